@@ -1,0 +1,273 @@
+"""Background work that every episode needs once, such as encoding.
+
+There is no queue of episodes: what is pending is read from the scope's state, so it survives a crash.
+Only the scopes that may have some are listed here, and they take turns.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mnemolog.actors.requests.base import Call, Command
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import diagnostics
+from mnemolog.eventlog.store import partition_of
+from mnemolog.projections.columns import Mask
+from mnemolog.projections.scope import Scope
+from mnemolog.workers.encoding import Failure
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+_BATCH_EPISODES = 128
+_BATCH_CHARS = 64_000
+_MIN_SHARE = 8
+_LINGER_SECONDS = 0.05  # lets single writes gather into one commit, unless someone is waiting
+_RETRY_SECONDS = (1, 4, 16, 64)  # after the last, only `flush` or reopening tries again
+_STOP_SECONDS = 30
+
+
+class Chore(Protocol):
+    name: str
+
+    def pending(self, scope: Scope) -> Mask:
+        """The episodes that are alive and have no result."""
+
+    def item(self, scope: Scope, row: int) -> Any:
+        """What the worker needs of an episode."""
+
+    def compute(self, items: Sequence[Any]) -> Sequence[Any]:
+        """A result or a `Failure` for each item. No lock is held."""
+
+    def record(self, transaction: Transaction, episode: int, result: Any) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class FailedJob:
+    """Background work that failed. Its episode is stored, and found by id, time and keyword."""
+
+    job: str
+    episode_id: int
+    error: str
+    attempts: int
+
+
+class _Job(NamedTuple):
+    scope_id: str
+    revision: int
+    rows: list[int]
+    episodes: list[int]
+    items: list[Any]
+
+
+class _SetAside(NamedTuple):
+    failure: FailedJob
+    retry_at: float
+
+
+@dataclass(slots=True)
+class _Progress:
+    known_rows: int
+    done_rows: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class _Record(Command[None]):
+    chore: Chore
+    revision: int
+    results: dict[int, Any]
+
+    def decide(self, scope: Scope, transaction: Transaction) -> None:
+        if scope.revision != self.revision:
+            return  # computed before the latest unlearn or restore; what is still pending is done again
+        pending = self.chore.pending(scope)
+        for episode, result in self.results.items():
+            row = scope.episodes.row(episode)
+            if row is not None and pending[row]:  # or another process got there first
+                self.chore.record(transaction, episode, result)
+
+
+class ChoreLoop:
+    def __init__(self, engine: Engine, chore: Chore) -> None:
+        self._engine, self._chore = engine, chore
+        self._changed = threading.Condition()  # taken after a partition's lock, never before
+        self._listed: dict[str, _Progress] = {}
+        self._set_aside: dict[str, dict[int, _SetAside]] = {}
+        self._waiters = 0
+        self._stopped = False
+        self._thread: threading.Thread | None = None
+
+    def notice(self, scope: Scope) -> None:
+        """List a scope that may have new work. The caller holds its partition's lock."""
+        with self._changed:
+            if progress := self._listed.get(scope.id):
+                progress.known_rows = len(scope.episodes)
+            elif not self._stopped and self._chore.pending(scope).any():
+                self._list(scope.id, len(scope.episodes))
+
+    def wait_for(self, scope_id: str, seconds: float | None) -> None:
+        """Wait until the episodes that the scope has now are done or set aside."""
+        with self._changed:
+            if (progress := self._listed.get(scope_id)) is not None:
+                rows = progress.known_rows
+                self._wait(
+                    lambda: self._listed.get(scope_id) is not progress or progress.done_rows >= rows, seconds
+                )
+
+    def flush(self, retry: bool = True) -> None:
+        """Wait until idle. With `retry`, then give all that was set aside one more try."""
+        with self._changed:
+            self._wait(lambda: not self._listed, None)
+            if retry and self._set_aside:
+                for scope_id, jobs in self._set_aside.items():
+                    jobs.update({episode: job._replace(retry_at=0) for episode, job in jobs.items()})
+                    self._list(scope_id, 0)
+                self._wait(lambda: not self._listed, None)
+
+    def failures(self, scope_id: str | None = None) -> list[FailedJob]:
+        with self._changed:
+            scopes = self._set_aside.values() if scope_id is None else [self._set_aside.get(scope_id, {})]
+            return [job.failure for jobs in scopes for job in jobs.values()]
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+        if self._thread not in (None, threading.current_thread()):
+            self._thread.join(_STOP_SECONDS)
+
+    def _list(self, scope_id: str, rows: int) -> None:
+        self._listed.setdefault(scope_id, _Progress(rows))
+        if self._thread is None:
+            self._thread = threading.Thread(
+                target=self._run, name=f"mnemolog-{self._chore.name}", daemon=True
+            )
+            self._thread.start()
+        self._changed.notify_all()
+
+    def _wait(self, done: Callable[[], bool], seconds: float | None) -> None:
+        self._waiters += 1
+        self._changed.notify_all()
+        try:
+            self._changed.wait_for(lambda: self._stopped or done(), seconds)
+        finally:
+            self._waiters -= 1
+
+    def _run(self) -> None:
+        while scope_ids := self._next_turns():
+            share = max(_BATCH_EPISODES // len(scope_ids), _MIN_SHARE)
+            jobs = [job for scope_id in scope_ids if (job := self._take(scope_id, share))]
+            if jobs:
+                self._complete(jobs)
+
+    def _next_turns(self) -> list[str]:
+        with self._changed:
+            while not self._stopped and not self._listed:
+                due = {s: min(job.retry_at for job in jobs.values()) for s, jobs in self._set_aside.items()}
+                for scope_id, retry_at in due.items():
+                    if retry_at <= time.monotonic():
+                        self._list(scope_id, 0)
+                if not self._listed:
+                    self._changed.wait(min(min(due.values(), default=np.inf) - time.monotonic(), 3600))
+                    self._changed.wait_for(lambda: self._waiters or self._stopped, _LINGER_SECONDS)
+            turns = [scope_id for scope_id, _ in zip(self._listed, range(_BATCH_EPISODES), strict=False)]
+            for scope_id in turns:
+                self._listed[scope_id] = self._listed.pop(scope_id)
+            return [] if self._stopped else turns
+
+    def _take(self, scope_id: str, share: int) -> _Job | None:
+        try:
+            with self._engine.partition(partition_of(scope_id)).reading() as scope_of:
+                scope = scope_of(scope_id)
+                job = _Job(scope_id, scope.revision, [], [], [])
+                room = _BATCH_CHARS * share // _BATCH_EPISODES
+                for row in self._due_rows(scope)[:share]:
+                    job.rows.append(row)
+                    job.episodes.append(int(scope.episodes.ids[row]))
+                    job.items.append(self._chore.item(scope, row))
+                    if (room := room - len(scope.episodes.texts[row])) <= 0:
+                        break
+                self._advance(scope_id, job.rows[0] if job.rows else None)
+                return job if job.rows else None
+        except Exception as error:
+            # Whoever uses this scope next meets the same error, and lists it again if it has passed.
+            diagnostics.warning("scope_unreadable", job=self._chore.name, error=type(error).__name__)
+            with self._changed:
+                self._set_aside.pop(scope_id, None)
+            self._advance(scope_id, None)
+            return None
+
+    def _due_rows(self, scope: Scope) -> list[int]:
+        pending = self._chore.pending(scope)
+        with self._changed:
+            jobs = self._set_aside.pop(scope.id, {})
+            for episode, job in list(jobs.items()):
+                row = scope.episodes.row(episode)
+                if row is None or not pending[row]:
+                    del jobs[episode]
+                elif job.retry_at > time.monotonic():
+                    pending[row] = False
+            if jobs:
+                self._set_aside[scope.id] = jobs
+        return [int(row) for row in np.flatnonzero(pending)[:_BATCH_EPISODES]]
+
+    def _advance(self, scope_id: str, first_pending_row: int | None) -> None:
+        with self._changed:
+            if first_pending_row is None:
+                self._listed.pop(scope_id, None)
+            else:
+                self._listed[scope_id].done_rows = first_pending_row
+            self._changed.notify_all()
+
+    def _complete(self, jobs: list[_Job]) -> None:
+        items = [item for job in jobs for item in job.items]
+        try:
+            computed = iter(self._chore.compute(items))
+        except Exception as error:
+            computed = iter([_failure(error)] * len(items))
+        calls, recorded = [], []
+        for job in jobs:
+            results = dict(zip(job.episodes, computed, strict=False))
+            failed = {episode: result for episode, result in results.items() if isinstance(result, Failure)}
+            self._put_aside(job.scope_id, failed)
+            recorded.append(
+                good := {episode: result for episode, result in results.items() if episode not in failed}
+            )
+            request = _Record(self._chore, job.revision, good)
+            calls.append(
+                Call(request, partition_of(job.scope_id), job.scope_id, None, self._engine.latest_now)
+            )
+        try:
+            outcomes = self._engine.call(calls)
+        except Exception as error:
+            outcomes = [error] * len(calls)
+        for call, good, outcome in zip(calls, recorded, outcomes, strict=True):
+            if isinstance(outcome, Exception):
+                self._put_aside(call.scope_id, dict.fromkeys(good, _failure(outcome)))
+
+    def _put_aside(self, scope_id: str, failures: dict[int, Failure]) -> None:
+        if not failures or self._stopped:
+            return
+        with self._changed:
+            jobs = self._set_aside.setdefault(scope_id, {})
+            for episode, failure in failures.items():
+                attempts = jobs[episode].failure.attempts if episode in jobs else 0
+                delay = _RETRY_SECONDS[attempts] if attempts < len(_RETRY_SECONDS) else np.inf
+                error = f"{failure.error_type}: {failure.message}"
+                jobs[episode] = _SetAside(
+                    FailedJob(self._chore.name, episode, error, attempts + 1), time.monotonic() + delay
+                )
+        episode, failure = next(iter(failures.items()))
+        diagnostics.warning(
+            f"{self._chore.name}_failed", episodes=len(failures), first=episode, error=failure.error_type
+        )
+
+
+def _failure(error: Exception) -> Failure:
+    return Failure(type(error).__name__, str(error))

@@ -1,0 +1,57 @@
+"""The options of `Memory.open`. None of them is stored, except `partitions` and the encoder's name."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.store import MAX_PARTITIONS
+
+Fraction = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
+Count = Annotated[int, Field(ge=1, strict=True)]
+Duration = Annotated[timedelta, Field(ge=timedelta(0), le=timedelta(days=36_500))]
+
+
+class Config(BaseModel):
+    """Durations are `timedelta`s or numbers of seconds. docs/api.md says what each option does."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    runtime: Literal["local", "ray"] = "local"
+    encoder: Any = None
+    clock: Callable[[], Any] | None = None
+    partitions: Annotated[Count, Field(le=MAX_PARTITIONS)] | None = None
+    compact_after_segments: Annotated[Count, Field(ge=2)] = 64
+    max_episode_signatures: Count = 10_000_000
+    encode_wait: Duration = timedelta(seconds=5)
+    tombstone_retention: Duration = timedelta(days=30)
+    multi_valued_predicates: frozenset[str] = frozenset()
+    similarity_threshold_tier_b: Fraction = 0.6
+    similarity_threshold_tier_c: Fraction = 0.3
+    similarity_threshold_tier_d: Fraction = 0.0
+    ray_address: str | None = None
+    partition_actors: Annotated[Count, Field(le=MAX_PARTITIONS)] = 2
+    encoder_workers: Annotated[Count, Field(le=1024)] = 1
+
+    def __init__(self, **options: Any) -> None:
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            raise InvalidInputError(_explain(error.errors()[0])) from None
+        if self.ray_address is not None and self.runtime != "ray":
+            raise InvalidInputError('ray_address needs runtime="ray"')
+
+    def changed(self, **options: Any) -> "Config":
+        return Config(**{**{name: getattr(self, name) for name in self.model_fields_set}, **options})
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    name = str(problem["loc"][0])
+    if problem["type"] != "extra_forbidden":
+        return f"option {name}={problem['input']!r:.60} is invalid: {problem['msg'].removeprefix('Input ')}"
+    close = difflib.get_close_matches(name, Config.model_fields, 1)
+    hint = f"did you mean {close[0]!r}?" if close else f"the options are {', '.join(Config.model_fields)}"
+    return f"unknown option {name!r}; {hint}"

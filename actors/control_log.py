@@ -1,0 +1,49 @@
+"""The control log and its state, shared by all the partitions of one engine."""
+
+import threading
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+from mnemolog.actors.compactor import Compactor
+from mnemolog.eventlog.chain import Draft, link
+from mnemolog.eventlog.errors import StorageError
+from mnemolog.eventlog.log import COMMIT_ATTEMPTS, Log
+from mnemolog.eventlog.rows import CONTROL, event_id
+from mnemolog.eventlog.store import Store
+from mnemolog.projections.control import Control
+
+
+class ControlLog:
+    def __init__(self, store: Store, compactor: Compactor | None = None) -> None:
+        self._store, self._compactor = store, compactor
+        self._log: Log = store.log(CONTROL)
+        self._state = Control()
+        self._lock = threading.RLock()
+
+    def current(self) -> Control:
+        """The state after every control event that was acknowledged before this call."""
+        with self._lock:
+            self._log.refresh()
+            if self._log.head.seq > self._state.seq:
+                self._state = self._state.after(chain.from_iterable(self._log.rows(after=self._state.seq)))
+            return self._state
+
+    def commit(self, decide: Callable[[Control, int], Sequence[Draft]]) -> Control:
+        """Append what `decide` makes of the state and the next id. It may be asked more than once."""
+        with self._lock, self._store.storage.turn(self._log.folder):
+            for _ in range(COMMIT_ATTEMPTS):
+                state = self.current()
+                if state.seq < self._log.head.seq:
+                    continue
+                drafts = decide(state, event_id(CONTROL, state.seq + 1))
+                if not drafts:
+                    return state
+                if self._log.append(link(drafts, CONTROL, self._log.head, state.seq)):
+                    if self._compactor is not None:
+                        self._compactor.consider(self._log)
+                    return self.current()
+        raise StorageError("other writers keep coming first on the control log; nothing was stored")
+
+    def reload(self) -> None:
+        with self._lock:
+            self._log, self._state = self._store.log(CONTROL), Control()

@@ -1,0 +1,106 @@
+"""The engine's side of encoding: agreeing with the store on one encoder, and the chore that runs it."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import events
+from mnemolog.eventlog.chain import Draft
+from mnemolog.eventlog.errors import EncoderError
+from mnemolog.eventlog.rows import NO_SCOPE
+from mnemolog.projections.columns import Array, Mask
+from mnemolog.projections.control import Control
+from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.gists import LEXICAL
+from mnemolog.workers import encoders
+from mnemolog.workers.encoders import EncoderChoice
+from mnemolog.workers.encoding import Embedder, Encoder, Failure, Passage
+
+
+class _Embedding(NamedTuple):
+    encoder: str
+    vectors: Array
+
+
+class Encoding:
+    name = "encoding"
+
+    def __init__(
+        self, control_log: ControlLog, named: EncoderChoice | None, host: Callable[[Encoder], Embedder]
+    ) -> None:
+        self._control_log, self._named, self._host = control_log, named, host
+        self._embedders: dict[str, Embedder] = {}
+        self._lock = threading.Lock()
+
+    def choice(self, stored: str | None) -> EncoderChoice:
+        """The encoder to use with a store that has this one, or has none yet."""
+        if self._named is None:
+            return encoders.of_store(stored)
+        if stored not in (None, self._named.name):
+            raise encoders.mismatch(str(stored), self._named.name)
+        return self._named
+
+    def embedder(self, choice: EncoderChoice) -> Embedder | None:
+        """The loaded worker for an encoder; None for lexical."""
+        if choice.name == LEXICAL:
+            return None
+        if choice.model is None:
+            raise EncoderError(
+                f"the store is encoded with {choice.name!r}, which is not built in; open it with that encoder"
+            )
+        with self._lock:
+            if choice.name not in self._embedders:
+                embedder = self._host(choice.model)
+                embedder.load()
+                self._embedders[choice.name] = embedder
+            return self._embedders[choice.name]
+
+    def settle(self, now: int) -> None:
+        """Before an episode is stored: load the encoder, and only then make it a new store's.
+
+        So a first run without a network leaves a store that still takes `encoder="lexical"`.
+        """
+        stored = self._control_log.current().encoder
+        choice = self.choice(stored)
+        self.embedder(choice)
+        if stored is None:
+            self._control_log.commit(lambda control, _: [] if control.encoder else _chosen(choice, now))
+            self.settle(now)
+
+    def migrate(self, choice: EncoderChoice, now: int) -> None:
+        self.embedder(choice)
+
+        def decide(control: Control, _: int) -> list[Draft]:
+            return [] if control.encoder == choice.name else _chosen(choice, now)
+
+        self._control_log.commit(decide)
+        self._named = choice
+
+    def pending(self, scope: Scope) -> Mask:
+        choice = self._named or encoders.of_store(scope.encoder)
+        usable = choice.name == scope.encoder and choice.model is not None
+        return scope.unencoded() if usable else np.zeros(len(scope.episodes), np.bool_)
+
+    def item(self, scope: Scope, row: int) -> Passage:
+        return Passage(scope.episodes.texts[row], scope.episodes.speakers[row])
+
+    def compute(self, items: Sequence[Passage]) -> list[_Embedding | Failure]:
+        choice = self.choice(self._control_log.current().encoder)
+        embedder = self.embedder(choice)
+        results: Sequence[Any] = [] if embedder is None else embedder.embed(items)
+        return [
+            result if isinstance(result, Failure) else _Embedding(choice.name, result) for result in results
+        ]
+
+    def record(self, transaction: Transaction, episode: int, result: _Embedding) -> None:
+        if result.encoder == transaction.control.encoder:
+            event = events.Encoded(result.encoder, result.vectors.shape[1], result.vectors.tobytes())
+            transaction.add(event, [episode])
+
+
+def _chosen(choice: EncoderChoice, now: int) -> list[Draft]:
+    return [Draft(events.EncoderChosen(choice.name), NO_SCOPE, now)]

@@ -1,0 +1,112 @@
+"""The engine: it takes calls, and knows nothing of the runtime that hosts it."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Any
+
+from mnemolog.actors.chores import ChoreLoop
+from mnemolog.actors.compactor import Compactor
+from mnemolog.actors.config import Config
+from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.encoding import Encoding
+from mnemolog.actors.partition import Partition
+from mnemolog.actors.requests.base import Call, Command, Operation, Read
+from mnemolog.eventlog.errors import MnemologError
+from mnemolog.eventlog.store import Store
+from mnemolog.projections.scope import Scope
+from mnemolog.workers.encoders import EncoderChoice
+from mnemolog.workers.encoding import Embedder, Encoder
+
+
+class Engine:
+    def __init__(
+        self, store: Store, config: Config, encoder: EncoderChoice | None, host: Callable[[Encoder], Embedder]
+    ) -> None:
+        self.store = store
+        self.config = config
+        self.latest_now = 0  # workers' results are stamped with the time of the latest call
+        self.compactor = Compactor(config.compact_after_segments)
+        self.control_log = ControlLog(store, self.compactor)
+        self.encoding = Encoding(self.control_log, encoder, host)
+        self.encoding.choice(self.control_log.current().encoder)  # refuses another encoder at once
+        self.encoding_loop = ChoreLoop(self, self.encoding)
+        self.loops = [self.encoding_loop]
+        self._partitions: dict[int, Partition] = {}
+        self._lock = threading.Lock()
+
+    def partition(self, number: int) -> Partition:
+        with self._lock:
+            if number not in self._partitions:
+                self._partitions[number] = Partition(
+                    number, self.store, self.config, self.control_log, self.compactor, self._notice
+                )
+            return self._partitions[number]
+
+    def call(self, calls: Sequence[Call]) -> list[Any]:
+        """Each call's result, or its `MnemologError` as a value. A partition's calls keep their order.
+
+        A run of commands shares a commit, and a run of reads shares a check of the log's head.
+        """
+        outcomes: list[Any] = [None] * len(calls)
+        by_partition: defaultdict[int, list[int]] = defaultdict(list)
+        for index, call in enumerate(calls):
+            by_partition[call.partition].append(index)
+            self.latest_now = call.now
+        for number, indices in by_partition.items():
+            for run_calls, run in groupby(indices, lambda index: self._runner(calls[index])):
+                ready = {}
+                for index in run:
+                    outcomes[index] = _attempt(calls[index].request.prepare, self, calls[index])
+                    if not isinstance(outcomes[index], MnemologError):
+                        ready[index] = calls[index], outcomes[index]
+                results = _attempt(run_calls, self.partition(number), list(ready.values())) if ready else []
+                for position, index in enumerate(ready):
+                    outcomes[index] = results if isinstance(results, MnemologError) else results[position]
+        return outcomes
+
+    def wait_for(self, loop: ChoreLoop, call: Call, seconds: float | None) -> None:
+        """Wait for a chore on all that the call's scope holds now, whichever process stored it."""
+        with self.partition(call.partition).reading() as scope_of:
+            scope_of(call.scope_id)
+        loop.wait_for(call.scope_id, seconds)
+
+    def close(self) -> None:
+        for loop in self.loops:
+            loop.stop()
+        self.compactor.close()
+
+    def _runner(self, call: Call) -> Callable[[Partition, list[tuple[Call, Any]]], list[Any]]:
+        if isinstance(call.request, Command):
+            return self._commit
+        return self._read if isinstance(call.request, Read) else self._operate
+
+    def _commit(self, partition: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
+        return partition.submit([call for call, _ in ready])
+
+    def _read(self, partition: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
+        def answer(call: Call, prepared: Any) -> Any:
+            assert isinstance(call.request, Read)
+            return call.request.answer(scope_of(call.scope_id), call, prepared)
+
+        with partition.reading() as scope_of:
+            return [_attempt(answer, *pair) for pair in ready]
+
+    def _operate(self, _: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
+        def run(call: Call) -> Any:
+            assert isinstance(call.request, Operation)
+            return call.request.run(self, call)
+
+        return [_attempt(run, call) for call, _ in ready]
+
+    def _notice(self, scope: Scope) -> None:
+        for loop in self.loops:
+            loop.notice(scope)
+
+
+def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except MnemologError as error:
+        return error

@@ -1,0 +1,76 @@
+"""What the caller is told about an unlearn, a restore or a purge."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.eventlog import times
+from mnemolog.projections.control import Audit
+
+Status = Literal["hidden", "restored", "purging", "purged"]
+
+
+@dataclass(frozen=True, slots=True)
+class UnlearnReport:
+    """The audit record of one unlearn. The counts are of what it hid when it was made."""
+
+    audit_id: int
+    status: Status
+    target_kind: str
+    target: UnlearnTarget | None  # None once purged, since it may spell out a name
+    reason: str
+    requested_by: str | None
+    at: datetime
+    tombstone_expiry: datetime
+    events_removed: int = 0
+    episodes_removed: int = 0
+    facts_removed: int = 0  # assertions
+    semantic_atoms_affected: int = 0  # facts that went, or lost some of their assertions or evidence
+    signatures_invalidated: int = 0
+    beliefs_removed: int = 0
+    beliefs_revised: int = 0
+    procedures_affected: int = 0
+    self_vector_drift_hamming: int = 0
+
+    @property
+    def audit_log_entry(self) -> int:
+        return self.audit_id
+
+
+@dataclass(frozen=True, slots=True)
+class RestoreReport:
+    """What came back. Anything that another unlearn also covers stays hidden."""
+
+    audit_id: int
+    events_restored: int
+    episodes_restored: int
+    facts_restored: int
+
+
+@dataclass(frozen=True, slots=True)
+class PurgeReport:
+    audit_id: int
+    events_erased: int
+    files_rewritten: int
+
+
+def report_of(audit: Audit) -> UnlearnReport:
+    event = audit.event
+    return UnlearnReport(
+        audit_id=audit.id,
+        status=_status(audit),
+        target_kind=event.target_kind,
+        target=None if audit.target_value is None else UnlearnTarget(event.target_kind, audit.target_value),
+        reason=event.reason,
+        requested_by=event.requested_by,
+        at=times.to_datetime(audit.at),
+        tombstone_expiry=times.to_datetime(event.expires_at),
+        **event.counts,
+    )
+
+
+def _status(audit: Audit) -> Status:
+    if audit.purge_started_at is not None:
+        return "purging" if audit.purged_at is None else "purged"
+    return "hidden" if audit.restored_at is None else "restored"

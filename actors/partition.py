@@ -1,0 +1,165 @@
+"""The owner of one partition: its log, the scopes loaded from it, and group commit.
+
+Storage decides who may write, so any number of owners of one partition can be alive. Each catches up
+with the log and then the control log before it reads or decides anything.
+"""
+
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mnemolog.actors.compactor import Compactor
+from mnemolog.actors.config import Config
+from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.requests.base import Call, Command
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog.chain import link
+from mnemolog.eventlog.errors import CommitUnknownError, MnemologError, StorageError
+from mnemolog.eventlog.log import COMMIT_ATTEMPTS
+from mnemolog.eventlog.store import Store
+from mnemolog.projections.control import Control
+from mnemolog.projections.hdc.kernels import default_kernels
+from mnemolog.projections.scope import Scope, fold
+
+
+@dataclass(slots=True)
+class _Ticket:
+    call: Call
+    outcome: Any = None  # the result, or the error
+    done: bool = False
+
+
+class Partition:
+    def __init__(
+        self,
+        number: int,
+        store: Store,
+        config: Config,
+        control_log: ControlLog,
+        compactor: Compactor,
+        on_change: Callable[[Scope], None],
+    ) -> None:
+        self.number = number
+        self._store, self._config, self._control_log = store, config, control_log
+        self._compactor, self._on_change = compactor, on_change
+        self._lock = threading.RLock()
+        self._queue: deque[_Ticket] = deque()  # bounded by its callers, each of whom waits
+        self.reload()
+
+    def reload(self) -> None:
+        """Forget all that is in memory. Scopes are folded again as they are used."""
+        with self._lock:
+            self._log = self._store.log(self.number)
+            self._scopes: dict[str, Scope] = {}
+            self._applied_seq = 0
+            self._control = Control()
+
+    def unload(self, scope_id: str) -> None:
+        with self._lock:
+            self._scopes.pop(scope_id, None)
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[Callable[[str], Scope]]:
+        """Catch up, and hold off writers while the caller looks at scopes."""
+        with self._lock:
+            self._catch_up()
+            yield self._scope
+
+    def submit(self, calls: Sequence[Call]) -> list[Any]:
+        """Each command's result or error. Whoever gets the lock commits for all who are waiting."""
+        tickets = [_Ticket(call) for call in calls]
+        self._queue.extend(tickets)
+        with self._lock:
+            while not tickets[-1].done:
+                self._commit_waiting()
+        return [ticket.outcome for ticket in tickets]
+
+    def _commit_waiting(self) -> None:
+        waiting = [self._queue.popleft() for _ in range(len(self._queue))]
+        group: list[_Ticket] = []
+        try:
+            with self._store.storage.turn(self._log.folder):
+                self._commit(waiting, group)
+        except MnemologError as error:
+            group = group or waiting
+            for ticket in group:
+                ticket.outcome = type(error)(*error.args)
+        except BaseException as error:
+            # An interrupt can strike anywhere, so memory is no longer to be trusted.
+            self.reload()
+            group = waiting
+            for ticket in group:
+                ticket.outcome = CommitUnknownError(f"the commit was cut short by {type(error).__name__}")
+            raise
+        finally:
+            for ticket in group:
+                ticket.done = True
+            self._queue.extendleft(reversed(waiting[len(group) :]))
+
+    def _commit(self, waiting: list[_Ticket], group: list[_Ticket]) -> None:
+        for _ in range(COMMIT_ATTEMPTS):
+            group.clear()
+            self._catch_up()
+            for ticket in waiting:
+                self._scope(ticket.call.scope_id)
+            if self._applied_seq < self._log.head.seq:
+                continue  # loading ran into a compaction, and learned of later events
+            transaction = Transaction(self._store, self._log, self._control, self._config)
+            self._decide(transaction, waiting, group)
+            if not transaction.drafts:
+                return
+            if self._log.append(link(transaction.drafts, self.number, self._log.head, self._control.seq)):
+                # The write is durable. If folding it fails, the next read fails the same way and says so.
+                with contextlib.suppress(MnemologError):
+                    self._apply_new_rows()
+                self._compactor.consider(self._log)
+                return
+        raise StorageError("other writers keep coming first; nothing was stored")
+
+    def _decide(self, transaction: Transaction, waiting: list[_Ticket], group: list[_Ticket]) -> None:
+        for ticket in waiting:
+            command, scope_id = ticket.call.request, ticket.call.scope_id
+            assert isinstance(command, Command)
+            if not transaction.admits(command, scope_id):
+                return
+            group.append(ticket)
+            try:
+                ticket.outcome = transaction.decide(command, self._scopes[scope_id], ticket.call)
+            except MnemologError as error:
+                ticket.outcome = error
+
+    def _catch_up(self) -> None:
+        # In this order: whoever has read a purge's fence then also knows of its unlearn.
+        self._log.refresh()
+        control = self._control_log.current()
+        if control.encoder != self._control.encoder:
+            self._scopes.clear()
+        self._control = control
+        self._apply_new_rows()
+
+    def _apply_new_rows(self) -> None:
+        after, self._applied_seq = self._applied_seq, self._log.head.seq
+        if after == self._applied_seq or not self._scopes:
+            return
+        try:
+            changed = fold(self._log.rows(self._scopes, after, self._applied_seq), self._scopes.__getitem__)
+        except BaseException:
+            self._scopes.clear()
+            raise
+        for scope in changed:
+            scope.follow(self._control)
+            self._on_change(scope)
+
+    def _scope(self, scope_id: str) -> Scope:
+        scope = self._scopes.get(scope_id)
+        loading = scope is None
+        if scope is None:
+            scope = Scope(scope_id, self._control.encoder, default_kernels())
+            fold(self._log.rows([scope_id], 0, self._applied_seq), {scope_id: scope}.__getitem__)
+            self._scopes[scope_id] = scope
+        if scope.follow(self._control) or loading:
+            self._on_change(scope)
+        return scope

@@ -1,0 +1,164 @@
+"""Storing, superseding and reading episodes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from mnemolog.actors.requests.base import Call, Command, Read
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.columns import position
+from mnemolog.projections.records import Episode
+from mnemolog.projections.scope import Scope
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+_FIELDS = (
+    "text",
+    "source",
+    "session",
+    "speaker",
+    "at",
+    "metadata",
+    "confidence",
+    "trace_id",
+    "derived_from",
+    "idempotency_key",
+)
+_KNOWN_FIELDS = frozenset(_FIELDS)
+
+
+class Observation(NamedTuple):
+    event: events.Observed
+    derived_from: tuple[int, ...]
+    idempotency_key: str | None
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any], now: int) -> Observation:
+        """Check `observe`'s keywords."""
+        if not isinstance(fields, Mapping):
+            raise InvalidInputError(
+                f"an observation must be a dict with a 'text', not {type(fields).__name__}"
+            )
+        if not _KNOWN_FIELDS.issuperset(fields):
+            unknown = next(name for name in fields if name not in _KNOWN_FIELDS)
+            raise InvalidInputError(f"unknown field {unknown!r:.60}; the fields are {', '.join(_FIELDS)}")
+        if "text" not in fields:
+            raise InvalidInputError("text is missing")
+        get = fields.get
+        at, confidence = get("at"), get("confidence")
+        confidence = None if confidence is None else checks.fraction(confidence, "confidence")
+        event = events.Observed(
+            text=checks.text(fields["text"], "text"),
+            at=now if at is None else times.to_micros(at, "at"),
+            source=checks.optional_label(get("source"), "source"),
+            session=checks.optional_label(get("session"), "session"),
+            speaker=checks.optional_label(get("speaker"), "speaker"),
+            trace_id=checks.optional_label(get("trace_id"), "trace_id"),
+            confidence=None if confidence == 1 else confidence,
+            metadata=checks.json_object(get("metadata"), "metadata"),
+        )
+        derived_from = checks.identifiers(get("derived_from"), "derived_from")
+        return cls(event, derived_from, checks.optional_label(get("idempotency_key"), "idempotency_key"))
+
+    @classmethod
+    def many(cls, items: object, now: int) -> list[Observation]:
+        observations, room = [], checks.MAX_BATCH_CHARS
+        for index, item in enumerate(checks.items(items, "observations")):
+            try:
+                observations.append(
+                    observation := cls.of({"text": item} if isinstance(item, str) else item, now)
+                )
+            except InvalidInputError as error:
+                raise InvalidInputError(f"observation {index}: {error}") from None
+            room -= len(observation.event.text) + checks.json_size(observation.event.metadata)
+            if room < 0:
+                raise InvalidInputError(
+                    f"the observations exceed {checks.MAX_BATCH_CHARS:,} characters; split the call"
+                )
+        return observations
+
+
+class Stored(NamedTuple):
+    ids: list[int]
+    new: int  # the others had been stored before, under the same keys
+
+
+@dataclass(frozen=True, slots=True)
+class Observe(Command[Stored]):
+    blind: ClassVar[bool] = True
+    observations: list[Observation]
+
+    def prepare(self, engine: Engine, call: Call) -> None:
+        if self.observations:
+            engine.encoding.settle(call.now)
+
+    def decide(self, scope: Scope, transaction: Transaction) -> Stored:
+        ids, new = [], 0
+        for index, (event, derived_from, idempotency_key) in enumerate(self.observations):
+            key = transaction.key_hash(event.kind, idempotency_key, index)
+            if (episode := transaction.earlier(key)) is None:
+                transaction.require_episodes(derived_from, "derived_from")
+                episode, new = transaction.add(event, derived_from, key), new + 1
+            elif _text_of(episode, scope, transaction) not in (None, event.text):
+                raise InvalidInputError(f"idempotency key {idempotency_key!r:.60} was used for another text")
+            ids.append(episode)
+        limit = transaction.config.max_episode_signatures
+        if new and len(scope.episodes) + new > limit:
+            raise InvalidInputError(f"the scope would exceed max_episode_signatures, which is {limit:,}")
+        return Stored(ids, new)
+
+
+def _text_of(episode: int, scope: Scope, transaction: Transaction) -> str | None:
+    if isinstance(staged := transaction.staged(episode), events.Observed):
+        return staged.text
+    row = scope.episodes.row(episode)
+    return None if row is None else scope.episodes.texts[row]
+
+
+@dataclass(frozen=True, slots=True)
+class Supersede(Command[None]):
+    old: int
+    new: int
+
+    def decide(self, scope: Scope, transaction: Transaction) -> None:
+        if transaction.earlier(key := transaction.call.key()):
+            return
+        old, row = transaction.require_episodes([self.old, self.new], "id")
+        if old == row:
+            raise InvalidInputError("an episode cannot supersede itself")
+        replaced = scope.supersessions.known_at()
+        for _ in replaced.old:
+            if (link := position(replaced.old, row)) is None:
+                break
+            if (row := int(replaced.new[link])) == old:
+                raise InvalidInputError(
+                    f"episode {self.old} already supersedes {self.new}, so this would make a cycle"
+                )
+        transaction.add(events.Superseded(), [self.old, self.new], key)
+
+
+@dataclass(frozen=True, slots=True)
+class GetEpisode(Read[Episode | None]):
+    id: int
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> Episode | None:
+        row = scope.episodes.row(self.id)
+        return None if row is None else scope.episode_records([row])[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Between(Read[list[Episode]]):
+    start: int
+    end: int
+
+    def __post_init__(self) -> None:
+        if self.start > self.end:
+            raise InvalidInputError("start is after end")
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> list[Episode]:
+        return scope.episode_records(scope.episodes.between(self.start, self.end))

@@ -1,0 +1,132 @@
+"""Requests about the store rather than its memories: flushing, digests, counts, replay, migration."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mnemolog.actors.chores import FailedJob
+from mnemolog.actors.requests.base import Call, Operation, Read
+from mnemolog.eventlog import events
+from mnemolog.eventlog.verification import checked_rows
+from mnemolog.projections.hdc.kernels import default_kernels
+from mnemolog.projections.scope import Scope, fold
+from mnemolog.workers.encoders import EncoderChoice
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class Flush(Operation[list[FailedJob]]):
+    retry: bool
+
+    def run(self, engine: Engine, call: Call) -> list[FailedJob]:
+        for loop in engine.loops:
+            loop.flush(self.retry)
+        engine.compactor.wait()
+        return [failure for loop in engine.loops for failure in loop.failures()]
+
+
+@dataclass(frozen=True, slots=True)
+class Settle(Operation[None]):
+    """Finish the background work of one scope."""
+
+    def run(self, engine: Engine, call: Call) -> None:
+        for loop in engine.loops:
+            engine.wait_for(loop, call, None)
+
+
+@dataclass(frozen=True, slots=True)
+class StateDigest(Read[str]):
+    def prepare(self, engine: Engine, call: Call) -> None:
+        Settle().run(engine, call)
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> str:
+        return scope.digest()
+
+
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """One scope's counts. Episodes and facts leave out what is unlearned."""
+
+    scope: str
+    encoder: str | None
+    episodes: int
+    facts: int  # those that hold now
+    events: int
+    unlearned_events: int
+    pending: int  # episodes not yet encoded
+    failed: list[FailedJob]
+
+
+@dataclass(frozen=True, slots=True)
+class CountScope(Read[Stats]):
+    def prepare(self, engine: Engine, call: Call) -> list[FailedJob]:
+        return [failure for loop in engine.loops for failure in loop.failures(call.scope_id)]
+
+    def answer(self, scope: Scope, call: Call, prepared: list[FailedJob]) -> Stats:
+        return Stats(
+            scope=(scope.name or "") if call.scope_name is None else call.scope_name,
+            encoder=scope.encoder,
+            episodes=int(np.count_nonzero(scope.episodes.alive)),
+            facts=sum(period.holds_at(call.now) for period in scope.facts.periods()),
+            events=len(scope.ledger),
+            unlearned_events=int(np.count_nonzero(~scope.ledger.alive)),
+            pending=int(np.count_nonzero(scope.unencoded())),
+            failed=[failure for failure in prepared if scope.ledger.is_alive(failure.episode_id)],
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class ListScopes(Operation[dict[str, str]]):
+    """The partition's scopes: their names by their ids."""
+
+    def run(self, engine: Engine, call: Call) -> dict[str, str]:
+        import pyarrow.compute as pc
+
+        log = engine.store.log(call.partition)
+        log.refresh()
+        names: dict[str, str] = {}
+        for table in log.tables():
+            named = table.filter((pc.field("kind") == events.ScopeNamed.kind) & pc.field("text").is_valid())
+            names.update(zip(named["scope"].to_pylist(), named["text"].to_pylist(), strict=True))
+        return names
+
+
+class Replayed(NamedTuple):
+    events: int
+    digests: dict[str, tuple[str | None, str]]  # each scope's name and digest, by its id
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayPartition(Operation[Replayed]):
+    """Fold a partition from its files alone, checking every hash. The owner then starts afresh too."""
+
+    def run(self, engine: Engine, call: Call) -> Replayed:
+        log = engine.store.log(call.partition)
+        log.refresh()
+        engine.control_log.reload()
+        control = engine.control_log.current()
+        scopes: dict[str, Scope] = {}
+
+        def scope_of(scope_id: str) -> Scope:
+            if scope_id not in scopes:
+                scopes[scope_id] = Scope(scope_id, control.encoder, default_kernels())
+                scopes[scope_id].follow(control)
+            return scopes[scope_id]
+
+        fold(checked_rows(log), scope_of)
+        engine.partition(call.partition).reload()
+        count = sum(len(scope.ledger) for scope in scopes.values())
+        return Replayed(count, {scope.id: (scope.name, scope.digest()) for scope in scopes.values()})
+
+
+@dataclass(frozen=True, slots=True)
+class UseEncoder(Operation[None]):
+    choice: EncoderChoice
+
+    def run(self, engine: Engine, call: Call) -> None:
+        engine.encoding.migrate(self.choice, call.now)

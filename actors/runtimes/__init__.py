@@ -1,0 +1,1 @@
+"""Hosts for the engine: this process, or Ray actors."""

@@ -1,0 +1,86 @@
+"""The one place that starts Ray.
+
+Left to itself, a local Ray listens on every interface and asks cloud metadata addresses where it is,
+even with usage statistics off. The cluster started here stays on loopback and contacts nothing.
+"""
+
+import atexit
+import contextlib
+import logging
+import os
+import secrets
+import shutil
+import site
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+from mnemolog.eventlog import diagnostics
+from mnemolog.eventlog.errors import ClusterError
+
+_LOOPBACK_ONLY = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+}
+_starting = threading.Lock()
+
+
+def ensure_ray(address: str | None = None) -> None:
+    """Use the caller's Ray if it is initialised, else join `address`, else start one on loopback.
+
+    A cluster started here serves every store of the process, and ends with the process.
+    """
+    import ray
+
+    with _starting:
+        if ray.is_initialized():
+            return
+        # Forwarded worker output would go to stdout, which belongs to the caller.
+        try:
+            if address not in (None, "local"):
+                ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+                return
+            diagnostics.info("starting_ray")
+            workers_see = {"HOME": str(Path.home())}
+            with loopback_environment():
+                ray.init(
+                    address="local",
+                    include_dashboard=False,
+                    log_to_driver=False,
+                    logging_level=logging.ERROR,
+                    runtime_env={"env_vars": workers_see},
+                )
+        except Exception as error:
+            action = "start Ray" if address is None else f"reach Ray at {address}"
+            raise ClusterError(f"cannot {action}: {error}") from error
+
+
+@contextlib.contextmanager
+def loopback_environment() -> Iterator[None]:
+    """Ray processes that start in this block keep to loopback. The environment is put back after it."""
+    from ray._private import ray_constants
+
+    # Ray skips its metadata requests if it finds this file in its home.
+    home = tempfile.mkdtemp(prefix="mnemolog-ray-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+    changes = {**_LOOPBACK_ONLY, "HOME": home, "PYTHONUSERBASE": site.getuserbase()}
+    if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys():
+        # By default the token lies in the home folder, which the workers don't share with the rest.
+        token = Path(home, "auth_token")
+        token.write_text(secrets.token_hex(32))
+        changes["RAY_AUTH_TOKEN_PATH"] = str(token)
+    before = dict(os.environ)
+    os.environ.update(changes)
+    # Ray reads the first variable when it is imported, which the caller may have done long ago.
+    ray_constants.ENABLE_RAY_CLUSTER = False
+    try:
+        yield
+    finally:
+        for name in changes:
+            if name in before:
+                os.environ[name] = before[name]
+            else:
+                del os.environ[name]

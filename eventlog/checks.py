@@ -1,0 +1,156 @@
+"""What may enter the log, and the size limits. Each check returns the value in its stored form."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from mnemolog.eventlog.errors import InvalidInputError
+
+MAX_TEXT_CHARS = 8_000_000
+MAX_NAME_CHARS = 65_536
+MAX_JSON_CHARS = 1_000_000
+MAX_JSON_DEPTH = 32
+MAX_BATCH_ITEMS = 1_000_000
+MAX_BATCH_CHARS = 256_000_000
+_MAX_ID = 2**63 - 1
+
+
+def text(value: object, name: str, limit: int = MAX_TEXT_CHARS) -> str:
+    checked = string(value, name, limit)
+    if not checked or checked.isspace():
+        raise InvalidInputError(f"{name} is empty")
+    return checked
+
+
+def label(value: object, name: str) -> str:
+    """A short text that names something: a source, a session, a subject."""
+    return text(value, name, MAX_NAME_CHARS)
+
+
+def optional_label(value: object, name: str) -> str | None:
+    return None if value is None else label(value, name)
+
+
+def scope_name(value: object) -> str:
+    """Any string will do, even an empty one or one that is not valid Unicode: it only ever gets hashed."""
+    string(
+        value.encode(errors="replace").decode() if isinstance(value, str) else value, "scope", MAX_TEXT_CHARS
+    )
+    return str.__str__(value)
+
+
+def string(value: object, name: str, limit: int) -> str:
+    if not isinstance(value, str):
+        raise InvalidInputError(f"{name} must be a string, not {type(value).__name__}")
+    if len(value) > limit:
+        raise InvalidInputError(f"{name} has {len(value):,} characters; the limit is {limit:,}")
+    if not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError as error:
+            raise InvalidInputError(
+                f"{name} is not valid Unicode: it has a lone surrogate at position {error.start}"
+            ) from None
+    return value if type(value) is str else str.__str__(value)
+
+
+def number(value: object, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InvalidInputError(f"{name} must be a number, not {type(value).__name__}")
+    try:
+        checked = float(value)
+    except OverflowError:
+        checked = math.inf
+    if not math.isfinite(checked):
+        raise InvalidInputError(f"{name} must be a finite number, not {checked}")
+    if not low <= checked <= high:
+        raise InvalidInputError(f"{name} must be from {low:g} to {high:g}, not {checked:g}")
+    return checked
+
+
+def fraction(value: object, name: str) -> float:
+    return number(value, name, 0, 1)
+
+
+def integer(value: object, name: str, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise InvalidInputError(f"{name} must be an integer, not {type(value).__name__}")
+    if not low <= int(value) <= high:
+        raise InvalidInputError(f"{name} must be from {low:,} to {high:,}")
+    return int(value)
+
+
+def flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InvalidInputError(f"{name} must be True or False, not {type(value).__name__}")
+    return bool(value)
+
+
+def identifier(value: object, name: str) -> int:
+    return integer(value, name, 0, _MAX_ID)
+
+
+def identifiers(values: object, name: str) -> tuple[int, ...]:
+    """Distinct ids in the order given; None is none."""
+    if values is None:
+        return ()
+    return tuple(dict.fromkeys(identifier(value, f"an id in {name}") for value in items(values, name)))
+
+
+def items(values: object, name: str) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InvalidInputError(f"{name} must be a list, not {type(values).__name__}")
+    taken = [value for _, value in zip(range(MAX_BATCH_ITEMS + 1), values, strict=False)]
+    if len(taken) > MAX_BATCH_ITEMS:
+        raise InvalidInputError(f"{name} has more than {MAX_BATCH_ITEMS:,} items; send them in several calls")
+    return taken
+
+
+def json_object(value: object, name: str) -> dict[str, Any] | None:
+    """A private copy of a mapping of JSON values; None if there is nothing in it."""
+    if value is None:
+        return None
+    if not isinstance(value, Mapping):
+        raise InvalidInputError(f"{name} must be a dict, not {type(value).__name__}")
+    return json_value(value, name) or None
+
+
+def json_value(value: object, name: str) -> Any:
+    return _JsonCopier(name).copy(value, 0)
+
+
+def json_size(value: object) -> int:
+    return 0 if value is None else len(json.dumps(value, ensure_ascii=False))
+
+
+class _JsonCopier:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._room = MAX_JSON_CHARS
+
+    def copy(self, value: object, depth: int) -> Any:
+        self._room -= 1 + (len(value) if isinstance(value, str) else 0)
+        if self._room < 0:
+            raise InvalidInputError(f"{self._name} is larger than the limit of {MAX_JSON_CHARS:,} characters")
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, str):
+            return string(value, f"a string in {self._name}", MAX_JSON_CHARS)
+        if isinstance(value, int | float):
+            checked = number(value, f"a number in {self._name}")
+            return int(value) if isinstance(value, int) else checked
+        if depth >= MAX_JSON_DEPTH:
+            raise InvalidInputError(f"{self._name} is nested more than {MAX_JSON_DEPTH} levels deep")
+        if isinstance(value, list | tuple):
+            return [self.copy(item, depth + 1) for item in value]
+        if not isinstance(value, Mapping):
+            raise InvalidInputError(f"{self._name} holds a {type(value).__name__}, which is not a JSON value")
+        if not all(isinstance(key, str) for key in value):
+            raise InvalidInputError(f"the keys of {self._name} must be strings")
+        return {self.copy(key, depth): self.copy(item, depth + 1) for key, item in value.items()}

@@ -1,0 +1,151 @@
+"""Rewriting a log's files: merging segments into packs, and erasing content from them.
+
+Both write new packs, offer the next manifest and sweep. A rewrite that loses the manifest has changed
+nothing, and the sweep removes its output.
+"""
+
+import contextlib
+from collections.abc import Collection, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mnemolog.eventlog import diagnostics, manifests
+from mnemolog.eventlog.chain import Head
+from mnemolog.eventlog.errors import StorageError
+from mnemolog.eventlog.log import Log, Segment, Snapshot
+from mnemolog.eventlog.manifests import Manifest, manifest_folder, manifest_number
+from mnemolog.eventlog.packs import Pack, PackMissingError, encode_pack, parse_pack_name, read_pack
+from mnemolog.eventlog.rows import seq_of, to_table, without_content
+from mnemolog.eventlog.segments import segment_seq
+from mnemolog.eventlog.storage import TEMPORARY_PREFIX
+
+MAX_TAIL_EVENTS = 20_000  # every open log holds its tail in memory
+MAX_TAIL_BYTES = 16 << 20
+MAX_MERGED_BYTES = 64 << 20  # bounds a merge's memory, and what a purge of one event rewrites
+_ERASE_ATTEMPTS = 100
+
+
+def is_due(log: Log, max_segments: int, factor: int = 1) -> bool:
+    """Whether the tail has reached `factor` times any of its limits."""
+    return (
+        len(log.tail) >= factor * max_segments
+        or log.head.seq - log.manifest.floor.seq >= factor * MAX_TAIL_EVENTS
+        or sum(segment.size_on_disk for segment in log.tail) >= factor * MAX_TAIL_BYTES
+    )
+
+
+def compact(snapshot: Snapshot) -> None:
+    """Pack the tail, together with the newest packs that are not much larger than it.
+
+    Sizes then at least double from one pack to the next older, so a log keeps a logarithmic number
+    of small packs and an event is rewritten a logarithmic number of times.
+    """
+    if not snapshot.tail:
+        return
+    packs = list(snapshot.manifest.packs)
+    tables = [_tail_table(snapshot.tail)]
+    size = tables[0].nbytes
+    try:
+        while packs and packs[-1].size_in_memory <= min(2 * size, MAX_MERGED_BYTES - size):
+            size += packs[-1].size_in_memory
+            tables.append(read_pack(snapshot.storage, snapshot.folder, packs.pop()))
+    except PackMissingError:
+        if manifests.newest(snapshot.storage, snapshot.folder, snapshot.manifest) is snapshot.manifest:
+            raise
+        return  # someone else has compacted since the snapshot
+    packs.append(_write(snapshot, pa.concat_tables(tables)))
+    _publish(snapshot, packs)
+    sweep(snapshot)
+    diagnostics.info("compacted", log=snapshot.folder, segments=len(snapshot.tail), packs=len(packs))
+
+
+def erase(log: Log, events: Collection[int]) -> int:
+    """Remove these events' content from every file of the log. Returns how many files held some."""
+    wanted = pa.array(sorted(events), pa.int64())
+    rewritten = 0
+    for _ in range(_ERASE_ATTEMPTS):
+        log.refresh()
+        snapshot = log.snapshot()
+        try:
+            changed = _erase_once(snapshot, wanted)
+        except PackMissingError:
+            log.refresh()
+            if log.manifest is snapshot.manifest:
+                raise
+            continue
+        # Done only when a pass finds nothing, which also shows that our manifest won. A rewrite
+        # that starts from here on is clean, and the sweep takes the output of any older one.
+        if not changed:
+            sweep(snapshot)
+            return rewritten
+        rewritten = changed
+    raise StorageError(f"cannot purge {log.folder}: other compactions keep coming first; run the purge again")
+
+
+def sweep(snapshot: Snapshot) -> None:
+    """Delete every file that is no part of the log and can never become one."""
+    storage, folder = snapshot.storage, snapshot.folder
+    manifest = manifests.newest(storage, folder, snapshot.manifest)
+    storage.delete(folder, [name for name in storage.list(folder) if is_stray(name, manifest)])
+    # One earlier manifest stays, so that a listing which races with a publication still finds one.
+    stale = [
+        name
+        for name in storage.list(manifest_folder(folder))
+        if (manifest_number(name) or manifest.number) < manifest.number - 1
+        or name.startswith(TEMPORARY_PREFIX)
+    ]
+    storage.delete(manifest_folder(folder), stale)
+
+
+def is_stray(name: str, manifest: Manifest) -> bool:
+    if (first_seq := segment_seq(name)) is not None:
+        return first_seq <= manifest.floor.seq
+    if (pack := parse_pack_name(name)) is not None:
+        return pack.manifest <= manifest.number and all(name != listed.name for listed in manifest.packs)
+    return name.startswith(TEMPORARY_PREFIX)  # a live writer notices, and writes it again
+
+
+def _erase_once(snapshot: Snapshot, wanted: pa.Array) -> int:
+    seqs = {seq_of(event) for event in wanted.to_pylist()}
+    packs = list(snapshot.manifest.packs)
+    changed = 0
+    for index, pack in enumerate(packs):
+        if any(pack.first_seq <= seq <= pack.last_seq for seq in seqs):
+            table = read_pack(snapshot.storage, snapshot.folder, pack)
+            mask = pc.and_(pc.is_in(table["id"], wanted), pc.is_valid(table["salt"]))
+            if pc.any(mask).as_py():
+                packs[index] = _write(snapshot, without_content(table, mask))
+                changed += 1
+    segments = sum(any(row.seq in seqs for row in segment.rows) for segment in snapshot.tail)
+    if segments:
+        table = _tail_table(snapshot.tail)
+        packs.append(_write(snapshot, without_content(table, pc.is_in(table["id"], wanted))))
+    if changed or segments:
+        _publish(snapshot, packs)
+    return changed + segments
+
+
+def _tail_table(tail: Sequence[Segment]) -> pa.Table:
+    return to_table([row for segment in tail for row in segment.rows])
+
+
+def _write(snapshot: Snapshot, table: pa.Table) -> Pack:
+    pack, data = encode_pack(table, snapshot.manifest.number + 1)
+    try:
+        snapshot.storage.create(f"{snapshot.folder}/{pack.name}", data)
+    except StorageError:
+        with contextlib.suppress(StorageError):
+            snapshot.storage.delete(snapshot.folder, [pack.name])
+        raise
+    return pack
+
+
+def _publish(snapshot: Snapshot, packs: Sequence[Pack]) -> None:
+    floor = snapshot.manifest.floor
+    if packs[-1].last_seq > floor.seq:
+        last = snapshot.tail[-1].rows[-1]
+        floor = Head(last.seq, last.chain_hash)
+    manifests.publish(
+        snapshot.storage, snapshot.folder, Manifest(snapshot.manifest.number + 1, floor, tuple(packs))
+    )

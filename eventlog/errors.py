@@ -1,0 +1,65 @@
+"""Every error that Mnemolog raises. Each class stands for one thing that the caller can do next."""
+
+
+class MnemologError(Exception):
+    """The base of all Mnemolog's errors."""
+
+
+class InvalidInputError(MnemologError, ValueError):
+    """An argument or option is wrong. Nothing was stored; correct it and call again."""
+
+
+class NotFoundError(MnemologError, LookupError):
+    """The id or store does not exist, belongs to another scope, or was unlearned."""
+
+
+class ClosedError(MnemologError):
+    """The handle can no longer be used. Open the store again."""
+
+
+class StorageError(MnemologError):
+    """The store could not be used. Unless this is a `CommitUnknownError`, nothing was stored."""
+
+
+class IoError(StorageError):
+    """The operating system refused a read or a write: a full disk, a missing permission."""
+
+
+class CommitUnknownError(StorageError):
+    """The write may or may not be stored. Repeating it under the same idempotency key is safe."""
+
+
+class DamagedLogError(StorageError):
+    """A file of the log is missing or is not what was written. Restore it from a backup."""
+
+
+class SchemaMismatchError(MnemologError):
+    """A newer release wrote this store. Upgrade Mnemolog."""
+
+
+class EncoderError(MnemologError):
+    """The encoder could not be loaded, failed, or returned something that is not a vector."""
+
+
+class EncoderVersionMismatchError(EncoderError):
+    """The store was written with another encoder. Use that one, or migrate the store."""
+
+
+class ExtractionError(MnemologError):
+    """Concepts and triples could not be extracted from a text."""
+
+
+class LlmError(MnemologError):
+    """A language model's endpoint failed or gave an unusable reply."""
+
+
+class CalibrationError(MnemologError):
+    """The surprise threshold could not be fitted to brain data."""
+
+
+class BamsError(MnemologError):
+    """A brain-aligned memory similarity score could not be computed."""
+
+
+class ClusterError(MnemologError):
+    """Ray could not be started or reached, or an actor stayed unavailable."""

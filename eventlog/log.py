@@ -1,0 +1,202 @@
+"""One ordered log: packs up to the manifest's floor, then a tail of segments.
+
+Any number of `Log` objects, in any processes, may write at once. Storage picks one winner for each
+segment name, and a loser catches up and decides again. One object is not for two threads at a time.
+
+Compaction frees segment names, and a stalled writer can take a freed name. A name is only freed after
+a manifest covers it, so everyone looks at the manifest *after* touching a segment, and disregards a
+segment at or below the floor.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mnemolog.eventlog import manifests
+from mnemolog.eventlog.chain import Head
+from mnemolog.eventlog.errors import CommitUnknownError, DamagedLogError, StorageError
+from mnemolog.eventlog.manifests import Manifest
+from mnemolog.eventlog.packs import PackMissingError, parse_pack_name, read_pack
+from mnemolog.eventlog.rows import Row, to_rows, to_table
+from mnemolog.eventlog.segments import decode_segment, encode_segment, segment_name, segment_seq
+from mnemolog.eventlog.storage import Storage
+
+COMMIT_ATTEMPTS = 1000  # how often a writer that keeps losing the race decides again
+_REFRESH_ATTEMPTS = 1000
+_CREATE_ATTEMPTS = 3
+_ROWS_AT_ONCE = 8192
+
+
+class Segment(NamedTuple):
+    rows: Sequence[Row]
+    size_on_disk: int
+
+
+class Snapshot(NamedTuple):
+    """A log at one moment. It never changes, so another thread can compact from it."""
+
+    storage: Storage
+    folder: str
+    manifest: Manifest
+    tail: tuple[Segment, ...]
+
+
+class Log:
+    def __init__(self, storage: Storage, number: int, folder: str, genesis: bytes) -> None:
+        self.storage = storage
+        self.number = number
+        self.folder = folder
+        self.genesis = genesis
+        self.head = Head(0, genesis)
+        self.manifest = Manifest(0, self.head, ())
+        self.tail: list[Segment] = []
+        self._tail_by_scope: defaultdict[str, list[Row]] = defaultdict(list)
+        self._checked_for_gaps = False
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.storage, self.folder, self.manifest, tuple(self.tail))
+
+    def refresh(self) -> None:
+        """Catch up with every commit that was acknowledged before this call."""
+        if self._checked_for_gaps:
+            self._catch_up()
+            return
+        # Following names from the floor would mistake a lost file for the end of the log.
+        listed = self.storage.list(self.folder)
+        self._adopt(manifests.newest(self.storage, self.folder, self.manifest))
+        self._catch_up()
+        for name in listed:
+            pack = parse_pack_name(name)
+            if (pack.last_seq if pack else segment_seq(name) or 0) > self.head.seq:
+                raise DamagedLogError(
+                    f"{self.folder} is damaged: a file is missing after event {self.head.seq}, "
+                    f"though {name} exists"
+                )
+        self._checked_for_gaps = True
+
+    def append(self, rows: Sequence[Row]) -> bool:
+        """Commit rows linked to `head`, all or none. False if another writer came first."""
+        data = encode_segment(rows)
+        name = segment_name(rows[0].seq)
+        created = self._create(name, data)
+        try:
+            if created:
+                manifest = manifests.newest(self.storage, self.folder, self.manifest)
+                if manifest.floor.seq < rows[0].seq:
+                    self._adopt(manifest)
+                    self._extend(Segment(rows, len(data)))
+                    return True
+            # A taken name may be our own retried write, and a floor past our segment may mean that
+            # it was compacted already. Salts make the chain hash unique to this attempt.
+            self._catch_up()
+            committed = self._holds(rows[-1])
+        except DamagedLogError:
+            raise
+        except StorageError as error:
+            raise CommitUnknownError(f"cannot tell whether the write was stored: {error}") from error
+        if not committed and rows[0].seq <= self.manifest.floor.seq:
+            self.storage.delete(self.folder, [name])  # we may have taken a freed name
+        return committed
+
+    def rows(
+        self, scopes: Collection[str] | None = None, after: int = 0, until: int | None = None
+    ) -> Iterator[Sequence[Row]]:
+        """The rows past `after` and up to `until` or `head`, in batches. Each scope's come in order.
+
+        `head` moves on if a pack turns out to have been replaced.
+        """
+        until = self.head.seq if until is None else until
+        for table in self._packed(scopes, after, until):
+            for start in range(0, len(table), _ROWS_AT_ONCE):
+                yield to_rows(table.slice(start, _ROWS_AT_ONCE))
+        yield [row for row in self._unpacked(scopes, after) if row.seq <= until]
+
+    def tables(self, scopes: Collection[str] | None = None, after: int = 0) -> Iterator[pa.Table]:
+        """As `rows`, in columns. Each table's sequence numbers lie past those of the one before."""
+        until = self.head.seq
+        yield from self._packed(scopes, after, until)
+        yield to_table([row for row in self._unpacked(scopes, after) if row.seq <= until])
+
+    def _packed(self, scopes: Collection[str] | None, after: int, until: int) -> Iterator[pa.Table]:
+        while after < min(self.manifest.floor.seq, until):
+            manifest = self.manifest
+            pack = next(pack for pack in manifest.packs if pack.last_seq > after)
+            try:
+                table = read_pack(self.storage, self.folder, pack, scopes, after)
+            except PackMissingError:
+                self._catch_up()
+                if self.manifest is manifest:
+                    raise
+                continue
+            yield table.filter(pc.less_equal(table["seq"], until)) if pack.last_seq > until else table
+            after = pack.last_seq
+
+    def _unpacked(self, scopes: Collection[str] | None, after: int) -> list[Row]:
+        if scopes is not None and after == 0:
+            return [row for scope in scopes for row in self._tail_by_scope.get(scope, ())]
+        first = len(self.tail)
+        while first and self.tail[first - 1].rows[-1].seq > after:
+            first -= 1
+        rows = (row for segment in self.tail[first:] for row in segment.rows)
+        return [row for row in rows if row.seq > after and (scopes is None or row.scope in scopes)]
+
+    def _holds(self, ours: Row) -> bool:
+        batches = self.rows([ours.scope], after=ours.seq - 1)
+        return any(row.chain_hash == ours.chain_hash for batch in batches for row in batch)
+
+    def _create(self, name: str, data: bytes) -> bool:
+        unknown: CommitUnknownError | None = None
+        for _ in range(_CREATE_ATTEMPTS):
+            try:
+                return self.storage.create(f"{self.folder}/{name}", data)
+            except CommitUnknownError as error:
+                unknown = error
+            except StorageError:
+                if unknown is None:
+                    raise
+        raise CommitUnknownError(f"cannot tell whether the write was stored: {unknown}") from unknown
+
+    def _catch_up(self) -> None:
+        for _ in range(_REFRESH_ATTEMPTS):
+            segments, damage = self._read_ahead()
+            manifest = manifests.newest(self.storage, self.folder, self.manifest)
+            overtaken = manifest.floor.seq > self.head.seq
+            self._adopt(manifest)
+            if overtaken:
+                continue  # what we read may lie under freed names
+            if damage:
+                raise damage
+            for segment in segments:
+                self._extend(segment)
+            return
+        raise StorageError(f"{self.folder} is being compacted faster than it can be read")
+
+    def _read_ahead(self) -> tuple[list[Segment], DamagedLogError | None]:
+        segments: list[Segment] = []
+        head = self.head
+        while (data := self.storage.read(path := f"{self.folder}/{segment_name(head.seq + 1)}")) is not None:
+            try:
+                rows = decode_segment(data, path, head)
+            except DamagedLogError as damage:
+                return segments, damage
+            segments.append(Segment(rows, len(data)))
+            head = Head(rows[-1].seq, rows[-1].chain_hash)
+        return segments, None
+
+    def _extend(self, segment: Segment) -> None:
+        self.tail.append(segment)
+        for row in segment.rows:
+            self._tail_by_scope[row.scope].append(row)
+        self.head = Head(segment.rows[-1].seq, segment.rows[-1].chain_hash)
+
+    def _adopt(self, manifest: Manifest) -> None:
+        if manifest is self.manifest:
+            return
+        remaining = [segment for segment in self.tail if segment.rows[0].seq > manifest.floor.seq]
+        self.manifest, self.head = manifest, manifest.floor
+        self.tail, self._tail_by_scope = [], defaultdict(list)
+        for segment in remaining:
+            self._extend(segment)

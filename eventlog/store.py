@@ -1,0 +1,90 @@
+"""A store's header: its format version, its number of partitions and the key for its opaque ids."""
+
+import secrets
+from hashlib import blake2b, sha256
+from typing import Any, Literal
+
+from mnemolog.eventlog import documents
+from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError, NotFoundError, SchemaMismatchError
+from mnemolog.eventlog.log import Log
+from mnemolog.eventlog.rows import CONTROL
+from mnemolog.eventlog.storage import TEMPORARY_PREFIX, Storage
+
+FORMAT_VERSION = 1
+DEFAULT_PARTITIONS = 16
+MAX_PARTITIONS = 4096
+HEADER = "log/store.json"
+_CLUTTER = {".DS_Store", "Thumbs.db", "lost+found", ".gitkeep", ".gitignore"}
+
+OpenMode = Literal["open_or_create", "open", "create"]
+
+
+class Store:
+    def __init__(self, storage: Storage, mode: OpenMode = "open", partitions: int | None = None) -> None:
+        self.storage = storage
+        header = _open_header(storage, mode, partitions or DEFAULT_PARTITIONS)
+        self.id: str = header["id"]
+        self.partitions: int = header["partitions"]
+        self._key = bytes.fromhex(header["key"])
+        self._checksum = documents.checksum(header)
+        if partitions not in (None, self.partitions):
+            raise InvalidInputError(
+                f"the store has {self.partitions} partitions, not {partitions}; that is fixed at creation"
+            )
+
+    @property
+    def partition_numbers(self) -> range:
+        return range(1, self.partitions + 1)
+
+    def log(self, number: int) -> Log:
+        """A new, independent reader and writer of one log."""
+        name = "control" if number == CONTROL else f"p{number:04d}"
+        genesis = sha256(f"{self._checksum}/{name}".encode()).digest()
+        return Log(self.storage, number, f"log/{name}", genesis)
+
+    def scope_id(self, name: str) -> str:
+        """A scope's opaque id. It starts with the scope's partition, the same in every store."""
+        raw = name.encode("utf-8", "surrogatepass")
+        partition = int.from_bytes(sha256(raw).digest()[:8], "little") % self.partitions + 1
+        return f"{partition:04d}-{blake2b(raw, key=self._key, digest_size=12, person=b'scope').hexdigest()}"
+
+    def key_hash(self, scope_id: str, key: str) -> bytes:
+        """What an envelope keeps of a caller's idempotency key."""
+        return blake2b(f"{scope_id}/{key}".encode(), key=self._key, digest_size=16, person=b"key").digest()
+
+
+def partition_of(scope_id: str) -> int:
+    return int(scope_id[:4])
+
+
+def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str, Any]:
+    # Listed before the header is read: if another process is creating the store right now, whatever
+    # it adds after the header is either not listed or comes with a header that we then find.
+    entries = set(storage.list("")) - _CLUTTER
+    logs = [name for name in storage.list("log") if not name.startswith(TEMPORARY_PREFIX)]
+    data = storage.read(HEADER)
+    if data is None:
+        if "control" in logs or any(name[1:].isdigit() and name[0] == "p" for name in logs):
+            raise DamagedLogError(f"{storage.location} is damaged: {HEADER} is missing")
+        if logs or entries - {"log"}:
+            raise InvalidInputError(f"{storage.location} is not a Mnemolog store, and is not empty")
+        if mode == "open":
+            raise NotFoundError(f"there is no Mnemolog store at {storage.location}")
+        header = {
+            "format": FORMAT_VERSION,
+            "id": secrets.token_hex(16),
+            "partitions": partitions,
+            "key": secrets.token_hex(32),
+        }
+        if storage.create(HEADER, documents.dump(header)):
+            return header
+        data = storage.read(HEADER) or b""
+    if mode == "create":
+        raise InvalidInputError(f"there is already a store at {storage.location}")
+    version = documents.parse(data, HEADER).get("format")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise SchemaMismatchError(
+            f"{storage.location} has format version {version}, newer than this release's {FORMAT_VERSION}; "
+            "upgrade Mnemolog"
+        )
+    return documents.load(data, HEADER)

@@ -1,0 +1,49 @@
+"""Times. The log and the projections hold whole microseconds since 1970, in UTC."""
+
+from datetime import UTC, date, datetime, timedelta
+
+from mnemolog.eventlog.errors import InvalidInputError
+
+TimeLike = datetime | date | str
+
+NEVER = 2**63 - 1
+LATEST = 253_402_300_799_999_999  # the end of the year 9999
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def to_micros(value: object, name: str) -> int:
+    """Read a datetime, a date or ISO 8601 text. A time without a zone is UTC, on every machine."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value.strip())
+        except ValueError:
+            raise InvalidInputError(
+                f"{name} is not an ISO 8601 time such as 2025-03-01T19:00:00Z: {value!r:.60}"
+            ) from None
+    if not isinstance(value, date):
+        raise InvalidInputError(f"{name} must be a datetime or ISO 8601 text, not {type(value).__name__}")
+    moment = (
+        value if isinstance(value, datetime) else datetime(value.year, value.month, value.day, tzinfo=UTC)
+    )
+    try:
+        moment = moment.replace(tzinfo=UTC) if moment.utcoffset() is None else moment.astimezone(UTC)
+    except (OverflowError, ValueError):
+        raise InvalidInputError(f"{name} is not a time within the years 1 to 9999 in UTC") from None
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def optional_micros(value: object, name: str) -> int | None:
+    return None if value is None else to_micros(value, name)
+
+
+def to_datetime(micros: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=int(micros))
+
+
+def optional_datetime(micros: int | None) -> datetime | None:
+    return None if micros is None or micros == NEVER else to_datetime(micros)
+
+
+def duration_micros(duration: timedelta) -> int:
+    return duration // _MICROSECOND

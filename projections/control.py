@@ -1,0 +1,98 @@
+"""The control log's state: the store's encoder, and every unlearn with what became of it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mnemolog.eventlog import events
+from mnemolog.eventlog.rows import ID_STRIDE, Row
+from mnemolog.projections.columns import Array
+
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    id: int
+    at: int
+    event: events.Unlearned
+    selected: Array
+    target_value: Any = None
+    restored_at: int | None = None
+    purge_started_at: int | None = None
+    purged_at: int | None = None
+    events_erased: int = 0
+
+    @property
+    def target_event(self) -> int:
+        """The id of the erasable part, which is committed right after the permanent one."""
+        return self.id + ID_STRIDE
+
+
+class Control:
+    """A value: `after` makes the next one, so a reader never sees it change."""
+
+    __slots__ = ("_hidden", "_revisions", "audits", "encoder", "keys", "seq")
+
+    def __init__(self) -> None:
+        self.seq = 0
+        self.encoder: str | None = None
+        self.audits: dict[int, Audit] = {}
+        self.keys: dict[bytes, int] = {}
+        self._revisions: dict[str, int] = {}
+        self._hidden: Array | None = None
+
+    @property
+    def hidden(self) -> Array:
+        """The ids that unlearns in force select, ascending."""
+        if self._hidden is None:
+            self._hidden = selected_by(audit for audit in self.audits.values() if audit.restored_at is None)
+        return self._hidden
+
+    @property
+    def purged(self) -> Array:
+        """Those among them that can never come back."""
+        return selected_by(audit for audit in self.audits.values() if audit.purge_started_at is not None)
+
+    def revision(self, scope_id: str) -> int:
+        """The sequence number of the scope's latest unlearn or restore."""
+        return self._revisions.get(scope_id, 0)
+
+    def after(self, rows: Iterable[Row]) -> "Control":
+        later = Control()
+        later.seq, later.encoder = self.seq, self.encoder
+        later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
+        for row in sorted(rows):
+            later._apply(row)
+        return later
+
+    def _apply(self, row: Row) -> None:
+        self.seq = row.seq
+        if row.key_hash is not None:
+            self.keys[row.key_hash] = row.id
+        match event := events.to_event(row):
+            case events.EncoderChosen():
+                self.encoder = event.name
+            case events.Unlearned():
+                selected = np.array(event.events, np.int64)
+                self.audits[row.id] = Audit(row.id, row.tx_time, replace(event, events=[]), selected)
+                self._revise(row.id, row.seq)
+            case events.UnlearnTargeted():
+                self._update(row.sources[0], target_value=event.value)
+            case events.Restored():
+                self._update(event.audit_id, restored_at=row.tx_time)
+                self._revise(event.audit_id, row.seq)
+            case events.PurgeStarted():
+                self._update(event.audit_id, purge_started_at=row.tx_time, target_value=None)
+            case events.PurgeFinished():
+                self._update(event.audit_id, purged_at=row.tx_time, events_erased=event.events_erased)
+
+    def _update(self, audit_id: int, **changes: Any) -> None:
+        self.audits[audit_id] = replace(self.audits[audit_id], **changes)
+
+    def _revise(self, audit_id: int, seq: int) -> None:
+        self._revisions.update(dict.fromkeys(self.audits[audit_id].event.scopes, seq))
+
+
+def selected_by(audits: Iterable[Audit]) -> Array:
+    return np.unique(np.concatenate([np.zeros(0, np.int64), *(audit.selected for audit in audits)]))

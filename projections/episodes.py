@@ -1,0 +1,130 @@
+"""The episodic projection: a scope's observations, in columns, in the order they were stored."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mnemolog.eventlog import events
+from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import ABSENT, Array, Column, Labels, Mask, Strings, positions
+from mnemolog.projections.digest import Digest
+from mnemolog.projections.ledger import Ledger, Members
+from mnemolog.projections.records import Provenance
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Episodes(Members):
+    folds: ClassVar[tuple[type[events.Event], ...]] = (events.Observed,)
+    __slots__ = ("_details", "_tx_times", "_valid_starts", "sessions", "sources", "speakers", "texts")
+
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__(ledger)
+        self.texts = Strings()
+        self.sources: Labels[str] = Labels()
+        self.sessions: Labels[str] = Labels()
+        self.speakers: Labels[str] = Labels()
+        self._valid_starts = Column(np.int64)
+        self._tx_times = Column(np.int64)
+        self._details = Strings()  # what is seldom set or seldom read, as JSON
+
+    @property
+    def valid_starts(self) -> Array:
+        return self._valid_starts.values
+
+    @property
+    def tx_times(self) -> Array:
+        return self._tx_times.values
+
+    def apply(self, batch: Sequence[tuple[Row, events.Observed]]) -> None:
+        rows, observed = zip(*batch, strict=True)
+        self.extend([row.id for row in rows])
+        self._tx_times.extend([row.tx_time for row in rows])
+        self._valid_starts.extend([event.at for event in observed])
+        self.texts.extend(event.text for event in observed)
+        self.sources.extend(event.source for event in observed)
+        self.sessions.extend(event.session for event in observed)
+        self.speakers.extend(event.speaker for event in observed)
+        self._details.extend(map(_details_of, observed))
+
+    def metadata(self, row: int) -> dict[str, Any]:
+        return self._detail(row)[0] or {}
+
+    def confidence(self, row: int) -> float:
+        confidence = self._detail(row)[2]
+        return 1.0 if confidence is None else float(confidence)
+
+    def provenance(self, row: int) -> Provenance:
+        metadata, trace_id, _ = self._detail(row)
+        return Provenance(self.sources[row], self.sessions[row], trace_id, metadata or {})
+
+    def between(self, start: int, end: int) -> Array:
+        """The rows whose valid time starts from `start` to `end` inclusive, in order of that time."""
+        rows = np.flatnonzero(self.alive & (self.valid_starts >= start) & (self.valid_starts <= end))
+        return rows[np.argsort(self.valid_starts[rows], kind="stable")]
+
+    def digest(self, digest: Digest) -> None:
+        rows = np.flatnonzero(self.alive)
+        digest.add_array(self.valid_starts[rows])
+        digest.add_array(self.tx_times[rows])
+        for row, event in zip(rows.tolist(), self.ids[rows].tolist(), strict=True):
+            labels = self.sources[row], self.sessions[row], self.speakers[row]
+            digest.add(
+                self.texts[row], *labels, self._details[row], digest.ranks(self._ledger.sources_of(event))
+            )
+
+    def _detail(self, row: int) -> list[Any]:
+        details: list[Any] = json.loads(self._details[row] or "[null,null,null]")
+        return details
+
+
+def _details_of(event: events.Observed) -> str:
+    details = (event.metadata, event.trace_id, event.confidence)
+    return "" if details == (None, None, None) else _to_json(details)
+
+
+class Replacements(NamedTuple):
+    """For each superseded row, in ascending order: its successor, and when that was recorded."""
+
+    old: Array
+    new: Array
+    valid_ends: Array
+    tx_times: Array
+
+
+class Supersessions(Members):
+    folds: ClassVar[tuple[type[events.Event], ...]] = (events.Superseded,)
+    __slots__ = ("_episodes", "_links")
+
+    def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
+        super().__init__(ledger)
+        self._episodes = episodes
+        self._links = Column(np.int64, 3)  # old row, new row, transaction time
+
+    def apply(self, batch: Sequence[tuple[Row, events.Superseded]]) -> None:
+        for row, _ in batch:
+            old, new = positions(self._episodes.ids, row.sources).tolist()
+            if ABSENT not in (old, new):  # a purge may be under way
+                self.extend([row.id])
+                self._links.extend([(old, new, row.tx_time)])
+
+    def known_at(self, tx_time: int | None = None) -> Replacements:
+        """Where an episode was superseded twice, the later one that is alive counts."""
+        links = self._links.values[self.alive]
+        if tx_time is not None:
+            links = links[links[:, 2] <= tx_time]
+        latest = links[::-1]
+        old, new, tx_times = latest[np.unique(latest[:, 0], return_index=True)[1]].T
+        starts = self._episodes.valid_starts
+        return Replacements(old, new, np.maximum(starts[old], starts[new]), tx_times)
+
+    def exclude_ended(self, mask: Mask, valid_time: int, tx_time: int | None) -> None:
+        if len(self):
+            known = self.known_at(tx_time)
+            mask[known.old[known.valid_ends <= valid_time]] = False
+
+    def digest(self, digest: Digest) -> None:
+        for old, new, tx_time in self._links.values[self.alive].tolist():
+            digest.add(digest.ranks(self._episodes.ids[[old, new]]), tx_time)

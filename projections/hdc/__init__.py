@@ -1,0 +1,1 @@
+"""Hyperdimensional computing: 8192-bit vectors and the kernels that make and search them."""

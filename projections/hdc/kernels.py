@@ -1,0 +1,71 @@
+"""What a kernel backend provides. Every backend gives the same bits, in the same order.
+
+Arguments and results are numpy arrays. A table keeps its signatures wherever the backend computes,
+so a GPU backend moves only cues and results across the bus.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mnemolog.projections.columns import Array, Mask
+from mnemolog.projections.hdc.bits import Words
+
+LABEL_BITS = 32
+
+
+class Neighbours(NamedTuple):
+    """Both are (queries, found): nearest first, and the lower label first among equals."""
+
+    labels: NDArray[np.int64]
+    distances: NDArray[np.int64]
+
+    @classmethod
+    def from_keys(cls, keys: NDArray[np.int64]) -> "Neighbours":
+        """From `distance << 32 | label`, which sorts in the order that is asked for."""
+        return cls(keys & ((1 << LABEL_BITS) - 1), keys >> LABEL_BITS)
+
+
+class SignatureTable(Protocol):
+    """Signatures in order of arrival, each under a label. The chunks of one text share a label."""
+
+    def __len__(self) -> int: ...
+
+    def append(self, signatures: Words, labels: Array) -> None:
+        """Add (n, 128) signatures."""
+
+    def read(self, start: int, end: int) -> Words:
+        """The signatures in a range of slots."""
+
+    def nearest(
+        self, queries: Words, k: int, allowed: Mask | None = None, prefix: bool = False
+    ) -> Neighbours:
+        """The `k` signatures nearest to each of (q, 128) queries, among the labels that are `allowed`.
+
+        With `prefix`, only the first 512 bits are compared.
+        """
+
+    def closest_in_runs(self, query: Words, starts: Array, counts: Array) -> NDArray[np.int64]:
+        """For each run of slots, the least distance to the query; -1 for an empty run."""
+
+
+class Kernels(Protocol):
+    name: str
+
+    def table(self) -> SignatureTable: ...
+
+    def project(self, vectors: NDArray[np.int8]) -> Words:
+        """The seeded sign projection of (n, d) vectors to (n, 128) signatures, in integers.
+
+        Each block of bits is the sign of H·D₂·H·D₁·x: random signs and a Hadamard transform, twice.
+        """
+
+    def bundle_seeds(self, seeds: Words, offsets: Array) -> Words:
+        """For each run of 64-bit seeds, the majority of the signatures that SplitMix64 makes of them."""
+
+
+def default_kernels() -> Kernels:
+    from mnemolog.projections.hdc.numba_backend import NumbaKernels
+
+    return NumbaKernels()

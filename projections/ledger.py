@@ -1,0 +1,145 @@
+"""Which of a scope's events count. This is the one place where unlearning is worked out.
+
+Projections keep every event that still has content, and derive their state from the ones that are
+*alive* here. So hiding is exact by construction, takes one pass over the envelopes, and can be undone.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, chain
+
+import numpy as np
+
+from mnemolog.eventlog.events import Lineage, type_of
+from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import Array, Column, Mask, position
+from mnemolog.projections.jit import kernel
+
+_NOTHING = np.zeros(0, np.int64)
+
+
+class Ledger:
+    """The envelopes of some events, in ascending order of id, and whether each is alive."""
+
+    __slots__ = ("_alive", "_ids", "_needs_one", "_source_offsets", "_sources", "epoch", "hidden")
+
+    def __init__(self) -> None:
+        self.epoch = 0  # changes whenever an event may have been hidden or brought back
+        self._ids = Column(np.int64)
+        self._needs_one = Column(np.bool_)
+        self._sources = Column(np.int64)
+        self._source_offsets = Column(np.int64)
+        self._source_offsets.extend([0])
+        self.hidden = _NOTHING
+        self._alive = Column(np.bool_)
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @property
+    def ids(self) -> Array:
+        return self._ids.values
+
+    @property
+    def alive(self) -> Mask:
+        done = len(self._alive)
+        if done < len(self):
+            self._alive.pad(len(self), True)
+            self._decide(self.hidden, self._alive.values, done)
+        return self._alive.values
+
+    def extend(self, rows: Sequence[Row]) -> None:
+        self._ids.extend([row.id for row in rows])
+        self._needs_one.extend([type_of(row.kind, row.version).lineage is Lineage.NEEDS_ONE for row in rows])
+        counts = (len(row.sources) for row in rows)
+        self._source_offsets.extend(list(accumulate(counts, initial=len(self._sources)))[1:])
+        self._sources.extend(list(chain.from_iterable(row.sources for row in rows)))
+
+    def hide(self, hidden: Array) -> None:
+        """Set the ids that the store's unlearns select, in ascending order."""
+        self.hidden = hidden
+        self._alive = Column(np.bool_)
+        self.epoch += 1
+
+    def alive_without(self, hidden: Array) -> Mask:
+        """What would be alive if the selected ids were these."""
+        alive = np.ones(len(self), np.bool_)
+        self._decide(hidden, alive, 0)
+        return alive
+
+    def is_alive(self, event: int) -> bool:
+        entry = position(self.ids, event)
+        return entry is not None and bool(self.alive[entry])
+
+    def sources_of(self, event: int) -> list[int]:
+        entry = int(self.ids.searchsorted(event))
+        start, end = self._source_offsets.values[entry : entry + 2]
+        return [int(source) for source in self._sources.values[start:end]]
+
+    def _decide(self, hidden: Array, alive: Mask, first: int) -> None:
+        if len(hidden):
+            offsets, sources = self._source_offsets.values, self._sources.values
+            _follow_lineage(self.ids, self._needs_one.values, offsets, sources, hidden, alive, first)
+
+
+@kernel
+def _follow_lineage(
+    ids: Array, needs_one: Array, offsets: Array, sources: Array, hidden: Array, alive: Array, first: int
+) -> None:
+    # A source always precedes what cites it, so one pass in log order settles chains of any length.
+    cursor = 0
+    for entry in range(first, len(ids)):
+        if cursor < len(hidden) and hidden[cursor] < ids[entry]:
+            cursor = np.searchsorted(hidden, ids[entry])
+        if cursor < len(hidden) and hidden[cursor] == ids[entry]:
+            alive[entry] = False
+            continue
+        cited, lost = offsets[entry + 1] - offsets[entry], 0
+        for source in sources[offsets[entry] : offsets[entry + 1]]:
+            here = np.searchsorted(ids, source)
+            if here < entry and ids[here] == source:
+                lost += not alive[here]
+            else:  # another scope's event
+                there = np.searchsorted(hidden, source)
+                lost += there < len(hidden) and hidden[there] == source
+        alive[entry] = lost == 0 or (needs_one[entry] and lost < cited)
+
+
+class Members:
+    """The events that are a projection's rows, with their share of the ledger's verdicts."""
+
+    __slots__ = ("_alive", "_epoch", "_ids", "_ledger")
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._ids = Column(np.int64)
+        self._alive = Column(np.bool_)
+        self._epoch = ledger.epoch
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @property
+    def ids(self) -> Array:
+        return self._ids.values
+
+    @property
+    def alive(self) -> Mask:
+        if self._epoch != self._ledger.epoch:
+            self._epoch, self._alive = self._ledger.epoch, Column(np.bool_)
+        if len(self._alive) < len(self):
+            self._alive.extend(
+                self._ledger.alive[self._ledger.ids.searchsorted(self.ids[len(self._alive) :])]
+            )
+        return self._alive.values
+
+    def extend(self, ids: Sequence[int]) -> None:
+        self._ids.extend(ids)
+
+    def row(self, event: int) -> int | None:
+        """The row of an event that is alive."""
+        row = position(self.ids, event)
+        return row if row is not None and self.alive[row] else None
+
+    def among(self, ledger_mask: Mask) -> Mask:
+        """A mask over the ledger's entries, as one over these rows."""
+        return ledger_mask[self._ledger.ids.searchsorted(self.ids)]

@@ -1,0 +1,1 @@
+"""Recall: the indexes over a scope's episodes, and the ranking that fuses them."""

@@ -1,0 +1,270 @@
+"""What a recall asks, and what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from mnemolog.eventlog import checks, times
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.records import Fact, Modality, Provenance
+from mnemolog.projections.search import filters
+from mnemolog.projections.triples import Triple, Value, checked_triples
+
+DEFAULT_K = 10
+MAX_K = 100_000
+
+S = TypeVar("S", bound="_Setting")
+
+
+class Tier(StrEnum):
+    """How a match was found, from the surest to the least sure."""
+
+    Exact = "exact"
+    Similarity = "similarity"
+    Gist = "gist"
+    NearestNeighbor = "nearest_neighbor"
+
+
+class QueryFilters(TypedDict, total=False):
+    entity_name: str | None
+    extracted_triples: Iterable[Triple | tuple[str, str, Value]]
+    session_id: str | None
+    metadata: Mapping[str, Any] | None
+    valid_as_of: TimeLike | None
+    transaction_as_of: TimeLike | None
+    include_superseded: bool
+    tier_floor: Tier | str
+    min_confidence: float
+    trace_attention: bool
+    goal_bias_weight: float | None
+    recency_window: timedelta | None
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """A query's checked values."""
+
+    cue_text: str | None = None
+    entity_name: str | None = None
+    extracted_triples: tuple[Triple, ...] = ()
+    session_id: str | None = None
+    metadata: tuple[filters.Condition, ...] = ()
+    valid_as_of: int | None = None
+    transaction_as_of: int | None = None
+    include_superseded: bool = False
+    tier_floor: Tier = Tier.NearestNeighbor
+    k: int = DEFAULT_K
+    min_confidence: float = 0.0
+    trace_attention: bool = False
+    goal_bias_weight: float | None = None
+    recency_window: timedelta | None = None
+
+    @property
+    def text(self) -> str:
+        """Everything that the query puts into words."""
+        stated = (f"{t.subject} {t.predicate.replace('_', ' ')} {t.object}" for t in self.extracted_triples)
+        return " ".join(filter(None, [self.entity_name, self.cue_text, *stated]))
+
+
+def _tier(value: object, name: str) -> Tier:
+    for tier in Tier:
+        if isinstance(value, str) and value.lower() in (tier.value, tier.name.lower()):
+            return tier
+    raise InvalidInputError(f"{name} must be one of {', '.join(Tier)}")
+
+
+def _window(value: object, name: str) -> timedelta | None:
+    if value is None or (isinstance(value, timedelta) and value > timedelta(0)):
+        return value
+    raise InvalidInputError(f"{name} must be a positive timedelta")
+
+
+_CHECKS: dict[str, Callable[[Any, str], Any]] = {
+    "cue_text": lambda value, _: None if value is None else checks.text(value, "the cue"),
+    "entity_name": checks.optional_label,
+    "extracted_triples": checked_triples,
+    "session_id": checks.optional_label,
+    "metadata": lambda value, _: filters.parse(value),
+    "valid_as_of": times.optional_micros,
+    "transaction_as_of": times.optional_micros,
+    "include_superseded": checks.flag,
+    "tier_floor": _tier,
+    "k": lambda value, name: checks.integer(value, name, 1, MAX_K),
+    "min_confidence": checks.fraction,
+    "trace_attention": checks.flag,
+    "goal_bias_weight": lambda value, name: None if value is None else checks.fraction(value, name),
+    "recency_window": _window,
+}
+
+
+class _Setting:
+    """A field's value that can also be called, to get a query with another value."""
+
+    query: Query
+    name: str
+
+    def __call__(self, value: Any = True) -> Query:
+        return self.query.replace(**{self.name: value})
+
+
+class _IntSetting(_Setting, int): ...
+
+
+class _FloatSetting(_Setting, float): ...
+
+
+class _StrSetting(_Setting, str): ...
+
+
+class Query:
+    """An immutable question. Build one with keywords, or by chaining: `Query.cue("tea").k(5)`.
+
+    `k`, `tier_floor`, `min_confidence` and `trace_attention` are both: read `query.k`, or call it.
+    """
+
+    __slots__ = ("_search",)
+
+    def __init__(
+        self, cue_text: str | None = None, *, k: int = DEFAULT_K, **options: Unpack[QueryFilters]
+    ) -> None:
+        self._search = _changed(Search(), {"cue_text": cue_text, "k": k, **options})
+
+    @classmethod
+    def cue(cls, text: str) -> Query:
+        return cls(checks.text(text, "the cue"))
+
+    @classmethod
+    def entity(cls, name: str) -> Query:
+        return cls(entity_name=checks.label(name, "the entity's name"))
+
+    def replace(self, **options: Any) -> Query:
+        """A copy with some fields changed."""
+        query = object.__new__(Query)
+        query._search = _changed(self._search, options)
+        return query
+
+    def with_session(self, id: str) -> Query:
+        return self.replace(session_id=id)
+
+    def with_metadata(self, conditions: Mapping[str, Any]) -> Query:
+        return self.replace(metadata=conditions)
+
+    def as_of(self, valid: TimeLike) -> Query:
+        return self.replace(valid_as_of=valid)
+
+    def transaction_at(self, tx: TimeLike) -> Query:
+        return self.replace(transaction_as_of=tx)
+
+    def with_goal_bias(self, weight: float) -> Query:
+        return self.replace(goal_bias_weight=weight)
+
+    @property
+    def k(self) -> _IntSetting:
+        return self._setting("k", _IntSetting)
+
+    @property
+    def tier_floor(self) -> _StrSetting:
+        return self._setting("tier_floor", _StrSetting)
+
+    @property
+    def min_confidence(self) -> _FloatSetting:
+        return self._setting("min_confidence", _FloatSetting)
+
+    @property
+    def trace_attention(self) -> _IntSetting:
+        return self._setting("trace_attention", _IntSetting)
+
+    @property
+    def valid_as_of(self) -> datetime | None:
+        return times.optional_datetime(self._search.valid_as_of)
+
+    @property
+    def transaction_as_of(self) -> datetime | None:
+        return times.optional_datetime(self._search.transaction_as_of)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _CHECKS:
+            raise AttributeError(f"a Query has no field {name!r}")
+        return getattr(self._search, name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Query) and self._search == other._search
+
+    def __repr__(self) -> str:
+        default = Search()
+        given = (name for name in _CHECKS if getattr(self._search, name) != getattr(default, name))
+        return f"Query({', '.join(f'{name}={getattr(self, name)!r}' for name in given)})"
+
+    def _setting(self, name: str, kind: type[S]) -> S:
+        setting = kind(getattr(self._search, name))  # type: ignore[call-arg]
+        setting.query, setting.name = self, name
+        return setting
+
+
+def search_of(query: Query) -> Search:
+    return query._search
+
+
+def _changed(search: Search, options: Mapping[str, Any]) -> Search:
+    for name in options:
+        if name not in _CHECKS:
+            raise InvalidInputError(f"unknown query option {name!r}; the options are {', '.join(_CHECKS)}")
+    return replace(search, **{name: _CHECKS[name](value, name) for name, value in options.items()})
+
+
+@dataclass(frozen=True, slots=True)
+class RecallMatch:
+    episode_id: int
+    text: str
+    confidence: float
+    tier: Tier
+    low_confidence: bool
+    provenance: Provenance
+    speaker: str | None
+    t_valid_start: datetime
+    score: float  # the fused score that sets the order; comparable within one recall only
+    goal_biased: bool = False
+    modalities: list[Modality] = field(default_factory=lambda: [Modality.Text])
+
+
+@dataclass(frozen=True, slots=True)
+class SemanticMatch:
+    atom_id: int
+    atom: Fact
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class AttentionCandidate:
+    episode_id: int
+    similarity: float
+    goal_bias: float
+    recency_boost: float
+    final_confidence: float
+    retained: bool
+    rejection_reason: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class AttentionTrace:
+    query: Query
+    candidates: list[AttentionCandidate]
+    recency_window: timedelta | None
+    timestamp: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Recall:
+    matches: list[RecallMatch]
+    semantic_atoms: list[SemanticMatch]
+    tier_used: Tier  # the surest tier among the matches
+    elapsed_ms: float = 0.0
+    pending: int = 0  # episodes not yet encoded, which only their keywords could find
+    beliefs: list[Any] = field(default_factory=list)
+    active_goals: list[int] = field(default_factory=list)
+    attention_trace: AttentionTrace | None = None

@@ -1,0 +1,100 @@
+"""The fused score of each candidate episode.
+
+Signature similarity and BM25 are put on one scale by the scope's own mean and spread. Then a turn
+gains from its conversation: an answer often shares no word with the cue while its question does.
+Every statistic is taken over the allowed rows, in their order, so the result is that of a scope which
+holds nothing else.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemolog.projections.columns import Array, Mask, positions, present
+from mnemolog.projections.hdc.bits import Words
+from mnemolog.projections.scope import Scope
+
+SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
+_SHORTLIST = 400
+_SAMPLE = 1024
+
+# What a few episodes can't tell about the spread of scores is filled in from typical values.
+_PRIOR_ROWS = 16
+_PRIOR_COSINE_SPREAD = 0.12
+_PRIOR_BM25_SPREAD = 1.0
+
+# How far a turn moves towards a better one that lies one or two places before, or after it. All are
+# below 1, so that context never lifts a turn above the one it borrows from.
+_NEIGHBOUR_PULL = np.array([[0.5, 0.3], [0.4, 0.3]])
+_REACH = _NEIGHBOUR_PULL.shape[1]
+_CONVERSATION_PULL = 0.25
+_SPEAKER_BONUS = 0.15  # as a share of the best score
+
+
+class Ranking(NamedTuple):
+    """Parallel arrays over the candidates, which are in ascending order of row."""
+
+    rows: Array
+    scores: Array
+    cosines: Array
+    coverage: Array
+    unit: float  # the best score before any bonus; bonuses are shares of it
+
+
+def rank(scope: Scope, cue: Words, cue_terms: list[int], allowed: Mask, k: int, also: Array) -> Ranking:
+    """Score the allowed rows, or a shortlist of them that includes the rows in `also`."""
+    index = scope.index
+    keywords = index.keywords.score(cue_terms, allowed)
+    rows = population = np.flatnonzero(allowed)
+    if len(population) > max(SCORE_ALL_UP_TO, 4 * k):
+        rows = _shortlist(scope, cue, keywords.bm25, allowed, max(_SHORTLIST, 2 * k), also)
+    cosines = scope.gists.cosines(cue, rows)
+    sample = (
+        cosines if rows is population else scope.gists.cosines(cue, population[:: len(population) // _SAMPLE])
+    )
+    scores = (
+        _standardised(cosines, sample, _PRIOR_COSINE_SPREAD)
+        + _standardised(keywords.bm25[rows], keywords.bm25[population], _PRIOR_BM25_SPREAD)
+    ) / 2
+    unit = max(float(scores.max()), 0.0)
+    scores = _with_context(scope, rows, scores, allowed)
+    if named := index.speakers_named(cue_terms):
+        scores += _SPEAKER_BONUS * unit * np.isin(scope.episodes.speakers.codes[rows], named)
+    return Ranking(rows, scores, np.nan_to_num(cosines), keywords.coverage[rows], unit)
+
+
+def _shortlist(scope: Scope, cue: Words, bm25: Array, allowed: Mask, size: int, also: Array) -> Array:
+    by_gist = scope.gists.table.nearest(cue[None], size, allowed, prefix=True).labels[0]
+    by_words = np.flatnonzero(bm25)
+    if len(by_words) > size:
+        values = bm25[by_words]
+        cut = np.partition(values, -size)[-size]
+        by_words = np.concatenate([by_words[values > cut], by_words[values == cut][::-1]])[:size]
+    newest = np.flatnonzero(allowed)[-size:]  # so that there are k even if nothing is encoded yet
+    seeds = np.unique(np.concatenate([by_gist, by_words, also, newest]))
+    return present(np.union1d(seeds, scope.index.threads.around(seeds, allowed, _REACH)))
+
+
+def _standardised(values: Array, sample: Array, prior_spread: float) -> Array:
+    """Z-scores against the sample. NaN, which stands for not encoded yet, counts as average."""
+    sample = sample[~np.isnan(sample)].astype(np.float64)
+    if not len(sample):
+        return np.zeros(len(values))
+    mean = sample.mean()
+    variance = (np.square(sample - mean).sum() + _PRIOR_ROWS * prior_spread**2) / (len(sample) + _PRIOR_ROWS)
+    scores: Array = (values - mean) / np.sqrt(variance)
+    scores[np.isnan(scores)] = 0
+    return scores
+
+
+def _with_context(scope: Scope, rows: Array, scores: Array, allowed: Mask) -> Array:
+    threads = scope.index.threads
+    around = positions(rows, threads.around(rows, allowed, _REACH))
+    above_average = np.append(np.maximum(scores, 0), 0)  # the last is where ABSENT points
+    gaps = above_average[around] - above_average[:-1, None, None]
+    lifted = scores + np.maximum((gaps * _NEIGHBOUR_PULL).max(axis=(1, 2)), 0)
+    _, thread = np.unique(threads.of_row[rows], return_inverse=True)
+    best = np.full(len(rows), -np.inf)
+    np.maximum.at(best, thread, scores)
+    pulled: Array = lifted + _CONVERSATION_PULL * (best[thread] - lifted)
+    return pulled

@@ -1,0 +1,89 @@
+"""Text to search terms, in any script.
+
+Words are case-folded, stripped of Latin and Greek accents, stemmed as English and hashed to 64 bits,
+so an index holds no vocabulary. Scripts that don't separate words give each character and each pair
+of neighbours. The lowest bit of a term says that it is a stop word.
+"""
+
+import functools
+import re
+import threading
+import unicodedata
+from hashlib import blake2b
+
+import regex
+import Stemmer
+
+STOP_BIT = 1
+_CACHED_WORDS = 200_000
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_STOP_TEXT = """
+    a about after again all also am an and any are as at be because been before being both but by can
+    could d did do does doing during each for from had has have having he her here hers herself him
+    himself his how i if in into is it its itself just ll m me more most my myself of on once only or
+    other our ours out over re s same she should so some such t than that the their theirs them then
+    there these they this those through to too until up us ve very was we were what when where which
+    while who whom whose why will with would you your yours yourself
+"""
+STOP_WORDS = frozenset(_STOP_TEXT.split())
+
+
+@functools.cache
+def _patterns() -> tuple[regex.Pattern[str], regex.Pattern[str]]:
+    accents = (
+        r"(?<=[\p{Latin}\p{Greek}]\p{Mn}*)\p{Mn}|(?=\p{Mn})[\p{scx=Arabic}\p{scx=Hebrew}]|[\u00ad\ufe0f]"
+    )
+    letter = r"[\p{L}\p{M}\p{N}]"
+    token = rf"([{letter}&&[{_UNSPACED}]]+)|([{letter}--[{_UNSPACED}]]+|\p{{Extended_Pictographic}})"
+    return regex.compile(accents), regex.compile(token, regex.V1)
+
+
+def normalise(text: str) -> str:
+    """The form in which two spellings of a word are equal."""
+    if text.isascii():
+        return text.lower()
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
+    return unicodedata.normalize("NFC", _patterns()[0].sub("", folded))
+
+
+def words(text: str) -> list[str]:
+    text = normalise(text)
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    found: list[str] = []
+    for run, word in _patterns()[1].findall(text):
+        if word:
+            found.append(word)
+        for index, character in enumerate(run):
+            found += (run[index - 1 : index + 1], character) if index else (character,)
+    return found
+
+
+class _TermOfWord(dict[str, int]):
+    def __init__(self) -> None:
+        self._stemmer = Stemmer.Stemmer("english", 0)
+        self._lock = threading.Lock()  # a stemmer has state
+
+    def __missing__(self, word: str) -> int:
+        if len(self) >= _CACHED_WORDS:
+            self.clear()
+        with self._lock:
+            stem = self._stemmer.stemWord(word)
+        hashed = int.from_bytes(blake2b(stem.encode(), digest_size=8).digest(), "little")
+        term = self[word] = hashed & ~STOP_BIT | (word in STOP_WORDS)
+        return term
+
+
+_term_of = _TermOfWord().__getitem__
+
+
+def terms(text: str) -> list[int]:
+    """A text's terms in order. Text that is all punctuation is one term, so it can still be found."""
+    return list(map(_term_of, words(text) or [text.strip()]))
+
+
+def telling_terms(text: str) -> list[int]:
+    """The distinct terms without the stop words, or with them if there is nothing else."""
+    distinct = list(dict.fromkeys(terms(text)))
+    return [term for term in distinct if not term & STOP_BIT] or distinct

@@ -1,0 +1,62 @@
+"""The kernel interface as plain numpy formulas: the reference for every backend."""
+
+import numpy as np
+
+from mnemolog.projections.hdc import bits
+from mnemolog.projections.hdc.kernels import Neighbours
+
+
+class PlainTable:
+    def __init__(self):
+        self.signatures = np.zeros((0, bits.WORDS), np.uint64)
+        self.labels = np.zeros(0, np.int64)
+
+    def __len__(self):
+        return len(self.labels)
+
+    def append(self, signatures, labels):
+        self.signatures = np.concatenate([self.signatures, signatures])
+        self.labels = np.concatenate([self.labels, labels])
+
+    def read(self, start, end):
+        return self.signatures[start:end]
+
+    def nearest(self, queries, k, allowed=None, prefix=False):
+        keep = slice(None) if allowed is None else allowed[self.labels]
+        words = bits.PREFIX_WORDS if prefix else bits.WORDS
+        signatures, labels = self.signatures[keep, :words], self.labels[keep]
+        distances = np.stack([np.bitwise_count(signatures ^ query[:words]).sum(axis=1) for query in queries])
+        order = np.stack([np.lexsort((labels, row))[:k] for row in distances])
+        return Neighbours(labels[order], np.take_along_axis(distances, order, axis=1).astype(np.int64))
+
+    def closest_in_runs(self, query, starts, counts):
+        distances = np.bitwise_count(self.signatures ^ query).sum(axis=1).tolist()
+        runs = zip(starts, counts, strict=True)
+        return np.array(
+            [min(distances[start : start + count], default=-1) for start, count in runs], np.int64
+        )
+
+
+class PlainKernels:
+    name = "plain"
+
+    def table(self):
+        return PlainTable()
+
+    def project(self, vectors):
+        first, second = bits.projection_signs(vectors.shape[1])
+        size = len(first)
+        hadamard = np.ones((1, 1))
+        while len(hadamard) < size:
+            hadamard = np.block([[hadamard, hadamard], [hadamard, -hadamard]])
+        padded = np.zeros((len(vectors), size))  # every value is an integer far below 2**53
+        padded[:, : vectors.shape[1]] = vectors
+        blocks = [((padded * a) @ hadamard * b) @ hadamard for a, b in zip(first.T, second.T, strict=True)]
+        return bits.pack(np.concatenate(blocks, axis=1) > 0)
+
+    def bundle_seeds(self, seeds, offsets):
+        mixed = seeds[:, None] + np.arange(1, bits.WORDS + 1, dtype=np.uint64) * bits.SPLITMIX_STEP
+        mixed = (mixed ^ (mixed >> 30)) * bits.SPLITMIX_FIRST
+        mixed = (mixed ^ (mixed >> 27)) * bits.SPLITMIX_SECOND
+        mixed ^= mixed >> 31
+        return np.stack([bits.majority(mixed[offsets[i] : offsets[i + 1]]) for i in range(len(offsets) - 1)])

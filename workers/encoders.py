@@ -1,0 +1,57 @@
+"""From what a user passes as `encoder=` to the encoder that it means."""
+
+import functools
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import EncoderVersionMismatchError, InvalidInputError
+from mnemolog.projections.search.gists import LEXICAL
+from mnemolog.workers.encoding import Encoder
+from mnemolog.workers.onnx_encoder import MINILM, OnnxEncoder
+
+EncoderOption = str | os.PathLike[str] | Encoder
+
+
+class EncoderChoice(NamedTuple):
+    name: str
+    model: Encoder | None  # None for lexical, and for a store's own encoder that was not passed in
+
+
+def choose(option: EncoderOption) -> EncoderChoice:
+    if option in (LEXICAL, MINILM):
+        return of_store(str(option))
+    if isinstance(option, str) and not (os.sep in option or os.path.isdir(option)):
+        raise InvalidInputError(
+            f"unknown encoder {option!r}; use {MINILM!r}, {LEXICAL!r}, a model's folder or an Encoder object"
+        )
+    if isinstance(option, str | os.PathLike):
+        model = OnnxEncoder(Path(option))
+        return EncoderChoice(model.name, model)
+    if not isinstance(option, Encoder):
+        raise InvalidInputError(
+            f"an encoder needs a `name` and `encode(texts)`, which a {type(option).__name__} lacks"
+        )
+    name = checks.label(option.name, "the encoder's name")
+    if name in (LEXICAL, MINILM):
+        raise InvalidInputError(f"the encoder name {name!r} is taken by a built-in encoder")
+    return EncoderChoice(name, option)
+
+
+def of_store(name: str | None) -> EncoderChoice:
+    """What to use when the caller names none: the store's own, or the default for a new store."""
+    return EncoderChoice(MINILM, _minilm()) if name in (None, MINILM) else EncoderChoice(str(name), None)
+
+
+def mismatch(stored: str, given: str) -> EncoderVersionMismatchError:
+    return EncoderVersionMismatchError(
+        f"the store is encoded with {stored!r}, not {given!r}. Open it with its own encoder, "
+        "or migrate it: open it without naming one and call migrate_encoders(new), "
+        "or run `mnemolog migrate STORE --encoder NEW`"
+    )
+
+
+@functools.cache
+def _minilm() -> OnnxEncoder:
+    return OnnxEncoder()  # one copy of the model serves every store in the process

@@ -1,0 +1,168 @@
+"""Sentence encoders on onnxruntime: all-MiniLM-L6-v2 by default, or an export like it in a folder."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mnemolog.eventlog import diagnostics
+from mnemolog.eventlog.errors import EncoderError
+from mnemolog.projections.columns import Array
+from mnemolog.projections.jit import cpu_count
+
+MINILM = "minilm"
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_MINILM_SHA256 = (
+    "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+)
+_MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_TOKENIZER_FILE = "tokenizer.json"
+
+_WINDOW_TOKENS = 256
+_CHUNK_TOKENS = 232  # leaves room for the speaker's name and the special tokens
+_OVERLAP_TOKENS = 32
+_ALTERNATIVES = 'Pass encoder="lexical", which needs no model, or encoder="FOLDER" with a copy of the model'
+
+
+class _Files(NamedTuple):
+    model: Path
+    tokenizer: Path
+
+    def name(self) -> str:
+        """The encoder's identity, which is that of its weights and its tokenizer."""
+        digests = tuple(_sha256(path) for path in self)
+        return MINILM if digests == _MINILM_SHA256 else f"onnx-{digests[0][:16]}-{digests[1][:8]}"
+
+
+class _Loaded(NamedTuple):
+    session: Any
+    tokenizer: Any
+    inputs: frozenset[str]
+
+
+class OnnxEncoder:
+    """Mean-pooled token vectors. Nothing is fetched or loaded until it is needed."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self._files = None if folder is None else _find(folder)
+        self.name = MINILM if self._files is None else self._files.name()
+        self._loaded: _Loaded | None = None
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_files": self._files, "name": self.name}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _loaded=None, _lock=threading.Lock())
+
+    def load(self) -> _Loaded:
+        with self._lock:
+            if self._loaded is None:
+                files = self._files or _fetch()
+                if files.name() != self.name:
+                    raise EncoderError(
+                        f"{files.model} is damaged or has changed; delete it and fetch it again"
+                    )
+                self._loaded = _start(files)
+            return self._loaded
+
+    def split(self, text: str) -> list[str]:
+        if len(text.encode()) <= _CHUNK_TOKENS:
+            return [text]
+        offsets = self.load().tokenizer.encode(text, add_special_tokens=False).offsets
+        stride = len(offsets) - _OVERLAP_TOKENS
+        count = -(-stride // (_CHUNK_TOKENS - _OVERLAP_TOKENS))
+        if count <= 1:
+            return [text]
+        starts = [stride * index // count for index in range(count + 1)]
+        return [
+            text[offsets[starts[i]][0] : offsets[starts[i + 1] + _OVERLAP_TOKENS - 1][1]]
+            for i in range(count)
+        ]
+
+    def encode(self, texts: Sequence[str]) -> Array:
+        # One text to a call: a quantized model's output depends on the other texts in its batch.
+        if len(texts) == 1:
+            return self._encode_one(texts[0])[None]
+        with ThreadPoolExecutor(cpu_count(), thread_name_prefix="mnemolog-onnx") as pool:
+            return np.stack(list(pool.map(self._encode_one, texts)))
+
+    def _encode_one(self, text: str) -> Array:
+        session, tokenizer, inputs = self.load()
+        tokens = tokenizer.encode(text).ids
+        ids = np.array(
+            [tokens if len(tokens) <= _WINDOW_TOKENS else tokens[: _WINDOW_TOKENS - 1] + tokens[-1:]],
+            np.int64,
+        )
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = session.run(None, {name: feed[name] for name in inputs})[0][0]
+        vector: Array = output.mean(axis=0) if output.ndim == 2 else output
+        return vector / (np.linalg.norm(vector) or 1.0)
+
+
+def _sha256(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise EncoderError(f"cannot read {path}: {error.strerror}. {_ALTERNATIVES}") from error
+
+
+def _find(folder: Path) -> _Files:
+    folder = folder.expanduser().absolute()
+    model = next((folder / name for name in _MODEL_FILES if (folder / name).is_file()), None)
+    if model is None or not (folder / _TOKENIZER_FILE).is_file():
+        raise EncoderError(
+            f"{folder} holds no model: it needs {_TOKENIZER_FILE} and one of {', '.join(_MODEL_FILES)}. "
+            f"{_ALTERNATIVES}"
+        )
+    return _Files(model, folder / _TOKENIZER_FILE)
+
+
+def _fetch() -> _Files:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    def fetch(name: str) -> Path:
+        cached = try_to_load_from_cache(_REPOSITORY, name, revision=_REVISION)
+        if isinstance(cached, str):
+            return Path(cached)
+        diagnostics.info("downloading", model=_REPOSITORY, file=name)
+        return Path(hf_hub_download(_REPOSITORY, name, revision=_REVISION))
+
+    hub_logger = logging.getLogger("huggingface_hub")
+    level = hub_logger.level
+    hub_logger.setLevel(logging.ERROR)  # its retries would bury the one line that says what to do
+    try:
+        return _Files(fetch(_MODEL_FILES[0]), fetch(_TOKENIZER_FILE))
+    except Exception as error:
+        raise EncoderError(
+            f"cannot download the model {_REPOSITORY} from huggingface.co ({type(error).__name__}). "
+            f"{_ALTERNATIVES}"
+        ) from error
+    finally:
+        hub_logger.setLevel(level)
+
+
+def _start(files: _Files) -> _Loaded:
+    import onnxruntime
+    from tokenizers import Tokenizer
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # texts run side by side instead, which scales better
+    options.log_severity_level = 3
+    try:
+        session = onnxruntime.InferenceSession(str(files.model), options, providers=["CPUExecutionProvider"])
+        tokenizer = Tokenizer.from_file(str(files.tokenizer))
+    except Exception as error:
+        raise EncoderError(f"cannot load the model {files.model}: {error}. {_ALTERNATIVES}") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return _Loaded(session, tokenizer, frozenset(given.name for given in session.get_inputs()))
