@@ -57,9 +57,8 @@ class RemoteEmbedder:
 
     def _run(self, method: str, *arguments: Any) -> Any:
         try:
-            outcome: Any = ray.get(
-                next(self._actors).run.remote(self._name, self._encoder, method, *arguments)
-            )
+            actor = next(self._actors)
+            outcome: Any = ray.get(actor.run.remote(self._name, self._encoder, method, *arguments))
         except ray.exceptions.RayError as error:
             raise ClusterError(f"the encoding actor failed: {summary(error)}") from None
         if isinstance(outcome, MnemologError):

@@ -19,7 +19,7 @@ from mnemolog.projections.hdc.bits import (
 from mnemolog.projections.hdc.kernels import LABEL_BITS
 
 NO_KEY = np.iinfo(np.int64).max
-_BLOCK_ROWS = 256  # 256 KB of signatures, which stay in the L2 cache while a batch of queries passes
+_BLOCK_ROWS = 4  # of each quarter: 16 KB, which stay in the L1 cache while a batch of queries passes
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -63,17 +63,42 @@ def _replace_worst(heaps: Array, query: int, key: int) -> None:
 
 
 @_inlined
+def _four_distances(
+    matrix: Array, row: int, gap: int, queries: Array, query: int, words: int
+) -> tuple[int, int, int, int]:
+    a = b = c = d = 0
+    for word in range(words):
+        cue = queries[query, word]
+        a += _popcount(matrix[row, word] ^ cue)
+        b += _popcount(matrix[row + gap, word] ^ cue)
+        c += _popcount(matrix[row + 2 * gap, word] ^ cue)
+        d += _popcount(matrix[row + 3 * gap, word] ^ cue)
+    return a, b, c, d
+
+
+@_compiled
+def _offer(heaps: Array, query: int, distance: int, label: int, allowed: Array) -> None:
+    key = (distance << LABEL_BITS) | label
+    if key < heaps[query, 0] and (len(allowed) == 0 or allowed[label]):
+        _replace_worst(heaps, query, key)
+
+
+@_inlined
 def _scan(matrix: Array, labels: Array, allowed: Array, queries: Array, heaps: Array, words: int) -> None:
-    everything = len(allowed) == 0
-    for block in range(0, len(matrix), _BLOCK_ROWS):
+    # The four quarters are read side by side: one stream leaves a third of a core's bandwidth unused.
+    gap = len(matrix) // 4
+    for block in range(0, gap, _BLOCK_ROWS):
         for query in range(len(queries)):
-            worst = heaps[query, 0]
-            for row in range(block, min(block + _BLOCK_ROWS, len(matrix))):
-                if everything or allowed[labels[row]]:
-                    key = (_distance(matrix, row, queries, query, words) << LABEL_BITS) | labels[row]
-                    if key < worst:
-                        _replace_worst(heaps, query, key)
-                        worst = heaps[query, 0]
+            worst = heaps[query, 0] >> LABEL_BITS
+            for row in range(block, min(block + _BLOCK_ROWS, gap)):
+                distances = _four_distances(matrix, row, gap, queries, query, words)
+                if min(distances) <= worst:
+                    for quarter in range(4):
+                        _offer(heaps, query, distances[quarter], labels[row + quarter * gap], allowed)
+                    worst = heaps[query, 0] >> LABEL_BITS
+    for row in range(4 * gap, len(matrix)):
+        for query in range(len(queries)):
+            _offer(heaps, query, _distance(matrix, row, queries, query, words), labels[row], allowed)
 
 
 @_compiled

@@ -1,0 +1,86 @@
+"""Fixtures that run a test on both runtimes.
+
+Starting Ray's actors takes seconds, so `db` is a fresh scope of a store that the whole run shares.
+A test that needs a store of its own takes `open_store`.
+"""
+
+import itertools
+
+import pytest
+from clocks import START, Clock
+from hypothesis import HealthCheck, settings
+
+from mnemolog import Memory
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_CLOCK = Clock()
+_SCOPE_NUMBERS = itertools.count()
+
+
+@pytest.fixture
+def clock():
+    _CLOCK.now = START
+    return _CLOCK
+
+
+@pytest.fixture(scope="session", params=["local", "ray"])
+def runtime(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared_stores(runtime, tmp_path_factory):
+    opened = {}
+
+    def fresh_scope(encoder):
+        if encoder not in opened:
+            path = tmp_path_factory.mktemp(f"{runtime}-{encoder}")
+            opened[encoder] = Memory.open(path, runtime=runtime, encoder=encoder, clock=_CLOCK)
+        return opened[encoder].scope(f"scope-{next(_SCOPE_NUMBERS)}")
+
+    yield fresh_scope
+    for store in opened.values():
+        store.close()
+
+
+@pytest.fixture
+def db(shared_stores, clock):
+    """An empty scope, with the lexical encoder."""
+    return shared_stores("lexical")
+
+
+@pytest.fixture
+def other(shared_stores, clock):
+    """A second empty scope of `db`'s store."""
+    return shared_stores("lexical")
+
+
+@pytest.fixture
+def model_db(shared_stores, clock):
+    """An empty scope, with the real MiniLM."""
+    return shared_stores("minilm")
+
+
+@pytest.fixture
+def open_local(tmp_path, clock):
+    """Opens `tmp_path / name` in this process, and closes it after the test."""
+    opened = []
+
+    def open_(name="store", **options):
+        opened.append(Memory.open(tmp_path / name, **{"encoder": "lexical", "clock": clock, **options}))
+        return opened[-1]
+
+    yield open_
+    for store in opened:
+        store.close(wait=False)
+
+
+@pytest.fixture
+def open_store(open_local, runtime):
+    """As `open_local`, on each runtime."""
+    hosting = {"runtime": runtime, "partition_actors": 1}
+    return lambda name="store", **options: open_local(name, **{**hosting, **options})

@@ -1,0 +1,64 @@
+"""The `Extractor` protocol, and what goes into and comes out of one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from mnemolog.projections.triples import Value
+
+
+class Utterance(NamedTuple):
+    text: str
+    speaker: str | None  # whom "I" means; None is "user"
+    at: datetime  # what "yesterday" is relative to
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """A concept that the text names."""
+
+    name: str
+    concept_type: str = "other"  # person, place, organisation, thing, event or other
+    aliases: tuple[str, ...] = ()  # other names that the text itself gives it
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    subject: str
+    predicate: str
+    object: Value
+    negated: bool = False  # "Ana does not like tea" is (Ana, likes, tea), negated
+    confidence: float = 1.0
+    valid_from: datetime | None = None  # if the text dates it; else it holds from the episode's time
+    single_valued: bool = False  # a subject has one such object at a time, so this ends the others
+
+
+@dataclass(frozen=True, slots=True)
+class StatedBelief:
+    """What the speaker holds to be so without asserting it: "I think that Tom likes jazz"."""
+
+    claim: str
+    statement: Statement | None = None  # the claim as a triple, where it is one
+    confidence: float = 0.7
+
+
+@dataclass(frozen=True, slots=True)
+class Extraction:
+    concepts: tuple[Mention, ...] = ()
+    statements: tuple[Statement, ...] = ()
+    beliefs: tuple[StatedBelief, ...] = ()
+    dates: tuple[datetime, ...] = ()  # the days that the text refers to, each at midnight UTC
+
+
+@runtime_checkable
+class Extractor(Protocol):
+    """An utterance's result must not depend on the others in its call, or unlearning is not exact.
+
+    A `load()` method is called before first use, where there is one.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def extract(self, utterances: Sequence[Utterance], /) -> Sequence[Extraction]: ...
