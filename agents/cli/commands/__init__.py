@@ -1,0 +1,1 @@
+"""The commands. Each takes `Common` and its own arguments, and returns a `Result`."""

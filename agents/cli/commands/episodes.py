@@ -1,0 +1,140 @@
+"""Storing one episode, and recalling."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from mnemolog import Fact, Recall
+from mnemolog.actors.requests.episodes import Observation
+from mnemolog.cli import jobs, options, views
+from mnemolog.cli.opening import opened
+from mnemolog.cli.options import Common, StoreArgument
+from mnemolog.cli.output import Result
+from mnemolog.cli.reading.source import STANDARD_INPUT, open_source
+from mnemolog.projections.search.query import DEFAULT_K
+
+
+def observe(
+    common: Common,
+    store: StoreArgument,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to remember, or - for standard input.")],
+    source: Annotated[str | None, typer.Option(metavar="NAME", help="Where it came from.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="The conversation it is part of.")] = None,
+    speaker: Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When, in ISO 8601; UTC if it has no zone. Now by default."),
+    ] = None,
+    metadata: Annotated[str | None, typer.Option(metavar="JSON", help="An object to keep with it.")] = None,
+    confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure it is.")] = 1.0,
+    trace_id: Annotated[str | None, typer.Option(metavar="ID", help="The trace that it belongs to.")] = None,
+    derived_from: Annotated[
+        list[int] | None,
+        typer.Option(metavar="ID", help="An episode to be unlearned along with. Repeatable."),
+    ] = None,
+    idempotency_key: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Repeating the command with this key stores nothing.")
+    ] = None,
+) -> Result:
+    """Store one episode. The store is made if there is none.
+
+    \b
+    Examples:
+      mnemolog observe ./memory "Tom recommended Bawri" --speaker Ana --source chat
+      mnemolog observe ./memory "Lunch was 18 euros" --at 2025-03-01T13:00Z --metadata '{"price": 18}'
+      mnemolog observe ./memory - --encoder lexical < notes.txt
+    """
+    if text == STANDARD_INPUT:
+        with open_source(text) as given:
+            text = given.whole()
+    fields: dict[str, Any] = {
+        "text": text,
+        "source": source,
+        "session": session,
+        "speaker": speaker,
+        "at": at,
+        "metadata": options.metadata(metadata),
+        "confidence": confidence,
+        "trace_id": trace_id,
+        "derived_from": derived_from,
+        "idempotency_key": idempotency_key,
+    }
+    Observation.of(fields, now=0)  # bad input is refused before a store is made for it
+    with opened(store, common, create=not derived_from, workers=True) as (memory, _):
+        episode = memory.observe(**fields)
+        try:
+            failed = jobs.finish(memory)
+        except BaseException as error:
+            error.add_note(f"episode {episode} is stored")
+            raise
+    return jobs.result({"episode_id": episode}, f"Stored episode {episode}.", failed)
+
+
+def recall(
+    common: Common,
+    store: StoreArgument,
+    cue: Annotated[str, typer.Argument(metavar="CUE", help="A question, or a few words.")],
+    k: Annotated[int, typer.Option("-k", "--k", metavar="N", help="The most episodes to show.")] = DEFAULT_K,
+    session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
+    metadata: Annotated[str | None, typer.Option(metavar="JSON", help="Conditions on the metadata.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option("--as-of", "--valid-as-of", metavar="TIME", help="What held at this time.")
+    ] = None,
+    transaction_as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="What the store knew at this time.")
+    ] = None,
+    min_confidence: Annotated[float, typer.Option(metavar="0..1", help="Leave out weaker matches.")] = 0.0,
+) -> Result:
+    """Find the episodes and facts that best answer a cue.
+
+    \b
+    Examples:
+      mnemolog recall ./memory "where to eat?" -k 3
+      mnemolog recall ./memory lunch --metadata '{"price": {"gte": 10, "lte": 20}}'
+      mnemolog recall ./memory "where does Ana live?" --as-of 2024-06-01 --json
+    """
+    with opened(store, common, workers=True) as (memory, _):
+        found = memory.recall(
+            cue,
+            k,
+            session=session,
+            metadata=options.metadata(metadata),
+            as_of=as_of,
+            transaction_as_of=transaction_as_of,
+            min_confidence=min_confidence,
+        )
+    warning = f"{views.count(found.pending, 'episode')} not yet encoded could be found by keyword only"
+    return Result(found, _view(found, common.scope_name), warning if found.pending else None)
+
+
+def _view(found: Recall, scope: str) -> list[views.Part]:
+    rows = [
+        (m.episode_id, f"{m.confidence:.2f}", m.tier, m.t_valid_start.date(), spoken(m.speaker, m.text))
+        for m in found.matches
+    ]
+    view: list[views.Part] = [
+        views.Rows(["Episode", "Confidence", "Tier", "Date", "Text"], rows)
+        if rows
+        else f"No episodes match in the scope {scope!r}."
+    ]
+    if found.semantic_atoms:
+        view += ["", fact_rows([match.atom for match in found.semantic_atoms])]
+    return view
+
+
+def spoken(speaker: str | None, text: str) -> str:
+    return text if speaker is None else f"{speaker}: {text}"
+
+
+def fact_rows(facts: Sequence[Fact]) -> views.Rows:
+    rows = [
+        (
+            f"{fact.subject} {fact.predicate} {fact.object}",
+            fact.t_valid_start.date(),
+            fact.t_valid_end and fact.t_valid_end.date(),
+            f"{fact.confidence:.2f}",
+        )
+        for fact in facts
+    ]
+    return views.Rows(["Fact", "From", "Until", "Confidence"], rows)

@@ -1,0 +1,171 @@
+"""Commands about a store as a whole."""
+
+import contextlib
+import os
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from mnemolog import DamagedLogError, EncoderError, InvalidInputError, VerifyReport
+from mnemolog.actors import verify as verification
+from mnemolog.actors.client import storage_at
+from mnemolog.actors.control_log import ControlLog
+from mnemolog.cli import jobs, output, progress, views
+from mnemolog.cli.opening import opened
+from mnemolog.cli.options import Common, StoreArgument
+from mnemolog.cli.output import Result
+from mnemolog.cli.views import count
+from mnemolog.eventlog.store import FORMAT_VERSION, Store
+
+SQL_ROWS_SHOWN = 1_000
+
+
+def stats(common: Common, store: StoreArgument) -> Result:
+    """Describe the store, and count what each scope holds.
+
+    \b
+    Examples:
+      mnemolog stats ./memory
+      mnemolog stats ./memory --scope ana --json
+    """
+    with opened(store, common) as (memory, client), progress.bar("Counting"):
+        names = memory.scopes() if common.scope is None else [common.scope]
+        scopes = [memory.scope(name).stats() for name in names]
+        whole = client.connection.store
+        encoder = ControlLog(whole).current().encoder
+    sizes = _file_sizes(whole.storage.location)
+    document = {
+        "store": whole.storage.location,
+        "format_version": FORMAT_VERSION,
+        "encoder": encoder,
+        "partitions": whole.partitions,
+        "files": len(sizes),
+        "bytes": sum(sizes),
+        "scopes": scopes,
+    }
+    summary = {
+        "Store": whole.storage.location,
+        "Format version": FORMAT_VERSION,
+        "Encoder": encoder or "not chosen yet",
+        "Partitions": whole.partitions,
+        "Files": f"{len(sizes):,} ({decimal(sum(sizes))})",
+    }
+    headers = ["Scope", "Episodes", "Facts", "Pending", "Events", "Unlearned events"]
+    rows = [(s.scope, s.episodes, s.facts, s.pending, s.events, s.unlearned_events) for s in scopes]
+    return Result(document, [summary, "", views.Rows(headers, rows)])
+
+
+def _file_sizes(root: str) -> list[int]:
+    sizes = []
+    for folder, _, names in os.walk(root):
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):  # another process is compacting
+                sizes.append(os.path.getsize(os.path.join(folder, name)))
+    return sizes
+
+
+def sql(
+    common: Common,
+    store: StoreArgument,
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT, in DuckDB's dialect.")],
+) -> Result:
+    """Query the log, read-only. All scopes, unless --scope.
+
+    The views are episodes, facts, unlearns, scopes and events. Unlearned content is in none of them.
+
+    \b
+    Examples:
+      mnemolog sql ./memory "select speaker, count(*) from episodes group by all"
+      mnemolog sql ./memory "describe events"
+    """
+    with opened(store, common) as (memory, _):
+        try:
+            table = memory.sql(query, all_scopes=common.scope is None)
+        except RuntimeError as error:
+            if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB passes on Ctrl-C
+                raise error.__cause__ from None
+            raise
+    wanted = table if common.as_json else table.slice(0, SQL_ROWS_SHOWN)
+    try:
+        rows = list(zip(*(column.to_pylist() for column in wanted.columns), strict=True))
+    except (OverflowError, ValueError) as error:
+        raise InvalidInputError(f"cannot show a value of the result ({error}); cast it to varchar") from None
+    names = _distinct(table.column_names)
+    view: list[views.Part] = [views.Rows(names, rows)]
+    if len(rows) < len(table):
+        view.append(f"These are the first {len(rows):,} of {len(table):,} rows; --json gives all.")
+    return Result({"columns": names, "rows": [dict(zip(names, row, strict=True)) for row in rows]}, view)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join can give two columns one name, and a JSON object would keep only the second."""
+    distinct: list[str] = []
+    for name in names:
+        while name in distinct:
+            name += "_"
+        distinct.append(name)
+    return distinct
+
+
+def verify(common: Common, store: StoreArgument) -> Result:
+    """Check every file and hash of the store. Exit 1 on damage.
+
+    \b
+    Example:
+      mnemolog verify ./memory --json
+    """
+    try:
+        with progress.bar("Verifying"):
+            report = verification.verify(Store(storage_at(store)))
+    except DamagedLogError as error:  # in the header, without which no log can be checked
+        report = VerifyReport([str(error)], events=0, erased_events=0, head_hash="")
+    document = {"ok": report.ok, **output.plain(report)}
+    if report.ok:
+        details = {"Events with their content purged": report.erased_events, "Head hash": report.head_hash}
+        return Result(document, [intact(report), details])
+    failure = DamagedLogError(f"{store} is damaged: {count(len(report.problems), 'problem')} found")
+    return Result(document, report.problems, failure=failure)
+
+
+def intact(report: VerifyReport) -> str:
+    return f"The store is intact: {count(report.events, 'event')} checked."
+
+
+def replay(common: Common, store: StoreArgument) -> Result:
+    """Rebuild all state from the log, and print its digests.
+
+    Two scopes with the same digest hold the same memories. --scope narrows the list of digests.
+
+    \b
+    Example:
+      mnemolog replay ./memory --scope ana
+    """
+    with opened(store, common) as (memory, _), progress.bar("Replaying"):
+        report = memory.replay()
+    if common.scope is not None:
+        report = replace(report, digests={common.scope: report.state_digest})
+    summary = f"Replayed {count(report.events, 'event')} in {report.seconds:.2f} s."
+    return Result(report, [summary, "", views.Rows(["Scope", "State digest"], list(report.digests.items()))])
+
+
+def migrate(common: Common, store: StoreArgument) -> Result:
+    """Encode every scope again, with the --encoder given.
+
+    It becomes the store's encoder. If this is interrupted, run it again.
+
+    \b
+    Example:
+      mnemolog migrate ./memory --encoder minilm
+    """
+    if common.encoder is None:
+        raise InvalidInputError("name the new encoder with --encoder")
+    with opened(store, replace(common, encoder=None), workers=True) as (memory, _), progress.bar("Encoding"):
+        failed = memory.migrate_encoders(common.encoder)
+        encoder = memory.stats().encoder
+    result = jobs.result({"encoder": encoder}, f"The store's encoder is now {encoder}.", failed)
+    if not failed:
+        return result
+    failure = EncoderError(f"{count(len(failed), 'background job')} failed; run this again to retry")
+    return result._replace(warning=None, failure=failure)

@@ -1,0 +1,46 @@
+"""How a failure ends the program: one line on standard error, and a code that scripts can rely on."""
+
+import re
+
+import typer
+
+from mnemolog.cli import output
+from mnemolog.eventlog import errors
+
+# Typer does not export this class, and depending on its version it is Click's or its own.
+_UsageError: type[Exception] = typer.BadParameter.__mro__[1]
+
+_CODES: dict[type[BaseException], int] = {  # the first that fits
+    errors.DamagedLogError: 1,
+    _UsageError: 2,
+    errors.InvalidInputError: 2,
+    errors.NotFoundError: 3,
+    errors.EncoderError: 4,
+    KeyboardInterrupt: 130,
+    BrokenPipeError: 141,
+    errors.MnemologError: 5,
+    OSError: 5,
+}
+EXPECTED = tuple(_CODES)
+
+
+def report(error: BaseException) -> int:
+    """Say what went wrong, with the notes that commands added on the way up, and return the exit code."""
+    parts = [_cause(error), *getattr(error, "__notes__", [])]
+    output.tell("mnemolog: " + "; ".join(part.removesuffix(".") for part in parts))
+    return next(code for kind, code in _CODES.items() if isinstance(error, kind))
+
+
+def _cause(error: BaseException) -> str:
+    match error:
+        case KeyboardInterrupt():
+            return "interrupted"
+        case BrokenPipeError():
+            return "the output was closed before all of it was written"
+        case errors.EncoderError():
+            return re.sub(r'encoder="(\w+)"', r"--encoder \1", str(error))
+        case _UsageError():
+            usage: typer.BadParameter = error  # type: ignore[assignment]
+            command = "mnemolog" if usage.ctx is None else usage.ctx.command_path
+            return f"{usage.format_message().removesuffix('.')} (see '{command} --help')"
+    return str(error)

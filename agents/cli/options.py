@@ -1,0 +1,66 @@
+"""The arguments that several commands share."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from mnemolog.cli.reading import jsonl
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.memory import DEFAULT_SCOPE
+
+StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")]
+
+
+@dataclass(frozen=True, slots=True)
+class Common:
+    """Every command takes these, so that a script can pass the same ones to all."""
+
+    scope: Annotated[
+        str | None,
+        typer.Option("--scope", metavar="NAME", help=f"Whose memory; '{DEFAULT_SCOPE}' if not given."),
+    ] = None
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            "--encoder",
+            metavar="NAME",
+            help="minilm, lexical (needs no model) or a model's folder. A store keeps the one that it was "
+            "first written with, minilm by default.",
+        ),
+    ] = None
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log to standard error.")] = False
+
+    @property
+    def scope_name(self) -> str:
+        return DEFAULT_SCOPE if self.scope is None else self.scope
+
+
+_WORDS_TAKEN = {"--scope": 2, "--encoder": 2, "--json": 1, "--verbose": 1, "-v": 1}
+
+
+def command_first(arguments: list[str]) -> list[str]:
+    """Move the command's name ahead of any common options that were given before it."""
+    index = 0
+    while index < len(arguments) and arguments[index].partition("=")[0] in _WORDS_TAKEN:
+        index += _WORDS_TAKEN.get(arguments[index], 1)
+    if index >= len(arguments):
+        return []  # so that the complaint is about the missing command
+    return [arguments[index], *arguments[:index], *arguments[index + 1 :]]
+
+
+def declare(function: Callable[..., Any], parameters: Iterable[inspect.Parameter]) -> None:
+    """Tell Typer the parameters of a function that takes them as `**keywords`."""
+    named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    function.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
+
+
+def metadata(text: str | None) -> dict[str, Any] | None:
+    try:
+        return None if text is None else jsonl.parse_object(text)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"""--metadata takes JSON such as '{{"topic": "food"}}': {error}""") from None

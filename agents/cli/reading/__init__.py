@@ -1,0 +1,1 @@
+"""From files as people have them to checked observations. Each format is a module of its own."""
