@@ -1,0 +1,149 @@
+"""The kernel contract: every backend gives the bits of the plain formulas. Add a new one to BACKENDS."""
+
+from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from plain_kernels import PlainKernels
+
+from mnemolog import HV
+from mnemolog.projections import jit
+from mnemolog.projections.hdc import bits
+from mnemolog.projections.hdc.numba_backend import NumbaKernels
+
+BACKENDS = [NumbaKernels]
+PLAIN = PlainKernels()
+
+
+@pytest.fixture(params=BACKENDS, ids=lambda backend: backend.name)
+def kernels(request, monkeypatch):
+    monkeypatch.setattr(jit, "cpu_count", lambda: 3)  # the same uneven splits on any machine
+    return request.param()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
+
+
+def signatures(rng, count):
+    return rng.integers(0, 2**64, (count, bits.WORDS), np.uint64)
+
+
+def tables(kernels, stored, labels):
+    made = kernels.table(), PLAIN.table()
+    for table in made:
+        for part in np.array_split(np.arange(len(stored)), 3):
+            table.append(stored[part], labels[part])
+    return made
+
+
+def assert_same_neighbours(pair, *arguments, **options):
+    found, expected = (table.nearest(*arguments, **options) for table in pair)
+    assert_array_equal(found.labels, expected.labels, strict=True)
+    assert_array_equal(found.distances, expected.distances, strict=True)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 4, 5, 7, 15, 16, 17, 19, 20, 21, 257])
+@pytest.mark.parametrize("prefix", [False, True])
+def test_nearest_around_the_quarter_and_block_splits(kernels, rng, size, prefix):
+    pair = tables(kernels, signatures(rng, size), rng.permutation(size))
+    for k in (1, 3, size + 1):
+        for allowed in (None, rng.random(size) < 0.5, np.zeros(size, np.bool_)):
+            assert_same_neighbours(pair, signatures(rng, 3), k, allowed, prefix)
+
+
+@pytest.mark.parametrize(
+    ("size", "queries", "prefix"),
+    [
+        (16383, 1, False),
+        (16384, 1, False),
+        (24579, 1, False),
+        (1023, 16, False),
+        (1539, 16, False),
+        (6147, 64, True),
+    ],
+)
+def test_nearest_around_the_thread_splits(kernels, rng, size, queries, prefix):
+    stored = signatures(rng, size)
+    pair = tables(kernels, stored, np.arange(size))
+    cues = stored[np.linspace(size - 1, 0, queries, dtype=int)]
+    assert_same_neighbours(pair, cues, size, prefix=prefix)
+    assert_same_neighbours(pair, cues, 10, rng.random(size) < 0.9, prefix)
+    assert_same_neighbours(pair, cues, 10, np.arange(size) >= size - 3, prefix)
+
+
+@pytest.mark.parametrize("k", [1, 7, 700])
+def test_ties_go_to_the_lower_label_even_when_labels_repeat(kernels, rng, k):
+    few = signatures(rng, 3)
+    pair = tables(kernels, few[rng.integers(0, 3, 1600)], rng.permutation(1600) // 2)
+    assert_same_neighbours(pair, np.concatenate([few, ~few, signatures(rng, 10)]), k)
+
+
+def test_a_prefix_scan_reads_512_bits_and_a_whole_scan_all(kernels):
+    stored = np.zeros((3, bits.WORDS), np.uint64)
+    stored[0, 7], stored[1, 8], stored[2] = 1 << 63, 3, 2**64 - 1
+    table, _ = tables(kernels, stored, np.arange(3))
+    cue = np.zeros((1, bits.WORDS), np.uint64)
+    assert table.nearest(cue, 3, prefix=True).distances.tolist() == [[0, 1, 512]]
+    assert table.nearest(cue, 3).distances.tolist() == [[1, 2, 8192]]
+
+
+def test_strided_read_only_queries_from_several_threads(kernels, rng):
+    pair = tables(kernels, signatures(rng, 1600), np.arange(1600))
+    cues = signatures(rng, 32)[::2]
+    cues.flags.writeable = False
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: pair[0].nearest(cues, 5).labels.tolist(), range(8)))
+    assert found == [pair[1].nearest(cues, 5).labels.tolist()] * 8
+
+
+def test_reading_and_closest_in_runs(kernels, rng):
+    stored = signatures(rng, 100)
+    table, plain = tables(kernels, stored, np.arange(100))
+    assert len(table) == 100
+    assert_array_equal(table.read(30, 70), stored[30:70])
+    runs = stored[50], np.array([0, 0, 40, 99, 100]), np.array([0, 1, 20, 1, 0], np.int32)
+    assert_array_equal(table.closest_in_runs(*runs), plain.closest_in_runs(*runs), strict=True)
+
+
+@pytest.mark.parametrize("dimensions", [1, 3, 384, 511, 512, 513, 1024, 1536])
+def test_projection(kernels, rng, dimensions):
+    vectors = rng.integers(-128, 128, (8, dimensions), np.int8)
+    aligned = bits.projection_signs(dimensions)[0, :dimensions, 0]  # all of its energy lands in one cell
+    vectors[:4] = [np.full(dimensions, 0), np.full(dimensions, 127), np.full(dimensions, -128), 127 * aligned]
+    assert_array_equal(kernels.project(vectors), PLAIN.project(vectors), strict=True)
+
+
+@pytest.mark.parametrize("count", [0, 1, 127, 128, 193])
+def test_projection_around_the_thread_splits(kernels, rng, count):
+    vectors = rng.integers(-128, 128, (count, 64), np.int8)
+    assert_array_equal(kernels.project(vectors), PLAIN.project(vectors), strict=True)
+
+
+@pytest.mark.parametrize("dimensions", [384, 8192])
+def test_hamming_distance_estimates_the_cosine(kernels, rng, dimensions):
+    first, second = rng.integers(-63, 64, (2, dimensions))
+    vectors = np.array([first, 2 * first, first + second, second, -first], np.int8)
+    projected = kernels.project(vectors)
+    units = vectors / np.linalg.norm(vectors.astype(float), axis=1, keepdims=True)
+    estimates = bits.cosine(np.bitwise_count(projected ^ projected[0]).sum(axis=1))
+    assert estimates == pytest.approx(units @ units[0], abs=0.05)
+
+
+@pytest.mark.parametrize("counts", [[1, 2, 3, 4, 5, 6, 7, 8, 9], [254, 255, 256, 257, 513], [2, 1, 3] * 65])
+def test_bundling_seeds(kernels, rng, counts):
+    offsets = np.cumsum([0, *counts])
+    seeds = rng.integers(0, 2**64, offsets[-1], np.uint64)
+    seeds[:2] = 0, 2**64 - 1
+    seeds[-counts[-1] :] = seeds[-1]  # every counter of the last run is at an extreme
+    assert_array_equal(kernels.bundle_seeds(seeds, offsets), PLAIN.bundle_seeds(seeds, offsets), strict=True)
+
+
+def test_the_bits_never_change(kernels):
+    projected = kernels.project((np.arange(384) % 255 - 127).astype(np.int8)[None])
+    bundled = kernels.bundle_seeds(np.arange(4, dtype=np.uint64), np.array([0, 4]))
+    digests = [sha256(bytes(HV(words[0]))).hexdigest()[:16] for words in (projected, bundled)]
+    assert digests == ["a21c93d2866805ba", "e5a303981ca1e7c1"]
