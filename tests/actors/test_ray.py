@@ -1,0 +1,185 @@
+"""What only the Ray runtime can get wrong."""
+
+import ipaddress
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from answers import stored_texts, texts
+from toy_encoders import toy_encoder
+
+from mnemolog import InvalidInputError, Memory, UnlearnTarget
+
+TCP_LISTENING = "0A"
+
+
+@pytest.fixture(scope="module")
+def db(tmp_path_factory):
+    with Memory.open(tmp_path_factory.mktemp("ray"), runtime="ray", encoder=toy_encoder()) as store:
+        yield store
+
+
+def runtime_of(db):
+    return db._client.connection.runtime
+
+
+def pids(actors):
+    import ray
+
+    return ray.get([actor.__ray_call__.remote(lambda _: os.getpid()) for actor in actors], timeout=120)
+
+
+def crash(actors):
+    killed = pids(actors)
+    for pid in killed:
+        os.kill(pid, signal.SIGKILL)
+    return set(killed)
+
+
+def test_each_actor_is_a_process_of_its_own(db):
+    runtime = runtime_of(db)
+    assert len({os.getpid(), *pids(runtime._actors), *pids(runtime._pool)}) == 4
+
+
+def test_killed_actors_come_back_with_nothing_lost(db):
+    scopes = [db.scope(f"agent {n}") for n in range(6)]
+    for scope in scopes:
+        scope.observe_many(["red car", {"text": "secret", "source": "x"}])
+        scope.unlearn(UnlearnTarget.source("x"), "asked")
+    digests = [scope.state_digest() for scope in scopes]
+    actors = [*runtime_of(db)._actors, *runtime_of(db)._pool]
+    killed = crash(actors)
+    assert [scope.state_digest() for scope in scopes] == digests
+    for scope in scopes:
+        scope.observe("green tea")
+        assert texts(scope.recall("automobile")) == ["red car", "green tea"]
+    assert killed.isdisjoint(pids(actors))
+
+
+def test_an_actor_killed_after_a_migration_comes_back_with_the_new_encoder(open_local):
+    db = open_local(runtime="ray", partition_actors=1)
+    db.observe_many(["red car", "green tea"])
+    db.migrate_encoders(toy_encoder())
+    crash(runtime_of(db)._actors)
+    assert texts(db.recall("automobile"))[0] == "red car"
+
+
+def test_a_call_delivered_twice_takes_effect_once(db, monkeypatch):
+    import ray
+
+    runtime, scope = runtime_of(db), db.scope("twice")
+    send = runtime._send
+
+    def send_twice(actor, calls):
+        ray.get(send(actor, calls))
+        return send(actor, calls)
+
+    monkeypatch.setattr(runtime, "_send", send_twice)
+    old, new, _ = scope.observe_many(["a1", "b1", "b1"])
+    scope.supersede(old, new)
+    learned = scope.learn("Ines", "age", 40)
+    scope.restore_within_window(scope.unlearn(UnlearnTarget.episode(new), "first").audit_id)
+    scope.purge(scope.unlearn(UnlearnTarget.episode(old), "second").audit_id)
+    assert stored_texts(scope) == ["b1", "b1"]
+    assert [fact.assertions for fact in scope.query_knowledge("Ines")] == [[learned]]
+    assert [report.status for report in scope.unlearn_history()] == ["restored", "purged"]
+    assert scope.sql("select * from events where kind = 'superseded'").num_rows == 1
+    assert scope.verify().ok
+
+
+def test_an_encoder_that_cannot_be_pickled_is_refused(db):
+    encoder = toy_encoder("locked")
+    encoder.lock = threading.Lock()
+    with pytest.raises(InvalidInputError, match="pickled"):
+        db.migrate_encoders(encoder)
+    assert db.flush() == []
+
+
+def family_of(root):
+    parents = {}
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            parents[int(stat.parent.name)] = int(stat.read_text().rpartition(")")[2].split()[1])
+        except OSError:
+            continue
+    family = {root}
+    while children := {pid for pid, parent in parents.items() if parent in family} - family:
+        family |= children
+    return family
+
+
+def open_files(pid):
+    try:
+        return {os.path.basename(os.path.realpath(link)) for link in Path(f"/proc/{pid}/fd").iterdir()}
+    except OSError:
+        return set()
+
+
+def listening_addresses(processes):
+    held = set().union(*map(open_files, processes))
+    for table in Path("/proc/net").glob("tcp*"):
+        for fields in map(str.split, table.read_text().splitlines()[1:]):
+            if fields[3] == TCP_LISTENING and f"socket:[{fields[9]}]" in held:
+                digits = fields[1].partition(":")[0]
+                words = (
+                    int(digits[i : i + 8], 16).to_bytes(4, sys.byteorder) for i in range(0, len(digits), 8)
+                )
+                address = ipaddress.ip_address(b"".join(words))
+                yield getattr(address, "ipv4_mapped", None) or address
+
+
+@pytest.mark.skipif(not Path("/proc/net/tcp").exists(), reason="needs Linux's /proc")
+def test_the_cluster_listens_on_loopback_only(db):
+    family = family_of(os.getpid())
+    assert family.issuperset(pids(runtime_of(db)._actors))
+    addresses = list(listening_addresses(family))
+    assert addresses
+    assert [address for address in addresses if not address.is_loopback] == []
+
+
+FIRST_START = """
+import json, os, pathlib, signal
+import ray
+from mnemolog import Memory
+
+before = dict(os.environ)
+with Memory.open("store", runtime="ray", encoder="lexical", partition_actors=1) as db:
+    (actor,) = db._client.connection.runtime._actors
+    os.kill(ray.get(actor.__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
+    db.observe("anything")
+    changed = {name for name, _ in before.items() ^ os.environ.items()}
+pathlib.Path("changed.json").write_text(json.dumps(sorted(changed)))
+"""
+
+
+@pytest.fixture(scope="module")
+def first_start(tmp_path_factory):
+    """The folder and the stdout of a process that starts Ray and loses an actor."""
+    folder = tmp_path_factory.mktemp("first-start")
+    (folder / "home").mkdir()
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    done = subprocess.run(
+        [sys.executable, "-c", FIRST_START],
+        env={**environment, "HOME": str(folder / "home")},
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert done.returncode == 0, done.stderr
+    return folder, done.stdout
+
+
+def test_starting_ray_leaves_the_environment_and_the_home_folder_alone(first_start):
+    folder, _ = first_start
+    assert json.loads((folder / "changed.json").read_text()) == []
+    assert list((folder / "home").iterdir()) == []
+
+
+def test_ray_prints_nothing_to_stdout_even_when_an_actor_dies(first_start):
+    assert first_start[1] == ""
