@@ -10,7 +10,7 @@ from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft
-from mnemolog.eventlog.errors import EncoderError
+from mnemolog.eventlog.errors import EncoderError, EncoderVersionMismatchError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
@@ -98,6 +98,11 @@ class Encoding:
 
     def record(self, transaction: Transaction, episode: int, result: _Embedding) -> None:
         if result.encoder == transaction.control.encoder:
+            if (stored := transaction.scope.gists.dimensions) not in (None, result.vectors.shape[1]):
+                raise EncoderVersionMismatchError(
+                    f"encoder {result.encoder!r} now returns {result.vectors.shape[1]} dimensions, "
+                    f"but stored {stored}; rename it and call migrate_encoders()"
+                )
             event = events.Encoded(result.encoder, result.vectors.shape[1], result.vectors.tobytes())
             transaction.add(event, [episode])
 

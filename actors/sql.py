@@ -34,7 +34,9 @@ create view facts as
         case when payload ->> 'object_is_time' = 'true' then utc(payload ->> 'object')::varchar
             else payload ->> 'object' end as object,
         (payload ->> 'confidence')::double as confidence, utc(payload ->> 'valid_from') as valid_from,
-        utc(payload ->> 'valid_until') as valid_until, tx_time, sources as source_episodes
+        utc(payload ->> 'valid_until') as valid_until, tx_time,
+        array(select cited from unnest(sources) t(cited)
+            where cited not in (select id from events where hidden) order by cited) as source_episodes
     from events left join scopes on events.scope = scopes.id where kind = 'learned' and not hidden;
 create view unlearns as
     select id as audit_id, tx_time, payload ->> 'target_kind' as target_kind, payload ->> 'reason' as reason,
@@ -57,7 +59,7 @@ def query(store: Store, statement: str, scope_id: str | None) -> pa.Table:
             connection.execute("set TimeZone = 'UTC'; set enable_external_access = false;" + _VIEWS)
             connection.execute("set lock_configuration = true")
             return pa.table(connection.sql(statement))
-        except duckdb.Error as error:
+        except (duckdb.Error, OSError, pa.ArrowException) as error:  # the last two come mid-stream
             raise InvalidInputError(f"the SQL failed: {str(error).splitlines()[0]}") from None
 
 

@@ -37,7 +37,7 @@ class Transaction:
 
     def decide(self, command: Command[Any], scope: Scope, call: Call) -> Any:
         """Stage all of a command's events or, if it raises, none."""
-        self.call, self._scope = call, scope
+        self.call, self.scope = call, scope
         kept = len(self.drafts)
         try:
             return command.decide(scope, self)
@@ -55,7 +55,7 @@ class Transaction:
 
     def earlier(self, key_hash: bytes | None) -> int | None:
         """The event, committed or staged, that already has this key."""
-        return None if key_hash is None else self._keys.get(key_hash) or self._scope.keys.event(key_hash)
+        return None if key_hash is None else self._keys.get(key_hash) or self.scope.keys.event(key_hash)
 
     def staged(self, event: int) -> events.Event | None:
         index = self._index(event)
@@ -65,7 +65,7 @@ class Transaction:
         """The rows of these episodes. A write may not cite one that is unlearned."""
         rows = []
         for episode in ids:
-            if (row := self._scope.episodes.row(episode)) is None:
+            if (row := self.scope.episodes.row(episode)) is None:
                 raise NotFoundError(f"{role} {episode} is not an episode of this scope, or was unlearned")
             rows.append(row)
         return rows
@@ -75,7 +75,7 @@ class Transaction:
         call = self.call
         if call.scope_id not in self._scopes:
             self._scopes.add(call.scope_id)
-            if self._scope.name is None and call.scope_name is not None:
+            if self.scope.name is None and call.scope_name is not None:
                 # Any string names a scope, but the log holds only valid Unicode.
                 self.add(events.ScopeNamed(call.scope_name.encode(errors="backslashreplace").decode()))
         self.drafts.append(Draft(event, call.scope_id, call.now, sources, key_hash))

@@ -255,6 +255,9 @@ class Memory:
         """The episodes and facts that best answer a cue or a `Query`. Keywords override its fields."""
         started = time.perf_counter()
         changes: dict[str, Any] = {_SHORT_NAMES.get(name, name): value for name, value in options.items()}
+        for short, name in _SHORT_NAMES.items():
+            if short in options and name in options:
+                raise InvalidInputError(f"{short} and {name} are the same option; give only one")
         if k is not None:
             changes["k"] = k
         asked = query if isinstance(query, Query) else Query.cue(query)
@@ -297,7 +300,8 @@ class Memory:
     def flush(self) -> list[FailedJob]:
         """Wait until the workers are idle. Failed jobs are tried again; returns those that still fail."""
         self._client.ask(upkeep.Settle())
-        return [job for jobs in self._client.ask_every_engine(upkeep.Flush(retry=True)) for job in jobs]
+        request = upkeep.Flush(retry=True, asking_scope=self._client.scope_id)
+        return [job for jobs in self._client.ask_every_engine(request) for job in jobs]
 
     def state_digest(self) -> str:
         """A hash of all this scope's state, once its background work is done. Ids are no part of it."""

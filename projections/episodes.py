@@ -115,8 +115,10 @@ class Supersessions(Members):
         links = self._links.values[self.alive]
         if tx_time is not None:
             links = links[links[:, 2] <= tx_time]
-        latest = links[::-1]
-        old, new, tx_times = latest[np.unique(latest[:, 0], return_index=True)[1]].T
+        latest = len(links) - 1 - np.unique(links[::-1, 0], return_index=True)[1]
+        if self._ledger.epoch:  # `supersede` refuses a cycle, but an unlearn or a restore can close one
+            latest = latest[~np.isin(latest, _oldest_in_cycles(links, latest))]
+        old, new, tx_times = links[latest].T
         starts = self._episodes.valid_starts
         return Replacements(old, new, np.maximum(starts[old], starts[new]), tx_times)
 
@@ -128,3 +130,18 @@ class Supersessions(Members):
     def digest(self, digest: Digest) -> None:
         for old, new, tx_time in self._links.values[self.alive].tolist():
             digest.add(digest.ranks(self._episodes.ids[[old, new]]), tx_time)
+
+
+def _oldest_in_cycles(links: Array, chosen: Array) -> list[int]:
+    """The earliest link of each cycle among the chosen ones."""
+    backward = chosen[links[chosen, 0] > links[chosen, 1]].tolist()  # every cycle has one
+    link_of = dict(zip(links[chosen, 0].tolist(), chosen.tolist(), strict=True)) if backward else {}
+    oldest = []
+    for link in backward:
+        path: list[int] = []
+        while link is not None and link_of.pop(int(links[link, 0]), None) is not None:
+            path.append(link)
+            link = link_of.get(successor := int(links[link, 1]))
+        if path and successor in (olds := links[path, 0].tolist()):
+            oldest.append(min(path[olds.index(successor) :]))
+    return oldest

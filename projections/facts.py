@@ -41,6 +41,7 @@ class Period:
     end: int
     rows: list[int] = field(default_factory=list)
     successor: int | None = None
+    restated: int = -1  # the row that last corrected the end, which overrules all learned before it
 
     def holds_at(self, valid_time: int) -> bool:
         return self.start <= valid_time < self.end
@@ -97,8 +98,12 @@ class Facts(Members):
             period = holding.pop(key, None)
             if period is None or period.end <= start:
                 periods.append(period := Period(start, end))
+            # Restating a fact from the same start corrects its end; any other stretch can only extend it.
+            if period.rows and start == period.start:
+                period.end, period.restated = end, row
+            elif row > period.restated:
+                period.end = max(period.end, end)
             period.rows.append(row)
-            period.end = end  # the latest word on when it ends
             if event.supersede:
                 for other in holding.values():
                     if other.end > start:

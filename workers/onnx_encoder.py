@@ -26,8 +26,8 @@ _MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model
 _TOKENIZER_FILE = "tokenizer.json"
 
 _WINDOW_TOKENS = 256
-_CHUNK_TOKENS = 232  # leaves room for the speaker's name and the special tokens
-_OVERLAP_TOKENS = 32
+_CHUNK_TOKENS = 96  # in a longer chunk, mean pooling drowns a passage of a few sentences
+_OVERLAP_TOKENS = 24
 _ALTERNATIVES = 'Pass encoder="lexical", which needs no model, or encoder="FOLDER" with a copy of the model'
 
 

@@ -108,7 +108,7 @@ class Observe(Command[Stored]):
                 raise InvalidInputError(f"idempotency key {idempotency_key!r:.60} was used for another text")
             ids.append(episode)
         limit = transaction.config.max_episode_signatures
-        if new and len(scope.episodes) + new > limit:
+        if new and len(scope.episodes) + new > limit and int(scope.episodes.alive.sum()) + new > limit:
             raise InvalidInputError(f"the scope would exceed max_episode_signatures, which is {limit:,}")
         return Stored(ids, new)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -22,12 +22,19 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, slots=True)
 class Flush(Operation[list[FailedJob]]):
     retry: bool
+    asking_scope: str = ""
 
     def run(self, engine: Engine, call: Call) -> list[FailedJob]:
         for loop in engine.loops:
             loop.flush(self.retry)
         engine.compactor.wait()
-        return [failure for loop in engine.loops for failure in loop.failures()]
+        own = {job for loop in engine.loops for job in loop.failures(self.asking_scope)}
+        # A message may quote the text, so other scopes' jobs give only the error's type.
+        return [
+            job if job in own else replace(job, error=job.error.partition(":")[0])
+            for loop in engine.loops
+            for job in loop.failures()
+        ]
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,9 +81,9 @@ class PartitionActor:
         self._engine: Engine | None = None
         self._lock = threading.Lock()
 
-    def call(self, calls: Sequence[Call]) -> list[Any] | MnemologError:
+    def call(self, calls: Sequence[Call], migrated: list[Any]) -> list[Any] | MnemologError:
         try:
-            return self._started().call(calls)
+            return self._started(migrated).call(calls)
         except MnemologError as error:
             return error
 
@@ -91,13 +91,13 @@ class PartitionActor:
         if self._engine is not None:
             self._engine.close()
 
-    def _started(self) -> Engine:
+    def _started(self, migrated: list[Any]) -> Engine:
         with self._lock:
             if self._engine is None:
                 self._engine = Engine(
                     self._shared_store(),
                     self._config,
-                    self._encoder,
+                    ray.get(migrated[0]) if migrated else self._encoder,
                     lambda model: RemoteEmbedder(self._pool, model),
                 )
             return self._engine

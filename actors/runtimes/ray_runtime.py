@@ -11,6 +11,7 @@ import ray
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.base import Call, Read
+from mnemolog.actors.requests.upkeep import UseEncoder
 from mnemolog.actors.runtimes.ray_actors import NAMESPACE, EncodingActor, PartitionActor, summary
 from mnemolog.actors.runtimes.ray_start import ensure_ray
 from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, InvalidInputError, MnemologError
@@ -28,6 +29,7 @@ class RayRuntime:
         ensure_ray(config.ray_address)
         self._actors: list[Any] = []
         self._pool: list[Any] = []
+        self._migrated: list[Any] = []  # a reference to the encoder, once it is not the actors' first one
         try:
             self._start(store, config, encoder)
         except BaseException:
@@ -53,6 +55,9 @@ class RayRuntime:
             )
             for position, index in enumerate(indices):
                 outcomes[index] = results if isinstance(results, MnemologError) else results[position]
+        for call, outcome in zip(calls, outcomes, strict=True):
+            if isinstance(call.request, UseEncoder) and not isinstance(outcome, MnemologError):
+                self._migrated = [ray.put(call.request.choice)]
         return outcomes
 
     def close(self) -> None:
@@ -82,7 +87,7 @@ class RayRuntime:
         if not ray.is_initialized():  # or Ray would start itself, with its defaults
             raise ClusterError("Ray was shut down; open the store again")
         with _pickling():
-            return actor.call.remote(calls)
+            return actor.call.remote(calls, self._migrated)
 
 
 @contextlib.contextmanager

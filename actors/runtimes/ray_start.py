@@ -6,6 +6,7 @@ even with usage statistics off. The cluster started here stays on loopback and c
 
 import atexit
 import contextlib
+import functools
 import logging
 import os
 import secrets
@@ -38,6 +39,7 @@ def ensure_ray(address: str | None = None) -> None:
         if ray.is_initialized():
             return
         # Forwarded worker output would go to stdout, which belongs to the caller.
+        _keep_off_stdout()
         try:
             if address not in (None, "local"):
                 ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
@@ -55,6 +57,17 @@ def ensure_ray(address: str | None = None) -> None:
         except Exception as error:
             action = "start Ray" if address is None else f"reach Ray at {address}"
             raise ClusterError(f"cannot {action}: {error}") from error
+
+
+@functools.cache
+def _keep_off_stdout() -> None:
+    """Ray prints its notices of dead workers to stdout, whatever `log_to_driver` says."""
+    from ray._private import worker
+
+    original = worker.print_to_stdstream
+    worker.print_to_stdstream = lambda data, *args, **options: original(
+        {**data, "is_err": True}, *args, **options
+    )
 
 
 @contextlib.contextmanager

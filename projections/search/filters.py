@@ -61,9 +61,15 @@ def _is_number(value: object) -> bool:
 
 def _identity(value: Any) -> str:
     """Equal for equal JSON values: 5 and 5.0 are one, 1 and true are two."""
-    return json.dumps(
-        int(value) if isinstance(value, float) and value.is_integer() else value, sort_keys=True
-    )
+    return json.dumps(_whole_numbers(value), sort_keys=True)
+
+
+def _whole_numbers(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_whole_numbers, value))
+    if isinstance(value, dict):
+        return {key: _whole_numbers(item) for key, item in value.items()}
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class _KeyColumn:

@@ -96,7 +96,9 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "tier_floor": _tier,
     "k": lambda value, name: checks.integer(value, name, 1, MAX_K),
     "min_confidence": checks.fraction,
-    "trace_attention": checks.flag,
+    "trace_attention": lambda value, name: checks.flag(
+        bool(value) if isinstance(value, _Setting) else value, name
+    ),
     "goal_bias_weight": lambda value, name: None if value is None else checks.fraction(value, name),
     "recency_window": _window,
 }
@@ -178,6 +180,13 @@ class Query:
     @property
     def trace_attention(self) -> _IntSetting:
         return self._setting("trace_attention", _IntSetting)
+
+    @property
+    def metadata(self) -> dict[str, dict[str, Any]]:
+        conditions: dict[str, dict[str, Any]] = {}
+        for key, operator, operand in self._search.metadata:
+            conditions.setdefault(key, {})[operator] = operand
+        return conditions
 
     @property
     def valid_as_of(self) -> datetime | None:

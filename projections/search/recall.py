@@ -7,6 +7,7 @@ import numpy as np
 from mnemolog.eventlog import times
 from mnemolog.eventlog.errors import EncoderVersionMismatchError
 from mnemolog.projections.columns import Array, Mask, positions, present
+from mnemolog.projections.facts import Period
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.knowledge import FactHit
@@ -51,9 +52,9 @@ def recall(scope: Scope, query: Query, vector: Array | None, now: int, threshold
     search = search_of(query)
     cue_terms = telling_terms(search.text)
     selected = _selected(scope, search)
-    facts = scope.fact_index.find(search, cue_terms, now, thresholds.similarity)
-    if search.session_id is not None or search.metadata:
-        facts = [hit for hit in facts if _within(scope, hit, search, selected)]
+    facts = scope.fact_index.find(
+        search, cue_terms, now, thresholds.similarity, lambda period: _within(scope, period, search, selected)
+    )
     allowed = _in_time(scope, search, selected, now)
     matches: list[RecallMatch] = []
     candidates: list[AttentionCandidate] = []
@@ -99,14 +100,16 @@ def _in_time(scope: Scope, search: Search, selected: Mask, now: int) -> Mask:
     return mask
 
 
-def _evidence_rows(scope: Scope, hit: FactHit) -> Array:
-    return present(positions(scope.episodes.ids, scope.facts.evidence(hit.period.rows)))
+def _evidence_rows(scope: Scope, period: Period) -> Array:
+    return present(positions(scope.episodes.ids, scope.facts.evidence(period.rows)))
 
 
-def _within(scope: Scope, hit: FactHit, search: Search, selected: Mask) -> bool:
+def _within(scope: Scope, period: Period, search: Search, selected: Mask) -> bool:
     """A fact passes the filters through its evidence, or by having been learned in the session."""
-    sessions = (scope.facts.sessions[row] for row in hit.period.rows)
-    return bool(selected[_evidence_rows(scope, hit)].any()) or (
+    if search.session_id is None and not search.metadata:
+        return True
+    sessions = (scope.facts.sessions[row] for row in period.rows)
+    return bool(selected[_evidence_rows(scope, period)].any()) or (
         not search.metadata and search.session_id in sessions
     )
 
@@ -134,7 +137,7 @@ class _Links(NamedTuple):
     def of(cls, scope: Scope, facts: list[FactHit], allowed: Mask) -> "_Links":
         best: dict[int, FactHit] = {}
         for hit in sorted(facts, key=lambda hit: (hit.current, hit.relevance)):
-            best.update((row, hit) for row in _evidence_rows(scope, hit).tolist() if allowed[row])
+            best.update((row, hit) for row in _evidence_rows(scope, hit.period).tolist() if allowed[row])
         return cls(
             np.array(list(best), np.int64),
             np.array([hit.relevance if hit.current else -hit.relevance for hit in best.values()]),
