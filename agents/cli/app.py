@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         program = typer.main.get_command(_application())
-        with program.make_context("mnemolog", options.command_first(given)) as context:
+        with exits.interruptible(), program.make_context("mnemolog", options.command_first(given)) as context:
             program.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code

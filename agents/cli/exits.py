@@ -1,6 +1,11 @@
 """How a failure ends the program: one line on standard error, and a code that scripts can rely on."""
 
+import contextlib
 import re
+import signal
+import threading
+from collections.abc import Iterator
+from typing import NoReturn
 
 import typer
 
@@ -22,6 +27,33 @@ _CODES: dict[type[BaseException], int] = {  # the first that fits
     OSError: 5,
 }
 EXPECTED = tuple(_CODES)
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """After Ctrl-C, any error counts as the interrupt: DuckDB and others replace it with their own."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    if not on_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    pressed = False
+
+    def on_signal(*_: object) -> NoReturn:
+        nonlocal pressed
+        pressed = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, on_signal)
+    try:
+        yield
+    except Exception as error:
+        if not pressed:
+            raise
+        interrupt = KeyboardInterrupt()
+        interrupt.__notes__ = getattr(error, "__notes__", [])
+        raise interrupt from error
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def report(error: BaseException) -> int:

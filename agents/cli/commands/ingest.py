@@ -78,7 +78,8 @@ def ingest(
         error.add_note(tally.after(error))
         raise
     document = {"episodes": tally.records, "new": tally.new, "already_stored": tally.records - tally.new}
-    return jobs.result(document, f"Read {tally}.", failed)
+    result = jobs.result(document, f"Read {tally}.", failed)
+    return result if tally.records else result._replace(warning=f"{text.name} is empty")
 
 
 def _store(client: Client, text: Source, batch: list[observations.Entry], tally: _Tally) -> None:

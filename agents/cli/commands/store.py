@@ -81,12 +81,7 @@ def sql(
       mnemolog sql ./memory "describe events"
     """
     with opened(store, common) as (memory, _):
-        try:
-            table = memory.sql(query, all_scopes=common.scope is None)
-        except RuntimeError as error:
-            if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB passes on Ctrl-C
-                raise error.__cause__ from None
-            raise
+        table = memory.sql(query, all_scopes=common.scope is None)
     wanted = table if common.as_json else table.slice(0, SQL_ROWS_SHOWN)
     try:
         rows = list(zip(*(column.to_pylist() for column in wanted.columns), strict=True))

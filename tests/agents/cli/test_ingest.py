@@ -141,3 +141,7 @@ def test_ingesting_again_does_not_bring_back_what_was_purged(ingest, on_store, s
     on_store("unlearn", "--session", "s", "--reason", "asked", "--purge")
     assert ingest(data).json["new"] == 0
     assert stored_texts() == ["kept"]
+
+
+def test_an_empty_file_is_pointed_out(ingest):
+    assert ingest(b"\n").error(0).endswith("in.jsonl is empty")

@@ -1,5 +1,6 @@
 """What holds for every command, and what only a real process shows."""
 
+import contextlib
 import io
 import json
 import os
@@ -29,6 +30,14 @@ READERS = [
 class Terminal(io.StringIO):
     def isatty(self):
         return True
+
+
+@pytest.fixture
+def ctrl_c_enabled():
+    """A test run that a shell put in the background ignores SIGINT, and so would its children."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def process(*arguments, env=None, **streams):
@@ -142,6 +151,7 @@ def test_a_closed_pipe_is_one_line(observe, store):
     assert (code, err) == (141, "mnemolog: the output was closed before all of it was written\n")
 
 
+@pytest.mark.usefixtures("ctrl_c_enabled")
 def test_ctrl_c_is_one_line(store):
     with process("ingest", store, "-", "--encoder", "lexical", "-v", stdin=subprocess.PIPE) as running:
         running.stdin.write('{"text": "x"}\n' * 2_001)
@@ -151,3 +161,15 @@ def test_ctrl_c_is_one_line(store):
         assert running.wait(timeout=120) == 130
         [line] = [line for line in running.stderr if not line.startswith("logger=")]
     assert line.startswith("mnemolog: interrupted; the input is stored up to line 2000")
+
+
+@pytest.mark.usefixtures("ctrl_c_enabled")
+def test_ctrl_c_is_recognised_when_a_library_disguises_it(observe, on_store, monkeypatch):
+    def as_duckdb_does(*arguments, **options):
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        raise RuntimeError("Query interrupted")
+
+    observe("x")
+    monkeypatch.setattr(Memory, "sql", as_duckdb_does)
+    assert on_store("sql", "select 1").error(130) == "mnemolog: interrupted"
