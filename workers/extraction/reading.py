@@ -1,0 +1,43 @@
+"""What the rule and spaCy extractors do alike: all but finding the statements of one sentence."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from mnemolog.workers.extraction import dates, names, sentences
+from mnemolog.workers.extraction.base import Extraction, Statement, Utterance
+from mnemolog.workers.extraction.findings import Findings
+from mnemolog.workers.extraction.phrases import Reader
+
+
+class Passage(NamedTuple):
+    said: sentences.Sentence
+    reader: Reader
+    asserted: int  # a statement's verb must lie within this many tokens
+    dates: list[dates.Dated]
+
+
+Parser = Callable[[Passage], list[Statement]]
+
+
+def read(utterance: Utterance, confidence: float, parser_for: Callable[[Findings], Parser]) -> Extraction:
+    findings = Findings(utterance, confidence)
+    parse = parser_for(findings)
+    for said in sentences.split(utterance.text):
+        passage = _passage(said, findings)
+        for dated in passage.dates:
+            findings.refer_to(dated.day)
+        for statement in parse(passage) if passage.asserted else ():
+            findings.state(statement)
+        names.find_aliases(passage.reader, findings, passage.asserted)
+        names.find_names(passage.reader, findings)
+        if opinion := sentences.opinion(said):
+            claim = _passage(opinion.claim, findings)
+            found = parse(claim) if claim.asserted else []
+            statement = found[0] if len(found) == 1 else None
+            findings.believe(opinion.claim.text, statement, opinion.denied)
+    return findings.extraction()
+
+
+def _passage(said: sentences.Sentence, findings: Findings) -> Passage:
+    reader = Reader(said, findings.speaker)
+    return Passage(said, reader, sentences.asserted_length(said), dates.find(said.words, findings.at))
