@@ -37,11 +37,15 @@ class ControlLog:
                     continue
                 drafts = decide(state, event_id(CONTROL, state.seq + 1))
                 if not drafts:
+                    self._log.sync()
                     return state
-                if self._log.append(link(drafts, CONTROL, self._log.head, state.seq)):
+                rows = link(drafts, CONTROL, self._log.head, state.seq)
+                if self._log.append(rows):
+                    # Without reading again: an error from here on would say that nothing was stored.
+                    self._state = state.after(rows)
                     if self._compactor is not None:
                         self._compactor.consider(self._log)
-                    return self.current()
+                    return self._state
         raise StorageError("other writers keep coming first on the control log; nothing was stored")
 
     def reload(self) -> None:

@@ -6,13 +6,14 @@ nothing, and the sweep removes its output.
 
 import contextlib
 from collections.abc import Collection, Sequence
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mnemolog.eventlog import diagnostics, manifests
 from mnemolog.eventlog.chain import Head
-from mnemolog.eventlog.errors import StorageError
+from mnemolog.eventlog.errors import CommitUnknownError, StorageError
 from mnemolog.eventlog.log import Log, Segment, Snapshot
 from mnemolog.eventlog.manifests import Manifest, manifest_folder, manifest_number
 from mnemolog.eventlog.packs import Pack, PackMissingError, encode_pack, parse_pack_name, read_pack
@@ -41,7 +42,7 @@ def compact(snapshot: Snapshot) -> None:
     Sizes then at least double from one pack to the next older, so a log keeps a logarithmic number
     of small packs and an event is rewritten a logarithmic number of times.
     """
-    if not snapshot.tail:
+    if not snapshot.tail or _is_outdated(snapshot):
         return
     packs = list(snapshot.manifest.packs)
     tables = [_tail_table(snapshot.tail)]
@@ -51,11 +52,12 @@ def compact(snapshot: Snapshot) -> None:
             size += packs[-1].size_in_memory
             tables.append(read_pack(snapshot.storage, snapshot.folder, packs.pop()))
     except PackMissingError:
-        if manifests.newest(snapshot.storage, snapshot.folder, snapshot.manifest) is snapshot.manifest:
-            raise
-        return  # someone else has compacted since the snapshot
-    packs.append(_write(snapshot, pa.concat_tables(tables)))
-    _publish(snapshot, packs)
+        if _is_outdated(snapshot):
+            return
+        raise
+    with _Rewrite(snapshot) as rewrite:
+        packs.append(rewrite.write(pa.concat_tables(tables)))
+        rewrite.publish(packs)
     sweep(snapshot)
     diagnostics.info("compacted", log=snapshot.folder, segments=len(snapshot.tail), packs=len(packs))
 
@@ -68,12 +70,12 @@ def erase(log: Log, events: Collection[int]) -> int:
         log.refresh()
         snapshot = log.snapshot()
         try:
-            changed = _erase_once(snapshot, wanted)
+            with _Rewrite(snapshot) as rewrite:
+                changed = _erase_once(snapshot, rewrite, wanted)
         except PackMissingError:
-            log.refresh()
-            if log.manifest is snapshot.manifest:
-                raise
-            continue
+            if _is_outdated(snapshot):
+                continue
+            raise
         # Done only when a pass finds nothing, which also shows that our manifest won. A rewrite
         # that starts from here on is clean, and the sweep takes the output of any older one.
         if not changed:
@@ -87,6 +89,7 @@ def sweep(snapshot: Snapshot) -> None:
     """Delete every file that is no part of the log and can never become one."""
     storage, folder = snapshot.storage, snapshot.folder
     manifest = manifests.newest(storage, folder, snapshot.manifest)
+    manifests.make_durable(storage, folder)
     storage.delete(folder, [name for name in storage.list(folder) if is_stray(name, manifest)])
     # One earlier manifest stays, so that a listing which races with a publication still finds one.
     stale = [
@@ -106,7 +109,51 @@ def is_stray(name: str, manifest: Manifest) -> bool:
     return name.startswith(TEMPORARY_PREFIX)  # a live writer notices, and writes it again
 
 
-def _erase_once(snapshot: Snapshot, wanted: pa.Array) -> int:
+class _Rewrite:
+    """New packs and the manifest that lists them. One that fails takes its packs away again.
+
+    A sweep cannot, since it can't tell them from those of a rewrite under way. On a full disk each
+    attempt would leave more.
+    """
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._number = snapshot.manifest.number + 1
+        self._unlisted: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(StorageError):
+            self._snapshot.storage.delete(self._snapshot.folder, self._unlisted)
+
+    def write(self, table: pa.Table) -> Pack:
+        pack, data = encode_pack(table, self._number)
+        self._unlisted.append(pack.name)
+        self._snapshot.storage.create(f"{self._snapshot.folder}/{pack.name}", data)
+        return pack
+
+    def publish(self, packs: Sequence[Pack]) -> None:
+        storage, folder, manifest, tail = self._snapshot
+        floor = manifest.floor
+        if packs[-1].last_seq > floor.seq:
+            floor = Head(tail[-1].rows[-1].seq, tail[-1].rows[-1].chain_hash)
+        # The packs stay unless it is certain that the manifest was not written.
+        written, self._unlisted = self._unlisted, []
+        try:
+            manifests.publish(storage, folder, Manifest(self._number, floor, tuple(packs)))
+        except StorageError as error:
+            if not isinstance(error, CommitUnknownError):
+                self._unlisted = written
+            raise
+
+
+def _is_outdated(snapshot: Snapshot) -> bool:
+    return manifests.newest(snapshot.storage, snapshot.folder, snapshot.manifest) is not snapshot.manifest
+
+
+def _erase_once(snapshot: Snapshot, rewrite: _Rewrite, wanted: pa.Array) -> int:
     seqs = {seq_of(event) for event in wanted.to_pylist()}
     packs = list(snapshot.manifest.packs)
     changed = 0
@@ -115,37 +162,16 @@ def _erase_once(snapshot: Snapshot, wanted: pa.Array) -> int:
             table = read_pack(snapshot.storage, snapshot.folder, pack)
             mask = pc.and_(pc.is_in(table["id"], wanted), pc.is_valid(table["salt"]))
             if pc.any(mask).as_py():
-                packs[index] = _write(snapshot, without_content(table, mask))
+                packs[index] = rewrite.write(without_content(table, mask))
                 changed += 1
     segments = sum(any(row.seq in seqs for row in segment.rows) for segment in snapshot.tail)
     if segments:
         table = _tail_table(snapshot.tail)
-        packs.append(_write(snapshot, without_content(table, pc.is_in(table["id"], wanted))))
+        packs.append(rewrite.write(without_content(table, pc.is_in(table["id"], wanted))))
     if changed or segments:
-        _publish(snapshot, packs)
+        rewrite.publish(packs)
     return changed + segments
 
 
 def _tail_table(tail: Sequence[Segment]) -> pa.Table:
     return to_table([row for segment in tail for row in segment.rows])
-
-
-def _write(snapshot: Snapshot, table: pa.Table) -> Pack:
-    pack, data = encode_pack(table, snapshot.manifest.number + 1)
-    try:
-        snapshot.storage.create(f"{snapshot.folder}/{pack.name}", data)
-    except StorageError:
-        with contextlib.suppress(StorageError):
-            snapshot.storage.delete(snapshot.folder, [pack.name])
-        raise
-    return pack
-
-
-def _publish(snapshot: Snapshot, packs: Sequence[Pack]) -> None:
-    floor = snapshot.manifest.floor
-    if packs[-1].last_seq > floor.seq:
-        last = snapshot.tail[-1].rows[-1]
-        floor = Head(last.seq, last.chain_hash)
-    manifests.publish(
-        snapshot.storage, snapshot.folder, Manifest(snapshot.manifest.number + 1, floor, tuple(packs))
-    )

@@ -28,6 +28,7 @@ def parse(data: bytes, name: str) -> dict[str, Any]:
 
 def load(data: bytes, name: str) -> dict[str, Any]:
     fields = parse(data, name)
-    if fields.pop("sha256", None) != checksum(fields):
+    fields.pop("sha256", None)
+    if dump(fields) != data:
         raise DamagedLogError(f"{name} is damaged: its checksum does not match")
     return fields

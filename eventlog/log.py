@@ -8,6 +8,7 @@ a manifest covers it, so everyone looks at the manifest *after* touching a segme
 segment at or below the floor.
 """
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
@@ -55,6 +56,7 @@ class Log:
         self.tail: list[Segment] = []
         self._tail_by_scope: defaultdict[str, list[Row]] = defaultdict(list)
         self._checked_for_gaps = False
+        self._durable_seq = 0
 
     def snapshot(self) -> Snapshot:
         return Snapshot(self.storage, self.folder, self.manifest, tuple(self.tail))
@@ -71,10 +73,10 @@ class Log:
         for name in listed:
             pack = parse_pack_name(name)
             if (pack.last_seq if pack else segment_seq(name) or 0) > self.head.seq:
-                raise DamagedLogError(
-                    f"{self.folder} is damaged: a file is missing after event {self.head.seq}, "
-                    f"though {name} exists"
-                )
+                lost = f"{self.folder}/{segment_name(self.head.seq + 1)}"
+                if pack or self.manifest.number:
+                    lost += f" or {manifests.manifest_path(self.folder, self.manifest.number + 1)}"
+                raise DamagedLogError(f"{self.folder} is damaged: {lost} is missing, though {name} exists")
         self._checked_for_gaps = True
 
     def append(self, rows: Sequence[Row]) -> bool:
@@ -88,6 +90,7 @@ class Log:
                 if manifest.floor.seq < rows[0].seq:
                     self._adopt(manifest)
                     self._extend(Segment(rows, len(data)))
+                    self._durable_seq = self.head.seq
                     return True
             # A taken name may be our own retried write, and a floor past our segment may mean that
             # it was compacted already. Salts make the chain hash unique to this attempt.
@@ -97,9 +100,22 @@ class Log:
             raise
         except StorageError as error:
             raise CommitUnknownError(f"cannot tell whether the write was stored: {error}") from error
-        if not committed and rows[0].seq <= self.manifest.floor.seq:
-            self.storage.delete(self.folder, [name])  # we may have taken a freed name
+        if rows[0].seq <= self.manifest.floor.seq:
+            # We may have taken a freed name, even with a write that is stored: a retry puts back
+            # content that a purge has since removed. If this fails, the next sweep does it.
+            with contextlib.suppress(StorageError):
+                manifests.make_durable(self.storage, self.folder)
+                self.storage.delete(self.folder, [name])
         return committed
+
+    def sync(self) -> None:
+        """Make all up to `head` durable. Call before acknowledging a write that is found already stored.
+
+        A segment can be read before its writer has synced the folder, and that writer may have failed.
+        """
+        if self._durable_seq < self.head.seq:
+            self.storage.sync(self.folder)
+            self._durable_seq = self.head.seq
 
     def rows(
         self, scopes: Collection[str] | None = None, after: int = 0, until: int | None = None

@@ -5,7 +5,7 @@ number publishes nothing.
 """
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mnemolog.eventlog import documents
 from mnemolog.eventlog.chain import Head
@@ -27,6 +27,10 @@ def manifest_folder(log_folder: str) -> str:
     return f"{log_folder}/manifests"
 
 
+def manifest_path(log_folder: str, number: int) -> str:
+    return f"{manifest_folder(log_folder)}/{number:012d}.json"
+
+
 def manifest_number(name: str) -> int | None:
     match = _NAME.fullmatch(name)
     return int(match[1]) if match else None
@@ -43,35 +47,49 @@ def publish(storage: Storage, log_folder: str, manifest: Manifest) -> None:
         for pack in manifest.packs
     ]
     fields = {"floor": manifest.floor.seq, "floor_hash": manifest.floor.hash.hex(), "packs": packs}
-    storage.create(_path(log_folder, manifest.number), documents.dump(fields))
+    storage.create(manifest_path(log_folder, manifest.number), documents.dump(fields))
+
+
+def make_durable(storage: Storage, log_folder: str) -> None:
+    """Call before deleting what a manifest replaces: it can be read before its writer has synced it."""
+    storage.sync(manifest_folder(log_folder))
 
 
 def newest(storage: Storage, log_folder: str, known: Manifest) -> Manifest:
     """The manifest in force now: `known` itself unless there is a later one."""
     for _ in range(_READ_ATTEMPTS):
-        names = storage.list(manifest_folder(log_folder))
-        number = max((manifest_number(name) or 0 for name in names), default=0)
+        number = _highest(storage, log_folder)
         if number < known.number:
-            raise DamagedLogError(f"{_path(log_folder, known.number)} is missing")
+            raise DamagedLogError(f"{manifest_path(log_folder, known.number)} is missing")
         if number == known.number:
             return known
-        path = _path(log_folder, number)
+        path = manifest_path(log_folder, number)
         data = storage.read(path)
         # Between the listing and the read, this number may have been freed and taken by a stalled
         # compactor. It is the real one only if it is still the highest afterwards.
-        if data is not None and storage.list(manifest_folder(log_folder)) == names:
+        if data is not None and _highest(storage, log_folder) == number:
             return _decode(number, data, path)
     raise StorageError(f"the manifest of {log_folder} keeps changing faster than it can be read")
 
 
-def _path(log_folder: str, number: int) -> str:
-    return f"{manifest_folder(log_folder)}/{number:012d}.json"
+def _highest(storage: Storage, log_folder: str) -> int:
+    return max((manifest_number(name) or 0 for name in storage.list(manifest_folder(log_folder))), default=0)
 
 
 def _decode(number: int, data: bytes, path: str) -> Manifest:
     fields = documents.load(data, path)
-    packs = []
-    for pack in fields["packs"]:
-        groups = tuple(Group(**{**group, "span": Span(**group["span"])}) for group in pack["groups"])
-        packs.append(Pack(**{**pack, "groups": groups, "footer": Span(**pack["footer"])}))
-    return Manifest(number, Head(fields["floor"], bytes.fromhex(fields["floor_hash"])), tuple(packs))
+    try:
+        packs = tuple(map(_decode_pack, fields["packs"]))
+        floor = Head(fields["floor"], bytes.fromhex(fields["floor_hash"]))
+        ends = [0, *(pack.last_seq for pack in packs)]
+        starts = [*(pack.first_seq - 1 for pack in packs), floor.seq]
+    except (KeyError, TypeError, ValueError):
+        raise DamagedLogError(f"{path} is damaged: it is not a manifest") from None
+    if starts != ends:
+        raise DamagedLogError(f"{path} is damaged: its packs do not hold every event up to its floor")
+    return Manifest(number, floor, packs)
+
+
+def _decode_pack(fields: dict[str, Any]) -> Pack:
+    groups = tuple(Group(**{**group, "span": Span(**group["span"])}) for group in fields["groups"])
+    return Pack(**{**fields, "groups": groups, "footer": Span(**fields["footer"])})

@@ -70,6 +70,7 @@ SCHEMA = pa.schema(
     ]
 )
 CONTENT_COLUMNS = ("salt", "text", "payload", "blob")
+_REQUIRED = [name for name in SCHEMA.names if name not in ("key_hash", *CONTENT_COLUMNS)]
 _ROW_TYPE = pa.struct(list(SCHEMA))
 _TX_TIME = SCHEMA.get_field_index("tx_time")
 
@@ -83,6 +84,13 @@ def to_rows(table: pa.Table) -> list[Row]:
     columns = table.columns
     columns[_TX_TIME] = columns[_TX_TIME].cast(pa.int64())
     return list(map(Row, *(column.to_pylist() for column in columns)))
+
+
+def holds_events(table: pa.Table) -> bool:
+    """Whether a table has the log's columns, some rows, and whole envelopes."""
+    return bool(
+        len(table) and table.schema.equals(SCHEMA) and not any(table[name].null_count for name in _REQUIRED)
+    )
 
 
 def without_content(table: pa.Table, mask: pa.Array) -> pa.Table:

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from mnemolog.eventlog.chain import Head, chain_hash
 from mnemolog.eventlog.errors import DamagedLogError
-from mnemolog.eventlog.rows import SCHEMA, Row, to_rows, to_table
+from mnemolog.eventlog.rows import SCHEMA, Row, holds_events, to_rows, to_table
 
 _NAME = re.compile(r"(\d{12})\.parquet")
 _MARK = b"sha256:"
@@ -55,8 +55,14 @@ def decode_segment(data: bytes, name: str, after: Head) -> list[Row]:
     blanked[field] = _BLANK
     if sha256(blanked).hexdigest().encode() != data[field]:
         raise DamagedLogError(f"{name} is damaged: its checksum does not match")
-    rows = to_rows(pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False))
-    if not rows or chain_hash(after.hash, rows[0]) != rows[0].chain_hash:
+    try:
+        table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+    except (pa.ArrowInvalid, OSError):
+        raise DamagedLogError(f"{name} is damaged: it is not a Parquet file") from None
+    if not holds_events(table):
+        raise DamagedLogError(f"{name} is damaged: its rows are not events")
+    rows = to_rows(table)
+    if rows[-1].seq != after.seq + len(rows) or chain_hash(after.hash, rows[0]) != rows[0].chain_hash:
         raise DamagedLogError(f"{name} is damaged or out of place: it does not continue the hash chain")
     return rows
 

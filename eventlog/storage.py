@@ -45,6 +45,9 @@ class Storage(Protocol):
     def delete(self, folder: str, names: Sequence[str]) -> None:
         """Remove files durably. A name that is already gone is no error."""
 
+    def sync(self, folder: str) -> None:
+        """Make durable every file that can be seen in a folder, even if its writer died in `create`."""
+
     def turn(self, folder: str) -> contextlib.AbstractContextManager[None]:
         """Ask other writers to hold off, so that a fast one does not starve a slow one.
 
@@ -99,7 +102,12 @@ class LocalStorage:
         with _reporting("delete from", f"{self._root}/{folder}"):
             for name in names:
                 Path(self._root, folder, name).unlink(missing_ok=True)
-            _sync_folder(f"{self._root}/{folder}")
+        self.sync(folder)
+
+    def sync(self, folder: str) -> None:
+        path = f"{self._root}/{folder}"
+        with _reporting("sync", path), contextlib.suppress(FileNotFoundError):
+            _sync_folder(path)
 
     @contextlib.contextmanager
     def turn(self, folder: str) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """A store's header: its format version, its number of partitions and the key for its opaque ids."""
 
+import re
 import secrets
 from hashlib import blake2b, sha256
 from typing import Any, Literal
@@ -14,6 +15,7 @@ FORMAT_VERSION = 1
 DEFAULT_PARTITIONS = 16
 MAX_PARTITIONS = 4096
 HEADER = "log/store.json"
+_KEY = re.compile(r"[0-9a-f]{64}")
 _CLUTTER = {".DS_Store", "Thumbs.db", "lost+found", ".gitkeep", ".gitignore"}
 
 OpenMode = Literal["open_or_create", "open", "create"]
@@ -84,7 +86,12 @@ def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str,
     version = documents.parse(data, HEADER).get("format")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise SchemaMismatchError(
-            f"{storage.location} has format version {version}, newer than this release's {FORMAT_VERSION}; "
-            "upgrade Mnemolog"
+            f"{storage.location}/{HEADER} has format version {version}, newer than this release's "
+            f"{FORMAT_VERSION}; upgrade Mnemolog"
         )
-    return documents.load(data, HEADER)
+    match documents.load(data, HEADER):
+        case {"format": int(), "id": str(), "partitions": int(count), "key": str(key)} as fields if (
+            1 <= count <= MAX_PARTITIONS and _KEY.fullmatch(key)
+        ):
+            return fields
+    raise DamagedLogError(f"{HEADER} is damaged: it is not a store's header")
