@@ -15,6 +15,7 @@ _OPENERS = english.FILLERS | english.ADVERBS | english.words("and but so plus * 
 _OPENERS -= {"once", "only", "the", "please"}
 _FAVOURITE = english.words("favourite favorite fav fave")
 _RANKS = english.words("all-time absolute very best older younger little big good close old new baby twin")
+_HOUSEHOLD = english.RELATIONS | english.GROUPS
 _PAST_ONLY = english.words("formerly previously until")
 # What is said of "the server" or "dogs" is kept only for these; the rest is mostly figures of speech.
 _OF_THINGS = english.words("is allowed_in uses depends_on located_in written_in eats")
@@ -58,21 +59,23 @@ class ClauseParser:
             if verb is None or subject is None or verb.end > passage.asserted:
                 subject = None
                 continue
-            claims = [c for c in predicates.claims(reader, verb) if _fits(reader, subject, verb, c)]
+            claims = [c for c in predicates.claims(reader, verb) if fits(reader, subject, verb, c)]
             claims = claims or self._identity(passage, subject, verb)
             end = max((claim.end for claim in claims), default=verb.end)
-            found += self._statements(passage, subject, claims, start, end)
-            if self._last and any(isinstance(c.value, str) and c.predicate == "met" for c in claims):
+            found += self.statements(passage, subject, claims, start, end)
+            if self._last and any(c.predicate == "met" for c in claims):
                 self._last = None
             if not claims and verb.tense != "present":
                 subject = None  # "I used to live in Oslo and work at Acme"
         return found
 
-    def _statements(
+    def statements(
         self, passage: Passage, subject: Subject, claims: list[Claim], start: int, end: int
     ) -> list[Statement]:
         found = []
         for claim in claims:
+            if claim.predicate == "lives_in" and claim.is_event and _recalls_the_past(passage):
+                continue
             holds, since = timing(passage, start, end, claim.is_event, self._findings.today)
             for name in subject.names if holds else ():
                 found.append(
@@ -96,8 +99,8 @@ class ClauseParser:
             return Subject((reader.speaker,), i + 1, "we")
         if word in ("he", "she"):
             return last and Subject(last.names, i + 1, last.kind)
-        first = _party(reader, i)
-        if first and reader.words[first.end] == "and" and (second := _party(reader, first.end + 1)):
+        first = party(reader, i)
+        if first and reader.words[first.end] == "and" and (second := party(reader, first.end + 1)):
             kind = "thing" if "thing" in (first.kind, second.kind) else "we"
             return Subject(first.names + second.names, second.end, kind, first.implied + second.implied)
         return first
@@ -121,6 +124,8 @@ class ClauseParser:
         j = reader.skip(j + 1, english.ADVERBS)
         negated = words[j] == "not"
         j += negated
+        if negated and predicate == "likes":  # what is not the favourite may still be liked
+            return []
         if predicate == "age" and words[j].isdecimal() and len(words[j]) < 4:
             return [self._findings.statement(owner, "age", int(words[j]), negated)]
         if predicate == "birthday":
@@ -149,10 +154,10 @@ class ClauseParser:
         if owner is not None and words[j].removesuffix("s") in _FAVOURITE and not negated:
             return [self._findings.statement(owner, "likes", phrase.text)]
         is_named = phrase.is_name and words[i] not in english.NOT_NAMES and not words[i].endswith("ing")
-        if owner is not None and is_named and words[j] in english.RELATIONS and not words[j + 1].isalpha():
-            if words[j + 1] != "'s":
-                predicate = f"has_{vocabulary.relation(words[j])}"
-                return [self._findings.statement(owner, predicate, phrase.text, negated)]
+        ends_there = not words[j + 1].isalpha() and words[j + 1] != "'s"
+        if owner is not None and is_named and words[j] in english.RELATIONS and ends_there:
+            predicate = f"has_{vocabulary.relation(words[j])}"
+            return [self._findings.statement(owner, predicate, phrase.text, negated)]
         return []
 
     def _identity(self, passage: Passage, subject: Subject, verb: Verb) -> list[Claim]:
@@ -186,9 +191,18 @@ def timing(
     return True, None
 
 
+def _recalls_the_past(passage: Passage) -> bool:
+    """A move "when I was young" or "as a child" says little of where someone lives now."""
+    words = passage.said.words
+    return ("when" in words and "was" in words) or not {"kid", "child"}.isdisjoint(words)
+
+
 def _after_openers(passage: Passage, i: int) -> int:
     reader = passage.reader
     i = reader.skip(i, _OPENERS)
+    k = i + (reader.words[i] == "please")
+    if reader.words[k] in ("remember", "note") and reader.words[k + 1] == "that":
+        i = k + 2
     for dated in passage.dates:
         if dated.start == i or (dated.start == i + 1 and reader.words[i] in ("in", "on", "since", "the")):
             return reader.skip(dated.end, _OPENERS)
@@ -204,14 +218,15 @@ def _owner(reader: Reader, i: int) -> tuple[str | None, int]:
 
 def _leading_name(reader: Reader, i: int) -> Phrase | None:
     word = reader.words[i]
-    name = None if word in english.NOT_NAMES and reader.tokens[i] != "Will" else reader.name(i)
-    return name
+    return None if word in english.NOT_NAMES and reader.tokens[i] != "Will" else reader.name(i)
 
 
-def _party(reader: Reader, i: int) -> Subject | None:
+def party(reader: Reader, i: int) -> Subject | None:
     words = reader.words
     if words[i] == "i":
         return Subject((reader.speaker,), i + 1, "speaker")
+    if words[i : i + 2] == ["the", "user"] and words[i + 2] in predicates.FINITE_WORDS:
+        return Subject(("user",), i + 2, "speaker")
     owner, j = _owner(reader, i)
     if owner is not None and (possession := _possession(reader, owner, j)):
         return possession
@@ -253,12 +268,13 @@ def _is_noun(reader: Reader, i: int) -> bool:
     return reader.words[i][:1].isalnum() and reader.words[i] not in english.FUNCTION_WORDS
 
 
-def _fits(reader: Reader, subject: Subject, verb: Verb, claim: Claim) -> bool:
+def fits(reader: Reader, subject: Subject, verb: Verb, claim: Claim) -> bool:
     """Whether this kind of subject can be trusted with the claim."""
     if subject.kind == "thing":
         return claim.predicate in _OF_THINGS
     if subject.kind == "we" and len(subject.names) == 1:
-        return claim.predicate not in ("is_a", "is", "age")
+        is_general = claim.predicate == "has" and reader.words[claim.end - 1] not in _HOUSEHOLD
+        return claim.predicate not in ("is_a", "is", "age") and not is_general  # "we all have limits"
     if subject.kind != "name":
         return True
     name, word = subject.names[0], reader.words[verb.end - 1]

@@ -113,9 +113,9 @@ def _calendar_day(words: Sequence[str], i: int, today: datetime) -> Dated | None
         return Dated(start, year_at + 1, today.replace(int(words[year_at]), month, number))
     if day is None and (before not in ("in", "since", "last", "next") or words[i] not in english.MONTHS):
         return None
-    if words[i] == "may" and start < i and words[start].isdigit() and _word(words, end).isalpha():
-        if before not in ("on", "since", "by", "until", "from"):  # "all 3 may fail"
-            return None
+    could_be_verb = words[i] == "may" and words[start].isdigit() and _word(words, end).isalpha()
+    if could_be_verb and before not in ("on", "since", "by", "until", "from"):  # "all 3 may fail"
+        return None
     direction = _direction(words, before)
     ahead = ((month, number) > (today.month, today.day)) - ((month, number) < (today.month, today.day))
     if day is None and month == today.month:

@@ -10,8 +10,15 @@ def words(listed: str) -> frozenset[str]:
 # A quotation is one token, so that nothing in it is read as the speaker's own statement.
 _TOKEN = re.compile(r"""\w+(?:[-./:&@+]\w+|'(?!(?:s|m|re|ve|ll|d)\b)\w+)*[+#]*|'\w+|"[^"]*"|\S""", re.I)
 _CONTRACTIONS = {
-    **{"'m": ("am",), "'re": ("are",), "'ve": ("have",), "'ll": ("will",), "'d": ("would",)},
-    **{"im": ("I", "am"), "ive": ("I", "have"), "cannot": ("can", "not"), "won't": ("will", "not")},
+    "'m": ("am",),
+    "'re": ("are",),
+    "'ve": ("have",),
+    "'ll": ("will",),
+    "'d": ("would",),
+    "im": ("I", "am"),
+    "ive": ("I", "have"),
+    "cannot": ("can", "not"),
+    "won't": ("will", "not"),
     **{
         stem + ending: ("can" if stem == "ca" else stem, "not")
         for stem in words("do does did is are was were has have had ca could would should must")
@@ -37,7 +44,8 @@ _IRREGULAR = {
             read/read/read run/ran/run sell/sold/sold speak/spoke/spoken take/took/taken
             teach/taught/taught win/won/won write/wrote/written get/got/gotten see/saw/seen
             leave/left/left find/found/found give/gave/given do/did/done prefer/preferred/preferred
-            enrol/enrolled/enrolled"""
+            enrol/enrolled/enrolled feel/felt/felt put/put/put keep/kept/kept spend/spent/spent
+            think/thought/thought bring/brought/brought hear/heard/heard become/became/become"""
         )
     )
 }
@@ -63,6 +71,7 @@ def inflect(verb: str, form: str) -> str:
 
 
 PAST_FORMS = frozenset(past for past, _ in _IRREGULAR.values()) | {"were"}
+PARTICIPLES = frozenset(participle for _, participle in _IRREGULAR.values())
 NEGATORS = words("not never")
 BE_NOW = words("am is are 's")
 MODALS = words("will would can could shall should may might must gonna wanna gotta")
@@ -122,6 +131,10 @@ PEOPLE = words(
 PETS = words("dog cat puppy pup kitten pet horse rabbit hamster parrot turtle snake")
 GROUPS = words("kids children parents family friends team company dogs cats pets")
 RELATIONS = PEOPLE | PETS
+OCCASIONS = words(
+    """concert conference workshop meeting party wedding festival parade fair show class event game match
+    convention tournament summit lecture seminar meetup gig exhibition"""
+)
 
 # Adjectives of opinion and emphasis, which would keep "a great book" apart from "a book".
 PRAISE = words(
@@ -142,12 +155,12 @@ VAGUE = words(
     memory people others person guy guys home bed sleep work same first fact end side color colors colour
     colours view deal must key gift blessing inspiration motivation positivity friends connection
     connections being having getting seeing hearing doing going making taking trying looking finding keeping
-    giving bringing putting knowing thinking wrong well crazy fine hard"""
+    giving bringing putting knowing thinking mix respect wish wishes theme wrong well crazy fine hard"""
 )
 # Words that open sentences without being names.
 NOT_NAMES = (FUNCTION_WORDS | VAGUE | PRAISE | set(MONTHS) | set(NUMBERS)) | words(
     """family nature art music dance kindness success failure sounds looks seems feels means glad happy
     thank let keep take check tell say go come get make try remember note maybe perhaps appreciate agreed
     exactly true same gotcha bye goodbye cheers dear god omg long small hard self-care community education
-    teamwork patience practice exercise health money failure confidence determination gratitude"""
+    teamwork patience practice exercise health money confidence determination gratitude"""
 )

@@ -6,9 +6,11 @@ from mnemolog.workers.extraction import english, vocabulary
 from mnemolog.workers.extraction.sentences import Sentence
 
 _MAX_WORDS = 5
+_PADDING = [""] * 12
 _TITLES = english.words("mr mrs ms dr prof st mt")
 _NAME_JOINERS = english.words("of de van von da del la &")
 _NEVER_NAMES = english.FUNCTION_WORDS - english.words("will best")
+_PARTICLES = english.words("up out off down more how what that it them my your our")
 _AMOUNTS = english.words("some any another several many few lots")
 _PLAIN_NOUNS = english.words(
     """family italy july assembly rally jelly butterfly lily belly ally supply bed shed seed speed weed
@@ -30,8 +32,8 @@ class Reader:
     def __init__(self, said: Sentence, speaker: str) -> None:
         self.speaker = speaker
         self.length = len(said.tokens)
-        self.tokens = said.tokens + [""] * 8
-        self.words = said.words + [""] * 8
+        self.tokens = said.tokens + _PADDING
+        self.words = said.words + _PADDING
 
     def skip(self, i: int, skipped: frozenset[str]) -> int:
         while self.words[i] in skipped:
@@ -92,7 +94,9 @@ class Reader:
                 break
             end += 1
             if end == i + 1 and words[i].endswith("ing") and words[end] in english.ARTICLES:
-                inner = self._nouns(end + 1) if words[i] not in english.VAGUE else None  # "playing the oboe"
+                inner = self._nouns(end + 1) if self._takes_object(i) else None  # "playing the oboe"
+                if inner and words[inner.end] == ",":  # perhaps an adjective: "making a safe, warm place"
+                    return None
                 return inner and Phrase(f"{words[i]} {inner.text}", inner.end, head=words[i])
         if name and end == name.end:
             return None if words[i] in english.MONTHS else name
@@ -103,11 +107,17 @@ class Reader:
             return None
         if words[i] in english.VAGUE and words[i].endswith("ing"):
             return None
+        if words[end] == "'" or (head.endswith("ing") and words[end] in _PARTICLES):
+            return None
         text = " ".join(self.tokens[i:end]).replace(" 's", "'s")
         if words[end] != "of":
             return Phrase(text, end, head=head)
-        rest = self.noun_phrase(end + 1)
+        rest = self.noun_phrase(end + 1) if words[max(i - 2, 0) : i].count("of") == 0 else None
         return rest and Phrase(f"{text} of {rest.text}", rest.end, head=head)
+
+    def _takes_object(self, i: int) -> bool:
+        is_nested = self.words[i - 1] in english.ARTICLES and self.words[i - 2].endswith("ing")
+        return self.words[i] not in english.VAGUE and not is_nested
 
     def _is_content(self, i: int) -> bool:
         word = self.words[i]

@@ -48,7 +48,7 @@ def _verb_forms() -> dict[str, dict[str, str]]:
 
 _FORMS = _verb_forms()
 VERB_WORDS = frozenset(word for forms in _FORMS.values() for word in forms) | english.AUXILIARIES
-FINITE_WORDS = frozenset({*_FORMS["third"], *_FORMS["past"]}) | english.AUXILIARIES
+FINITE_WORDS = frozenset({*_FORMS["third"], *_FORMS["past"]}) | english.PAST_FORMS | english.AUXILIARIES
 
 
 def verb_at(reader: Reader, i: int) -> Verb | None:
@@ -148,6 +148,8 @@ def _by_table(reader: Reader, verb: Verb, table: dict[str, vocabulary.Sense]) ->
         return _kind(reader, i, negated)
     if sense.predicate == "likes" and words[i] == "to":
         return _pastime(reader, i + 1, negated)
+    if sense.predicate == "likes" and words[i : i + 2] == ["listening", "to"]:
+        i += 2
     if words[i] == "no" and sense.predicate == "has":
         i, negated = i + 1, not negated
     return objects(reader, sense.predicate, i, negated)
@@ -207,9 +209,7 @@ def objects(reader: Reader, predicate: str, i: int, negated: bool) -> list[Claim
     while len(listed) < _MAX_OBJECTS and (phrase := reader.noun_phrase(i)):
         if listed and (_opens_clause(reader, i, phrase) or predicate in vocabulary.SINGLE_VALUED):
             break
-        if negated and words[phrase.end] == "or":
-            listed.append(phrase)
-        elif _stands_alone(reader, phrase, predicate, negated):
+        if (negated and words[phrase.end] == "or") or _stands_alone(reader, phrase, predicate, negated):
             listed.append(phrase)
         else:
             break
@@ -221,10 +221,14 @@ def objects(reader: Reader, predicate: str, i: int, negated: bool) -> list[Claim
         if i == phrase.end:
             break
     return [
-        Claim(predicate, phrase.text, negated, phrase.end)
+        Claim(_refined(predicate, phrase), phrase.text, negated, phrase.end)
         for phrase in listed[:complete]
-        if suits(reader, predicate, phrase)
+        if _suits(reader, predicate, phrase)
     ]
+
+
+def _refined(predicate: str, phrase: Phrase) -> str:
+    return "attended" if predicate == "visited" and phrase.head in english.OCCASIONS else predicate
 
 
 def _opens_clause(reader: Reader, i: int, phrase: Phrase) -> bool:
@@ -244,7 +248,11 @@ def _stands_alone(reader: Reader, phrase: Phrase, predicate: str, negated: bool)
     if negated:  # "I don't drink coffee at night"
         end = reader.skip(phrase.end, _HARMLESS)
         return words[end] in _CLAUSE_ENDS or words[end] in ("since", "ago", "last", "yesterday", "these")
-    if follower in ("than", "to", "over") and predicate == "likes" and "prefer" in " ".join(words):
+    if (
+        follower in ("than", "to", "over")
+        and predicate == "likes"
+        and not {"prefer", "prefers"}.isdisjoint(words)
+    ):
         return True
     if follower in _CONTINUES or follower == "'s":
         return False
@@ -262,7 +270,7 @@ def _stands_alone(reader: Reader, phrase: Phrase, predicate: str, negated: bool)
     return True
 
 
-def suits(reader: Reader, predicate: str, phrase: Phrase) -> bool:
+def _suits(reader: Reader, predicate: str, phrase: Phrase) -> bool:
     """Whether the phrase is the kind of object that the predicate takes."""
     if predicate in vocabulary.OBJECT_TYPES and not phrase.is_name:
         is_uncased = all(token == "I" or token == token.lower() for token in reader.tokens)
@@ -270,5 +278,10 @@ def suits(reader: Reader, predicate: str, phrase: Phrase) -> bool:
             is_uncased and not phrase.determiner and predicate in ("lives_in", "works_at", "speaks", "name")
         )
     if predicate == "has":
-        return phrase.determiner not in ("my", "the")
+        first = phrase.text.split()[0]
+        is_verb = first.endswith("ed") or first in english.PARTICIPLES  # "I have put ..."
+        is_counted = phrase.determiner in ("a", "an") or first in english.NUMBERS or first.isdigit()
+        return is_counted or not (phrase.determiner or is_verb or " " in phrase.text)
+    if predicate == "likes" and phrase.determiner == "the" and not phrase.is_name:
+        return reader.words[phrase.end] != "and"  # "the freedom and the calm that it brings"
     return True

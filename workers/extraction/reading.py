@@ -33,8 +33,7 @@ def read(utterance: Utterance, confidence: float, parser_for: Callable[[Findings
         if opinion := sentences.opinion(said):
             claim = _passage(opinion.claim, findings)
             found = parse(claim) if claim.asserted else []
-            statement = found[0] if len(found) == 1 else None
-            findings.believe(opinion.claim.text, statement, opinion.denied)
+            findings.believe(opinion.claim.text, found[0] if len(found) == 1 else None, opinion.denied)
     return findings.extraction()
 
 

@@ -131,4 +131,4 @@ _NO_CLAIM = (
 
 def _opens_clause(before: str) -> bool:
     words = sentence(before).words
-    return not words or (words[-1] in _OPENERS or not words[-1].isalnum()) and _EMBEDDING.isdisjoint(words)
+    return not words or ((words[-1] in _OPENERS or not words[-1].isalnum()) and _EMBEDDING.isdisjoint(words))

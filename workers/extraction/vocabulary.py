@@ -157,8 +157,15 @@ PERSONAL = frozenset(
 _RELATIONS = {
     **dict.fromkeys(("mom", "mum", "mommy", "mama"), "mother"),
     **dict.fromkeys(("dad", "daddy", "papa"), "father"),
-    **{"grandma": "grandmother", "grandpa": "grandfather", "sis": "sister", "hubby": "husband"},
-    **{"coworker": "colleague", "buddy": "friend", "neighbor": "neighbour", "pup": "dog", "puppy": "dog"},
+    "grandma": "grandmother",
+    "grandpa": "grandfather",
+    "sis": "sister",
+    "hubby": "husband",
+    "coworker": "colleague",
+    "buddy": "friend",
+    "neighbor": "neighbour",
+    "pup": "dog",
+    "puppy": "dog",
 }
 
 
@@ -180,7 +187,9 @@ def _wordings() -> dict[str, Sense]:
 
 
 _WORDINGS = _wordings()
-PREDICATES: frozenset[str] = SINGLE_VALUED | {"is"} | {sense.predicate for sense in _WORDINGS.values()}
+PREDICATES: frozenset[str] = (
+    SINGLE_VALUED | {"is", "allowed_in"} | {sense.predicate for sense in _WORDINGS.values()}
+)
 _PADDING = english.words("a an the am is are do does big huge really")
 
 
@@ -196,7 +205,7 @@ def canonical(predicate: str) -> tuple[str, bool]:
     said = english.tokens(key.replace("_", " ").replace("’", "'").replace("no longer", "not"))
     kept = [word for word in said if word not in english.NEGATORS]
     flips = (len(said) - len(kept)) % 2 == 1
-    if kept == ["can", "stand"]:
+    if flips and kept == ["can", "stand"]:
         return "likes", flips
     if not kept:
         return key, False
