@@ -110,6 +110,7 @@ class Partition:
             transaction = Transaction(self._store, self._log, self._control, self._config)
             self._decide(transaction, waiting, group)
             if not transaction.drafts:
+                self._log.sync()  # a retry may be answered from a commit whose writer died before syncing
                 return
             if self._log.append(link(transaction.drafts, self.number, self._log.head, self._control.seq)):
                 # The write is durable. If folding it fails, the next read fails the same way and says so.

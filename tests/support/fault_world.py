@@ -96,7 +96,7 @@ class World:
             assert author.running or author.faulted, f"{note.marker} was put back in {name}"
 
     def check_end(self):
-        """Check what every live handle sees; then check a new one."""
+        """Check what every live handle sees; then cut the power, and check a new one."""
         for writer in self._writers:
             writer.on_step = None
             for scope in SCOPES if writer.is_open else ():
@@ -104,6 +104,7 @@ class World:
             writer.close()
         for note in self.purged:
             self.check_residue(note)
+        self.disk.lose_power()
         survivor = self.writer()
         for scope in SCOPES:
             survivor.read(scope)
