@@ -155,7 +155,7 @@ VAGUE = words(
     memory people others person guy guys home bed sleep work same first fact end side color colors colour
     colours view deal must key gift blessing inspiration motivation positivity friends connection
     connections being having getting seeing hearing doing going making taking trying looking finding keeping
-    giving bringing putting knowing thinking mix respect wish wishes theme wrong well crazy fine hard"""
+    giving bringing putting knowing thinking start mix respect wish wishes theme wrong well crazy fine hard"""
 )
 # Words that open sentences without being names.
 NOT_NAMES = (FUNCTION_WORDS | VAGUE | PRAISE | set(MONTHS) | set(NUMBERS)) | words(

@@ -11,6 +11,7 @@ _TITLES = english.words("mr mrs ms dr prof st mt")
 _NAME_JOINERS = english.words("of de van von da del la &")
 _NEVER_NAMES = english.FUNCTION_WORDS - english.words("will best")
 _PARTICLES = english.words("up out off down more how what that it them my your our")
+_COMPLETERS = english.DETERMINERS | english.words("for on into about")
 _AMOUNTS = english.words("some any another several many few lots")
 _PLAIN_NOUNS = english.words(
     """family italy july assembly rally jelly butterfly lily belly ally supply bed shed seed speed weed
@@ -50,7 +51,7 @@ class Reader:
                 end += 1
         if end == i or end - i > _MAX_WORDS:
             return None
-        if words[end][:1].isdigit() and not words[end + 1].isalpha():
+        if words[end][:1].isdigit() and not self._is_content(end + 1):
             end += 1
         return Phrase(" ".join(tokens[i:end]).replace(" .", "."), end, is_name=True)
 
@@ -107,6 +108,9 @@ class Reader:
             return None
         if words[i] in english.VAGUE and words[i].endswith("ing"):
             return None
+        lacks_object = words[end] in _COMPLETERS or words[end][:1] == '"'  # "caring for", "writing another"
+        if end == i + 1 and head.endswith("ing") and lacks_object:
+            return None
         if words[end] == "'" or (head.endswith("ing") and words[end] in _PARTICLES):
             return None
         text = " ".join(self.tokens[i:end]).replace(" 's", "'s")
@@ -127,7 +131,7 @@ class Reader:
         word = self.words[i]
         if self.tokens[i] != word:
             return self.words[i - 1] in english.RELATIONS  # "my sister Ana"
-        if word in english.NUMBERS or word.isdigit():
+        if word in english.NUMBERS or word.isdigit() or (word in english.VAGUE and word.endswith("ing")):
             return True
         if word.endswith("ed") and self._is_content(i + 1):
             return False

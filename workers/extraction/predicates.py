@@ -62,7 +62,8 @@ def verb_at(reader: Reader, i: int) -> Verb | None:
     if first == "can":
         if denied and second in ("stand", "bear", "abide"):
             return Verb("like", "present", True, j + 1)
-        return Verb(second, "present", denied, j + 1) if second in ("speak", "play", "eat") else None
+        is_ability = second == "speak" or (denied and second == "eat")  # "we can play chess" is a proposal
+        return Verb(second, "present", denied, j + 1) if is_ability else None
     if first in ("do", "does") and second in _FORMS["base"]:
         return Verb(second, "present", denied, j + 1)
     if first in ("have", "has", "'s"):
@@ -220,11 +221,22 @@ def objects(reader: Reader, predicate: str, i: int, negated: bool) -> list[Claim
         i += words[i] in (("or", "nor", "and") if negated else ("and",))
         if i == phrase.end:
             break
+    listed = listed[:complete]
+    if _may_share_a_noun(listed):
+        del listed[0]
     return [
         Claim(_refined(predicate, phrase), phrase.text, negated, phrase.end)
-        for phrase in listed[:complete]
+        for phrase in listed
         if _suits(reader, predicate, phrase)
     ]
+
+
+def _may_share_a_noun(listed: list[Phrase]) -> bool:
+    """In "action and horror films", "action" is only half of an object."""
+    if len(listed) != 2 or listed[1].determiner or listed[1].is_name:
+        return False
+    first, second = (phrase.text for phrase in listed)
+    return " " not in first and not first.endswith("s") and " " in second and second.endswith("s")
 
 
 def _refined(predicate: str, phrase: Phrase) -> str:
@@ -281,7 +293,8 @@ def _suits(reader: Reader, predicate: str, phrase: Phrase) -> bool:
         first = phrase.text.split()[0]
         is_verb = first.endswith("ed") or first in english.PARTICIPLES  # "I have put ..."
         is_counted = phrase.determiner in ("a", "an") or first in english.NUMBERS or first.isdigit()
-        return is_counted or not (phrase.determiner or is_verb or " " in phrase.text)
+        is_praise = reader.words[phrase.end - 2] in english.PRAISE  # "has great graphics"
+        return is_counted or not (phrase.determiner or is_verb or is_praise or " " in phrase.text)
     if predicate == "likes" and phrase.determiner == "the" and not phrase.is_name:
         return reader.words[phrase.end] != "and"  # "the freedom and the calm that it brings"
     return True
