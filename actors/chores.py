@@ -18,9 +18,9 @@ from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.store import partition_of
-from mnemolog.projections.columns import Mask
+from mnemolog.projections.columns import ABSENT, Mask, positions
 from mnemolog.projections.scope import Scope
-from mnemolog.workers.encoding import Failure
+from mnemolog.workers.batches import Failure
 
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
@@ -45,7 +45,8 @@ class Chore(Protocol):
     def compute(self, items: Sequence[Any]) -> Sequence[Any]:
         """A result or a `Failure` for each item. No lock is held."""
 
-    def record(self, transaction: Transaction, episode: int, result: Any) -> None: ...
+    def record(self, transaction: Transaction, results: dict[int, Any]) -> None:
+        """Stage the results, which are keyed by episode."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,10 +88,12 @@ class _Record(Command[None]):
         if scope.revision != self.revision:
             return  # computed before the latest unlearn or restore; what is still pending is done again
         pending = self.chore.pending(scope)
-        for episode, result in self.results.items():
-            row = scope.episodes.row(episode)
-            if row is not None and pending[row]:  # or another process got there first
-                self.chore.record(transaction, episode, result)
+        rows = zip(
+            self.results.items(), positions(scope.episodes.ids, list(self.results)).tolist(), strict=True
+        )
+        # Another process may have got to some of them first.
+        if results := dict(pair for pair, row in rows if row != ABSENT and pending[row]):
+            self.chore.record(transaction, results)
 
 
 class ChoreLoop:
@@ -100,7 +103,7 @@ class ChoreLoop:
         self._listed: dict[str, _Progress] = {}
         self._set_aside: dict[str, dict[int, _SetAside]] = {}
         self._waiters = 0
-        self._stopped = False
+        self._stopped = not engine.config.background
         self._thread: threading.Thread | None = None
 
     def notice(self, scope: Scope) -> None:
@@ -230,7 +233,7 @@ class ChoreLoop:
         try:
             computed = iter(self._chore.compute(items))
         except Exception as error:
-            computed = iter([_failure(error)] * len(items))
+            computed = iter([Failure.of(error)] * len(items))
         calls, recorded = [], []
         for job in jobs:
             results = dict(zip(job.episodes, computed, strict=False))
@@ -249,7 +252,7 @@ class ChoreLoop:
             outcomes = [error] * len(calls)
         for call, good, outcome in zip(calls, recorded, outcomes, strict=True):
             if isinstance(outcome, Exception):
-                self._put_aside(call.scope_id, dict.fromkeys(good, _failure(outcome)))
+                self._put_aside(call.scope_id, dict.fromkeys(good, Failure.of(outcome)))
 
     def _put_aside(self, scope_id: str, failures: dict[int, Failure]) -> None:
         if not failures or self._stopped:
@@ -267,7 +270,3 @@ class ChoreLoop:
         diagnostics.warning(
             f"{self._chore.name}_failed", episodes=len(failures), first=episode, error=failure.error_type
         )
-
-
-def _failure(error: Exception) -> Failure:
-    return Failure(type(error).__name__, str(error))

@@ -2,22 +2,30 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from numbers import Real
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from mnemolog.actors.config import Config
+from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.extraction import extractor_of
 from mnemolog.actors.requests.base import Call, Request
+from mnemolog.actors.requests.generic import Look, Write
 from mnemolog.actors.runtimes.base import Runtime
 from mnemolog.actors.runtimes.local import LocalRuntime
-from mnemolog.eventlog import checks, times
-from mnemolog.eventlog.errors import ClosedError, InvalidInputError, MnemologError
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.chain import Draft
+from mnemolog.eventlog.errors import ClosedError, InvalidInputError, MnemologError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.storage import LocalStorage, Storage
 from mnemolog.eventlog.store import OpenMode, Store, partition_of
+from mnemolog.projections.control import Control
+from mnemolog.projections.scope import Scope
 from mnemolog.workers import encoders
 
+P = ParamSpec("P")
 R = TypeVar("R")
 
 
@@ -27,6 +35,8 @@ def storage_at(path: object) -> Storage:
         raise InvalidInputError(f"a store's path must name a folder, not {path!r:.60}")
     if "://" in location:
         raise InvalidInputError(f"{location} is a URL; a store is a folder on a file system")
+    if os.path.isfile(location):
+        raise InvalidInputError(f"{location} is a file; a store is a folder")
     return LocalStorage(location)
 
 
@@ -35,8 +45,13 @@ class Connection:
 
     def __init__(self, storage: Storage, config: Config, mode: OpenMode) -> None:
         encoder = None if config.encoder is None else encoders.choose(config.encoder)
+        extractor_of(config)  # a bad option is refused before a store is made
         self.config = config
         self.store = Store(storage, mode, config.partitions)
+        self.control_log = ControlLog(self.store)
+        if mode != "open" and not self.control_log.current().seq:
+            created = [Draft(events.StoreCreated(), NO_SCOPE, self.now())]
+            self.control_log.commit(lambda control, _: [] if control.seq else created)
         hosted = config.changed(clock=None, encoder=None)
         if config.runtime == "ray":
             from mnemolog.actors.runtimes.ray_runtime import RayRuntime
@@ -60,6 +75,10 @@ class Connection:
     def open_store(self) -> Store:
         self._require_open()
         return self.store
+
+    def control(self) -> Control:
+        self._require_open()
+        return self.control_log.current()
 
     def now(self) -> int:
         moment = datetime.now(UTC) if self.config.clock is None else self.config.clock()
@@ -85,15 +104,56 @@ def _close_in(pid: int, runtime: Runtime) -> None:
 class Client:
     """A connection, seen from one scope."""
 
-    def __init__(self, connection: Connection, scope: str) -> None:
+    def __init__(
+        self, connection: Connection, scope: str, space: str | None = None, agent_id: str | None = None
+    ) -> None:
+        """A shared scope has a `space`, and is used on behalf of the agent's scope `agent_id`."""
         self.connection = connection
         self.scope_name = scope
-        self.scope_id = connection.store.scope_id(scope)
+        self.space = space
+        self.scope_id = connection.store.scope_id(scope, space)
+        self.agent_id = agent_id or self.scope_id
+
+    def require_access(self) -> None:
+        if self.space is not None and self.scope_id not in self.connection.control().shared_with(
+            self.agent_id
+        ):
+            raise NotFoundError(f"this scope is not in team {self.scope_name!r:.60}; call join_team first")
+
+    def look(
+        self, function: Callable[Concatenate[Scope, int, P], R], /, *arguments: P.args, **keywords: P.kwargs
+    ) -> R:
+        return self.ask(Look(function, arguments, keywords, settled=False))
+
+    def look_settled(
+        self, function: Callable[Concatenate[Scope, int, P], R], /, *arguments: P.args, **keywords: P.kwargs
+    ) -> R:
+        """As `look`, at what is extracted and consolidated."""
+        return self.ask(Look(function, arguments, keywords, settled=True))
+
+    def write(
+        self,
+        function: Callable[Concatenate[Scope, Transaction, P], int],
+        /,
+        *arguments: P.args,
+        **keywords: P.kwargs,
+    ) -> int:
+        return self.ask(Write(function, arguments, keywords))
 
     def ask(self, request: Request[R], now: int | None = None) -> R:
+        self.require_access()
         now = self.connection.now() if now is None else now
         results: list[R] = self._send(
-            [Call(request, partition_of(self.scope_id), self.scope_id, self.scope_name, now)]
+            [
+                Call(
+                    request,
+                    partition_of(self.scope_id),
+                    self.scope_id,
+                    self.scope_name,
+                    now,
+                    space=self.space,
+                )
+            ]
         )
         return results[0]
 

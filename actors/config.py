@@ -1,27 +1,32 @@
-"""The options of `Memory.open`. None of them is stored, except `partitions` and the encoder's name."""
+"""The options of `Memory.open`. Those that shape state are logged in the events that they apply to."""
 
 import difflib
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import MAX_PARTITIONS
+from mnemolog.workers.llm import LlmProvider
 
 Fraction = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Duration = Annotated[timedelta, Field(ge=timedelta(0), le=timedelta(days=36_500))]
+Period = Annotated[Duration, Field(gt=timedelta(0))]
 
 
 class Config(BaseModel):
     """Durations are `timedelta`s or numbers of seconds. docs/api.md says what each option does."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
 
     runtime: Literal["local", "ray"] = "local"
     encoder: Any = None
+    extractor: Any = "rules"
+    llm: LlmProvider | None = None
+    background: StrictBool = True
     clock: Callable[[], Any] | None = None
     partitions: Annotated[Count, Field(le=MAX_PARTITIONS)] | None = None
     compact_after_segments: Annotated[Count, Field(ge=2)] = 64
@@ -32,6 +37,17 @@ class Config(BaseModel):
     similarity_threshold_tier_b: Fraction = 0.6
     similarity_threshold_tier_c: Fraction = 0.3
     similarity_threshold_tier_d: Fraction = 0.0
+    default_goal_bias_weight: Fraction = 0.3
+    consolidation_interval: Period | None = timedelta(minutes=5)
+    consolidation_min_evidence: Count = 3
+    belief_promotion_threshold: Count = 5
+    atom_decay_after: Period = timedelta(days=90)
+    track_access: StrictBool = True
+    self_vector_alpha: Annotated[Fraction, Field(gt=0)] = 0.05
+    sensory_buffer_capacity: Count = 1000
+    sensory_buffer_duration: Period = timedelta(seconds=60)
+    surprise_threshold: Fraction = 0.4
+    working_memory_ttl: Period = timedelta(hours=1)
     ray_address: str | None = None
     partition_actors: Annotated[Count, Field(le=MAX_PARTITIONS)] = 2
     encoder_workers: Annotated[Count, Field(le=1024)] = 1

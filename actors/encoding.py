@@ -1,39 +1,52 @@
 """The engine's side of encoding: agreeing with the store on one encoder, and the chore that runs it."""
 
+import functools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.hosting import Host
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft
-from mnemolog.eventlog.errors import EncoderError, EncoderVersionMismatchError
+from mnemolog.eventlog.errors import EncoderError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.workers import encoders
+from mnemolog.workers.batches import Failure
 from mnemolog.workers.encoders import EncoderChoice
-from mnemolog.workers.encoding import Embedder, Encoder, Failure, Passage
+from mnemolog.workers.encoding import EncodingWorker, Passage
+
+_CACHED_TEXTS = 4096
+_CACHED_TEXT_CHARS = 2000
 
 
-class _Embedding(NamedTuple):
+class Embedding(NamedTuple):
     encoder: str
     vectors: Array
+
+    def stage(self, transaction: Transaction, episode: int) -> None:
+        """Unless the store has moved to another encoder meanwhile, in which case it stays pending."""
+        if self.encoder == transaction.control.encoder:
+            transaction.scope.gists.require_dimensions(self.vectors.shape[1])
+            transaction.add(
+                events.Encoded(self.encoder, self.vectors.shape[1], self.vectors.tobytes()), [episode]
+            )
 
 
 class Encoding:
     name = "encoding"
 
-    def __init__(
-        self, control_log: ControlLog, named: EncoderChoice | None, host: Callable[[Encoder], Embedder]
-    ) -> None:
+    def __init__(self, control_log: ControlLog, named: EncoderChoice | None, host: Host) -> None:
         self._control_log, self._named, self._host = control_log, named, host
-        self._embedders: dict[str, Embedder] = {}
+        self._embedders: dict[str, EncodingWorker] = {}
+        self._cached_vector = functools.lru_cache(_CACHED_TEXTS)(self._vector)
         self._lock = threading.Lock()
 
     def choice(self, stored: str | None) -> EncoderChoice:
@@ -44,7 +57,7 @@ class Encoding:
             raise encoders.mismatch(str(stored), self._named.name)
         return self._named
 
-    def embedder(self, choice: EncoderChoice) -> Embedder | None:
+    def embedder(self, choice: EncoderChoice) -> EncodingWorker | None:
         """The loaded worker for an encoder; None for lexical."""
         if choice.name == LEXICAL:
             return None
@@ -54,10 +67,26 @@ class Encoding:
             )
         with self._lock:
             if choice.name not in self._embedders:
-                embedder = self._host(choice.model)
+                embedder = self._host(f"encoder/{choice.name}", EncodingWorker(choice.model))
                 embedder.load()
                 self._embedders[choice.name] = embedder
             return self._embedders[choice.name]
+
+    def vector(self, stored: str | None, text: str) -> Array | None:
+        """The embedding of a cue, a goal or a procedure, which is never logged; None for lexical."""
+        return (self._cached_vector if len(text) <= _CACHED_TEXT_CHARS else self._vector)(stored, text)
+
+    def embedding(self, passage: Passage) -> Embedding | None:
+        """What the background would log for an episode, made at once; None for lexical."""
+        for result in self.compute([passage]):
+            if isinstance(result, Failure):
+                raise EncoderError(f"the encoder failed on the frame: {result.error_type}: {result.message}")
+            return result
+        return None
+
+    def _vector(self, stored: str | None, text: str) -> Array | None:
+        embedder = self.embedder(self.choice(stored))
+        return None if embedder is None else embedder.embed_cue(text)
 
     def settle(self, now: int) -> None:
         """Before an episode is stored: load the encoder, and only then make it a new store's.
@@ -88,23 +117,17 @@ class Encoding:
     def item(self, scope: Scope, row: int) -> Passage:
         return Passage(scope.episodes.texts[row], scope.episodes.speakers[row])
 
-    def compute(self, items: Sequence[Passage]) -> list[_Embedding | Failure]:
+    def compute(self, items: Sequence[Passage]) -> list[Embedding | Failure]:
         choice = self.choice(self._control_log.current().encoder)
         embedder = self.embedder(choice)
         results: Sequence[Any] = [] if embedder is None else embedder.embed(items)
         return [
-            result if isinstance(result, Failure) else _Embedding(choice.name, result) for result in results
+            result if isinstance(result, Failure) else Embedding(choice.name, result) for result in results
         ]
 
-    def record(self, transaction: Transaction, episode: int, result: _Embedding) -> None:
-        if result.encoder == transaction.control.encoder:
-            if (stored := transaction.scope.gists.dimensions) not in (None, result.vectors.shape[1]):
-                raise EncoderVersionMismatchError(
-                    f"encoder {result.encoder!r} now returns {result.vectors.shape[1]} dimensions, "
-                    f"but stored {stored}; rename it and call migrate_encoders()"
-                )
-            event = events.Encoded(result.encoder, result.vectors.shape[1], result.vectors.tobytes())
-            transaction.add(event, [episode])
+    def record(self, transaction: Transaction, results: dict[int, Embedding]) -> None:
+        for episode, embedding in results.items():
+            embedding.stage(transaction, episode)
 
 
 def _chosen(choice: EncoderChoice, now: int) -> list[Draft]:

@@ -1,29 +1,32 @@
 """The engine: it takes calls, and knows nothing of the runtime that hosts it."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, TypeVar
 
 from mnemolog.actors.chores import ChoreLoop
 from mnemolog.actors.compactor import Compactor
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.encoding import Encoding
+from mnemolog.actors.extraction import Extracting
+from mnemolog.actors.hosting import Host
+from mnemolog.actors.outbox import Outbox
 from mnemolog.actors.partition import Partition
 from mnemolog.actors.requests.base import Call, Command, Operation, Read
 from mnemolog.eventlog.errors import MnemologError
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.encoders import EncoderChoice
-from mnemolog.workers.encoding import Embedder, Encoder
+
+R = TypeVar("R")
 
 
 class Engine:
-    def __init__(
-        self, store: Store, config: Config, encoder: EncoderChoice | None, host: Callable[[Encoder], Embedder]
-    ) -> None:
+    def __init__(self, store: Store, config: Config, encoder: EncoderChoice | None, host: Host) -> None:
         self.store = store
         self.config = config
         self.latest_now = 0  # workers' results are stamped with the time of the latest call
@@ -32,7 +35,10 @@ class Engine:
         self.encoding = Encoding(self.control_log, encoder, host)
         self.encoding.choice(self.control_log.current().encoder)  # refuses another encoder at once
         self.encoding_loop = ChoreLoop(self, self.encoding)
-        self.loops = [self.encoding_loop]
+        self.extracting = Extracting(config, host)
+        self.extraction_loop = ChoreLoop(self, self.extracting)
+        self.loops = [self.encoding_loop, self.extraction_loop]
+        self.outbox = Outbox(self.call)
         self._partitions: dict[int, Partition] = {}
         self._lock = threading.Lock()
 
@@ -66,15 +72,36 @@ class Engine:
                     outcomes[index] = results if isinstance(results, MnemologError) else results[position]
         return outcomes
 
-    def wait_for(self, loop: ChoreLoop, call: Call, seconds: float | None) -> None:
-        """Wait for a chore on all that the call's scope holds now, whichever process stored it."""
+    def ask(self, call: Call) -> Any:
+        (outcome,) = self.call([call])
+        if isinstance(outcome, MnemologError):
+            raise outcome
+        return outcome
+
+    def peek(self, call: Call, look: Callable[[Scope], R]) -> R:
+        """Bring the call's scope up to date, whichever process wrote to it, and look at it."""
         with self.partition(call.partition).reading() as scope_of:
-            scope_of(call.scope_id)
+            return look(scope_of(call.scope_id).at(call.now))
+
+    def wait_for(self, loop: ChoreLoop, call: Call, seconds: float | None) -> None:
+        """Wait for a chore on all that the call's scope holds now."""
+        self.peek(call, id)
         loop.wait_for(call.scope_id, seconds)
+
+    def wait_briefly(self, call: Call, for_encoding: bool) -> None:
+        """After a `peek`: wait up to `encode_wait` in all for the work that a read may wait for."""
+        deadline = time.monotonic() + self.config.encode_wait.total_seconds()
+        for loop, wanted in (
+            (self.extraction_loop, self.extracting.is_quick),
+            (self.encoding_loop, for_encoding),
+        ):
+            if wanted:
+                loop.wait_for(call.scope_id, max(deadline - time.monotonic(), 0))
 
     def close(self) -> None:
         for loop in self.loops:
             loop.stop()
+        self.outbox.flush()
         self.compactor.close()
 
     def _runner(self, call: Call) -> Callable[[Partition, list[tuple[Call, Any]]], list[Any]]:
@@ -83,12 +110,12 @@ class Engine:
         return self._read if isinstance(call.request, Read) else self._operate
 
     def _commit(self, partition: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
-        return partition.submit([call for call, _ in ready])
+        return partition.submit([call._replace(prepared=prepared) for call, prepared in ready])
 
     def _read(self, partition: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
         def answer(call: Call, prepared: Any) -> Any:
             assert isinstance(call.request, Read)
-            return call.request.answer(scope_of(call.scope_id), call, prepared)
+            return call.request.answer(scope_of(call.scope_id).at(call.now), call, prepared)
 
         with partition.reading() as scope_of:
             return [_attempt(answer, *pair) for pair in ready]

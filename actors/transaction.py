@@ -5,7 +5,7 @@ from typing import Any
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.base import Call, Command
-from mnemolog.eventlog import events
+from mnemolog.eventlog import events, times
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.eventlog.log import Log
@@ -28,6 +28,7 @@ class Transaction:
         self._store, self._log = store, log
         self._scopes: set[str] = set()
         self._keys: dict[bytes, int] = {}
+        self._epoch_ends: dict[str, int] = {}  # by scope, where a staged event has changed it
         self._chars = 0
 
     def admits(self, command: Command[Any], scope_id: str) -> bool:
@@ -37,12 +38,15 @@ class Transaction:
 
     def decide(self, command: Command[Any], scope: Scope, call: Call) -> Any:
         """Stage all of a command's events or, if it raises, none."""
-        self.call, self.scope = call, scope
-        kept = len(self.drafts)
+        self.call, self.scope = call, scope.at(call.now)
+        kept, epoch_end = len(self.drafts), self._epoch_ends.get(call.scope_id)
         try:
             return command.decide(scope, self)
         except BaseException:
             del self.drafts[kept:]
+            self._epoch_ends.pop(call.scope_id, None)
+            if epoch_end is not None:
+                self._epoch_ends[call.scope_id] = epoch_end
             self._scopes = {draft.scope for draft in self.drafts}
             self._keys = {key: event for key, event in self._keys.items() if self._index(event) < kept}
             raise
@@ -70,16 +74,47 @@ class Transaction:
             rows.append(row)
         return rows
 
-    def add(self, event: events.Event, sources: Sequence[int] = (), key_hash: bytes | None = None) -> int:
-        """Stage an event, and return the id that it will have."""
+    def open_scope(self) -> None:
+        """Stage the scope's name, if this is its first event."""
         call = self.call
         if call.scope_id not in self._scopes:
             self._scopes.add(call.scope_id)
             if self.scope.name is None and call.scope_name is not None:
                 # Any string names a scope, but the log holds only valid Unicode.
-                self.add(events.ScopeNamed(call.scope_name.encode(errors="backslashreplace").decode()))
+                self.add(
+                    events.ScopeNamed(call.scope_name.encode(errors="backslashreplace").decode(), call.space)
+                )
+
+    def add_epoch(self, at: int, manual: bool) -> int:
+        config = self.config
+        self._epoch_ends[self.call.scope_id] = times.LATEST if manual else at
+        rules = (
+            config.consolidation_min_evidence,
+            config.belief_promotion_threshold,
+            times.duration_micros(config.atom_decay_after),
+        )
+        return self.add(events.Consolidated(at, manual, *rules, config.self_vector_alpha))
+
+    def schedule_epoch(self) -> None:
+        """Before an episode or a learned fact: see that the scheduled epoch is this interval's."""
+        scheduled, now, end = self.scope.epochs.scheduled, self.call.now, times.LATEST
+        if self.config.consolidation_interval is not None:
+            interval = times.duration_micros(self.config.consolidation_interval)
+            end = min(now + interval - (now - self.control.created_at) % interval, end)
+        if end != self._epoch_ends.get(self.call.scope_id, scheduled.rules.at if scheduled else times.LATEST):
+            self.add_epoch(end, manual=False)
+
+    def put_key(self, event: int, key_hash: bytes | None) -> None:
+        """Key an event that is already staged."""
+        if key_hash is not None and (index := self._index(event)) >= 0:
+            self.drafts[index], self._keys[key_hash] = self.drafts[index]._replace(key_hash=key_hash), event
+
+    def add(self, event: events.Event, sources: Sequence[int] = (), key_hash: bytes | None = None) -> int:
+        """Stage an event, and return the id that it will have."""
+        call = self.call
+        self.open_scope()
         self.drafts.append(Draft(event, call.scope_id, call.now, sources, key_hash))
-        self._chars += len(getattr(event, "text", ""))
+        self._chars += len(getattr(event, "text", None) or "")
         identifier = event_id(self._log.number, self._log.head.seq + len(self.drafts))
         if key_hash is not None:
             self._keys[key_hash] = identifier

@@ -4,8 +4,13 @@ from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.config import Config
 from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnReport
 from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.requests.beliefs import RevisionReport
+from mnemolog.actors.requests.consolidation import ConsolidationReport
 from mnemolog.actors.requests.upkeep import Stats
 from mnemolog.actors.verify import VerifyReport
+from mnemolog.api.episodes import ObserveContext
+from mnemolog.api.recall import NeurosymbolicQuery
+from mnemolog.api.store import ReplayReport
 from mnemolog.async_memory import AsyncMemory
 from mnemolog.eventlog.errors import (
     BamsError,
@@ -25,49 +30,107 @@ from mnemolog.eventlog.errors import (
     SchemaMismatchError,
     StorageError,
 )
-from mnemolog.memory import Memory, ReplayReport
+from mnemolog.memory import Memory
 from mnemolog.projections.hdc.vector import HV, bind_pair, bundle
-from mnemolog.projections.records import Episode, Fact, Modality, Provenance
-from mnemolog.projections.search.query import (
+from mnemolog.projections.mind.belief_types import Belief, BeliefRevision, Stance
+from mnemolog.projections.mind.goals import Goal, GoalPatch, GoalState, GoalTree, SuccessCriterion
+from mnemolog.projections.mind.introspection import IntrospectionQuery, IntrospectionResult
+from mnemolog.projections.mind.learning import LearningEvent, LearningKind
+from mnemolog.projections.mind.procedures import (
+    ExecutionTrace,
+    Procedure,
+    ProcedureStats,
+    ProcedureStep,
+    StepResult,
+)
+from mnemolog.projections.mind.self_vector import SelfVectorSnapshot, SelfVectorTrigger
+from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
+from mnemolog.projections.records import Episode, Fact, Modality, Provenance, Visibility
+from mnemolog.projections.search.query import Query, Tier
+from mnemolog.projections.search.results import (
     AttentionCandidate,
     AttentionTrace,
-    Query,
+    BeliefMatch,
     Recall,
     RecallMatch,
     SemanticMatch,
-    Tier,
 )
+from mnemolog.projections.semantic.concepts import Concept, ConceptType
+from mnemolog.projections.semantic.consolidation import Contradiction
 from mnemolog.projections.triples import Triple
 from mnemolog.workers.encoding import Encoder
+from mnemolog.workers.extraction.base import (
+    Extraction,
+    Extractor,
+    Mention,
+    StatedBelief,
+    Statement,
+    Utterance,
+)
+from mnemolog.workers.llm import LlmProvider
 
 __version__ = "0.1.0"
 
+# The names that agidb's API has for the same things.
+Agidb = AsyncMemory
+AgidbConfig = Config
+AgidbError = MnemologError
+SemanticAtom = Fact
+
 __all__ = [
     "HV",
+    "Agidb",
+    "AgidbConfig",
+    "AgidbError",
     "AsyncMemory",
     "AttentionCandidate",
     "AttentionTrace",
     "BamsError",
+    "Belief",
+    "BeliefMatch",
+    "BeliefRevision",
     "CalibrationError",
     "ClosedError",
     "ClusterError",
     "CommitUnknownError",
+    "Concept",
+    "ConceptType",
     "Config",
+    "ConsolidationReport",
+    "Contradiction",
     "DamagedLogError",
     "Encoder",
     "EncoderError",
     "EncoderVersionMismatchError",
     "Episode",
+    "ExecutionTrace",
+    "Extraction",
     "ExtractionError",
+    "Extractor",
     "Fact",
     "FailedJob",
+    "Goal",
+    "GoalPatch",
+    "GoalState",
+    "GoalTree",
+    "IntrospectionQuery",
+    "IntrospectionResult",
     "InvalidInputError",
     "IoError",
+    "LearningEvent",
+    "LearningKind",
     "LlmError",
+    "LlmProvider",
     "Memory",
+    "Mention",
     "MnemologError",
     "Modality",
+    "NeurosymbolicQuery",
     "NotFoundError",
+    "ObserveContext",
+    "Procedure",
+    "ProcedureStats",
+    "ProcedureStep",
     "Provenance",
     "PurgeReport",
     "Query",
@@ -75,15 +138,28 @@ __all__ = [
     "RecallMatch",
     "ReplayReport",
     "RestoreReport",
+    "RevisionReport",
     "SchemaMismatchError",
+    "SelfVectorSnapshot",
+    "SelfVectorTrigger",
+    "SemanticAtom",
     "SemanticMatch",
+    "SensoryBuffer",
+    "SensoryFrame",
+    "Stance",
+    "StatedBelief",
+    "Statement",
     "Stats",
+    "StepResult",
     "StorageError",
+    "SuccessCriterion",
     "Tier",
     "Triple",
     "UnlearnReport",
     "UnlearnTarget",
+    "Utterance",
     "VerifyReport",
+    "Visibility",
     "bind_pair",
     "bundle",
 ]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import functools
 from collections.abc import Callable, Coroutine, Generator
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from mnemolog.actors.config import Config
+from mnemolog.api.runner import CALLERS_LOOP
 from mnemolog.memory import Memory, StorePath
 
 P = ParamSpec("P")
@@ -21,7 +23,9 @@ def _awaited(
 ) -> Callable[Concatenate[AsyncMemory, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: AsyncMemory, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        return await asyncio.to_thread(method, self._memory, *args, **kwargs)
+        context = contextvars.copy_context()
+        context.run(CALLERS_LOOP.set, loop := asyncio.get_running_loop())
+        return await loop.run_in_executor(None, lambda: context.run(method, self._memory, *args, **kwargs))
 
     return call
 
@@ -87,11 +91,19 @@ class AsyncMemory:
         """A handle on another scope. It takes no time, so awaiting it is allowed but not needed."""
         return type(self)(self._memory.scope(name))
 
+    async def team(self, name: str) -> Self:
+        return type(self)(await asyncio.to_thread(self._memory.team, name))
+
+    async def organisation(self) -> Self:
+        return type(self)(await asyncio.to_thread(self._memory.organisation))
+
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
 
     close = _awaited(Memory.close)
-    scopes = _awaited(Memory.scopes)
+    join_team = _awaited(Memory.join_team)
+    leave_team = _awaited(Memory.leave_team)
+    teams = _awaited(Memory.teams)
     observe = _awaited(Memory.observe)
     observe_many = _awaited(Memory.observe_many)
     get_episode = _awaited(Memory.get_episode)
@@ -99,12 +111,57 @@ class AsyncMemory:
     between = _awaited(Memory.between)
     learn = _awaited(Memory.learn)
     query_knowledge = _awaited(Memory.query_knowledge)
+    what_about = _awaited(Memory.what_about)
+    contradictions = _awaited(Memory.contradictions)
+    define_concept = _awaited(Memory.define_concept)
+    get_concept = _awaited(Memory.get_concept)
+    concepts = _awaited(Memory.concepts)
+    consolidate = _awaited(Memory.consolidate)
+    triples_to_signature = _awaited(Memory.triples_to_signature)
+    signature_to_triples = _awaited(Memory.signature_to_triples)
     recall = _awaited(Memory.recall)
+    neurosymbolic_query = _awaited(Memory.neurosymbolic_query)
+    attention_trace = _awaited(Memory.attention_trace)
+    assert_belief = _awaited(Memory.assert_belief)
+    revise_belief = _awaited(Memory.revise_belief)
+    withdraw_belief = _awaited(Memory.withdraw_belief)
+    get_belief = _awaited(Memory.get_belief)
+    belief_history = _awaited(Memory.belief_history)
+    what_do_i_believe = _awaited(Memory.what_do_i_believe)
+    set_goal = _awaited(Memory.set_goal)
+    revise_goal = _awaited(Memory.revise_goal)
+    pause_goal = _awaited(Memory.pause_goal)
+    resume_goal = _awaited(Memory.resume_goal)
+    complete_goal = _awaited(Memory.complete_goal)
+    abandon_goal = _awaited(Memory.abandon_goal)
+    get_goal = _awaited(Memory.get_goal)
+    active_goals = _awaited(Memory.active_goals)
+    goal_tree = _awaited(Memory.goal_tree)
+    observe_procedure = _awaited(Memory.observe_procedure)
+    get_procedure = _awaited(Memory.get_procedure)
+    recall_procedure = _awaited(Memory.recall_procedure)
+    record_execution = _awaited(Memory.record_execution)
+    procedure_stats = _awaited(Memory.procedure_stats)
+    execution_traces = _awaited(Memory.execution_traces)
+    run_procedure = _awaited(Memory.run_procedure)
+    observe_sensory = _awaited(Memory.observe_sensory)
+    surprise_score = _awaited(Memory.surprise_score)
+    working_state = _awaited(Memory.working_state)
+    set_context = _awaited(Memory.set_context)
+    session_context = _awaited(Memory.session_context)
+    clear_context = _awaited(Memory.clear_context)
+    commit_session = _awaited(Memory.commit_session)
+    what_did_i_learn = _awaited(Memory.what_did_i_learn)
+    self_vector = _awaited(Memory.self_vector)
+    self_vector_at = _awaited(Memory.self_vector_at)
+    self_vector_history = _awaited(Memory.self_vector_history)
+    introspect = _awaited(Memory.introspect)
     unlearn = _awaited(Memory.unlearn)
     unlearn_report = _awaited(Memory.unlearn_report)
     unlearn_history = _awaited(Memory.unlearn_history)
     restore_within_window = _awaited(Memory.restore_within_window)
     purge = _awaited(Memory.purge)
+    scopes = _awaited(Memory.scopes)
     flush = _awaited(Memory.flush)
     state_digest = _awaited(Memory.state_digest)
     replay = _awaited(Memory.replay)

@@ -3,8 +3,9 @@
 import json
 import math
 from collections.abc import Iterable, Mapping
+from enum import StrEnum
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,9 @@ MAX_JSON_DEPTH = 32
 MAX_BATCH_ITEMS = 1_000_000
 MAX_BATCH_CHARS = 256_000_000
 _MAX_ID = 2**63 - 1
+
+E = TypeVar("E", bound=StrEnum)
+T = TypeVar("T")
 
 
 def text(value: object, name: str, limit: int = MAX_TEXT_CHARS) -> str:
@@ -88,6 +92,20 @@ def flag(value: object, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InvalidInputError(f"{name} must be True or False, not {type(value).__name__}")
     return bool(value)
+
+
+def member(value: object, name: str, kind: type[E]) -> E:
+    """A member of an enum, or its name or value in any letter case."""
+    for option in kind:
+        if isinstance(value, str) and value.lower() in (option.value.lower(), option.name.lower()):
+            return option
+    raise InvalidInputError(f"{name} must be one of {', '.join(kind)}")
+
+
+def instance(value: object, name: str, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise InvalidInputError(f"{name} must be of type {kind.__name__}, not {type(value).__name__}")
+    return value
 
 
 def identifier(value: object, name: str) -> int:

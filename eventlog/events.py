@@ -28,7 +28,7 @@ class Event:
     kind: ClassVar[str]
     version: ClassVar[int] = 1
     lineage: ClassVar[Lineage] = Lineage.NEEDS_ALL
-    permanent: ClassVar[bool] = False  # part of the audit trail, which no purge may touch
+    references: ClassVar[tuple[str, ...]] = ()  # the fields that hold ids of other events
 
     def __init_subclass__(cls) -> None:
         EVENT_TYPES[cls.kind] = cls
@@ -43,6 +43,7 @@ class ScopeNamed(Event):
 
     kind = "scope_named"
     text: str
+    space: str | None = None  # "team" or "organisation", for a shared scope
 
 
 @dataclass(slots=True)
@@ -58,6 +59,8 @@ class Observed(Event):
     trace_id: str | None = None
     confidence: float | None = None
     metadata: dict[str, Any] | None = None
+    extract_later: bool | None = None  # or else its facts, if any, are in the same commit
+    session_only: bool | None = None
 
 
 @dataclass(slots=True)
@@ -79,7 +82,10 @@ class Superseded(Event):
 
 @dataclass(slots=True)
 class Learned(Event):
-    """One assertion of a fact, repeated or not. Its sources are its evidence."""
+    """One assertion of a fact, repeated or not. Its sources are its evidence.
+
+    A predicate that starts with `not_` denies the one without.
+    """
 
     kind = "learned"
     lineage = Lineage.NEEDS_ONE
@@ -93,6 +99,189 @@ class Learned(Event):
     valid_until: int | None = None
     source: str | None = None
     session: str | None = None
+    extractor: str | None = None  # what read it from its one source, if the caller did not state it
+
+
+@dataclass(slots=True)
+class Mentioned(Event):
+    """The concepts and days that its source names; or, with no source, a caller's definition."""
+
+    kind = "mentioned"
+    concepts: list[tuple[str, str, list[str]]]  # name, type, aliases
+    dates: list[int] | None = None
+    extractor: str | None = None
+
+
+@dataclass(slots=True)
+class Extracted(Event):
+    """The background extractor is done with these episodes, whether or not it found anything."""
+
+    kind = "extracted"
+    episodes: list[int]
+
+
+@dataclass(slots=True)
+class FactUsed(Event):
+    """A recall returned the fact that these assertions make, on the day that starts at `day`."""
+
+    kind = "fact_used"
+    lineage = Lineage.NEEDS_ONE
+    day: int
+
+
+@dataclass(slots=True)
+class Consolidated(Event):
+    """An epoch that ends here, if `manual`, or else begins here and ends at `at`.
+
+    What it finds is worked out from what survives, so it holds only the rules.
+    """
+
+    kind = "consolidated"
+    at: int
+    manual: bool
+    min_evidence: int
+    belief_threshold: int
+    decay_after: int
+    self_vector_alpha: float
+
+
+@dataclass(slots=True)
+class BeliefAsserted(Event):
+    """`text` is the claim, and the sources are its first evidence."""
+
+    kind = "belief_asserted"
+    lineage = Lineage.NEEDS_ONE
+    text: str
+    confidence: float
+    valid_from: int
+    valid_until: int | None = None
+    subject: str | None = None
+    predicate: str | None = None
+    object: str | float | bool | None = None
+    object_is_time: bool | None = None
+    source: str | None = None
+    session: str | None = None
+    trace_id: str | None = None
+    metadata: dict[str, Any] | None = None
+    extractor: str | None = None
+
+
+@dataclass(slots=True)
+class EvidenceJudged(Event):
+    """What its source episode means for the belief that any of the events in `belief` gives rise to."""
+
+    kind = "evidence_judged"
+    references = ("belief",)
+    belief: list[int]
+    stance: str
+    judge: str  # "caller", "rules" or "llm"
+    model: str | None = None
+
+
+@dataclass(slots=True)
+class BeliefWithdrawn(Event):
+    """`text` is the reason, and the sources are the events that give rise to the belief."""
+
+    kind = "belief_withdrawn"
+    lineage = Lineage.NEEDS_ONE
+    text: str
+
+
+@dataclass(slots=True)
+class GoalSet(Event):
+    """Its source, if it has one, is its parent."""
+
+    kind = "goal_set"
+    text: str
+    criteria: list[tuple[str, bool]]
+    deadline: int | None = None
+    source: str | None = None
+    session: str | None = None
+    trace_id: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class GoalRevised(Event):
+    """Changes the goal that is its first source. A second source is the new parent."""
+
+    kind = "goal_revised"
+    references = ("evidence",)
+    text: str | None = None
+    criteria: list[tuple[str, bool]] | None = None
+    deadline: int | None = None
+    clear_deadline: bool | None = None
+    clear_parent: bool | None = None
+    state: str | None = None
+    reason: str | None = None
+    evidence: list[int] | None = None  # not sources: the goal stays completed if they are unlearned
+
+
+@dataclass(slots=True)
+class ProcedureObserved(Event):
+    kind = "procedure_observed"
+    name: str
+    description: str
+    steps: list[dict[str, Any]]
+    contexts: list[str]
+    source: str | None = None
+    session: str | None = None
+    trace_id: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class ProcedureExecuted(Event):
+    kind = "procedure_executed"
+    success: bool
+    duration_ms: float
+    steps: list[dict[str, Any]]
+    error: str | None = None
+
+
+@dataclass(slots=True)
+class Sensed(Event):
+    """A sensory frame. Its source is the episode that it became, or the one that it repeats."""
+
+    kind = "sensed"
+    text: str
+    at: int
+    surprise: float
+    promoted: bool
+    source: str | None = None
+    session: str | None = None
+    speaker: str | None = None
+
+
+@dataclass(slots=True)
+class ContextSet(Event):
+    kind = "context_set"
+    session: str
+    key: str
+    expires_at: int
+    value: Any = None
+
+
+@dataclass(slots=True)
+class ContextCleared(Event):
+    """Ends the entry that is its source. `episode` is what the entry became, if it was committed."""
+
+    kind = "context_cleared"
+    references = ("episode",)
+    episode: int | None = None
+
+
+@dataclass(slots=True)
+class AttentionTraced(Event):
+    """A recall's query, and a row of figures for each source, which are its candidates."""
+
+    kind = "attention_traced"
+    recall_id: int
+    query: dict[str, Any]
+    candidates: list[list[Any]]
+    goals: list[int]
+    considered: int
+    session: str | None = None
 
 
 @dataclass(slots=True)
@@ -103,7 +292,6 @@ class Erased(Event):
     """
 
     kind = "erased"
-    permanent = True
     audit_id: int
     events: list[int]
 
@@ -112,9 +300,25 @@ class Erased(Event):
 
 
 @dataclass(slots=True)
+class StoreCreated(Event):
+    """Its time is where the intervals of automatic consolidation are counted from."""
+
+    kind = "store_created"
+
+
+@dataclass(slots=True)
+class MembershipChanged(Event):
+    """A scope joins or leaves a shared scope. The member "" is every scope."""
+
+    kind = "membership_changed"
+    member: str
+    shared: str
+    joined: bool
+
+
+@dataclass(slots=True)
 class EncoderChosen(Event):
     kind = "encoder_chosen"
-    permanent = True
     name: str
 
 
@@ -123,7 +327,6 @@ class Unlearned(Event):
     """The permanent part of an unlearn. Its id is the audit id."""
 
     kind = "unlearned"
-    permanent = True
     target_kind: str
     scopes: list[str]
     events: list[int]  # those the target selects; what derives from them follows by lineage
@@ -131,6 +334,7 @@ class Unlearned(Event):
     reason: str
     expires_at: int
     requested_by: str | None = None
+    suppressed: list[int] | None = None  # assertions that stay, but may give rise to no belief
 
 
 @dataclass(slots=True)
@@ -144,7 +348,6 @@ class UnlearnTargeted(Event):
 @dataclass(slots=True)
 class Restored(Event):
     kind = "restored"
-    permanent = True
     audit_id: int
 
 
@@ -153,14 +356,12 @@ class PurgeStarted(Event):
     """From here on the unlearn cannot be restored, even if a crash interrupts the purge."""
 
     kind = "purge_started"
-    permanent = True
     audit_id: int
 
 
 @dataclass(slots=True)
 class PurgeFinished(Event):
     kind = "purge_finished"
-    permanent = True
     audit_id: int
     events_erased: int
 

@@ -44,9 +44,14 @@ class Store:
         genesis = sha256(f"{self._checksum}/{name}".encode()).digest()
         return Log(self.storage, number, f"log/{name}", genesis)
 
-    def scope_id(self, name: str) -> str:
-        """A scope's opaque id. It starts with the scope's partition, the same in every store."""
+    def scope_id(self, name: str, space: str | None = None) -> str:
+        """A scope's opaque id. It starts with the scope's partition, the same in every store.
+
+        Shared scopes are named in a `space` of their own, which no agent's name can reach.
+        """
         raw = name.encode("utf-8", "surrogatepass")
+        if space is not None:
+            raw = b"\xff%s\xff%s" % (space.encode(), raw)  # no encoded string has this byte
         partition = int.from_bytes(sha256(raw).digest()[:8], "little") % self.partitions + 1
         return f"{partition:04d}-{blake2b(raw, key=self._key, digest_size=12, person=b'scope').hexdigest()}"
 

@@ -1,4 +1,4 @@
-"""The control log's state: the store's encoder, and every unlearn with what became of it."""
+"""The control log's state: the encoder, who is in which team, and what became of each unlearn."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mnemolog.eventlog import events
-from mnemolog.eventlog.rows import ID_STRIDE, Row
+from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
 from mnemolog.projections.columns import Array
 
 
@@ -32,11 +32,13 @@ class Audit:
 class Control:
     """A value: `after` makes the next one, so a reader never sees it change."""
 
-    __slots__ = ("_hidden", "_revisions", "audits", "encoder", "keys", "seq")
+    __slots__ = ("_hidden", "_revisions", "audits", "created_at", "encoder", "keys", "memberships", "seq")
 
     def __init__(self) -> None:
         self.seq = 0
+        self.created_at = 0
         self.encoder: str | None = None
+        self.memberships: dict[str, frozenset[str]] = {}
         self.audits: dict[int, Audit] = {}
         self.keys: dict[bytes, int] = {}
         self._revisions: dict[str, int] = {}
@@ -50,6 +52,14 @@ class Control:
         return self._hidden
 
     @property
+    def suppressed(self) -> Array:
+        in_force = (audit for audit in self.audits.values() if audit.restored_at is None)
+        return np.array([event for audit in in_force for event in audit.event.suppressed or ()], np.int64)
+
+    def audits_of(self, scope_id: str) -> list[Audit]:
+        return [audit for audit in self.audits.values() if scope_id in audit.event.scopes]
+
+    @property
     def purged(self) -> Array:
         """Those among them that can never come back."""
         return selected_by(audit for audit in self.audits.values() if audit.purge_started_at is not None)
@@ -58,9 +68,14 @@ class Control:
         """The sequence number of the scope's latest unlearn or restore."""
         return self._revisions.get(scope_id, 0)
 
+    def shared_with(self, scope_id: str) -> list[str]:
+        """The shared scopes that a scope may read."""
+        return sorted({*self.memberships.get(scope_id, ()), *self.memberships.get(NO_SCOPE, ())})
+
     def after(self, rows: Iterable[Row]) -> "Control":
         later = Control()
-        later.seq, later.encoder = self.seq, self.encoder
+        later.seq, later.created_at, later.encoder = self.seq, self.created_at, self.encoder
+        later.memberships = dict(self.memberships)
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
         for row in sorted(rows):
             later._apply(row)
@@ -71,6 +86,13 @@ class Control:
         if row.key_hash is not None:
             self.keys[row.key_hash] = row.id
         match event := events.to_event(row):
+            case events.StoreCreated():
+                self.created_at = row.tx_time
+            case events.MembershipChanged():
+                held = self.memberships.get(event.member, frozenset())
+                self.memberships[event.member] = (
+                    held | {event.shared} if event.joined else held - {event.shared}
+                )
             case events.EncoderChosen():
                 self.encoder = event.name
             case events.Unlearned():

@@ -1,6 +1,6 @@
 """The hash behind `state_digest()`.
 
-Only what is alive goes in, and an episode stands in by its rank, not its id. A store that unlearned
+Only what is alive goes in, and an event stands in by its rank, not its id. A store that unlearned
 something therefore has the digest of one that was never told.
 """
 
@@ -10,18 +10,22 @@ from hashlib import sha256
 
 import numpy as np
 
-from mnemolog.projections.columns import ABSENT, Array, positions
+from mnemolog.projections.columns import Array
 
 
 class Digest:
-    def __init__(self, episode_ids: Array) -> None:
-        self._episode_ids = episode_ids
+    def __init__(self) -> None:
+        self._ranks: dict[int, int] = {}
         self._hash = sha256()
 
-    def ranks(self, episodes: Iterable[int]) -> list[int]:
-        """Where these stand among the scope's episodes. Those that are not alive there are left out."""
-        ids = list(episodes)
-        return [rank for rank in positions(self._episode_ids, ids).tolist() if rank != ABSENT] if ids else []
+    def introduce(self, events: Iterable[int]) -> None:
+        """Give the next ranks to events that later parts may refer to."""
+        for event in events:
+            self._ranks[event] = len(self._ranks)
+
+    def ranks(self, events: Iterable[int]) -> list[int]:
+        """Events that were not introduced, being dead or another scope's, are left out."""
+        return [self._ranks[event] for event in events if event in self._ranks]
 
     def add(self, *values: object) -> None:
         self._hash.update(json.dumps(values, sort_keys=True, default=str).encode())

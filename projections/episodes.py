@@ -8,7 +8,7 @@ import numpy as np
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import ABSENT, Array, Column, Labels, Mask, Strings, positions
+from mnemolog.projections.columns import ABSENT, Array, Column, Labels, Mask, Strings, position, positions
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.ledger import Ledger, Members
 from mnemolog.projections.records import Provenance
@@ -18,7 +18,16 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 class Episodes(Members):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Observed,)
-    __slots__ = ("_details", "_tx_times", "_valid_starts", "sessions", "sources", "speakers", "texts")
+    __slots__ = (
+        "_details",
+        "_session_only",
+        "_tx_times",
+        "_valid_starts",
+        "sessions",
+        "sources",
+        "speakers",
+        "texts",
+    )
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
@@ -28,6 +37,7 @@ class Episodes(Members):
         self.speakers: Labels[str] = Labels()
         self._valid_starts = Column(np.int64)
         self._tx_times = Column(np.int64)
+        self._session_only = Column(np.bool_)
         self._details = Strings()  # what is seldom set or seldom read, as JSON
 
     @property
@@ -38,6 +48,14 @@ class Episodes(Members):
     def tx_times(self) -> Array:
         return self._tx_times.values
 
+    @property
+    def session_only(self) -> Mask:
+        return self._session_only.values
+
+    def visible_in(self, session: str | None) -> Mask:
+        """What a reader sees who names this session, or none."""
+        return self.alive & (~self.session_only if session is None else self.sessions.equal_to(session))
+
     def apply(self, batch: Sequence[tuple[Row, events.Observed]]) -> None:
         rows, observed = zip(*batch, strict=True)
         self.extend([row.id for row in rows])
@@ -47,6 +65,7 @@ class Episodes(Members):
         self.sources.extend(event.source for event in observed)
         self.sessions.extend(event.session for event in observed)
         self.speakers.extend(event.speaker for event in observed)
+        self._session_only.extend([bool(event.session_only) for event in observed])
         self._details.extend(map(_details_of, observed))
 
     def metadata(self, row: int) -> dict[str, Any]:
@@ -60,15 +79,30 @@ class Episodes(Members):
         metadata, trace_id, _ = self._detail(row)
         return Provenance(self.sources[row], self.sessions[row], trace_id, metadata or {})
 
-    def between(self, start: int, end: int) -> Array:
+    def labelled(self, field: str, value: str) -> Array:
+        return self.ids[(self.sources if field == "source" else self.sessions).equal_to(value)]
+
+    def origin(self, row: Row, extracted: bool) -> tuple[int, int]:
+        """The id and transaction time under which an event counts.
+
+        What was read from an episode counts as of that episode, however late a worker got to it.
+        """
+        episode = position(self.ids, row.sources[0]) if extracted else None
+        return (row.id, row.tx_time) if episode is None else (row.sources[0], int(self.tx_times[episode]))
+
+    def between(self, start: int, end: int, session: str | None) -> Array:
         """The rows whose valid time starts from `start` to `end` inclusive, in order of that time."""
-        rows = np.flatnonzero(self.alive & (self.valid_starts >= start) & (self.valid_starts <= end))
+        rows = np.flatnonzero(
+            self.visible_in(session) & (self.valid_starts >= start) & (self.valid_starts <= end)
+        )
         return rows[np.argsort(self.valid_starts[rows], kind="stable")]
 
     def digest(self, digest: Digest) -> None:
         rows = np.flatnonzero(self.alive)
+        digest.introduce(self.ids[rows].tolist())
         digest.add_array(self.valid_starts[rows])
         digest.add_array(self.tx_times[rows])
+        digest.add_array(self.session_only[rows])
         for row, event in zip(rows.tolist(), self.ids[rows].tolist(), strict=True):
             labels = self.sources[row], self.sessions[row], self.speakers[row]
             digest.add(
@@ -121,6 +155,13 @@ class Supersessions(Members):
         old, new, tx_times = links[latest].T
         starts = self._episodes.valid_starts
         return Replacements(old, new, np.maximum(starts[old], starts[new]), tx_times)
+
+    def ends(self, tx_time: int | None) -> dict[int, int]:
+        """When each superseded episode stopped being valid, by its id."""
+        if not len(self):
+            return {}
+        known = self.known_at(tx_time)
+        return dict(zip(self._episodes.ids[known.old].tolist(), known.valid_ends.tolist(), strict=True))
 
     def exclude_ended(self, mask: Mask, valid_time: int, tx_time: int | None) -> None:
         if len(self):

@@ -4,14 +4,14 @@ Projections keep every event that still has content, and derive their state from
 *alive* here. So hiding is exact by construction, takes one pass over the envelopes, and can be undone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 
 import numpy as np
 
 from mnemolog.eventlog.events import Lineage, type_of
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Array, Column, Mask, position
+from mnemolog.projections.columns import Array, Column, Mask, position, positions, present
 from mnemolog.projections.jit import kernel
 
 _NOTHING = np.zeros(0, np.int64)
@@ -20,7 +20,16 @@ _NOTHING = np.zeros(0, np.int64)
 class Ledger:
     """The envelopes of some events, in ascending order of id, and whether each is alive."""
 
-    __slots__ = ("_alive", "_ids", "_needs_one", "_source_offsets", "_sources", "epoch", "hidden")
+    __slots__ = (
+        "_alive",
+        "_ids",
+        "_needs_one",
+        "_source_offsets",
+        "_sources",
+        "epoch",
+        "hidden",
+        "suppressed",
+    )
 
     def __init__(self) -> None:
         self.epoch = 0  # changes whenever an event may have been hidden or brought back
@@ -29,7 +38,7 @@ class Ledger:
         self._sources = Column(np.int64)
         self._source_offsets = Column(np.int64)
         self._source_offsets.extend([0])
-        self.hidden = _NOTHING
+        self.hidden = self.suppressed = _NOTHING
         self._alive = Column(np.bool_)
 
     def __len__(self) -> int:
@@ -54,9 +63,9 @@ class Ledger:
         self._source_offsets.extend(list(accumulate(counts, initial=len(self._sources)))[1:])
         self._sources.extend(list(chain.from_iterable(row.sources for row in rows)))
 
-    def hide(self, hidden: Array) -> None:
+    def hide(self, hidden: Array, suppressed: Array = _NOTHING) -> None:
         """Set the ids that the store's unlearns select, in ascending order."""
-        self.hidden = hidden
+        self.hidden, self.suppressed = hidden, suppressed
         self._alive = Column(np.bool_)
         self.epoch += 1
 
@@ -69,6 +78,16 @@ class Ledger:
     def is_alive(self, event: int) -> bool:
         entry = position(self.ids, event)
         return entry is not None and bool(self.alive[entry])
+
+    def suppresses(self, assertions: Array) -> bool:
+        """Whether the belief that these would give rise to was itself unlearned."""
+        return bool(len(self.suppressed) and np.isin(assertions, self.suppressed).any())
+
+    def surviving(self, events: Iterable[int]) -> list[int]:
+        """Those of the events that are alive, distinct and ascending."""
+        entries = present(positions(self.ids, sorted(set(events))))
+        ids: list[int] = self.ids[entries[self.alive[entries]]].tolist()
+        return ids
 
     def sources_of(self, event: int) -> list[int]:
         entry = int(self.ids.searchsorted(event))
@@ -139,6 +158,10 @@ class Members:
         """The row of an event that is alive."""
         row = position(self.ids, event)
         return row if row is not None and self.alive[row] else None
+
+    def labelled(self, field: str, value: str) -> Array:
+        """The ids of the events, alive or not, that have this "source" or "session"."""
+        return _NOTHING
 
     def among(self, ledger_mask: Mask) -> Mask:
         """A mask over the ledger's entries, as one over these rows."""

@@ -1,16 +1,28 @@
 """What a caller gets back about episodes and facts. These are made on demand, at the edge."""
 
+import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.triples import Triple, Value, triples_signature
+from mnemolog.projections.triples import NEGATION, Triple, Value, predicate_key, triples_signature
 
 
 class Modality(StrEnum):
     Text = "text"
+
+
+class Visibility(StrEnum):
+    """Who recalls an episode."""
+
+    Private = "private"  # its own scope
+    Session = "session"  # its own scope, and only when the query names its session
+    Team = "team"
+    Organisation = "organisation"  # every scope of the store
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +31,23 @@ class Provenance:
     session_id: str | None = None
     trace_id: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def provenance_of(event: Any) -> Provenance:
+    """Of an event that has the four fields."""
+    return Provenance(event.source, event.session, event.trace_id, copy.deepcopy(event.metadata) or {})
+
+
+def provenance_fields(provenance: object) -> dict[str, Any]:
+    """The other way: a caller's provenance, checked, as an event's fields."""
+    if not isinstance(provenance, Provenance):
+        raise InvalidInputError(f"provenance must be a Provenance, not {type(provenance).__name__}")
+    return {
+        "source": checks.optional_label(provenance.source, "source"),
+        "session": checks.optional_label(provenance.session_id, "session_id"),
+        "trace_id": checks.optional_label(provenance.trace_id, "trace_id"),
+        "metadata": checks.json_object(provenance.metadata, "metadata"),
+    }
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +67,8 @@ class Episode:
     signature: HV | None  # of its triples, or else its gist
     gist_signature: HV | None  # None until it is encoded
     modalities: list[Modality]
+    concepts: list[str]  # those that its text names
+    dates: list[datetime]  # the days that its text refers to
     tombstoned_at: None = None  # an unlearned episode is never returned
 
     @property
@@ -57,10 +88,16 @@ class Fact:
     t_valid_start: datetime
     t_valid_end: datetime | None
     t_tx_start: datetime
-    last_referenced: datetime  # when it was last asserted
+    last_referenced: datetime  # when it was last asserted or, to the day, recalled as an atom
     superseded_by: int | None
     assertions: list[int]
     source_episodes: list[int]
+    extracted: bool  # read from episodes only, and never stated through `learn`
+    consolidated: bool = False  # enough episodes agree on it: it is a semantic atom
+
+    @property
+    def negated(self) -> bool:
+        return predicate_key(self.predicate).startswith(NEGATION)
 
     @property
     def evidence_count(self) -> int:

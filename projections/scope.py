@@ -12,15 +12,28 @@ from mnemolog.projections.columns import Array, Column, Mask, position
 from mnemolog.projections.control import Control
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes, Supersessions
-from mnemolog.projections.facts import Facts
+from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.hdc.kernels import Kernels
+from mnemolog.projections.journal import Journal
 from mnemolog.projections.keys import Keys
 from mnemolog.projections.ledger import Ledger
+from mnemolog.projections.mind.attention import Attention
+from mnemolog.projections.mind.beliefs import Beliefs
+from mnemolog.projections.mind.goals import Goals
+from mnemolog.projections.mind.procedures import Procedures
+from mnemolog.projections.mind.self_vector import SelfVector, SelfVectorSnapshot
+from mnemolog.projections.mind.senses import Frames, WorkingMemory
 from mnemolog.projections.projection import Projection
 from mnemolog.projections.records import Episode, Modality
 from mnemolog.projections.search.gists import LEXICAL, Gists
 from mnemolog.projections.search.index import TextIndex
-from mnemolog.projections.search.knowledge import FactIndex
+from mnemolog.projections.search.knowledge import ClaimIndex, FactIndex
+from mnemolog.projections.search.lexical import terms_signature
+from mnemolog.projections.semantic.concepts import Concepts
+from mnemolog.projections.semantic.consolidation import Consolidation
+from mnemolog.projections.semantic.epochs import Epochs
+from mnemolog.projections.semantic.facts import Facts
+from mnemolog.projections.semantic.unread import Unread
 from mnemolog.projections.triples import triples_signature
 
 
@@ -28,6 +41,7 @@ class Scope:
     def __init__(self, scope_id: str, encoder: str | None, kernels: Kernels) -> None:
         self.id = scope_id
         self.name: str | None = None
+        self.space: str | None = None  # "team" or "organisation", if it is shared
         self.encoder = encoder
         self.kernels = kernels
         self.revision = 0  # the control log's position at this scope's latest unlearn or restore
@@ -37,16 +51,45 @@ class Scope:
         self.episodes = Episodes(self.ledger)
         self.supersessions = Supersessions(self.ledger, self.episodes)
         self.gists = Gists(self.episodes, encoder, kernels)
-        self.facts = Facts(self.ledger)
+        self.unread = Unread(self.episodes)
+        self.concepts = Concepts(self.ledger, self.episodes)
+        self.facts = Facts(self.ledger, self.episodes, self.supersessions, self.concepts)
+        self.epochs = Epochs(self.episodes)
+        self.consolidation = Consolidation(self.ledger, self.facts, self.epochs)
+        self.beliefs = Beliefs(self.ledger, self.episodes, self.facts, self.epochs, self.consolidation)
+        self.goals = Goals(self.ledger, self.episodes)
+        self.procedures = Procedures(self.ledger, self.episodes)
+        self.frames = Frames(self.ledger, self.episodes)
+        self.working_memory = WorkingMemory(self.ledger, self.episodes)
+        self.attention = Attention(self.ledger, self.episodes)
+        self.self_vector = SelfVector(self.ledger, self.episodes, self.gists, self.epochs)
         self.fact_index = FactIndex(self.facts, kernels)
+        self.claim_index = ClaimIndex(self.beliefs)
         self._index = TextIndex(self.episodes, self.gists if encoder == LEXICAL else None, kernels)
+        self.journals: tuple[Journal, ...] = (
+            self.concepts,
+            self.beliefs,
+            self.goals,
+            self.procedures,
+            self.frames,
+            self.working_memory,
+            self.attention,
+        )
         # Each comes after those it refers to.
         self._projections: tuple[Projection, ...] = (
             self.episodes,
             self.supersessions,
             self.gists,
+            self.unread,
             self.facts,
+            self.epochs,
+            *self.journals,
         )
+
+    @property
+    def label(self) -> str | None:
+        """Its name in reports on the whole store."""
+        return self.name if self.space is None else f"[{self.space}] {self.name}".strip()
 
     @property
     def index(self) -> TextIndex:
@@ -62,7 +105,7 @@ class Scope:
             if (event := events.to_event(row)) is not None:
                 by_type[type(event)].append((row, event))
         for _, named in by_type[events.ScopeNamed]:
-            self.name = named.text
+            self.name, self.space = named.text, named.space
         for _, erased in by_type[events.Erased]:
             self.fenced.extend(erased.events)
         for projection in self._projections:
@@ -77,7 +120,7 @@ class Scope:
         if (revision := control.revision(self.id)) == self.revision:
             return False
         self.revision = revision
-        self.ledger.hide(control.hidden)
+        self.ledger.hide(control.hidden, control.suppressed)
         return True
 
     def unencoded(self) -> Mask:
@@ -86,6 +129,30 @@ class Scope:
         waiting: Mask = self.gists.chunk_counts == 0
         return waiting & self.episodes.alive
 
+    def signatures(self, terms: list[int], vectors: Array | None) -> Words:
+        """A text's gist signatures: from its chunks' int8 embeddings, or without them from its terms."""
+        if vectors is None:
+            return terms_signature(terms, self.kernels)[None]
+        self.gists.require_dimensions(vectors.shape[-1])
+        return self.kernels.project(np.atleast_2d(vectors))
+
+    def at(self, now: int) -> "Scope":
+        """Set the reader's time, which says whether the scheduled epoch is over."""
+        self.epochs.now = now
+        return self
+
+    def effective_epochs(self) -> list[int]:
+        """Those that were asked for, and those that cover something alive."""
+        epochs, episodes, facts = self.epochs, self.episodes, self.facts
+        ends = [epochs[epoch].end for epoch in range(len(epochs))]
+        inputs = np.concatenate([episodes.ids[episodes.alive], facts.origins[facts.alive]])
+        covered = set(np.searchsorted(np.array(ends, np.int64), inputs).tolist())
+        return [epoch for epoch in range(len(ends)) if epoch in covered or epochs[epoch].rules.manual]
+
+    def self_snapshots(self) -> list[SelfVectorSnapshot]:
+        self._index.catch_up()  # lexical signatures are made on first use
+        return self.self_vector.snapshots()
+
     def episode_records(self, rows: Array | Sequence[int]) -> list[Episode]:
         episodes, replaced = self.episodes, self.supersessions.known_at()
         self._index.catch_up()
@@ -93,6 +160,7 @@ class Scope:
         for row in map(int, rows):
             event, link = int(episodes.ids[row]), position(replaced.old, row)
             triples, gist = self.facts.triples_of(event), self.gists.signature(row)
+            mentioned = self.concepts.in_episode(event)
             records.append(
                 Episode(
                     id=event,
@@ -110,16 +178,23 @@ class Scope:
                     signature=triples_signature(triples) if triples else gist,
                     gist_signature=gist,
                     modalities=[Modality.Text],
+                    concepts=[name for name, _, _ in mentioned.concepts],
+                    dates=[times.to_datetime(day) for day in mentioned.dates or ()],
                 )
             )
         return records
 
     def digest(self) -> str:
-        digest = Digest(self.episodes.ids[self.episodes.alive])
+        self.at(times.LATEST - 1)  # the scheduled epoch counts, so that the digest is the same at any time
+        digest = Digest()
         self.index.digest(digest)
         for part in self._projections:
             digest.add()  # a boundary, so that no part can pass for the next
             part.digest(digest)
+        for epoch in self.effective_epochs():
+            digest.add(events.to_content(self.epochs[epoch].rules))
+        for snapshot in self.self_snapshots():
+            digest.add_array(snapshot.signature.bits)
         return digest.hex()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,10 @@ from mnemolog.projections.hdc.vector import HV
 
 Value = str | int | float | bool | datetime
 
-ROLES = np.stack([bits.expand(b"mnemolog/role/" + role) for role in (b"subject", b"predicate", b"object")])
+NEGATION = "not_"
+StatementKey = tuple[str, str, str]
+
+_ROLES = np.stack([bits.expand(b"mnemolog/role/" + role) for role in (b"subject", b"predicate", b"object")])
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +38,27 @@ class Triple:
         object.__setattr__(self, "confidence", checks.fraction(self.confidence, "confidence"))
 
     @property
-    def key(self) -> tuple[str, str, str]:
+    def key(self) -> StatementKey:
         return name_key(self.subject), predicate_key(self.predicate), value_key(self.object)
+
+
+class TriplePattern(NamedTuple):
+    """A triple in which None stands for anything."""
+
+    subject: str | None = None
+    predicate: str | None = None
+    object: Value | None = None
+
+    def checked(self) -> "TriplePattern":
+        return TriplePattern(
+            checks.optional_label(self.subject, "subject"),
+            checks.optional_label(self.predicate, "predicate"),
+            None if self.object is None else checked_value(self.object),
+        )
+
+    @property
+    def words(self) -> str:
+        return " ".join(str(part).replace("_", " ") for part in self if part is not None)
 
 
 def checked_triples(values: object, name: str) -> tuple[Triple, ...]:
@@ -63,6 +86,31 @@ def checked_value(value: object) -> Value:
         )
     number = checks.number(value, "object")
     return int(value) if isinstance(value, Integral) else number
+
+
+class StoredValue(NamedTuple):
+    """A value in the two fields that an event has for it."""
+
+    object: str | float | bool
+    object_is_time: bool | None
+
+    @classmethod
+    def of(cls, value: Value) -> "StoredValue":
+        return (
+            cls(times.to_micros(value, "object"), True) if isinstance(value, datetime) else cls(value, None)
+        )
+
+    @property
+    def value(self) -> Value:
+        return times.to_datetime(int(self.object)) if self.object_is_time else self.object
+
+
+def opposite(predicate: str) -> str:
+    return predicate.removeprefix(NEGATION) if predicate.startswith(NEGATION) else NEGATION + predicate
+
+
+def in_words(subject: str, predicate: str, value: Value) -> str:
+    return f"{subject} {predicate.replace('_', ' ')} {value}"
 
 
 def name_key(name: str) -> str:
@@ -97,7 +145,13 @@ def triples_signature(triples: Sequence[Triple]) -> HV:
     return HV(bits.majority(np.stack([key_signature(key) for key in keys])))
 
 
-def key_signature(key: tuple[str, str, str]) -> bits.Words:
-    a, b, c = (role ^ filler(part) for role, part in zip(ROLES, key, strict=True))
+def bound(role: int, fillers: bits.Words) -> bits.Words:
+    """Fillers in a role. Each role also rotates them, or swapping two would leave half the bits alike."""
+    pairs: bits.Words = np.roll(fillers, role, axis=-1) ^ _ROLES[role]
+    return pairs
+
+
+def key_signature(key: StatementKey) -> bits.Words:
+    a, b, c = (bound(role, filler(part)) for role, part in enumerate(key))
     signature: bits.Words = (a & b) | (c & (a | b))
     return signature

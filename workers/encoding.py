@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc.bits import BITS
+from mnemolog.workers.batches import Failure, each_or_failure
 
 _CHUNK_CHARS = 1000
 _OVERLAP_CHARS = 150
@@ -39,22 +40,6 @@ class Passage(NamedTuple):
     speaker: str | None
 
 
-class Failure(NamedTuple):
-    error_type: str
-    message: str  # may quote the text, so it is shown to the caller and never logged
-
-
-class Embedder(Protocol):
-    """An encoding worker as its users see it, in this process or in another."""
-
-    def load(self) -> None: ...
-
-    def embed_cue(self, text: str) -> NDArray[np.int8]: ...
-
-    def embed(self, passages: Sequence[Passage]) -> list[NDArray[np.int8] | Failure]:
-        """(chunks, dimensions) for each passage. One that fails does not hold up the others."""
-
-
 class EncodingWorker:
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
@@ -75,13 +60,12 @@ class EncodingWorker:
         return quantised
 
     def embed(self, passages: Sequence[Passage]) -> list[NDArray[np.int8] | Failure]:
-        try:
-            chunked = [self._chunks(passage) for passage in passages]
-            vectors = _quantise(self._encode([chunk for chunks in chunked for chunk in chunks]))
-        except Exception as error:
-            if len(passages) == 1:
-                return [Failure(type(error).__name__, str(error))]
-            return [result for passage in passages for result in self.embed([passage])]
+        """(chunks, dimensions) for each passage."""
+        return each_or_failure(self._embed, passages)
+
+    def _embed(self, passages: Sequence[Passage]) -> list[NDArray[np.int8]]:
+        chunked = [self._chunks(passage) for passage in passages]
+        vectors = _quantise(self._encode([chunk for chunks in chunked for chunk in chunks]))
         return list(np.split(vectors, np.cumsum([len(chunks) for chunks in chunked[:-1]], dtype=int)))
 
     def _chunks(self, passage: Passage) -> list[str]:

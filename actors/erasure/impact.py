@@ -13,17 +13,13 @@ def counts(scope: Scope, before: Mask, after: Mask) -> dict[str, int]:
     episodes, facts = scope.episodes.among(gone), scope.facts.among(gone)
     touched = set(np.flatnonzero(facts).tolist())
     touched.update(scope.facts.citing(scope.episodes.ids[episodes].tolist()))
-    known = scope.facts.among(before)
-    slots = {scope.facts.assertions[row].slot for row in touched}
+    known = scope.facts.known_at()._replace(mask=scope.facts.among(before))
+    periods = scope.facts.periods_of(map(scope.facts.statement, touched), known)
     return {
         "events_removed": int(gone.sum()),
         "episodes_removed": int(episodes.sum()),
         "facts_removed": int(facts.sum()),
-        "semantic_atoms_affected": sum(
-            not touched.isdisjoint(period.rows)
-            for slot in slots
-            for period in scope.facts.timeline(slot, known)
-        ),
+        "semantic_atoms_affected": sum(not touched.isdisjoint(period.rows) for period in periods),
         "signatures_invalidated": int(
             (episodes if scope.encoder == LEXICAL else scope.gists.chunk_counts[episodes]).sum()
         ),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,8 @@ class UnlearnTarget:
 
 def select(scope: Scope, target: UnlearnTarget) -> Array:
     """The ids, ascending. Events hidden by another unlearn are included, so that each restores alone."""
-    return np.unique(_KINDS[target.kind].select(scope, target.value))
+    selected = _KINDS[target.kind].select(scope, target.value)
+    return np.union1d(selected, np.array(scope.working_memory.committed_as(set(selected.tolist())), np.int64))
 
 
 def _episode(scope: Scope, episode: int) -> Array:
@@ -54,12 +56,10 @@ def _episode(scope: Scope, episode: int) -> Array:
     raise NotFoundError(f"there is no episode {episode} in this scope")
 
 
-def _source(scope: Scope, name: str) -> Array:
-    return np.concatenate([part.ids[part.sources.equal_to(name)] for part in (scope.episodes, scope.facts)])
-
-
-def _session(scope: Scope, name: str) -> Array:
-    return np.concatenate([part.ids[part.sessions.equal_to(name)] for part in (scope.episodes, scope.facts)])
+def _labelled(field: str, scope: Scope, name: str) -> Array:
+    return np.concatenate(
+        [part.labelled(field, name) for part in (scope.episodes, scope.facts, *scope.journals)]
+    )
 
 
 class _Kind(NamedTuple):
@@ -69,6 +69,6 @@ class _Kind(NamedTuple):
 
 _KINDS = {
     "episode": _Kind(checks.identifier, _episode),
-    "source": _Kind(checks.label, _source),
-    "session": _Kind(checks.label, _session),
+    "source": _Kind(checks.label, partial(_labelled, "source")),
+    "session": _Kind(checks.label, partial(_labelled, "session")),
 }

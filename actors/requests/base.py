@@ -18,7 +18,7 @@ class Request(Generic[R]):
     __slots__ = ()
 
     def prepare(self, engine: Engine, call: Call) -> Any:
-        """Do whatever is slow and needs no lock. A `Read` gets the result."""
+        """Do whatever is slow and needs no lock. The result is passed on to the next step."""
 
 
 class Read(Request[R]):
@@ -58,6 +58,8 @@ class Call(NamedTuple):
     now: int  # the caller's clock: the engine has none
     # Random, from a runtime that may deliver a call twice. It keys events that have no key of the caller's.
     token: bytes | None = None
+    space: str | None = None  # of a shared scope
+    prepared: Any = None  # what a command's `prepare` returned
 
     def key(self, index: int = 0) -> bytes | None:
         return None if self.token is None else self.token + index.to_bytes(4, "little")

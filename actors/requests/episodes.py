@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from mnemolog.actors.requests.base import Call, Command, Read
+from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import position
-from mnemolog.projections.records import Episode
+from mnemolog.projections.records import Episode, Visibility
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.triples import checked_triples
+from mnemolog.workers.extraction.worker import Heard, given
 
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
@@ -27,15 +29,34 @@ _FIELDS = (
     "confidence",
     "trace_id",
     "derived_from",
+    "triples",
+    "visibility",
+    "team",
     "idempotency_key",
 )
 _KNOWN_FIELDS = frozenset(_FIELDS)
+
+
+class Audience(NamedTuple):
+    visibility: Visibility = Visibility.Private
+    team: str | None = None
+
+
+def _audience(visibility: object, team: object) -> Audience:
+    """Naming a team is enough to mean team visibility."""
+    default = Visibility.Private if team is None else Visibility.Team
+    wanted = default if visibility is None else checks.member(visibility, "visibility", Visibility)
+    if (wanted == Visibility.Team) != (team is not None):
+        raise InvalidInputError('visibility="team" and team=NAME go together')
+    return Audience(wanted, checks.optional_label(team, "team"))
 
 
 class Observation(NamedTuple):
     event: events.Observed
     derived_from: tuple[int, ...]
     idempotency_key: str | None
+    read: list[events.Event] | None  # from the caller's triples, which take the extractor's place
+    audience: Audience
 
     @classmethod
     def of(cls, fields: Mapping[str, Any], now: int) -> Observation:
@@ -63,7 +84,22 @@ class Observation(NamedTuple):
             metadata=checks.json_object(get("metadata"), "metadata"),
         )
         derived_from = checks.identifiers(get("derived_from"), "derived_from")
-        return cls(event, derived_from, checks.optional_label(get("idempotency_key"), "idempotency_key"))
+        read = (
+            None
+            if get("triples") is None
+            else given(checked_triples(get("triples"), "triples"), Heard.of(event))
+        )
+        visibility, team = _audience(get("visibility"), get("team"))
+        if visibility == Visibility.Session:
+            if event.session is None or read:
+                raise InvalidInputError('visibility="session" needs a session, and takes no triples')
+            event.session_only, read, visibility = (
+                True,
+                [],
+                Visibility.Private,
+            )  # its facts would be the whole scope's
+        key = checks.optional_label(get("idempotency_key"), "idempotency_key")
+        return cls(event, derived_from, key, read, Audience(visibility, team))
 
     @classmethod
     def many(cls, items: object, now: int) -> list[Observation]:
@@ -93,17 +129,25 @@ class Observe(Command[Stored]):
     blind: ClassVar[bool] = True
     observations: list[Observation]
 
-    def prepare(self, engine: Engine, call: Call) -> None:
-        if self.observations:
-            engine.encoding.settle(call.now)
+    def prepare(self, engine: Engine, call: Call) -> list[list[events.Event] | None]:
+        if not self.observations:
+            return []
+        engine.encoding.settle(call.now)
+        extracted = iter(
+            engine.extracting.at_once([Heard.of(one.event) for one in self.observations if one.read is None])
+        )
+        return [next(extracted) if one.read is None else one.read for one in self.observations]
 
     def decide(self, scope: Scope, transaction: Transaction) -> Stored:
         ids, new = [], 0
-        for index, (event, derived_from, idempotency_key) in enumerate(self.observations):
+        for index, (event, derived_from, idempotency_key, *_) in enumerate(self.observations):
             key = transaction.key_hash(event.kind, idempotency_key, index)
             if (episode := transaction.earlier(key)) is None:
                 transaction.require_episodes(derived_from, "derived_from")
-                episode, new = transaction.add(event, derived_from, key), new + 1
+                episode = stage_episode(
+                    transaction, event, transaction.call.prepared[index], derived_from, key
+                )
+                new += 1
             elif _text_of(episode, scope, transaction) not in (None, event.text):
                 raise InvalidInputError(f"idempotency key {idempotency_key!r:.60} was used for another text")
             ids.append(episode)
@@ -111,6 +155,22 @@ class Observe(Command[Stored]):
         if new and len(scope.episodes) + new > limit and int(scope.episodes.alive.sum()) + new > limit:
             raise InvalidInputError(f"the scope would exceed max_episode_signatures, which is {limit:,}")
         return Stored(ids, new)
+
+
+def stage_episode(
+    transaction: Transaction,
+    event: events.Observed,
+    read: list[events.Event] | None,
+    derived_from: Sequence[int] = (),
+    key: bytes | None = None,
+) -> int:
+    """With what was read from it or, if `read` is None, marked for the background extractor."""
+    event.extract_later = read is None or None
+    transaction.schedule_epoch()
+    episode = transaction.add(event, derived_from, key)
+    for derived in read or ():
+        transaction.add(derived, [episode])
+    return episode
 
 
 def _text_of(episode: int, scope: Scope, transaction: Transaction) -> str | None:
@@ -142,23 +202,12 @@ class Supersede(Command[None]):
         transaction.add(events.Superseded(), [self.old, self.new], key)
 
 
-@dataclass(frozen=True, slots=True)
-class GetEpisode(Read[Episode | None]):
-    id: int
-
-    def answer(self, scope: Scope, call: Call, prepared: None) -> Episode | None:
-        row = scope.episodes.row(self.id)
-        return None if row is None else scope.episode_records([row])[0]
+def get(scope: Scope, now: int, episode: int) -> Episode | None:
+    row = scope.episodes.row(episode)
+    return None if row is None else scope.episode_records([row])[0]
 
 
-@dataclass(frozen=True, slots=True)
-class Between(Read[list[Episode]]):
-    start: int
-    end: int
-
-    def __post_init__(self) -> None:
-        if self.start > self.end:
-            raise InvalidInputError("start is after end")
-
-    def answer(self, scope: Scope, call: Call, prepared: None) -> list[Episode]:
-        return scope.episode_records(scope.episodes.between(self.start, self.end))
+def between(scope: Scope, now: int, start: int, end: int, session: str | None) -> list[Episode]:
+    if start > end:
+        raise InvalidInputError("start is after end")
+    return scope.episode_records(scope.episodes.between(start, end, session))

@@ -1,16 +1,15 @@
-"""Learning facts and reading them back."""
+"""Learning a fact."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import ClassVar
 
-from mnemolog.actors.requests.base import Call, Command, Read
+from mnemolog.actors.requests.base import Command
 from mnemolog.actors.transaction import Transaction
-from mnemolog.eventlog import events, times
+from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.projections.records import Fact
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.triples import Triple, predicate_key
+from mnemolog.workers.extraction.worker import triple_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,18 +38,16 @@ class Learn(Command[int]):
         if event.valid_until is not None and event.valid_until <= event.valid_from:
             raise InvalidInputError("valid_until must be after valid_from, which is now unless it is given")
         transaction.require_episodes(self.evidence, "source episode")
+        transaction.schedule_epoch()
         return transaction.add(event, self.evidence, key)
 
     def _event(self, transaction: Transaction) -> events.Learned:
-        triple, value = self.triple, self.triple.object
+        triple = self.triple
         many_valued = predicate_key(triple.predicate) in map(
             predicate_key, transaction.config.multi_valued_predicates
         )
         return events.Learned(
-            subject=triple.subject,
-            predicate=triple.predicate,
-            object=times.to_micros(value, "object") if isinstance(value, datetime) else value,
-            object_is_time=isinstance(value, datetime) or None,
+            **triple_fields(triple),
             valid_from=transaction.call.now if self.valid_from is None else self.valid_from,
             valid_until=self.valid_until,
             supersede=not many_valued if self.supersede is None else self.supersede,
@@ -62,27 +59,3 @@ class Learn(Command[int]):
 
 def _statement(event: events.Learned) -> tuple[object, ...]:
     return event.subject, event.predicate, event.object
-
-
-@dataclass(frozen=True, slots=True)
-class QueryKnowledge(Read[list[Fact]]):
-    entity: str
-    valid_as_of: int | None
-    transaction_as_of: int | None
-    predicate: str | None
-    incoming: bool
-    history: bool
-
-    def answer(self, scope: Scope, call: Call, prepared: None) -> list[Fact]:
-        facts = scope.facts
-        valid_time = call.now if self.valid_as_of is None else self.valid_as_of
-        periods = [
-            period
-            for period in facts.about(self.entity, facts.known_at(self.transaction_as_of), self.incoming)
-            if period.holds_at(valid_time)
-            or (self.history and (self.valid_as_of is None or period.start <= valid_time))
-            if self.predicate is None
-            or facts.assertions[period.rows[0]].slot[1] == predicate_key(self.predicate)
-        ]
-        periods.sort(key=lambda period: (0, 0) if period.holds_at(valid_time) else (1, -period.start))
-        return [facts.fact(period) for period in periods]

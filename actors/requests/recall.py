@@ -1,53 +1,124 @@
-"""Recall: the cue is encoded, and the scope's encoding awaited, before any lock is taken."""
+"""Recall: all that needs a model or a wait is done before the scope is locked."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from mnemolog.actors.requests.base import Call, Read
-from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.projections.columns import Array
+from mnemolog.actors.extraction import triples_in
+from mnemolog.actors.requests.base import Call, Command, Read
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import events, times
+from mnemolog.projections.mind import attention
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.search.query import Query, Recall, search_of
-from mnemolog.projections.search.recall import Thresholds, recall
+from mnemolog.projections.search.query import Query, search_of
+from mnemolog.projections.search.recall import Cue, recall
+from mnemolog.projections.search.results import AttentionTrace, Recall
+from mnemolog.projections.search.verdicts import Thresholds
+from mnemolog.projections.triples import TriplePattern
 from mnemolog.workers import encoders
 
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
 
+_BIASING_GOALS = 8  # the newest
+_DAY = 86_400 * 10**6
 
-class _Cue(NamedTuple):
+
+class Recalled(NamedTuple):
+    recall: Recall
+    goals: list[str]  # those that biased it, for the shared scopes to use too
+
+
+class _Prepared(NamedTuple):
+    engine: Engine
     encoder: str | None
-    vector: Array | None
-    thresholds: Thresholds
+    cue: Cue
 
 
 @dataclass(frozen=True, slots=True)
-class RecallQuery(Read[Recall]):
+class RecallQuery(Read[Recalled]):
     query: Query
+    recall_id: int
+    pattern: TriplePattern | None = None
+    goals: list[str] | None = None  # if not the scope's own
 
-    def __post_init__(self) -> None:
-        if not search_of(self.query).text:
-            raise InvalidInputError("the query is empty: give it a cue, an entity or triples")
-
-    def prepare(self, engine: Engine, call: Call) -> _Cue:
-        config = engine.config
-        thresholds = Thresholds(
+    def prepare(self, engine: Engine, call: Call) -> _Prepared:
+        config, search = engine.config, search_of(self.query)
+        encoder = engine.control_log.current().encoder
+        # A store without an encoder has no episodes, and needs no model to say so.
+        vector = None if encoder is None else engine.encoding.vector(encoder, search.text)
+        own_goals = engine.peek(call, _goal_descriptions)
+        engine.wait_briefly(call, for_encoding=True)
+        weight = (
+            config.default_goal_bias_weight if search.goal_bias_weight is None else search.goal_bias_weight
+        )
+        goals = [] if not weight else own_goals if self.goals is None else self.goals
+        read = triples_in(search.cue_text, call.now) if search.cue_text and engine.extracting.is_on else []
+        limits = (
             config.similarity_threshold_tier_b,
             config.similarity_threshold_tier_c,
             config.similarity_threshold_tier_d,
         )
-        stored = engine.control_log.current().encoder
-        embedder = None if stored is None else engine.encoding.embedder(engine.encoding.choice(stored))
-        if embedder is None:
-            return _Cue(stored, None, thresholds)
-        vector = embedder.embed_cue(search_of(self.query).text)
-        engine.wait_for(engine.encoding_loop, call, config.encode_wait.total_seconds())
-        return _Cue(stored, vector, thresholds)
+        cue = Cue(
+            query=self.query,
+            vector=vector,
+            triples=search.extracted_triples or read,
+            goals=[
+                (goal, None if encoder is None else engine.encoding.vector(encoder, goal)) for goal in goals
+            ],
+            goal_weight=weight,
+            thresholds=Thresholds(*limits),
+            recall_id=self.recall_id,
+            pattern=self.pattern,
+        )
+        return _Prepared(engine, encoder, cue)
 
-    def answer(self, scope: Scope, call: Call, prepared: _Cue) -> Recall:
-        # A store that had no encoder had no episodes, so what has arrived since is found by keyword.
-        if prepared.encoder not in (None, scope.encoder):
-            raise encoders.mismatch(str(scope.encoder), str(prepared.encoder))
-        return recall(scope, self.query, prepared.vector, call.now, prepared.thresholds)
+    def answer(self, scope: Scope, call: Call, prepared: _Prepared) -> Recalled:
+        engine, encoder, cue = prepared
+        if encoder not in (None, scope.encoder):
+            raise encoders.mismatch(str(scope.encoder), str(encoder))
+        result = recall(scope, cue, call.now)
+        for note in _notes(result, call.now, engine.config.track_access):
+            engine.outbox.post(call._replace(request=note))
+        return Recalled(result, [goal for goal, _ in cue.goals])
+
+
+def _goal_descriptions(scope: Scope) -> list[str]:
+    forest = scope.goals.state
+    return [forest.goals[goal].description for goal in sorted(forest.active)[-_BIASING_GOALS:]]
+
+
+@dataclass(frozen=True, slots=True)
+class _Note(Command[None]):
+    """Dropped if anything that it cites has been unlearned since the recall."""
+
+    blind: ClassVar[bool] = True
+    event: events.Event
+    sources: list[int]
+
+    def decide(self, scope: Scope, transaction: Transaction) -> None:
+        if len(scope.ledger.surviving(self.sources)) == len(self.sources):
+            transaction.add(self.event, self.sources)
+
+
+def _notes(result: Recall, now: int, track_access: bool) -> list[_Note]:
+    notes = []
+    if result.attention_trace is not None:
+        notes.append(_Note(*attention.event_of(result.attention_trace, result.active_goals)))
+    today = now - now % _DAY
+    for match in result.semantic_atoms if track_access else ():
+        if match.atom.consolidated and match.atom.last_referenced < times.to_datetime(today):
+            notes.append(_Note(events.FactUsed(today), match.atom.assertions))
+    return notes
+
+
+@dataclass(frozen=True, slots=True)
+class GetTrace(Read[AttentionTrace | None]):
+    recall_id: int
+
+    def prepare(self, engine: Engine, call: Call) -> None:
+        engine.outbox.flush()
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> AttentionTrace | None:
+        return scope.attention.trace(self.recall_id, scope.goals)

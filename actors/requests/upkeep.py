@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.requests.base import Call, Operation, Read
 from mnemolog.eventlog import events
+from mnemolog.eventlog.rows import to_rows
 from mnemolog.eventlog.verification import checked_rows
 from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.scope import Scope, fold
@@ -27,6 +28,7 @@ class Flush(Operation[list[FailedJob]]):
     def run(self, engine: Engine, call: Call) -> list[FailedJob]:
         for loop in engine.loops:
             loop.flush(self.retry)
+        engine.outbox.flush()
         engine.compactor.wait()
         own = {job for loop in engine.loops for job in loop.failures(self.asking_scope)}
         # A message may quote the text, so other scopes' jobs give only the error's type.
@@ -44,6 +46,7 @@ class Settle(Operation[None]):
     def run(self, engine: Engine, call: Call) -> None:
         for loop in engine.loops:
             engine.wait_for(loop, call, None)
+        engine.outbox.flush()
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +68,7 @@ class Stats:
     facts: int  # those that hold now
     events: int
     unlearned_events: int
-    pending: int  # episodes not yet encoded
+    pending: int  # episodes not yet encoded, or not yet read by the extractor
     failed: list[FailedJob]
 
 
@@ -76,30 +79,30 @@ class CountScope(Read[Stats]):
 
     def answer(self, scope: Scope, call: Call, prepared: list[FailedJob]) -> Stats:
         return Stats(
-            scope=(scope.name or "") if call.scope_name is None else call.scope_name,
+            scope=(scope.label or "") if call.scope_name is None or call.space else call.scope_name,
             encoder=scope.encoder,
             episodes=int(np.count_nonzero(scope.episodes.alive)),
             facts=sum(period.holds_at(call.now) for period in scope.facts.periods()),
             events=len(scope.ledger),
             unlearned_events=int(np.count_nonzero(~scope.ledger.alive)),
-            pending=int(np.count_nonzero(scope.unencoded())),
+            pending=int(np.count_nonzero(scope.unencoded() | scope.unread.mask)),
             failed=[failure for failure in prepared if scope.ledger.is_alive(failure.episode_id)],
         )
 
 
 @dataclass(frozen=True, slots=True)
-class ListScopes(Operation[dict[str, str]]):
-    """The partition's scopes: their names by their ids."""
+class ListScopes(Operation[dict[str, events.ScopeNamed]]):
+    """The partition's scopes, by their ids."""
 
-    def run(self, engine: Engine, call: Call) -> dict[str, str]:
+    def run(self, engine: Engine, call: Call) -> dict[str, events.ScopeNamed]:
         import pyarrow.compute as pc
 
         log = engine.store.log(call.partition)
         log.refresh()
-        names: dict[str, str] = {}
+        names: dict[str, Any] = {}
         for table in log.tables():
             named = table.filter((pc.field("kind") == events.ScopeNamed.kind) & pc.field("text").is_valid())
-            names.update(zip(named["scope"].to_pylist(), named["text"].to_pylist(), strict=True))
+            names.update((row.scope, events.to_event(row)) for row in to_rows(named))
         return names
 
 
@@ -128,7 +131,7 @@ class ReplayPartition(Operation[Replayed]):
         fold(checked_rows(log), scope_of)
         engine.partition(call.partition).reload()
         count = sum(len(scope.ledger) for scope in scopes.values())
-        return Replayed(count, {scope.id: (scope.name, scope.digest()) for scope in scopes.values()})
+        return Replayed(count, {scope.id: (scope.label, scope.digest()) for scope in scopes.values()})
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,13 +2,13 @@
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine import Engine
+from mnemolog.actors.hosting import in_process
 from mnemolog.eventlog.store import Store
 from mnemolog.workers.encoders import EncoderChoice
-from mnemolog.workers.encoding import EncodingWorker
 
 
 class LocalRuntime(Engine):
     one_partition_of_each_engine = (1,)
 
     def __init__(self, store: Store, config: Config, encoder: EncoderChoice | None) -> None:
-        super().__init__(store, config, encoder, EncodingWorker)
+        super().__init__(store, config, encoder, in_process)

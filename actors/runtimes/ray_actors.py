@@ -1,13 +1,12 @@
-"""What runs inside Ray's actors: an engine in each partition actor, models in the encoding actors."""
+"""What runs inside Ray's actors: an engine in each partition actor, models in the worker actors."""
 
+import functools
 import itertools
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, cast
 
-import numpy as np
 import ray
-from numpy.typing import NDArray
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine import Engine
@@ -16,51 +15,48 @@ from mnemolog.eventlog.errors import ClusterError, MnemologError, NotFoundError
 from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import Store
 from mnemolog.workers.encoders import EncoderChoice
-from mnemolog.workers.encoding import Encoder, EncodingWorker, Failure, Passage
 
 NAMESPACE = "mnemolog"
 
 
-class EncodingActor:
+W = TypeVar("W")
+
+
+class WorkerActor:
     def __init__(self) -> None:
-        self._workers: dict[str, EncodingWorker] = {}
+        self._workers: dict[str, Any] = {}
         self._lock = threading.Lock()
 
-    def run(self, name: str, encoder: list[Any], method: str, *arguments: Any) -> Any:
-        """`encoder` holds a reference, fetched only on first use and after a restart."""
+    def run(self, name: str, worker: list[Any], method: str, *arguments: Any) -> Any:
+        """`worker` holds a reference, fetched only on first use and after a restart."""
         try:
             with self._lock:
                 if name not in self._workers:
-                    worker = EncodingWorker(ray.get(encoder[0]))
-                    worker.load()
-                    self._workers[name] = worker
+                    fetched: Any = ray.get(worker[0])
+                    fetched.load()
+                    self._workers[name] = fetched
             return getattr(self._workers[name], method)(*arguments)
         except MnemologError as error:
             return error
 
 
-class RemoteEmbedder:
-    """Hands each call to the next actor of the pool."""
+class _RemoteWorker:
+    """Hands each method call to the next actor of the pool."""
 
-    def __init__(self, pool: Sequence[str], encoder: Encoder) -> None:
-        self._actors = itertools.cycle([ray.get_actor(name, NAMESPACE) for name in pool])
-        self._name, self._encoder = encoder.name, [ray.put(encoder)]
+    def __init__(self, pool: Sequence[str], name: str, worker: object) -> None:
+        self._actors = itertools.cycle([ray.get_actor(actor, NAMESPACE) for actor in pool])
+        self._name, self._worker = name, [ray.put(worker)]
 
-    def load(self) -> None:
-        self._run("load")
-
-    def embed_cue(self, text: str) -> NDArray[np.int8]:
-        return np.array(self._run("embed_cue", text))
-
-    def embed(self, passages: Sequence[Passage]) -> list[NDArray[np.int8] | Failure]:
-        return list(self._run("embed", passages))
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return functools.partial(self._run, method)
 
     def _run(self, method: str, *arguments: Any) -> Any:
         try:
-            actor = next(self._actors)
-            outcome: Any = ray.get(actor.run.remote(self._name, self._encoder, method, *arguments))
+            outcome: Any = ray.get(
+                next(self._actors).run.remote(self._name, self._worker, method, *arguments)
+            )
         except ray.exceptions.RayError as error:
-            raise ClusterError(f"the encoding actor failed: {summary(error)}") from None
+            raise ClusterError(f"a worker actor failed: {summary(error)}") from None
         if isinstance(outcome, MnemologError):
             raise outcome
         return outcome
@@ -98,9 +94,12 @@ class PartitionActor:
                     self._shared_store(),
                     self._config,
                     ray.get(migrated[0]) if migrated else self._encoder,
-                    lambda model: RemoteEmbedder(self._pool, model),
+                    self._host,
                 )
             return self._engine
+
+    def _host(self, name: str, worker: W, /) -> W:
+        return cast(W, _RemoteWorker(self._pool, name, worker))
 
     def _shared_store(self) -> Store:
         try:

@@ -1,4 +1,4 @@
-"""The Ray runtime: partitions are dealt out to actors, which share a pool of encoding actors."""
+"""The Ray runtime: partitions are dealt out to actors, which share a pool of worker actors."""
 
 import contextlib
 import pickle
@@ -12,7 +12,7 @@ import ray
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.base import Call, Read
 from mnemolog.actors.requests.upkeep import UseEncoder
-from mnemolog.actors.runtimes.ray_actors import NAMESPACE, EncodingActor, PartitionActor, summary
+from mnemolog.actors.runtimes.ray_actors import NAMESPACE, PartitionActor, WorkerActor, summary
 from mnemolog.actors.runtimes.ray_start import ensure_ray
 from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, InvalidInputError, MnemologError
 from mnemolog.eventlog.store import Store
@@ -71,10 +71,10 @@ class RayRuntime:
 
     def _start(self, store: Store, config: Config, encoder: EncoderChoice | None) -> None:
         # Owners find the pool by name: Ray can't promise to restart an actor that was given handles.
-        names = [f"encoder-{store.id}-{secrets.token_hex(4)}" for _ in range(config.encoder_workers)]
+        names = [f"worker-{store.id}-{secrets.token_hex(4)}" for _ in range(config.encoder_workers)]
         for name in names:
             options = {"name": name, "namespace": NAMESPACE, "max_concurrency": 4, **_ACTOR_OPTIONS}
-            self._pool.append(ray.remote(EncodingActor).options(**options).remote())
+            self._pool.append(ray.remote(WorkerActor).options(**options).remote())
         owner = ray.remote(PartitionActor).options(max_concurrency=_CALLS_AT_ONCE, **_ACTOR_OPTIONS)
         for _ in range(min(config.partition_actors, store.partitions)):
             with _pickling():
@@ -96,7 +96,7 @@ def _pickling() -> Iterator[None]:
         yield
     except (TypeError, pickle.PicklingError) as error:
         raise InvalidInputError(
-            f"the Ray runtime needs an encoder that can be pickled: {error.__cause__ or error}"
+            f"on Ray, the encoder and the extractor must be picklable: {error.__cause__ or error}"
         ) from None
 
 

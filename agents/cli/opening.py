@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from mnemolog.actors.client import Client, Connection, storage_at
 from mnemolog.actors.config import Config
-from mnemolog.actors.engine import Engine
 from mnemolog.cli.options import Common
 from mnemolog.eventlog import checks, diagnostics
 from mnemolog.memory import Memory
@@ -22,13 +21,11 @@ def opened(store: str, common: Common, *, create: bool = False, workers: bool = 
     """Closing never waits: background work that is left is taken up by the next command with `workers`."""
     scope = checks.scope_name(common.scope_name)
     connection = Connection(
-        storage_at(store), Config(encoder=common.encoder), "open_or_create" if create else "open"
+        storage_at(store),
+        Config(encoder=common.encoder, background=workers),
+        "open_or_create" if create else "open",
     )
     with contextlib.closing(connection):
-        if not workers and isinstance(engine := connection.runtime, Engine):
-            # Otherwise merely reading a scope with pending episodes would fetch and load the model.
-            for loop in engine.loops:
-                loop.stop()
         diagnostics.info("opened", store=connection.store.id, partitions=connection.store.partitions)
         client = Client(connection, scope)
         yield Opened(Memory(client, owns_connection=False), client)

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from mnemolog.eventlog import events
+from mnemolog.eventlog.errors import EncoderVersionMismatchError
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import ABSENT, Array, Column, positions
 from mnemolog.projections.digest import Digest
@@ -14,6 +15,7 @@ from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.hdc.vector import HV
+from mnemolog.projections.jit import kernel
 
 LEXICAL = "lexical"
 
@@ -65,6 +67,23 @@ class Gists:
         distances = self.table.closest_in_runs(cue, self._starts.values[rows], counts)
         return np.where(counts > 0, bits.cosine(distances), np.nan)
 
+    def count_bits(self, rows: Array) -> Array:
+        """For each bit, how many of these rows' chunks have it set."""
+        ones = np.zeros(bits.BITS, np.int64)
+        if len(rows):
+            counts = self.chunk_counts[rows]
+            starts = self._starts.values[rows]
+            first = int(starts.min())
+            _count_bits(self.table.read(first, int((starts + counts).max())), starts - first, counts, ones)
+        return ones
+
+    def require_dimensions(self, dimensions: int) -> None:
+        if self.dimensions not in (None, dimensions):
+            raise EncoderVersionMismatchError(
+                f"encoder {self._encoder!r} now returns {dimensions} dimensions, "
+                f"but stored {self.dimensions}; rename it and call migrate_encoders()"
+            )
+
     def signature(self, row: int) -> HV | None:
         chunks = self._chunks(row)
         return None if not len(chunks) else HV(chunks[0] if len(chunks) == 1 else bits.majority(chunks))
@@ -77,3 +96,12 @@ class Gists:
         count = int(self.chunk_counts[row])
         start = int(self._starts.values[row])
         return self.table.read(start, start + count)
+
+
+@kernel
+def _count_bits(signatures: Array, starts: Array, counts: Array, ones: Array) -> None:
+    for run in range(len(starts)):
+        for slot in range(starts[run], starts[run] + counts[run]):
+            for word in range(signatures.shape[1]):
+                for bit in range(64):
+                    ones[64 * word + bit] += np.int64(signatures[slot, word] >> np.uint64(bit)) & 1

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from mnemolog.projections.columns import Array
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
-from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.search.filters import MetadataIndex
 from mnemolog.projections.search.gists import Gists
@@ -61,11 +59,6 @@ class TextIndex:
         present = set(cue_terms)
         candidates = (code for term in cue_terms for code in self._speakers_by_term.get(term, ()))
         return [code for code in candidates if present.issuperset(self._speaker_terms[code])]
-
-    def lexical_signature(self, cue_terms: list[int]) -> Words:
-        offsets: Array = np.array([0, len(cue_terms)])
-        signature: Words = self._kernels.bundle_seeds(np.array(cue_terms, np.uint64), offsets)[0]
-        return signature
 
     def digest(self, digest: Digest) -> None:
         digest.add_array(self.keywords.fingerprints()[self._episodes.alive])

@@ -1,31 +1,34 @@
-"""Finding the facts that bear on a query, by their words and by their structured signatures."""
+"""Finding the facts and beliefs that bear on a query, by their words and by structured signatures."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mnemolog.projections.columns import Array, Mask
-from mnemolog.projections.facts import Facts, Period, Slot
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
+from mnemolog.projections.mind.beliefs import Beliefs
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
-from mnemolog.projections.search.query import Search, Tier
+from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.terms import telling_terms, terms
-from mnemolog.projections.triples import key_signature
+from mnemolog.projections.semantic.facts import Facts, Known, Statement
+from mnemolog.projections.triples import Triple, key_signature
 
-_MIN_CANDIDATES = 32
+_STRUCTURAL_CANDIDATES = 256
 _WORDS_BESIDE_ROLES = 0.9  # words can't tell who did what to whom, so they yield to an exact triple
 
 
-class FactHit(NamedTuple):
-    period: Period
+class Lead(NamedTuple):
+    statement: Statement
     relevance: float
-    current: bool
-    tier: Tier
+    structural: float  # its signature's cosine to one of the query's triples, if that was high enough
+    stated: bool
 
 
 class FactIndex:
+    """It has one row for each distinct wording, so a much repeated fact crowds out no other."""
+
     __slots__ = ("_facts", "_keywords", "_signatures")
 
     def __init__(self, facts: Facts, kernels: Kernels) -> None:
@@ -33,77 +36,79 @@ class FactIndex:
         self._keywords = KeywordIndex()
         self._signatures = kernels.table()
 
-    def find(
-        self,
-        search: Search,
-        cue_terms: list[int],
-        now: int,
-        min_structural: float,
-        passes: Callable[[Period], bool],
-    ) -> list[FactHit]:
-        """Best first. A subject's predicate ranks as a whole: its current facts, then its history."""
-        facts = self._facts
-        if not len(facts):
-            return []
-        known = facts.known_at(search.transaction_as_of)
-        count = max(2 * search.k, _MIN_CANDIDATES)
-        structural = self._by_structure(search, known, count, min_structural)
-        relevance = self._by_words(cue_terms, known) * (_WORDS_BESIDE_ROLES if structural else 1.0)
-        for row, cosine in structural.items():
-            relevance[row] = max(cosine, relevance[row])
-        rows = np.flatnonzero(relevance)[::-1]
-
-        valid_time = now if search.valid_as_of is None else search.valid_as_of
-        hits: list[FactHit] = []
-        seen: set[Slot] = set()
-        slots_found = 0
-        for row in rows[np.argsort(-relevance[rows], kind="stable")]:
-            if (slot := facts.assertions[row].slot) in seen:
-                continue
-            seen.add(slot)
-            periods = [
-                p
-                for p in facts.timeline(slot, known)
-                if (search.valid_as_of is None or p.holds_at(valid_time)) and passes(p)
-            ]
-            own = {p.rows[0]: float(relevance[p.rows].max()) for p in periods}
-            periods.sort(key=lambda p: (not p.holds_at(valid_time), -own[p.rows[0]], -p.start))
-            before = len(hits)
-            for period in periods[:count]:
-                current = period.holds_at(valid_time)
-                # What replaced a matching fact answers the question too; its equals in a list may not.
-                replaces = current and facts.assertions[period.rows[-1]].event.supersede
-                if score := float(relevance[row]) if replaces else own[period.rows[0]]:
-                    hits.append(FactHit(period, score, current, self._tier(period, cue_terms, structural)))
-            if (slots_found := slots_found + (len(hits) > before)) == count:
-                break
-        return hits
-
-    def _by_words(self, cue_terms: list[int], known: Mask) -> Array:
-        assertions = self._facts.assertions
-        if (first := len(self._keywords)) < len(assertions):
-            spelled = (f"{a.event.subject} {a.event.predicate} {a.value}" for a in assertions[first:])
-            self._keywords.extend(Postings.of(list(map(terms, spelled)), first))
-        return np.minimum(self._keywords.score(cue_terms, known).coverage, 1).astype(np.float64)
-
-    def _by_structure(self, search: Search, known: Mask, count: int, minimum: float) -> dict[int, float]:
-        if not search.extracted_triples:
-            return {}
-        assertions = self._facts.assertions
-        if (first := len(self._signatures)) < len(assertions):
-            signatures = [key_signature((*a.slot, a.object_key)) for a in assertions[first:]]
-            self._signatures.append(np.stack(signatures), np.arange(first, len(assertions)))
-        queries = np.stack([key_signature(triple.key) for triple in search.extracted_triples])
-        nearest = self._signatures.nearest(queries, count, known)
-        found = zip(
-            bits.cosine(nearest.distances).ravel().tolist(), nearest.labels.ravel().tolist(), strict=True
+    def leads(
+        self, cue_terms: list[int], triples: Sequence[Triple], known: Known, min_structural: float
+    ) -> Iterator[Lead]:
+        """Best first; among equals the stated, then the more often asserted, then the newer."""
+        facts, size = self._facts, len(self._facts.wordings.distinct)
+        codes = facts.wordings.codes[known.mask]
+        if not len(codes):
+            return
+        counts, stated = (
+            np.bincount(codes, minlength=size),
+            np.bincount(codes, facts.stated[known.mask], size) > 0,
         )
-        return {row: cosine for cosine, row in sorted(found) if cosine >= minimum}
+        newest = np.zeros(size, np.int64)
+        np.maximum.at(newest, codes, facts.orders[known.mask])
+        structural = self._by_structure(triples, counts > 0, min_structural)
+        by_words = self._by_words(cue_terms, counts > 0) * (_WORDS_BESIDE_ROLES if structural.any() else 1)
+        relevance = np.maximum(by_words, structural)
+        found, graph = np.flatnonzero(relevance), facts.graph
+        for code in found[
+            np.lexsort((newest[found], counts[found], stated[found], relevance[found]))[::-1]
+        ].tolist():
+            statement = graph.statement(facts.wordings.distinct[code])
+            yield Lead(statement, float(relevance[code]), float(structural[code]), bool(stated[code]))
 
-    def _tier(self, period: Period, cue_terms: list[int], structural: dict[int, float]) -> Tier:
-        similarity = max(structural.get(row, 0.0) for row in period.rows)
-        if similarity:
-            return Tier.Exact if similarity == 1 else Tier.Similarity
-        event = self._facts.assertions[period.rows[0]].event
-        names = (name for name in (event.subject, event.object) if isinstance(name, str))
-        return Tier.Exact if any(set(telling_terms(name)) <= set(cue_terms) for name in names) else Tier.Gist
+    def _by_words(self, cue_terms: list[int], allowed: Mask) -> Array:
+        wordings = self._facts.wordings.distinct
+        if (first := len(self._keywords)) < len(wordings):
+            self._keywords.extend(
+                Postings.of([terms(" ".join(wording)) for wording in wordings[first:]], first)
+            )
+        return np.minimum(self._keywords.score(cue_terms, allowed).coverage, 1).astype(np.float64)
+
+    def _by_structure(self, triples: Sequence[Triple], allowed: Mask, minimum: float) -> Array:
+        wordings = self._facts.wordings.distinct
+        cosines = np.zeros(len(wordings))
+        if triples:
+            if (first := len(self._signatures)) < len(wordings):
+                signatures = np.stack([key_signature(wording) for wording in wordings[first:]])
+                self._signatures.append(signatures, np.arange(first, len(wordings)))
+            queries = np.stack([key_signature(triple.key) for triple in triples])
+            for labels, distances in zip(
+                *self._signatures.nearest(queries, _STRUCTURAL_CANDIDATES, allowed), strict=True
+            ):
+                # Which of several equals made the cut depends on when each was logged, so none counts.
+                kept = distances < (distances[-1] if len(labels) == _STRUCTURAL_CANDIDATES else bits.BITS + 1)
+                np.maximum.at(cosines, labels[kept], bits.cosine(distances[kept]))
+        return np.where(cosines >= minimum, cosines, 0)
+
+
+def tier_of(lead: Lead, cue_terms: list[int]) -> Tier:
+    if lead.structural:
+        return Tier.Exact if lead.structural == 1 else Tier.Similarity
+    names = (lead.statement.subject, lead.statement.object)
+    return Tier.Exact if any(set(telling_terms(name)) <= set(cue_terms) for name in names) else Tier.Gist
+
+
+class ClaimIndex:
+    __slots__ = ("_beliefs", "_keywords")
+
+    def __init__(self, beliefs: Beliefs) -> None:
+        self._beliefs = beliefs
+        self._keywords = KeywordIndex()
+
+    def leads(self, cue_terms: list[int]) -> Iterator[tuple[str, float]]:
+        """The claims that have any of the terms, with their share of them. Best first, then newest."""
+        beliefs, rows = self._beliefs, self._beliefs.claims
+        if not rows:
+            return
+        if (first := len(self._keywords)) < len(rows):
+            self._keywords.extend(
+                Postings.of([terms(beliefs.entries[row].event.text) for row in rows[first:]], first)
+            )
+        coverage = np.minimum(self._keywords.score(cue_terms, beliefs.alive[rows]).coverage, 1)
+        found = ((float(coverage[index]), beliefs.entries[rows[index]]) for index in np.flatnonzero(coverage))
+        for relevance, entry in sorted(found, reverse=True):
+            yield entry.event.text, relevance

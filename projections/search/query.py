@@ -1,9 +1,9 @@
-"""What a recall asks, and what it returns."""
+"""What a recall asks."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -11,9 +11,8 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
-from mnemolog.projections.records import Fact, Modality, Provenance
 from mnemolog.projections.search import filters
-from mnemolog.projections.triples import Triple, Value, checked_triples
+from mnemolog.projections.triples import StoredValue, Triple, Value, checked_triples, in_words
 
 DEFAULT_K = 10
 MAX_K = 100_000
@@ -67,15 +66,12 @@ class Search:
     @property
     def text(self) -> str:
         """Everything that the query puts into words."""
-        stated = (f"{t.subject} {t.predicate.replace('_', ' ')} {t.object}" for t in self.extracted_triples)
+        stated = (in_words(t.subject, t.predicate, t.object) for t in self.extracted_triples)
         return " ".join(filter(None, [self.entity_name, self.cue_text, *stated]))
 
-
-def _tier(value: object, name: str) -> Tier:
-    for tier in Tier:
-        if isinstance(value, str) and value.lower() in (tier.value, tier.name.lower()):
-            return tier
-    raise InvalidInputError(f"{name} must be one of {', '.join(Tier)}")
+    def require_text(self) -> None:
+        if not self.text:
+            raise InvalidInputError("the query is empty: give it a cue, an entity or triples")
 
 
 def _window(value: object, name: str) -> timedelta | None:
@@ -93,7 +89,7 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "valid_as_of": times.optional_micros,
     "transaction_as_of": times.optional_micros,
     "include_superseded": checks.flag,
-    "tier_floor": _tier,
+    "tier_floor": lambda value, name: checks.member(value, name, Tier),
     "k": lambda value, name: checks.integer(value, name, 1, MAX_K),
     "min_confidence": checks.fraction,
     "trace_attention": lambda value, name: checks.flag(
@@ -204,6 +200,9 @@ class Query:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Query) and self._search == other._search
 
+    def __hash__(self) -> int:
+        return hash(self._search.text)
+
     def __repr__(self) -> str:
         default = Search()
         given = (name for name in _CHECKS if getattr(self._search, name) != getattr(default, name))
@@ -226,54 +225,29 @@ def _changed(search: Search, options: Mapping[str, Any]) -> Search:
     return replace(search, **{name: _CHECKS[name](value, name) for name, value in options.items()})
 
 
-@dataclass(frozen=True, slots=True)
-class RecallMatch:
-    episode_id: int
-    text: str
-    confidence: float
-    tier: Tier
-    low_confidence: bool
-    provenance: Provenance
-    speaker: str | None
-    t_valid_start: datetime
-    score: float  # the fused score that sets the order; comparable within one recall only
-    goal_biased: bool = False
-    modalities: list[Modality] = field(default_factory=lambda: [Modality.Text])
+def to_json(query: Query) -> dict[str, Any]:
+    """The fields that are set, as JSON values that `from_json` takes back."""
+    search, default = query._search, Search()
+    fields = {
+        name: getattr(search, name) for name in _CHECKS if getattr(search, name) != getattr(default, name)
+    }
+    encoders: dict[str, Callable[[Any], Any]] = {
+        "metadata": lambda _: query.metadata,
+        "extracted_triples": lambda triples: [
+            [t.subject, t.predicate, *StoredValue.of(t.object)] for t in triples
+        ],
+        "recency_window": times.duration_micros,
+    }
+    return {name: encoders[name](value) if name in encoders else value for name, value in fields.items()}
 
 
-@dataclass(frozen=True, slots=True)
-class SemanticMatch:
-    atom_id: int
-    atom: Fact
-    confidence: float
-
-
-@dataclass(frozen=True, slots=True)
-class AttentionCandidate:
-    episode_id: int
-    similarity: float
-    goal_bias: float
-    recency_boost: float
-    final_confidence: float
-    retained: bool
-    rejection_reason: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class AttentionTrace:
-    query: Query
-    candidates: list[AttentionCandidate]
-    recency_window: timedelta | None
-    timestamp: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class Recall:
-    matches: list[RecallMatch]
-    semantic_atoms: list[SemanticMatch]
-    tier_used: Tier  # the surest tier among the matches
-    elapsed_ms: float = 0.0
-    pending: int = 0  # episodes not yet encoded, which only their keywords could find
-    beliefs: list[Any] = field(default_factory=list)
-    active_goals: list[int] = field(default_factory=list)
-    attention_trace: AttentionTrace | None = None
+def from_json(fields: dict[str, Any]) -> Query:
+    decoders: dict[str, Callable[[Any], Any]] = {
+        "extracted_triples": lambda rows: [Triple(s, p, StoredValue(*value).value) for s, p, *value in rows],
+        "recency_window": lambda micros: timedelta(microseconds=micros),
+        "valid_as_of": times.to_datetime,
+        "transaction_as_of": times.to_datetime,
+    }
+    return Query(
+        **{name: decoders[name](value) if name in decoders else value for name, value in fields.items()}
+    )

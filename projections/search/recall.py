@@ -1,268 +1,131 @@
-"""Answering a query from one scope: filter, rank, then give each match its confidence and tier."""
+"""Answering a query from one scope: filter, find the knowledge that bears on it, rank the episodes."""
 
-from typing import NamedTuple
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from mnemolog.eventlog import times
-from mnemolog.eventlog.errors import EncoderVersionMismatchError
-from mnemolog.projections.columns import Array, Mask, positions, present
-from mnemolog.projections.facts import Period
-from mnemolog.projections.hdc.bits import Words
+from mnemolog.projections.columns import Array
+from mnemolog.projections.mind.attention import goal_signature
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.search.knowledge import FactHit
-from mnemolog.projections.search.query import (
-    AttentionCandidate,
-    AttentionTrace,
-    Query,
-    Recall,
-    RecallMatch,
-    Search,
-    SemanticMatch,
-    Tier,
-    search_of,
-)
-from mnemolog.projections.search.ranking import Ranking, rank
+from mnemolog.projections.search import semantics
+from mnemolog.projections.search.knowledge import Lead
+from mnemolog.projections.search.query import Query, search_of
+from mnemolog.projections.search.ranking import rank
+from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Recall, RecallMatch, surest_tier
+from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import telling_terms
+from mnemolog.projections.search.verdicts import Links, Probe, Thresholds, Verdicts
+from mnemolog.projections.triples import Triple, TriplePattern
 
-_TIERS = list(Tier)
-_EXACT, _SIMILARITY, _GIST, _NEAREST = range(len(_TIERS))
-
-# Shares of the best score.
-_FACT_BONUS = 0.3  # for the evidence of a matching fact; a penalty if that fact no longer holds
-_ENTITY_BONUS = 0.5
-_RECENCY_BONUS = 0.25
-
-_CHANCE_COSINE = 0.15  # texts on different subjects still share this much
-_KEYWORD_TRUST = 0.8  # the confidence that all of a cue's words give by themselves
-_HISTORY_DISCOUNT = 0.5
-_TRACED_REJECTS = 20
+M = TypeVar("M", RecallMatch, BeliefMatch)
 
 
-class Thresholds(NamedTuple):
-    """The least confidence for each tier, on the scale where unrelated is 0 and identical is 1."""
+class Cue(NamedTuple):
+    """A query, with all that had to be computed or looked up outside the scope."""
 
-    similarity: float
-    gist: float
-    nearest: float
+    query: Query
+    vector: Array | None  # its int8 embedding; None where signatures are lexical
+    triples: Sequence[Triple]  # its own, or else those read from its text
+    goals: Sequence[tuple[str, Array | None]]  # the descriptions that bias it, with their embeddings
+    goal_weight: float
+    thresholds: Thresholds
+    recall_id: int
+    pattern: TriplePattern | None = None  # keeps to the facts that fit it, and their evidence
 
 
-def recall(scope: Scope, query: Query, vector: Array | None, now: int, thresholds: Thresholds) -> Recall:
-    """`vector` is the cue's int8 embedding, or None where signatures are lexical."""
-    search = search_of(query)
+def recall(scope: Scope, cue: Cue, now: int) -> Recall:
+    search = search_of(cue.query)
     cue_terms = telling_terms(search.text)
-    selected = _selected(scope, search)
-    facts = scope.fact_index.find(
-        search, cue_terms, now, thresholds.similarity, lambda period: _within(scope, period, search, selected)
-    )
-    allowed = _in_time(scope, search, selected, now)
-    matches: list[RecallMatch] = []
-    candidates: list[AttentionCandidate] = []
-    if allowed.any():
-        links = _Links.of(scope, facts, allowed)
+    selection = Selection.of(scope, search, now)
+    if cue.pattern is None:
+        names = _with_aliases(scope, cue_terms)
+        leads = scope.fact_index.leads(names, cue.triples, selection.known, cue.thresholds.similarity)
+        hits = semantics.fact_hits(selection, leads, names, exhaustive=False)
+        links = Links.of(selection, semantics.linked(hits))
+    else:
+        hits = semantics.fact_hits(selection, _fitting(scope, cue.pattern), cue_terms, exhaustive=True)
+        hits = [hit for hit in hits if hit.current or search.include_superseded]
+        links = Links.of(selection, hits)
+        selection = selection._replace(allowed=np.isin(np.arange(len(scope.episodes)), links.rows))
+
+    verdicts, considered = None, int(np.count_nonzero(selection.allowed))
+    if considered:
         ranking = rank(
-            scope, _cue_signature(scope, cue_terms, vector), cue_terms, allowed, search.k, links.rows
+            scope,
+            _probe(scope, search.text, cue.vector).signature,
+            cue_terms,
+            selection.allowed,
+            search.k,
+            links.rows,
         )
-        judged = _Judged.of(scope, search, ranking, links, allowed, now, thresholds)
-        matches = [
-            judged.match(scope, index) for index in judged.order[judged.passing[judged.order]][: search.k]
-        ]
-        if search.trace_attention:
-            candidates = judged.trace(scope, search)
-    trace = AttentionTrace(query, candidates, search.recency_window, times.to_datetime(now))
+        goals = [_probe(scope, *goal) for goal in cue.goals]
+        verdicts = Verdicts(selection, ranking, links, goals, cue.goal_weight, cue.thresholds)
+    matches = [] if verdicts is None else verdicts.matches()
+    active_goals, trace = sorted(scope.goals.state.active), None
+    if search.trace_attention:
+        candidates = [] if verdicts is None else verdicts.trace()
+        signature, at = goal_signature(scope.goals, active_goals), times.to_datetime(now)
+        trace = AttentionTrace(
+            cue.recall_id, cue.query, candidates, signature, search.recency_window, at, considered
+        )
     return Recall(
         matches=matches,
-        semantic_atoms=_semantic_matches(scope, search, facts),
-        tier_used=min((match.tier for match in matches), key=_TIERS.index, default=Tier.NearestNeighbor),
+        semantic_atoms=semantics.semantic_matches(selection, hits, now, established_only=cue.pattern is None),
+        beliefs=semantics.belief_matches(selection, hits, cue_terms),
+        active_goals=active_goals,
+        tier_used=surest_tier(matches),
         pending=int(np.count_nonzero(scope.unencoded())),
-        attention_trace=trace if search.trace_attention else None,
+        attention_trace=trace,
     )
 
 
-def _selected(scope: Scope, search: Search) -> Mask:
-    mask = scope.episodes.alive.copy()
-    if search.session_id is not None:
-        mask &= scope.episodes.sessions.equal_to(search.session_id)
-    for condition in search.metadata:
-        mask &= scope.index.metadata.matching(condition)
-    return mask
+def _probe(scope: Scope, text: str, vector: Array | None) -> Probe:
+    terms = telling_terms(text)
+    return Probe(terms, scope.signatures(terms, vector)[0])
 
 
-def _in_time(scope: Scope, search: Search, selected: Mask, now: int) -> Mask:
-    mask = selected.copy()
-    if search.transaction_as_of is not None:
-        mask &= scope.episodes.tx_times <= search.transaction_as_of
-    if search.valid_as_of is not None:
-        mask &= scope.episodes.valid_starts <= search.valid_as_of
-    if not search.include_superseded:
-        valid_time = now if search.valid_as_of is None else search.valid_as_of
-        scope.supersessions.exclude_ended(mask, valid_time, search.transaction_as_of)
-    return mask
-
-
-def _evidence_rows(scope: Scope, period: Period) -> Array:
-    return present(positions(scope.episodes.ids, scope.facts.evidence(period.rows)))
-
-
-def _within(scope: Scope, period: Period, search: Search, selected: Mask) -> bool:
-    """A fact passes the filters through its evidence, or by having been learned in the session."""
-    if search.session_id is None and not search.metadata:
-        return True
-    sessions = (scope.facts.sessions[row] for row in period.rows)
-    return bool(selected[_evidence_rows(scope, period)].any()) or (
-        not search.metadata and search.session_id in sessions
+def _with_aliases(scope: Scope, cue_terms: list[int]) -> list[int]:
+    """The cue's terms, and those of the other names of any concept that it names."""
+    terms = dict.fromkeys(cue_terms)
+    named = [
+        pair
+        for pair in sorted(scope.concepts.aliases.items())
+        if any(terms.keys() >= set(telling_terms(n)) for n in pair)
+    ]
+    return list(
+        terms | dict.fromkeys(term for pair in named for name in pair for term in telling_terms(name))
     )
 
 
-def _cue_signature(scope: Scope, cue_terms: list[int], vector: Array | None) -> Words:
-    if vector is None:
-        return scope.index.lexical_signature(cue_terms)
-    if scope.gists.dimensions not in (None, len(vector)):
-        raise EncoderVersionMismatchError(
-            f"encoder {scope.encoder!r} now returns {len(vector)} dimensions, "
-            f"but stored {scope.gists.dimensions}; rename it and call migrate_encoders()"
-        )
-    signature: Words = scope.kernels.project(vector[None])[0]
-    return signature
-
-
-class _Links(NamedTuple):
-    """The episodes that are evidence for a matching fact."""
-
-    rows: Array
-    relevance: Array  # negative where every such fact is history
-    tiers: Array
-
-    @classmethod
-    def of(cls, scope: Scope, facts: list[FactHit], allowed: Mask) -> "_Links":
-        best: dict[int, FactHit] = {}
-        for hit in sorted(facts, key=lambda hit: (hit.current, hit.relevance)):
-            best.update((row, hit) for row in _evidence_rows(scope, hit.period).tolist() if allowed[row])
-        return cls(
-            np.array(list(best), np.int64),
-            np.array([hit.relevance if hit.current else -hit.relevance for hit in best.values()]),
-            np.array([_TIERS.index(hit.tier) for hit in best.values()], np.int64),
-        )
-
-
-class _Judged(NamedTuple):
-    ranking: Ranking
-    scores: Array
-    recency: Array
-    confidences: Array
-    tiers: Array
-    order: Array
-    passing: Mask
-
-    @classmethod
-    def of(
-        cls,
-        scope: Scope,
-        search: Search,
-        ranking: Ranking,
-        links: _Links,
-        allowed: Mask,
-        now: int,
-        limits: Thresholds,
-    ) -> "_Judged":
-        rows = ranking.rows
-        unit = max(ranking.unit, 1.0)
-        linked = positions(rows, links.rows)
-        relevance, tiers = np.zeros(len(rows)), np.full(len(rows), _GIST)
-        relevance[linked], tiers[linked] = links.relevance, links.tiers
-        named = np.zeros(len(rows), np.bool_)
-        if search.entity_name is not None:
-            named = (
-                scope.index.keywords.score(telling_terms(search.entity_name), allowed).coverage[rows] > 0.999
-            )
-        recency = _recency(scope, search, rows, now)
-        scores = ranking.scores + unit * (
-            _FACT_BONUS * relevance + _ENTITY_BONUS * named + _RECENCY_BONUS * recency
-        )
-        order = np.lexsort((-rows, -scores))  # the newer of two equals first
-
-        by_gist = np.clip((ranking.cosines - _CHANCE_COSINE) / (1 - _CHANCE_COSINE), 0, 1)
-        by_words = _KEYWORD_TRUST * np.clip(np.maximum(ranking.coverage, relevance), 0, 1)
-        confidences = _confidences(1 - (1 - by_gist) * (1 - by_words), scores, order)
-        tiers[(confidences < limits.gist) & (tiers != _SIMILARITY)] = _NEAREST
-        tiers[named] = _EXACT
-        passing = (confidences >= max(search.min_confidence, limits.nearest)) & (
-            tiers <= _TIERS.index(search.tier_floor)
-        )
-        return cls(ranking, scores, recency, confidences, tiers, order, passing)
-
-    def match(self, scope: Scope, index: int) -> RecallMatch:
-        episodes, row = scope.episodes, int(self.ranking.rows[index])
-        return RecallMatch(
-            episode_id=int(episodes.ids[row]),
-            text=episodes.texts[row],
-            confidence=float(self.confidences[index]),
-            tier=_TIERS[self.tiers[index]],
-            low_confidence=bool(self.tiers[index] == _NEAREST),
-            provenance=episodes.provenance(row),
-            speaker=episodes.speakers[row],
-            t_valid_start=times.to_datetime(episodes.valid_starts[row]),
-            score=float(self.scores[index]),
-        )
-
-    def trace(self, scope: Scope, search: Search) -> list[AttentionCandidate]:
-        kept = self.order[self.passing[self.order]][: search.k]
-        shown = np.isin(self.order, kept) | (np.arange(len(self.order)) < search.k + _TRACED_REJECTS)
-        retained = set(kept.tolist())
-        return [
-            AttentionCandidate(
-                episode_id=int(scope.episodes.ids[self.ranking.rows[index]]),
-                similarity=float(self.ranking.cosines[index]),
-                goal_bias=0.0,
-                recency_boost=float(self.recency[index]),
-                final_confidence=float(self.confidences[index]),
-                retained=index in retained,
-                rejection_reason=None if index in retained else self._rejection(index, search),
-            )
-            for index in self.order[shown].tolist()
-        ]
-
-    def _rejection(self, index: int, search: Search) -> str:
-        if self.passing[index]:
-            return "beyond k"
-        return (
-            "below tier_floor"
-            if self.tiers[index] > _TIERS.index(search.tier_floor)
-            else "below min_confidence"
-        )
-
-
-def _recency(scope: Scope, search: Search, rows: Array, now: int) -> Array:
-    """1 for an episode of this moment, falling to 0 at the edge of the query's window."""
-    if search.recency_window is None:
-        return np.zeros(len(rows))
-    moment = now if search.valid_as_of is None else search.valid_as_of
-    age = np.abs(moment - scope.episodes.valid_starts[rows]) / float(
-        times.duration_micros(search.recency_window)
+def _fitting(scope: Scope, pattern: TriplePattern) -> Iterator[Lead]:
+    facts = scope.facts
+    rows = np.flatnonzero(facts.alive & facts.fitting(pattern))
+    newest_first = rows[np.argsort(-facts.orders[rows], kind="stable")].tolist()
+    return (
+        Lead(statement, 1.0, 1.0, True) for statement in dict.fromkeys(map(facts.statement, newest_first))
     )
-    recency: Array = np.maximum(1 - age, 0)
-    return recency
 
 
-def _confidences(direct: Array, scores: Array, order: Array) -> Array:
-    """Confidence that falls with rank.
+def merged(own: Recall, shared: Sequence[Recall], k: int) -> Recall:
+    """One ranking over several scopes. Scores are each scope's own, so it goes by confidence."""
+    parts = [own, *shared]
+    matches = _best([match for part in parts for match in part.matches], k)
+    return replace(
+        own,
+        matches=matches,
+        semantic_atoms=list(
+            islice(heapq.merge(*(part.semantic_atoms for part in parts), key=lambda m: -m.confidence), k)
+        ),
+        beliefs=_best([match for part in parts for match in part.beliefs], k),
+        tier_used=surest_tier(matches),
+        pending=sum(part.pending for part in parts),
+    )
 
-    The best match is as sure as the direct evidence for any of the first three. The others get their
-    share of that by score, or their own direct evidence if it is more, but never more than the one above.
-    """
-    best = scores[order[0]]
-    shares = np.clip(scores / best, 0, 1) if best > 0 else np.zeros(len(scores))
-    confidences = np.empty(len(scores))
-    confidences[order] = np.minimum.accumulate(np.maximum(direct[order[:3]].max() * shares, direct)[order])
-    return confidences
 
-
-def _semantic_matches(scope: Scope, search: Search, facts: list[FactHit]) -> list[SemanticMatch]:
-    matches: list[SemanticMatch] = []
-    for hit in facts:
-        if _TIERS.index(hit.tier) <= _TIERS.index(search.tier_floor) and len(matches) < search.k:
-            fact = scope.facts.fact(hit.period)
-            confidence = hit.relevance * fact.confidence * (1 if hit.current else _HISTORY_DISCOUNT)
-            if confidence >= search.min_confidence:
-                matches.append(SemanticMatch(fact.id, fact, confidence))
-    return matches
+def _best(matches: list[M], k: int) -> list[M]:
+    return sorted(matches, key=lambda match: -match.confidence)[:k]

@@ -27,6 +27,7 @@ _STOP_TEXT = """
     while who whom whose why will with would you your yours yourself
 """
 STOP_WORDS = frozenset(_STOP_TEXT.split())
+_NEGATION = re.compile(r"\b(?:not|no|never|none|nobody|nothing|neither|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
 @functools.cache
@@ -81,6 +82,16 @@ _term_of = _TermOfWord().__getitem__
 def terms(text: str) -> list[int]:
     """A text's terms in order. Text that is all punctuation is one term, so it can still be found."""
     return list(map(_term_of, words(text) or [text.strip()]))
+
+
+def is_negated(text: str) -> bool:
+    """Whether an English text has an odd number of negations."""
+    return len(_NEGATION.findall(text)) % 2 == 1
+
+
+def affirmed_terms(text: str) -> set[int]:
+    """The telling terms, leaving aside any negation."""
+    return set(telling_terms(_NEGATION.sub(" ", text)))
 
 
 def telling_terms(text: str) -> list[int]:

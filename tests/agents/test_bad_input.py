@@ -46,7 +46,12 @@ METHODS = {
     ),
     "query_knowledge": (
         {"entity": "a"},
-        {"entity": [*LABELS, None], "predicate": LABELS, "incoming": FLAGS, "history": FLAGS}
+        {
+            "entity": [*(value for value in LABELS if value != 5), -1, None],
+            "predicate": LABELS,
+            "incoming": FLAGS,
+            "history": FLAGS,
+        }
         | {"as_of": TIMES, "transaction_as_of": TIMES},
     ),
     "recall": (
@@ -79,8 +84,9 @@ METHODS = {
 @pytest.fixture
 def local(open_local):
     db = open_local()
+    before = db.verify().head_hash
     yield db
-    assert db.verify().events == 0
+    assert db.verify().head_hash == before
 
 
 @pytest.mark.parametrize(("method", "name"), [(m, name) for m, (_, bad) in METHODS.items() for name in bad])

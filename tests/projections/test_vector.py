@@ -20,7 +20,7 @@ OAK, ELM, ASH = map(HV.from_name, ["oak", "elm", "ash"])
         (HV.from_seed(bytes(range(32))), "7b632281dad0b319"),
         (bundle([OAK, ELM]), "cba615ea1741c42e"),
         (OAK.subtract(ELM, 0.5), "4994dabaf45a8adc"),
-        (triples_signature([Triple("oak", "shades", "elm")]), "7961495cd5579d5f"),
+        (triples_signature([Triple("oak", "shades", "elm")]), "f1e93957b0a5dbed"),
     ],
 )
 def test_the_bits_never_change(hv, expected):

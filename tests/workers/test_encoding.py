@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 from toy_encoders import toy_encoder
 
 from mnemolog import EncoderError
-from mnemolog.workers.encoding import EncodingWorker, Failure, Passage, split_by_length
+from mnemolog.workers.batches import Failure
+from mnemolog.workers.encoding import EncodingWorker, Passage, split_by_length
 from mnemolog.workers.onnx_encoder import OnnxEncoder
 
 # No stretch of these comes twice, so a chunk has one place in its text.

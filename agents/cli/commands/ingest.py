@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mnemolog.actors.client import Client
-from mnemolog.actors.requests.episodes import Observe
+from mnemolog.api import episodes
 from mnemolog.cli import jobs, progress
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
@@ -85,7 +85,7 @@ def ingest(
 def _store(client: Client, text: Source, batch: list[observations.Entry], tally: _Tally) -> None:
     tally.committing = True
     try:
-        stored = client.ask(Observe([entry.observation for entry in batch]))
+        stored = episodes.store(client, [entry.observation for entry in batch], client.connection.now())
     except (InvalidInputError, NotFoundError) as error:
         # The store refuses a batch as a whole, so halving it is what finds the line.
         if len(batch) == 1:

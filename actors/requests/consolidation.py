@@ -1,0 +1,85 @@
+"""Consolidation: closing an epoch, and counting what it found."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from mnemolog.actors.requests.base import Call, Operation
+from mnemolog.actors.requests.generic import Write
+from mnemolog.actors.transaction import Transaction
+from mnemolog.projections.mind.self_vector import latest
+from mnemolog.projections.scope import Scope
+from mnemolog.projections.semantic.consolidation import Findings
+from mnemolog.projections.semantic.facts import Statement
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+_STATEMENTS_AT_ONCE = 100
+
+
+@dataclass(frozen=True, slots=True)
+class ConsolidationReport:
+    """What was found since the scope's last `consolidate()`, automatic epochs included."""
+
+    episodes_scanned: int
+    atoms_created: int
+    beliefs_promoted: int
+    contradictions: int
+    atoms_decayed: int
+    self_vector_drift: int  # in bits
+    elapsed_ms: float
+
+
+@dataclass(frozen=True, slots=True)
+class Consolidate(Operation[ConsolidationReport]):
+    """It holds the partition's lock for a few statements at a time, so writes go on meanwhile."""
+
+    def run(self, engine: Engine, call: Call) -> ConsolidationReport:
+        started = time.perf_counter()
+        for loop in engine.loops:
+            engine.wait_for(loop, call, None)
+        event = engine.ask(call._replace(request=Write(_end_epoch, (), {})))
+        first, last = engine.peek(call, lambda scope: _since_last_asked(scope, event))
+        touched = engine.peek(call, lambda scope: scope.consolidation.touched(first, last))
+        atoms = beliefs = 0
+        ended: set[int] = set()
+        for start in range(0, len(touched), _STATEMENTS_AT_ONCE):
+            part = touched[start : start + _STATEMENTS_AT_ONCE]
+            found = engine.peek(call, partial(_findings, first=first, last=last, among=part))
+            atoms, beliefs = atoms + len(found.atoms), beliefs + len(found.beliefs)
+            ended.update(period.rows[0] for _, period in found.contradictions)
+            time.sleep(0)  # a waiting writer takes the lock
+        scanned, decayed, drift = engine.peek(call, lambda scope: _rest(scope, first, last))
+        elapsed_ms = (time.perf_counter() - started) * 1000
+        return ConsolidationReport(scanned, atoms, beliefs, len(ended), decayed, drift, elapsed_ms)
+
+
+def _end_epoch(scope: Scope, transaction: Transaction) -> int:
+    return transaction.add_epoch(transaction.call.now, manual=True)
+
+
+def _since_last_asked(scope: Scope, event: int) -> tuple[int, int]:
+    epochs = scope.epochs
+    first = last = next(epoch for epoch in reversed(range(len(epochs.final))) if epochs[epoch].id == event)
+    while first and not epochs[first - 1].rules.manual:
+        first -= 1
+    return first, last
+
+
+def _findings(scope: Scope, first: int, last: int, among: list[Statement]) -> Findings:
+    return scope.consolidation.findings(first, last, among)
+
+
+def _rest(scope: Scope, first: int, last: int) -> tuple[int, int, int]:
+    epochs, snapshots = scope.epochs, scope.self_snapshots()
+    rules, before = epochs[last].rules, epochs[first - 1].rules.at if first else None
+    old, new = (
+        latest([one for one in snapshots if one.id <= end])
+        for end in (epochs.bounds(first, last)[0], epochs[last].id)
+    )
+    scanned = int(scope.episodes.alive[epochs.episode_rows(first, last)].sum())
+    return scanned, scope.consolidation.decayed_between(before, rules.at, rules.decay_after), old.hamming(new)

@@ -1,0 +1,72 @@
+"""Requests that wrap a plain function of a scope, so that most operations need no class of their own.
+
+The function must be defined at the top of a module, for a runtime to be able to pickle it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from mnemolog.actors.requests.base import Call, Command, Read
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog.events import Event
+from mnemolog.projections.scope import Scope
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True, slots=True)
+class Look(Read[R]):
+    """`function(scope, now, ...)`. If `settled`, it first lets quick background work catch up."""
+
+    function: Callable[..., R]
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+    settled: bool
+
+    def prepare(self, engine: Engine, call: Call) -> None:
+        if self.settled:
+            engine.peek(call, id)
+            engine.wait_briefly(call, for_encoding=False)
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> R:
+        return self.function(scope, call.now, *self.arguments, **self.keywords)
+
+
+class Reflect(Look[R]):
+    """A look at the self-model, which also draws on signatures and on what recalls left behind."""
+
+    __slots__ = ()
+
+    def prepare(self, engine: Engine, call: Call) -> None:
+        engine.outbox.flush()
+        engine.peek(call, id)
+        engine.wait_briefly(call, for_encoding=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Write(Command[int]):
+    """`function(scope, transaction, ...)`, which stages events and returns the id of one of them."""
+
+    function: Callable[..., int]
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
+
+    def decide(self, scope: Scope, transaction: Transaction) -> int:
+        key = transaction.call.key()
+        if (earlier := transaction.earlier(key)) is not None:
+            return earlier
+        event = self.function(scope, transaction, *self.arguments, **self.keywords)
+        transaction.put_key(event, key)
+        return event
+
+
+def append(scope: Scope, transaction: Transaction, event: Event, episodes: tuple[int, ...] = ()) -> int:
+    """Stage an event whose only condition is that the episodes it cites are there."""
+    transaction.require_episodes(episodes, "source episode")
+    return transaction.add(event, episodes)

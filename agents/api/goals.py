@@ -1,0 +1,53 @@
+"""Goals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mnemolog.actors.requests import goals
+from mnemolog.api.handle import Handle
+from mnemolog.eventlog import checks
+from mnemolog.projections.mind import introspection
+from mnemolog.projections.mind.goals import Goal, GoalPatch, GoalState, GoalTree
+
+
+class GoalMethods(Handle):
+    def set_goal(self, goal: Goal | str) -> int:
+        """Add an active goal. While it is active, recall leans towards it."""
+        given = Goal(goal) if isinstance(goal, str) else checks.instance(goal, "goal", Goal)
+        return self._client.write(goals.set_goal, goals.goal_event(given), _parent(given.parent_id))
+
+    def revise_goal(self, id: int, patch: GoalPatch) -> None:
+        self._revise(id, checks.instance(patch, "patch", GoalPatch))
+
+    def pause_goal(self, id: int, reason: str | None = None) -> None:
+        self._revise(id, GoalPatch(state=GoalState.Paused, reason=reason))
+
+    def resume_goal(self, id: int) -> None:
+        self._revise(id, GoalPatch(state=GoalState.Active))
+
+    def complete_goal(self, id: int, evidence: Sequence[int] = ()) -> None:
+        self._revise(id, GoalPatch(state=GoalState.Completed), checks.identifiers(evidence, "evidence"))
+
+    def abandon_goal(self, id: int, reason: str) -> None:
+        self._revise(id, GoalPatch(state=GoalState.Abandoned, reason=checks.label(reason, "reason")))
+
+    def get_goal(self, id: int) -> Goal | None:
+        return self._client.look(goals.get, checks.identifier(id, "the goal id"))
+
+    def active_goals(self) -> list[Goal]:
+        """In the order in which they were set."""
+        return self._client.look(introspection.active_goals)
+
+    def goal_tree(self, root: int) -> GoalTree:
+        return self._client.look(goals.tree, checks.identifier(root, "the goal id"))
+
+    def _revise(self, goal: int, patch: GoalPatch, evidence: tuple[int, ...] = ()) -> None:
+        event = goals.patch_event(patch, evidence)
+        self._client.write(
+            goals.revise, checks.identifier(goal, "the goal id"), event, _parent(patch.parent_id)
+        )
+
+
+def _parent(parent_id: object) -> int | None:
+    return None if parent_id is None else checks.identifier(parent_id, "parent_id")

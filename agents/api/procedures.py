@@ -1,0 +1,60 @@
+"""Procedures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from mnemolog.actors.requests import generic, procedures
+from mnemolog.api import runner
+from mnemolog.api.handle import Handle
+from mnemolog.api.recall import as_query
+from mnemolog.eventlog import checks, times
+from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.projections.mind.procedures import ExecutionTrace, Procedure, ProcedureStats
+from mnemolog.projections.search.query import Query
+
+
+class ProcedureMethods(Handle):
+    def observe_procedure(self, p: Procedure) -> int:
+        """Store a procedure. It is unlearned along with any of its `source_episodes`."""
+        event = procedures.procedure_event(checks.instance(p, "the procedure", Procedure))
+        return self._client.write(
+            generic.append, event, checks.identifiers(p.source_episodes, "source_episodes")
+        )
+
+    def get_procedure(self, p: int) -> Procedure | None:
+        return self._client.look(procedures.get, _id(p))
+
+    def recall_procedure(self, query: str | Query, k: int | None = None) -> list[Procedure]:
+        """The procedures that suit a cue, best first. Of two that suit it alike, the more reliable."""
+        return self._client.ask(procedures.RecallProcedure(as_query(query, k)))
+
+    def record_execution(self, p: int, trace: ExecutionTrace) -> None:
+        event = procedures.execution_event(checks.instance(trace, "trace", ExecutionTrace))
+        self._client.write(procedures.record, _id(p), event)
+
+    def procedure_stats(self, p: int) -> ProcedureStats:
+        return self._client.look(procedures.stats, _id(p))
+
+    def execution_traces(self, p: int) -> list[ExecutionTrace]:
+        """Oldest first."""
+        return self._client.look(procedures.traces, _id(p))
+
+    def run_procedure(
+        self, p: int, tools: Mapping[str, Callable[..., Any]], inputs: Mapping[str, Any] | None = None
+    ) -> ExecutionTrace:
+        """Carry out the steps here, with these tools, and record how it went.
+
+        A step that raises is followed by its fallback; without one, the run stops and has failed.
+        """
+        if (procedure := self.get_procedure(p)) is None:
+            raise NotFoundError(f"there is no procedure {p} in this scope")
+        trace = runner.run(procedure, tools, inputs)
+        self.record_execution(p, trace)
+        return replace(trace, executed_at=times.to_datetime(self._client.connection.now()))
+
+
+def _id(procedure: object) -> int:
+    return checks.identifier(procedure, "the procedure id")

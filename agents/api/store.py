@@ -1,0 +1,83 @@
+"""Methods about the store rather than its memories."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mnemolog.actors import sql, verify
+from mnemolog.actors.chores import FailedJob
+from mnemolog.actors.requests import upkeep
+from mnemolog.api.handle import Handle
+from mnemolog.eventlog import checks, events
+from mnemolog.projections.hdc.kernels import default_kernels
+from mnemolog.projections.scope import Scope
+from mnemolog.workers import encoders
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayReport:
+    state_digest: str  # of the handle's scope
+    digests: dict[str, str]  # of every scope, by name
+    events: int
+    seconds: float
+
+
+class StoreMethods(Handle):
+    def scopes(self) -> list[str]:
+        """The names of all agents' scopes that were ever written to."""
+        return sorted(named.text for named in self._scope_names().values() if named.space is None)
+
+    def flush(self) -> list[FailedJob]:
+        """Wait until the workers are idle. Failed jobs are tried again; returns those that still fail."""
+        self._client.ask(upkeep.Settle())
+        request = upkeep.Flush(retry=True, asking_scope=self._client.scope_id)
+        return [job for jobs in self._client.ask_every_engine(request) for job in jobs]
+
+    def state_digest(self) -> str:
+        """A hash of all this scope's state, once its background work is done. Ids are no part of it."""
+        return self._client.ask(upkeep.StateDigest())
+
+    def replay(self) -> ReplayReport:
+        """Drop all state in memory and fold every scope again from the log, checking each hash."""
+        self._client.ask_every_engine(upkeep.Flush(retry=False))
+        started = time.perf_counter()
+        parts = self._client.ask_every_partition(upkeep.ReplayPartition())
+        found = {scope_id: pair for part in parts for scope_id, pair in part.digests.items()}
+        own = self._client.scope_id
+        return ReplayReport(
+            state_digest=found[own][1] if own in found else Scope(own, None, default_kernels()).digest(),
+            digests=dict(sorted((name, digest) for name, digest in found.values() if name is not None)),
+            events=sum(part.events for part in parts),
+            seconds=time.perf_counter() - started,
+        )
+
+    def verify(self) -> verify.VerifyReport:
+        """Check every file and hash of the whole store."""
+        return verify.verify(self._client.connection.open_store)
+
+    def sql(self, statement: str, *, all_scopes: bool = False) -> pa.Table:
+        """Run one SELECT on this scope's log with DuckDB. Unlearned content is not there to be seen."""
+        self._client.require_access()
+        scope_id = None if checks.flag(all_scopes, "all_scopes") else self._client.scope_id
+        return sql.query(self._client.connection.open_store, checks.text(statement, "the SQL"), scope_id)
+
+    def stats(self) -> upkeep.Stats:
+        return self._client.ask(upkeep.CountScope())
+
+    def migrate_encoders(self, encoder: encoders.EncoderOption) -> list[FailedJob]:
+        """Make another encoder the store's, and encode every scope with it. Returns as `flush` does.
+
+        Episodes are found by keyword until their turn comes. If this is interrupted, call it again.
+        """
+        self._client.ask_every_engine(upkeep.UseEncoder(encoders.choose(encoder)))
+        self._client.ask_scopes(upkeep.Settle(), self._scope_names())
+        return self.flush()
+
+    def _scope_names(self) -> dict[str, events.ScopeNamed]:
+        parts = self._client.ask_every_partition(upkeep.ListScopes())
+        return {scope_id: name for part in parts for scope_id, name in part.items()}

@@ -1,0 +1,93 @@
+"""The base of the projections whose events are few enough to keep as objects."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from mnemolog.eventlog.events import Event
+from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import Array
+from mnemolog.projections.digest import Digest
+from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.ledger import Ledger, Members
+
+S = TypeVar("S")
+
+
+class Entry(NamedTuple):
+    # Entries sort into the order in which they count, whenever a worker logged them.
+    origin: int
+    id: int
+    time: int
+    sources: Sequence[int]
+    event: Any
+
+
+class Journal(Members):
+    """Events in log order, alive or not."""
+
+    folds: ClassVar[tuple[type[Event], ...]]
+    __slots__ = ("_episodes", "entries")
+
+    def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
+        super().__init__(ledger)
+        self._episodes = episodes
+        self.entries: list[Entry] = []
+
+    def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
+        self.extend([row.id for row, _ in batch])
+        for row, event in batch:
+            origin, time = self._episodes.origin(row, getattr(event, "extractor", None) is not None)
+            self.entries.append(Entry(origin, row.id, time, row.sources, event))
+            self._index(len(self.entries) - 1, self.entries[-1])
+
+    def living(self, first_row: int = 0) -> Iterator[Entry]:
+        return (self.entries[first_row + row] for row in np.flatnonzero(self.alive[first_row:]).tolist())
+
+    def entry(self, event: int) -> Entry | None:
+        """The entry of an event that is alive."""
+        row = self.row(event)
+        return None if row is None else self.entries[row]
+
+    def labelled(self, field: str, value: str) -> Array:
+        return np.array([e.id for e in self.entries if getattr(e.event, field, None) == value], np.int64)
+
+    def digest(self, digest: Digest) -> None:
+        for entry in sorted(self.living()):
+            fields = asdict(entry.event)
+            for name in entry.event.references:
+                cited = fields[name] or []
+                fields[name] = digest.ranks(cited if isinstance(cited, list) else [cited])
+            digest.introduce([entry.id])
+            digest.add(entry.event.kind, entry.time, digest.ranks(entry.sources), fields)
+
+    def _index(self, row: int, entry: Entry) -> None:
+        """Note a new entry in a subclass's lookup tables."""
+
+
+class Folded(Journal, Generic[S]):
+    """A journal with a state that is folded from its living entries, and again after each unlearn."""
+
+    __slots__ = ("_folded_epoch", "_folded_rows", "_state")
+
+    def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
+        super().__init__(ledger, episodes)
+        self._folded_epoch = -1
+
+    @property
+    def state(self) -> S:
+        if self._folded_epoch != self._ledger.epoch:
+            self._folded_epoch, self._folded_rows, self._state = self._ledger.epoch, 0, self._start()
+        if self._folded_rows < len(self):
+            for entry in self.living(self._folded_rows):
+                self._step(self._state, entry)
+            self._folded_rows = len(self)
+        return self._state
+
+    def _start(self) -> S:
+        raise NotImplementedError
+
+    def _step(self, state: S, entry: Entry) -> None:
+        raise NotImplementedError

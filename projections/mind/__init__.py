@@ -1,0 +1,1 @@
+"""What an agent holds and does: beliefs, goals, procedures, senses and its model of itself."""

@@ -1,0 +1,157 @@
+"""The learning log: what changed in a scope, read off its projections. It stores nothing itself."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from mnemolog.eventlog import times
+from mnemolog.projections.control import Audit
+from mnemolog.projections.scope import Scope
+
+
+class LearningKind(StrEnum):
+    EpisodeStored = "EpisodeStored"
+    GoalStateChanged = "GoalStateChanged"
+    BeliefAsserted = "BeliefAsserted"
+    BeliefRevised = "BeliefRevised"
+    BeliefWithdrawn = "BeliefWithdrawn"
+    SensoryFramePromoted = "SensoryFramePromoted"
+    SemanticAtomFormed = "SemanticAtomFormed"
+    ContradictionDetected = "ContradictionDetected"
+    Unlearned = "Unlearned"
+    AttentionTraced = "AttentionTraced"
+    SelfVectorUpdated = "SelfVectorUpdated"
+    ConsolidationRun = "ConsolidationRun"
+
+
+@dataclass(slots=True)
+class LearningEvent:
+    """`id` is that of the episode, goal or whatever else it is about. `details` are attributes too."""
+
+    kind: LearningKind
+    id: int
+    at: datetime
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "details" or name not in self.details:
+            raise AttributeError(f"this learning event has no {name!r}")
+        return self.details[name]
+
+
+def learning_log(scope: Scope, now: int, since: int | None, audits: list[Audit]) -> list[LearningEvent]:
+    """Oldest first."""
+    start = -times.NEVER if since is None else since
+    parts = (_episodes, _goals, _frames, _consolidations, _beliefs, _traces)
+    log = [event for part in parts for event in part(scope, start)]
+    log += [_unlearned(audit) for audit in audits if audit.at >= start]
+    return sorted(log, key=lambda event: event.at)
+
+
+def _event(kind: LearningKind, about: int, time: int, **details: Any) -> LearningEvent:
+    return LearningEvent(kind, about, times.to_datetime(time), details)
+
+
+def _episodes(scope: Scope, since: int) -> list[LearningEvent]:
+    episodes = scope.episodes
+    rows = np.flatnonzero(episodes.alive & (episodes.tx_times >= since))
+    stored = zip(
+        episodes.ids[rows].tolist(), map(times.to_datetime, episodes.tx_times[rows].tolist()), strict=True
+    )
+    return [LearningEvent(LearningKind.EpisodeStored, episode, at) for episode, at in stored]
+
+
+def _goals(scope: Scope, since: int) -> Iterator[LearningEvent]:
+    for goal, time, before, after in scope.goals.state.transitions:
+        if time >= since:
+            yield _event(LearningKind.GoalStateChanged, goal, time, from_state=before, to_state=after)
+
+
+def _frames(scope: Scope, since: int) -> Iterator[LearningEvent]:
+    for entry in scope.frames.living():
+        if entry.event.promoted and entry.time >= since:
+            details = {
+                "sensory_id": entry.id,
+                "episode_id": entry.sources[0],
+                "surprise": entry.event.surprise,
+            }
+            yield _event(LearningKind.SensoryFramePromoted, entry.id, entry.time, **details)
+
+
+def _beliefs(scope: Scope, since: int) -> Iterator[LearningEvent]:
+    for held in scope.beliefs.everything():
+        belief, about = held.belief, held.roots[0]
+        changes: list[tuple[LearningKind, datetime | None, dict[str, Any]]] = [
+            (
+                LearningKind.BeliefAsserted,
+                belief.t_tx_start,
+                {"claim": belief.claim, "confidence": held.first_confidence},
+            ),
+            *(
+                (LearningKind.BeliefRevised, r.timestamp, {"revision": r})
+                for r in belief.revision_log
+                if not r.withdrawal
+            ),
+            (LearningKind.BeliefWithdrawn, belief.withdrawn_at, {"reason": belief.withdrawal_reason}),
+        ]
+        for kind, at, details in changes:
+            if at is not None and times.to_micros(at, "time") >= since:
+                yield LearningEvent(kind, about, at, details)
+
+
+def _traces(scope: Scope, since: int) -> Iterator[LearningEvent]:
+    for recall_id, entry in scope.attention.state.items():
+        if entry.time >= since:
+            details = {"recall_id": recall_id, "signatures_considered": entry.event.considered}
+            yield _event(LearningKind.AttentionTraced, recall_id, entry.time, **details)
+
+
+def _consolidations(scope: Scope, since: int) -> Iterator[LearningEvent]:
+    epochs, facts = scope.epochs, scope.facts
+    wanted = [epoch for epoch in scope.effective_epochs() if epochs[epoch].rules.at >= since]
+    if not wanted:
+        return
+    found = scope.consolidation.findings(wanted[0], wanted[-1])
+    for atom in found.atoms:
+        epoch, atom_id = atom.atom_epoch or 0, int(facts.ids[atom.rows[0]])
+        evidence = [episode for origin, episode in atom.support if origin < epochs[epoch].end]
+        yield _event(
+            LearningKind.SemanticAtomFormed,
+            atom_id,
+            epochs[epoch].rules.at,
+            atom_id=atom_id,
+            source_episodes=evidence,
+        )
+    for epoch, period in found.contradictions:
+        sides = [int(facts.ids[side.rows[0]]) for side in (period, period.successor or period)]
+        yield _event(LearningKind.ContradictionDetected, sides[0], epochs[epoch].rules.at, atoms=sides)
+    for snapshot in scope.self_snapshots():
+        if times.to_micros(snapshot.taken_at, "time") >= since:
+            details = {"drift_hamming": snapshot.drift_from_previous}
+            yield LearningEvent(LearningKind.SelfVectorUpdated, snapshot.id, snapshot.taken_at, details)
+    atoms, clashes = (
+        Counter(a.atom_epoch for a in found.atoms),
+        Counter(epoch for epoch, _ in found.contradictions),
+    )
+    for epoch in wanted:
+        counts = {"atoms_created": atoms[epoch], "contradictions": clashes[epoch]}
+        yield _event(LearningKind.ConsolidationRun, epochs[epoch].id, epochs[epoch].rules.at, **counts)
+
+
+def _unlearned(audit: Audit) -> LearningEvent:
+    # Only the target's kind: its value may spell out what was to be forgotten.
+    counts = audit.event.counts
+    return _event(
+        LearningKind.Unlearned,
+        audit.id,
+        audit.at,
+        audit_id=audit.id,
+        target=audit.event.target_kind,
+        cascade_size=counts.get("events_removed", 0),
+        self_vector_drift=counts.get("self_vector_drift_hamming", 0),
+    )

@@ -1,0 +1,48 @@
+"""A query's filters: which episodes it may rank, and which facts and beliefs it may see."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from mnemolog.projections.columns import Array, Mask, positions, present
+from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.query import Search
+from mnemolog.projections.semantic.facts import Known
+
+
+class Selection(NamedTuple):
+    scope: Scope
+    search: Search
+    valid_time: int
+    known: Known
+    filtered: Mask  # by session and metadata
+    allowed: Mask  # and by time
+
+    @classmethod
+    def of(cls, scope: Scope, search: Search, now: int) -> "Selection":
+        episodes = scope.episodes
+        valid_time = now if search.valid_as_of is None else search.valid_as_of
+        filtered = episodes.visible_in(search.session_id)
+        for condition in search.metadata:
+            filtered &= scope.index.metadata.matching(condition)
+        allowed = filtered.copy()
+        if search.transaction_as_of is not None:
+            allowed &= episodes.tx_times <= search.transaction_as_of
+        if search.valid_as_of is not None:
+            allowed &= episodes.valid_starts <= search.valid_as_of
+        if not search.include_superseded:
+            scope.supersessions.exclude_ended(allowed, valid_time, search.transaction_as_of)
+        return cls(
+            scope, search, valid_time, scope.facts.known_at(search.transaction_as_of), filtered, allowed
+        )
+
+    def rows(self, episodes: Iterable[int]) -> Array:
+        return present(positions(self.scope.episodes.ids, list(episodes)))
+
+    def admits(self, evidence: Iterable[int], sessions: Iterable[str | None]) -> bool:
+        """Knowledge passes the filters through its evidence, or by having been stated in the session."""
+        search = self.search
+        if search.session_id is None and not search.metadata:
+            return True
+        return bool(self.filtered[self.rows(evidence)].any()) or (
+            not search.metadata and search.session_id in sessions
+        )

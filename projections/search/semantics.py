@@ -1,0 +1,110 @@
+"""The facts and beliefs in a recall's answer, and the episodes that those facts point to."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from mnemolog.projections.mind.beliefs import claim_key
+from mnemolog.projections.search.knowledge import Lead, tier_of
+from mnemolog.projections.search.query import Tier
+from mnemolog.projections.search.results import BeliefMatch, SemanticMatch
+from mnemolog.projections.search.selection import Selection
+from mnemolog.projections.semantic.facts import Period
+
+_TIERS = list(Tier)
+_LINKED_FACTS = 12  # how many facts lend their evidence a bonus
+_EXTRACTED_LEADS = 100  # how many more are looked at in case they are atoms
+_CLAIM_LEADS = 40
+_HISTORY_DISCOUNT = 0.5
+
+
+class FactHit(NamedTuple):
+    period: Period
+    relevance: float
+    current: bool
+    tier: Tier
+
+
+def fact_hits(
+    selection: Selection, leads: Iterable[Lead], cue_terms: list[int], exhaustive: bool
+) -> list[FactHit]:
+    """Best first. Where one value has replaced another, the current one comes before its history."""
+    scope, k = selection.scope, selection.search.k
+    hits: dict[int, FactHit] = {}
+    stated, spare = 0, _EXTRACTED_LEADS + k if len(scope.epochs) else 0
+    for lead in leads:
+        if not exhaustive and len(hits) >= _LINKED_FACTS:
+            if stated >= k:
+                break
+            if not lead.stated and (spare := spare - 1) < 0:
+                continue
+        for hit in _hits_of(selection, lead, tier_of(lead, cue_terms), replacements=not exhaustive):
+            if hit.period.rows[0] not in hits:
+                hits[hit.period.rows[0]] = hit
+                stated += scope.facts.is_stated(hit.period)
+    return list(hits.values())
+
+
+def _hits_of(selection: Selection, lead: Lead, tier: Tier, replacements: bool) -> Iterator[FactHit]:
+    facts, at = selection.scope.facts, selection.valid_time
+    timeline = facts.timeline(lead.statement.slot, selection.known, [lead.statement.object])
+    periods = [period for period in reversed(timeline) if period.statement == lead.statement]
+    if replacements and periods and not any(period.holds_at(at) for period in periods):
+        # What holds in its place answers the question too.
+        periods += [
+            p
+            for p in timeline
+            if p.holds_at(at) and p.statement != lead.statement and _rivals(selection, p, lead)
+        ]
+    for period in sorted(periods, key=lambda period: not period.holds_at(at)):
+        if period.holds_at(at) or selection.search.valid_as_of is None:
+            evidence = (episode for row in period.rows for episode in facts.assertions[row].evidence)
+            if selection.admits(evidence, (facts.sessions[row] for row in period.rows)):
+                yield FactHit(period, lead.relevance, period.holds_at(at), tier)
+
+
+def _rivals(selection: Selection, period: Period, lead: Lead) -> bool:
+    exclusive = any(selection.scope.facts.assertions[row].event.supersede for row in period.rows)
+    return period.statement == lead.statement.opposite or (exclusive and not period.statement.negated)
+
+
+def linked(hits: list[FactHit]) -> list[FactHit]:
+    return hits[:_LINKED_FACTS]
+
+
+def semantic_matches(
+    selection: Selection, hits: list[FactHit], now: int, established_only: bool
+) -> list[SemanticMatch]:
+    search, consolidation = selection.search, selection.scope.consolidation
+    build = consolidation.established if established_only else consolidation.fact
+
+    def matches() -> Iterator[SemanticMatch]:
+        for hit in hits:
+            if _TIERS.index(hit.tier) <= _TIERS.index(search.tier_floor) and (
+                fact := build(hit.period, selection.known, now)
+            ):
+                confidence = hit.relevance * fact.confidence * (1 if hit.current else _HISTORY_DISCOUNT)
+                if confidence >= search.min_confidence:
+                    yield SemanticMatch(fact.id, fact, confidence)
+
+    return list(islice(matches(), search.k))
+
+
+def belief_matches(selection: Selection, hits: list[FactHit], cue_terms: list[int]) -> list[BeliefMatch]:
+    scope, search = selection.scope, selection.search
+    beliefs, tx_time = scope.beliefs, search.transaction_as_of
+    by_claim = list(islice(scope.claim_index.leads(cue_terms), _CLAIM_LEADS + search.k))
+    by_statement = {hit.period.statement: hit.relevance for hit in reversed(hits) if hit.current}
+    relevance_of = {claim_key(claim): relevance for claim, relevance in reversed(by_claim)}
+    matches = []
+    for held in beliefs.gather((claim for claim, _ in by_claim), reversed(by_statement), tx_time):
+        belief = held.belief
+        relevance = (
+            by_statement[held.promoted_from] if held.promoted_from else relevance_of[claim_key(belief.claim)]
+        )
+        wanted = (
+            held.holds_at(selection.valid_time) and relevance * belief.confidence >= search.min_confidence
+        )
+        if wanted and selection.admits(belief.evidence, [belief.provenance.session_id]):
+            matches.append(BeliefMatch(held.roots[0], belief, relevance * belief.confidence))
+    return sorted(matches, key=lambda match: -match.confidence)[: search.k]

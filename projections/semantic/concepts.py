@@ -1,0 +1,125 @@
+"""Concepts: the names that episodes mention or callers define, with their types and aliases."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from hashlib import blake2b
+from typing import ClassVar, NamedTuple
+
+from mnemolog.eventlog import events
+from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.hdc.vector import HV
+from mnemolog.projections.journal import Entry, Journal
+from mnemolog.projections.ledger import Ledger
+from mnemolog.projections.triples import name_key
+
+
+class ConceptType(StrEnum):
+    Person = "person"
+    Place = "place"
+    Organisation = "organisation"
+    Thing = "thing"
+    Event = "event"
+    Other = "other"
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    id: int
+    canonical_name: str
+    aliases: list[str]
+    concept_type: ConceptType
+    created_at: datetime
+    mentions: int  # how many episodes, definitions and assertions name it
+    withdrawn_at: None = None  # an unlearned concept is never returned
+
+    @property
+    def signature(self) -> HV:
+        return HV.from_name(name_key(self.canonical_name))
+
+
+class Naming(NamedTuple):
+    origin: int
+    time: int
+    name: str
+    concept_type: str = ConceptType.Other
+    aliases: tuple[str, ...] = ()
+    defined: bool = False
+
+
+def concept_id(key: str) -> int:
+    """It follows from the name and is never logged. 53 bits, so that JSON carries it."""
+    return int.from_bytes(blake2b(key.encode(), digest_size=8).digest(), "little") >> 11
+
+
+class Concepts(Journal):
+    folds: ClassVar[tuple[type[events.Event], ...]] = (events.Mentioned,)
+    __slots__ = ("_alias_rows", "_aliases", "_aliases_version", "_by_episode", "_by_name")
+
+    def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
+        super().__init__(ledger, episodes)
+        self._by_name: defaultdict[str, list[int]] = defaultdict(list)
+        self._by_episode: dict[int, int] = {}
+        self._alias_rows: list[int] = []
+        self._aliases: dict[str, str] = {}
+        self._aliases_version = (ledger.epoch, 0)
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        """From each alias's key to its concept's. An alias stays with the first concept that claimed it.
+
+        It is the same object for as long as it has not changed.
+        """
+        if self._aliases_version != (version := (self._ledger.epoch, len(self._alias_rows))):
+            aliases: dict[str, str] = {}
+            for entry in sorted(self.entries[row] for row in self._alias_rows if self.alive[row]):
+                for name, _, others in entry.event.concepts:
+                    root = _root(aliases, name_key(name))
+                    for key in map(name_key, others):
+                        if key != root:
+                            aliases.setdefault(key, root)
+            aliases = {key: _root(aliases, key) for key in aliases}
+            self._aliases_version, self._aliases = (
+                version,
+                self._aliases if aliases == self._aliases else aliases,
+            )
+        return self._aliases
+
+    @property
+    def keys(self) -> list[str]:
+        return list(self._by_name)
+
+    def key_of(self, name: str) -> str:
+        key = name_key(name)
+        return self.aliases.get(key, key)
+
+    def names_of(self, key: str) -> list[str]:
+        """The keys of all the names of the concept with this key."""
+        return [key, *(alias for alias, root in self.aliases.items() if root == key)]
+
+    def namings(self, key: str) -> Iterator[Naming]:
+        names = self.names_of(key)
+        for row in {row for name in names for row in self._by_name.get(name, ()) if self.alive[row]}:
+            entry = self.entries[row]
+            for name, kind, aliases in entry.event.concepts:
+                if name_key(name) in names:
+                    yield Naming(entry.origin, entry.time, name, kind, tuple(aliases), not entry.sources)
+
+    def in_episode(self, episode: int) -> events.Mentioned:
+        row = self._by_episode.get(episode)
+        return events.Mentioned([]) if row is None or not self.alive[row] else self.entries[row].event
+
+    def _index(self, row: int, entry: Entry) -> None:
+        for name, _, _ in entry.event.concepts:
+            self._by_name[name_key(name)].append(row)
+        if any(aliases for _, _, aliases in entry.event.concepts):
+            self._alias_rows.append(row)
+        self._by_episode.update(dict.fromkeys(entry.sources, row))
+
+
+def _root(aliases: dict[str, str], key: str) -> str:
+    while key in aliases:
+        key = aliases[key]
+    return key

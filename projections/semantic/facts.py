@@ -1,0 +1,368 @@
+"""Facts: each assertion is kept as it was made, and merging and supersession are worked out on reading.
+
+The assertions of one subject and predicate are swept in order of valid time. So they may arrive in any
+order, and when one is unlearned, what it had superseded is current again.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mnemolog.eventlog import events, times
+from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import Array, Column, Labels, Mask, positions, present
+from mnemolog.projections.digest import Digest
+from mnemolog.projections.episodes import Episodes, Supersessions
+from mnemolog.projections.ledger import Ledger, Members
+from mnemolog.projections.records import Fact
+from mnemolog.projections.semantic.concepts import Concepts
+from mnemolog.projections.triples import (
+    NEGATION,
+    StatementKey,
+    StoredValue,
+    Triple,
+    TriplePattern,
+    Value,
+    name_key,
+    predicate_key,
+    value_key,
+)
+
+Slot = tuple[str, str]  # the keys of a subject and of a predicate without its negation
+_ORDER_BITS = 10
+
+
+class Assertion(NamedTuple):
+    event: events.Learned
+    evidence: Sequence[int]
+    key: StatementKey  # as it was worded, before aliases
+    order: int  # its origin, then its place among the assertions of that origin
+
+    @property
+    def origin(self) -> int:
+        return self.order >> _ORDER_BITS
+
+    @property
+    def value(self) -> Value:
+        return StoredValue(self.event.object, self.event.object_is_time).value
+
+
+class Statement(NamedTuple):
+    """What assertions have in common when they agree."""
+
+    subject: str
+    predicate: str
+    object: str
+    negated: bool
+
+    @property
+    def slot(self) -> Slot:
+        return self.subject, self.predicate
+
+    @property
+    def opposite(self) -> Statement:
+        return self._replace(negated=not self.negated)
+
+
+@dataclass(slots=True, eq=False)
+class Period:
+    """A stretch of valid time in which one statement held. `rows` are its assertions, earliest first."""
+
+    statement: Statement
+    start: int
+    end: int
+    rows: list[int] = field(default_factory=list)
+    successor: Period | None = None
+    latest: bool = True  # of its statement's periods
+    corrected_by: int = -1  # the order of the assertion that last corrected its end
+
+    def join(self, row: int, assertion: Assertion, end: int) -> None:
+        """Stating a fact again from the same start corrects its end. Any other stretch only extends it."""
+        if self.rows and assertion.event.valid_from == self.start and assertion.event.extractor is None:
+            self.end, self.corrected_by = end, assertion.order
+        elif assertion.order > self.corrected_by:
+            self.end = max(self.end, end)
+        self.rows.append(row)
+
+    def holds_at(self, valid_time: int) -> bool:
+        return self.start <= valid_time < self.end
+
+
+class Known(NamedTuple):
+    """What was known at some transaction time."""
+
+    mask: Mask  # over the assertions
+    ends: dict[int, int]  # when each superseded episode stopped being valid, and so what was read from it
+
+
+class _Graph:
+    """Assertions by statement, under one reading of the aliases."""
+
+    __slots__ = ("aliases", "by_object", "by_subject", "exclusive", "size")
+
+    def __init__(self, aliases: dict[str, str]) -> None:
+        self.aliases = aliases
+        self.size = 0
+        self.by_subject: dict[str, dict[str, dict[Statement, list[int]]]] = {}
+        self.by_object: defaultdict[str, set[Slot]] = defaultdict(set)
+        self.exclusive: set[Slot] = set()  # where one object may end another
+
+    def statement(self, key: StatementKey) -> Statement:
+        subject, predicate, value = key
+        affirmed = predicate.removeprefix(NEGATION)
+        return Statement(
+            self.aliases.get(subject, subject),
+            affirmed,
+            self.aliases.get(value, value),
+            affirmed != predicate,
+        )
+
+    def add(self, assertion: Assertion) -> None:
+        statement = self.statement(assertion.key)
+        slot = self.by_subject.setdefault(statement.subject, {}).setdefault(statement.predicate, {})
+        slot.setdefault(statement, []).append(self.size)
+        self.by_object[statement.object].add(statement.slot)
+        if assertion.event.supersede:
+            self.exclusive.add(statement.slot)
+        self.size += 1
+
+
+class Facts(Members):
+    folds: ClassVar[tuple[type[events.Event], ...]] = (events.Learned, events.FactUsed)
+    __slots__ = (
+        "_by_evidence",
+        "_concepts",
+        "_episodes",
+        "_figures",
+        "_graph",
+        "_supersessions",
+        "assertions",
+        "sessions",
+        "sources",
+        "wordings",
+    )
+
+    def __init__(
+        self, ledger: Ledger, episodes: Episodes, supersessions: Supersessions, concepts: Concepts
+    ) -> None:
+        super().__init__(ledger)
+        self.assertions: list[Assertion] = []
+        self.wordings: Labels[StatementKey] = Labels()
+        self.sources: Labels[str] = Labels()
+        self.sessions: Labels[str] = Labels()
+        self._episodes, self._supersessions, self._concepts = episodes, supersessions, concepts
+        self._figures = Column(np.int64, 4)
+        self._by_evidence: defaultdict[int, list[int]] = defaultdict(list)
+        self._graph = _Graph(concepts.aliases)
+
+    @property
+    def orders(self) -> Array:
+        return self._figures.values[:, 0]
+
+    @property
+    def origins(self) -> Array:
+        return self.orders >> _ORDER_BITS
+
+    @property
+    def tx_times(self) -> Array:
+        return self._figures.values[:, 1]
+
+    @property
+    def used_at(self) -> Array:
+        return self._figures.values[:, 2]
+
+    @property
+    def stated(self) -> Array:
+        """1 where a caller learned it, 0 where it was read from an episode."""
+        return self._figures.values[:, 3]
+
+    @property
+    def graph(self) -> _Graph:
+        if self._graph.aliases is not self._concepts.aliases:
+            self._graph = _Graph(self._concepts.aliases)
+        for assertion in self.assertions[self._graph.size :]:
+            self._graph.add(assertion)
+        return self._graph
+
+    def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
+        learned = [(row, event) for row, event in batch if isinstance(event, events.Learned)]
+        stamps = [self._add(row, event) for row, event in learned]
+        self.extend([row.id for row, _ in learned])
+        self._figures.extend(stamps)
+        self.wordings.extend(assertion.key for assertion in self.assertions[len(self.wordings) :])
+        self.sources.extend(event.source for _, event in learned)
+        self.sessions.extend(event.session for _, event in learned)
+        for row, event in batch:
+            if isinstance(event, events.FactUsed):
+                np.maximum.at(self.used_at, present(positions(self.ids, row.sources)), event.day)
+
+    def known_at(self, tx_time: int | None = None) -> Known:
+        mask = self.alive if tx_time is None else self.alive & (self.tx_times <= tx_time)
+        return Known(mask, self._supersessions.ends(tx_time))
+
+    def statement(self, row: int) -> Statement:
+        return self.graph.statement(self.assertions[row].key)
+
+    def statements(self, slot: Slot) -> dict[Statement, list[int]]:
+        """The slot's assertions, alive or not."""
+        return self.graph.by_subject.get(slot[0], {}).get(slot[1], {})
+
+    def timeline(self, slot: Slot, known: Known, objects: Collection[str] | None = None) -> list[Period]:
+        """The slot's periods in order of their start: all, or at least those with one of `objects`."""
+        statements = self.statements(slot)
+        wanted: Iterable[Statement] = statements
+        if objects is not None and slot not in self.graph.exclusive:
+            wanted = [Statement(*slot, key, negated) for key in objects for negated in (False, True)]
+        swept = [
+            (self.assertions[row].event.valid_from, self.assertions[row].order, row, statement)
+            for statement in wanted
+            for row in self._counted(statements.get(statement, ()), known)
+        ]
+        periods: list[Period] = []
+        latest: dict[Statement, Period] = {}
+        holding: dict[Statement, Period] = {}
+        for start, _, row, statement in sorted(swept):
+            assertion = self.assertions[row]
+            event = assertion.event
+            period = holding.pop(statement, None)
+            if period is None or period.end <= start:
+                if statement in latest:
+                    latest[statement].latest = False
+                period = latest[statement] = Period(statement, start, start)
+                periods.append(period)
+            end = times.NEVER if event.valid_until is None else event.valid_until
+            period.join(row, assertion, known.ends.get(assertion.origin, end))
+            ended = [statement.opposite]
+            if event.supersede and not statement.negated:
+                ended += [other for other in holding if not other.negated]
+            for other in filter(None, (holding.pop(other, None) for other in ended)):
+                if other.end > start:
+                    other.end, other.successor = start, period
+            holding[statement] = period
+        return periods
+
+    def periods_of(self, statements: Iterable[Statement], known: Known) -> Iterator[Period]:
+        """The periods of these statements, and maybe of others that share their slots."""
+        objects: defaultdict[Slot, set[str]] = defaultdict(set)
+        for statement in statements:
+            objects[statement.slot].add(statement.object)
+        for slot in sorted(objects):
+            yield from self.timeline(slot, known, objects[slot])
+
+    def periods(self) -> Iterator[Period]:
+        known = self.known_at()
+        for subject in sorted(self.graph.by_subject):
+            yield from self.about(subject, known)
+
+    def about(self, key: str, known: Known, incoming: bool = False) -> Iterator[Period]:
+        """The periods whose subject is the concept with this key; if `incoming`, or whose object is."""
+        for predicate in sorted(self.graph.by_subject.get(key, ())):
+            yield from self.timeline((key, predicate), known)
+        for slot in sorted(self.graph.by_object.get(key, ()) if incoming else ()):
+            if slot[0] != key:
+                yield from (
+                    period for period in self.timeline(slot, known, [key]) if period.statement.object == key
+                )
+
+    def fitting(self, pattern: TriplePattern) -> Mask:
+        """The assertions, alive or not, that fit a pattern under any of their concepts' names."""
+        subject, predicate, value = pattern
+        graph = self.graph
+        wanted = graph.statement(
+            (
+                name_key(subject or ""),
+                predicate_key(predicate or ""),
+                "" if value is None else value_key(value),
+            )
+        )
+        compared = [
+            index for index, part in enumerate((subject, predicate, value, predicate)) if part is not None
+        ]
+        fits = [
+            all(said[i] == wanted[i] for i in compared)
+            for said in map(graph.statement, self.wordings.distinct)
+        ]
+        return np.array(fits, np.bool_)[self.wordings.codes]
+
+    def evidence(self, rows: Iterable[int]) -> list[int]:
+        return self._ledger.surviving(episode for row in rows for episode in self.assertions[row].evidence)
+
+    def citing(self, episodes: Iterable[int]) -> list[int]:
+        """The assertions, alive or not, that have any of these as evidence."""
+        return [row for episode in episodes for row in self._by_evidence.get(episode, ())]
+
+    def triples_of(self, episode: int) -> list[Triple]:
+        cited = sorted(
+            (self.assertions[row] for row in self.citing([episode]) if self.alive[row]), key=lambda a: a.order
+        )
+        triples = {
+            a.key: Triple(a.event.subject, a.event.predicate, a.value, a.event.confidence, episode)
+            for a in cited
+        }
+        return list(triples.values())
+
+    def is_stated(self, period: Period) -> bool:
+        """Whether a caller learned it, as against its having only been read from episodes."""
+        return any(self.assertions[row].event.extractor is None for row in period.rows)
+
+    def fact(self, period: Period) -> Fact:
+        """A period as callers see it, in the spelling and with the confidence of its latest assertion.
+
+        What a caller stated goes before what was extracted.
+        """
+        latest = max(
+            (self.assertions[row] for row in reversed(period.rows)), key=lambda a: a.event.extractor is None
+        )
+        return Fact(
+            id=int(self.ids[period.rows[0]]),
+            subject=latest.event.subject,
+            predicate=latest.event.predicate,
+            object=latest.value,
+            confidence=latest.event.confidence,
+            t_valid_start=times.to_datetime(period.start),
+            t_valid_end=times.optional_datetime(period.end),
+            t_tx_start=times.to_datetime(self.tx_times[period.rows].min()),
+            last_referenced=times.to_datetime(self.used_at[period.rows].max()),
+            superseded_by=None if period.successor is None else int(self.ids[period.successor.rows[0]]),
+            assertions=self.ids[period.rows].tolist(),
+            source_episodes=self.evidence(period.rows),
+            extracted=latest.event.extractor is not None,
+        )
+
+    def labelled(self, field: str, value: str) -> Array:
+        return self.ids[(self.sources if field == "source" else self.sessions).equal_to(value)]
+
+    def digest(self, digest: Digest) -> None:
+        rows = np.flatnonzero(self.alive)
+        rows = rows[np.argsort(self.orders[rows], kind="stable")]
+        digest.introduce(self.ids[rows].tolist())
+        digest.add_array(self._figures.values[rows, 1:])
+        for row in rows.tolist():
+            digest.add(
+                events.to_content(self.assertions[row].event), digest.ranks(self.assertions[row].evidence)
+            )
+        for period in self.periods():
+            digest.add(period.start, period.end, digest.ranks(self.ids[period.rows].tolist()))
+
+    def _add(self, row: Row, event: events.Learned) -> tuple[int, int, int, bool]:
+        origin, tx_time = self._episodes.origin(row, event.extractor is not None)
+        order = origin << _ORDER_BITS
+        if self.assertions and self.assertions[-1].origin == origin:  # one origin's are logged together
+            order = min(self.assertions[-1].order + 1, order + (1 << _ORDER_BITS) - 1)
+        value = StoredValue(event.object, event.object_is_time).value
+        key = name_key(event.subject), predicate_key(event.predicate), value_key(value)
+        for episode in row.sources:
+            self._by_evidence[episode].append(len(self.assertions))
+        self.assertions.append(Assertion(event, row.sources, key, order))
+        return order, tx_time, tx_time, event.extractor is None
+
+    def _counted(self, rows: Iterable[int], known: Known) -> list[int]:
+        # Where a caller has stated the same fact of the same episode, the caller's dates stand alone.
+        kept = [(row, self.assertions[row]) for row in rows if known.mask[row]]
+        stated = {episode for _, a in kept if a.event.extractor is None for episode in a.evidence}
+        return [row for row, a in kept if a.event.extractor is None or a.evidence[0] not in stated]

@@ -1,0 +1,137 @@
+"""The extraction worker: it runs an extractor, checks what comes back, and drafts the events."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.errors import ExtractionError, InvalidInputError
+from mnemolog.projections.semantic.concepts import ConceptType
+from mnemolog.projections.triples import NEGATION, StoredValue, Triple, opposite, predicate_key
+from mnemolog.workers.batches import Failure, each_or_failure
+from mnemolog.workers.extraction.base import Extraction, Extractor, StatedBelief, Statement, Utterance
+from mnemolog.workers.extraction.vocabulary import SINGLE_VALUED
+
+CALLER = "caller"  # stands for the extractor where the caller passed the triples
+_MAX_ITEMS = 1000  # of each kind from one episode
+
+
+class Heard(NamedTuple):
+    """What the worker needs of an episode."""
+
+    text: str
+    speaker: str | None
+    at: int
+    confidence: float
+
+    @classmethod
+    def of(cls, event: events.Observed) -> "Heard":
+        return cls(event.text, event.speaker, event.at, 1.0 if event.confidence is None else event.confidence)
+
+
+class ExtractionWorker:
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+
+    def load(self) -> None:
+        try:
+            getattr(self._extractor, "load", lambda: None)()
+        except ExtractionError:
+            raise
+        except Exception as error:
+            raise ExtractionError(
+                f"extractor {self._extractor.name!r} could not be loaded: {error}"
+            ) from error
+
+    def read(self, episodes: Sequence[Heard]) -> list[list[events.Event] | Failure]:
+        """For each episode, the events that are to cite it."""
+        return each_or_failure(self._read, episodes)
+
+    def _read(self, episodes: Sequence[Heard]) -> list[list[events.Event]]:
+        name = self._extractor.name
+        found = list(
+            self._extractor.extract([Utterance(e.text, e.speaker, times.to_datetime(e.at)) for e in episodes])
+        )
+        if len(found) != len(episodes) or not all(isinstance(one, Extraction) for one in found):
+            raise ExtractionError(f"extractor {name!r} must return one Extraction for each utterance")
+        try:
+            return [events_of(one, episode, name) for one, episode in zip(found, episodes, strict=True)]
+        except InvalidInputError as error:
+            raise ExtractionError(f"extractor {name!r} returned something unusable: {error}") from None
+
+
+def events_of(found: Extraction, episode: Heard, extractor: str) -> list[events.Event]:
+    drafted: list[events.Event] = []
+    if found.concepts or found.dates:
+        concepts = [concept_fields(m.name, m.concept_type, m.aliases) for m in found.concepts[:_MAX_ITEMS]]
+        dates = [times.to_micros(day, "a date") for day in found.dates[:_MAX_ITEMS]]
+        drafted.append(events.Mentioned(concepts, dates or None, extractor))
+    drafted += [_learned(statement, episode, extractor) for statement in found.statements[:_MAX_ITEMS]]
+    return drafted + [_believed(belief, episode, extractor) for belief in found.beliefs[:_MAX_ITEMS]]
+
+
+def given(triples: Sequence[Triple], episode: Heard) -> list[events.Event]:
+    """The events for triples that a caller passed with an episode."""
+    if len(triples) > _MAX_ITEMS:
+        raise InvalidInputError(f"an episode takes at most {_MAX_ITEMS:,} triples")
+    statements = (
+        Statement(
+            t.subject,
+            t.predicate,
+            t.object,
+            False,
+            t.confidence,
+            None,
+            predicate_key(t.predicate) in SINGLE_VALUED,
+        )
+        for t in triples
+    )
+    return events_of(Extraction(statements=tuple(statements)), episode, CALLER)
+
+
+def concept_fields(name: object, concept_type: object, aliases: object) -> tuple[str, str, list[str]]:
+    kind = checks.member(concept_type, "concept_type", ConceptType)
+    return (
+        checks.label(name, "a concept's name"),
+        kind.value,
+        [checks.label(a, "an alias") for a in checks.items(aliases, "aliases")],
+    )
+
+
+def triple_of(statement: Statement) -> Triple:
+    predicate = checks.label(statement.predicate, "predicate")
+    return Triple(
+        statement.subject,
+        opposite(predicate) if statement.negated else predicate,
+        statement.object,
+        statement.confidence,
+    )
+
+
+def triple_fields(triple: Triple) -> dict[str, Any]:
+    """A triple in the fields that events have for one."""
+    return {
+        "subject": triple.subject,
+        "predicate": triple.predicate,
+        **StoredValue.of(triple.object)._asdict(),
+    }
+
+
+def _learned(statement: Statement, episode: Heard, extractor: str) -> events.Learned:
+    triple, start = triple_of(statement), times.optional_micros(statement.valid_from, "valid_from")
+    return events.Learned(
+        **triple_fields(triple),
+        valid_from=episode.at if start is None else start,
+        supersede=bool(statement.single_valued) and not triple.predicate.startswith(NEGATION),
+        confidence=triple.confidence * episode.confidence,
+        extractor=extractor,
+    )
+
+
+def _believed(belief: StatedBelief, episode: Heard, extractor: str) -> events.BeliefAsserted:
+    return events.BeliefAsserted(
+        text=checks.text(belief.claim, "a claim"),
+        confidence=checks.fraction(belief.confidence, "confidence") * episode.confidence,
+        valid_from=episode.at,
+        extractor=extractor,
+        **({} if belief.statement is None else triple_fields(triple_of(belief.statement))),
+    )
