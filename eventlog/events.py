@@ -346,6 +346,36 @@ class UnlearnTargeted(Event):
 
 
 @dataclass(slots=True)
+class UnlearnExtended(Event):
+    """Episodes that were derived from an unlearn's selection while it was being made."""
+
+    kind = "unlearn_extended"
+    audit_id: int
+    scopes: list[str]
+    events: list[int]
+    counts: dict[str, int]
+
+
+@dataclass(slots=True)
+class LineageShared(Event):
+    """From here on, this partition may hold episodes that derive from another scope's."""
+
+    kind = "lineage_shared"
+    partition: int
+
+
+@dataclass(slots=True)
+class CopyTaken(Event):
+    """A fork or an export was made. No purge of this store reaches it."""
+
+    kind = "copy_taken"
+    form: str  # "fork" or "export"
+    location: str
+    position: dict[str, int]  # the last sequence number that was copied from each log
+    store_id: str | None = None  # of a fork
+
+
+@dataclass(slots=True)
 class Restored(Event):
     kind = "restored"
     audit_id: int

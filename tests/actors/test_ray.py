@@ -95,7 +95,7 @@ def test_a_call_delivered_twice_takes_effect_once(db, monkeypatch):
 def test_an_encoder_that_cannot_be_pickled_is_refused(db):
     encoder = toy_encoder("locked")
     encoder.lock = threading.Lock()
-    with pytest.raises(InvalidInputError, match="pickled"):
+    with pytest.raises(InvalidInputError, match="picklable"):
         db.migrate_encoders(encoder)
     assert db.flush() == []
 

@@ -38,8 +38,8 @@ def assert_isolated(db, other):
     theirs = other.observe("ferry zygomycosis", source="zygomycosis")
     other.learn("Ana", "treated_for", "zygomycosis", source_episodes=[theirs])
     audit = other.unlearn(UnlearnTarget.session("zygomycosis"), "zygomycosis").audit_id
-    assert "zygomycosis" not in every_read(db, "ferry zygomycosis", "Ana", theirs)
     assert (db.state_digest(), scored(db.recall("ferry zygomycosis")), db.stats()) == before
+    assert "zygomycosis" not in every_read(db, "ferry zygomycosis", "Ana", theirs)
     assert db.unlearn_history() == []
     assert db.sql("select name from scopes")["name"].to_pylist() == [db.scope_name]
     with pytest.raises(NotFoundError):

@@ -13,7 +13,8 @@ def rows(db, statement, **options):
 @pytest.mark.parametrize("view", ["events", "episodes", "facts", "scopes", "unlearns"])
 def test_a_new_store_has_empty_views(open_local, view):
     db = open_local()
-    assert rows(db, f"select * from {view}") == rows(db, f"select * from {view}", all_scopes=True) == []
+    assert rows(db, f"select * from {view}") == []
+    assert len(rows(db, f"select * from {view}", all_scopes=True)) == (view == "events")  # its creation
 
 
 def test_the_episodes_view(db, clock):
