@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
@@ -33,6 +34,9 @@ class Config(BaseModel):
     max_episode_signatures: Count = 10_000_000
     encode_wait: Duration = timedelta(seconds=5)
     tombstone_retention: Duration = timedelta(days=30)
+    auto_purge: StrictBool = True
+    enable_signed_audit: StrictBool = False
+    audit_key: Path | None = None
     multi_valued_predicates: frozenset[str] = frozenset()
     similarity_threshold_tier_b: Fraction = 0.6
     similarity_threshold_tier_c: Fraction = 0.3
