@@ -1,0 +1,52 @@
+"""What the benchmarks share: timing, the bare write that durable ones are compared with, and tables."""
+
+import itertools
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_NUMBERS = itertools.count()
+_SCHEMA = pa.schema([("seq", pa.int64()), ("text", pa.string())])
+
+
+def timed(function, *arguments, **keywords):
+    """The milliseconds that one call takes."""
+    started = time.perf_counter()
+    function(*arguments, **keywords)
+    return (time.perf_counter() - started) * 1000
+
+
+def percentiles(samples):
+    """The median and the 95th percentile."""
+    return tuple(np.percentile(samples, [50, 95]).tolist())
+
+
+def bare_parquet_write(folder, text="one short line"):
+    """The least that makes one row durable under a new name: write, fsync, link, fsync the folder."""
+    number = next(_NUMBERS)
+    temporary, final = Path(folder, f"{number}.tmp"), Path(folder, f"{number}.parquet")
+    with temporary.open("xb") as file:
+        pq.write_table(pa.table({"seq": [number], "text": [text]}, _SCHEMA), file)
+        file.flush()
+        os.fsync(file.fileno())
+    os.link(temporary, final)
+    temporary.unlink()
+    descriptor = os.open(folder, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def print_table(header, rows):
+    """As Markdown. Floats get three significant digits."""
+    cells = [
+        header,
+        *([f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows),
+    ]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
+    for row in [cells[0], ["-" * width for width in widths], *cells[1:]]:
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
+    print()
