@@ -63,6 +63,11 @@ class Connection:
         self._closer = weakref.finalize(self, _close_in, self._pid, self._runtime)
 
     @property
+    def present(self) -> "Connection":
+        """This one, or the one that a view of the past was opened from."""
+        return self
+
+    @property
     def is_open(self) -> bool:
         return self._closer.alive and os.getpid() == self._pid
 

@@ -63,6 +63,8 @@ class Config(BaseModel):
             raise InvalidInputError(_explain(error.errors()[0])) from None
         if self.ray_address is not None and self.runtime != "ray":
             raise InvalidInputError('ray_address needs runtime="ray"')
+        if self.audit_key is not None and not self.enable_signed_audit:
+            raise InvalidInputError("audit_key needs enable_signed_audit=True")
 
     def changed(self, **options: Any) -> "Config":
         return Config(**{**{name: getattr(self, name) for name in self.model_fields_set}, **options})

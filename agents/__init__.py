@@ -4,6 +4,8 @@ from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.config import Config
 from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnReport
 from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
+from mnemolog.actors.proof.signing import create_audit_key
 from mnemolog.actors.requests.beliefs import RevisionReport
 from mnemolog.actors.requests.consolidation import ConsolidationReport
 from mnemolog.actors.requests.upkeep import Stats
@@ -90,6 +92,8 @@ __all__ = [
     "BeliefMatch",
     "BeliefRevision",
     "CalibrationError",
+    "Certificate",
+    "CertificateCheck",
     "ClosedError",
     "ClusterError",
     "CommitUnknownError",
@@ -162,4 +166,5 @@ __all__ = [
     "Visibility",
     "bind_pair",
     "bundle",
+    "create_audit_key",
 ]

@@ -166,6 +166,8 @@ class AsyncMemory:
     state_digest = _awaited(Memory.state_digest)
     replay = _awaited(Memory.replay)
     verify = _awaited(Memory.verify)
+    audit = _awaited(Memory.audit)
+    check_audit = _awaited(Memory.check_audit)
     sql = _awaited(Memory.sql)
     stats = _awaited(Memory.stats)
     migrate_encoders = _awaited(Memory.migrate_encoders)

@@ -16,6 +16,7 @@ from mnemolog.api.erasure import ErasureMethods
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.knowledge import KnowledgeMethods
 from mnemolog.api.procedures import ProcedureMethods
+from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
 from mnemolog.api.self_model import SelfModelMethods
 from mnemolog.api.senses import SenseMethods
@@ -40,6 +41,7 @@ class Memory(
     SelfModelMethods,
     ErasureMethods,
     StoreMethods,
+    ProofMethods,
 ):
     """Long-term memory for one agent. Safe to share between threads; processes each open their own.
 

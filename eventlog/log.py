@@ -9,8 +9,9 @@ segment at or below the floor.
 """
 
 import contextlib
+import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -46,11 +47,22 @@ class Snapshot(NamedTuple):
 
 
 class Log:
-    def __init__(self, storage: Storage, number: int, folder: str, genesis: bytes) -> None:
+    def __init__(
+        self,
+        storage: Storage,
+        number: int,
+        folder: str,
+        genesis: bytes,
+        limit: int = sys.maxsize,
+        before_first_manifest: Callable[[], None] | None = None,
+    ) -> None:
+        """No row past `limit` is read, though `head` follows the log."""
         self.storage = storage
         self.number = number
         self.folder = folder
         self.genesis = genesis
+        self.limit = limit
+        self._before_first_manifest = before_first_manifest
         self.head = Head(0, genesis)
         self.manifest = Manifest(0, self.head, ())
         self.tail: list[Segment] = []
@@ -124,7 +136,7 @@ class Log:
 
         `head` moves on if a pack turns out to have been replaced.
         """
-        until = self.head.seq if until is None else until
+        until = min(self.head.seq if until is None else until, self.limit)
         for table in self._packed(scopes, after, until):
             for start in range(0, len(table), _ROWS_AT_ONCE):
                 yield to_rows(table.slice(start, _ROWS_AT_ONCE))
@@ -132,7 +144,7 @@ class Log:
 
     def tables(self, scopes: Collection[str] | None = None, after: int = 0) -> Iterator[pa.Table]:
         """As `rows`, in columns. Each table's sequence numbers lie past those of the one before."""
-        until = self.head.seq
+        until = min(self.head.seq, self.limit)
         yield from self._packed(scopes, after, until)
         yield to_table([row for row in self._unpacked(scopes, after) if row.seq <= until])
 
@@ -211,6 +223,8 @@ class Log:
     def _adopt(self, manifest: Manifest) -> None:
         if manifest is self.manifest:
             return
+        if not self.manifest.number and self._before_first_manifest is not None:
+            self._before_first_manifest()
         remaining = [segment for segment in self.tail if segment.rows[0].seq > manifest.floor.seq]
         self.manifest, self.head = manifest, manifest.floor
         self.tail, self._tail_by_scope = [], defaultdict(list)

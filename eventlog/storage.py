@@ -15,9 +15,9 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NoReturn, Protocol
 
-from mnemolog.eventlog.errors import CommitUnknownError, IoError
+from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, IoError
 
 TEMPORARY_PREFIX = ".tmp-"
 _CREATE_ATTEMPTS = 20
@@ -122,6 +122,35 @@ class LocalStorage:
                 else:
                     self._stalled.add(folder)
             yield
+
+
+class ReadOnlyStorage:
+    """Under a view of the past. A writer is stopped when it asks for its turn, before it decides anything."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    @property
+    def location(self) -> str:
+        return self._storage.location
+
+    def read(self, name: str, start: int = 0, length: int = -1) -> bytes | None:
+        return self._storage.read(name, start, length)
+
+    def list(self, folder: str) -> list[str]:
+        return self._storage.list(folder)
+
+    def create(self, name: str, data: bytes) -> NoReturn:
+        self.turn(name)
+
+    def delete(self, folder: str, names: Sequence[str]) -> NoReturn:
+        self.turn(folder)
+
+    def sync(self, folder: str) -> NoReturn:
+        self.turn(folder)
+
+    def turn(self, folder: str) -> NoReturn:
+        raise InvalidInputError("this handle shows the past and is read-only; to write from there, use fork")
 
 
 def _lock(descriptor: int, wait_seconds: float) -> bool:

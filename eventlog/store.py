@@ -1,15 +1,24 @@
 """A store's header: its format version, its number of partitions and the key for its opaque ids."""
 
+import copy
 import re
 import secrets
+import sys
+from collections.abc import Mapping
 from hashlib import blake2b, sha256
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from mnemolog.eventlog import documents
-from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError, NotFoundError, SchemaMismatchError
+from mnemolog.eventlog.errors import (
+    ClosedError,
+    DamagedLogError,
+    InvalidInputError,
+    NotFoundError,
+    SchemaMismatchError,
+)
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import CONTROL
-from mnemolog.eventlog.storage import TEMPORARY_PREFIX, Storage
+from mnemolog.eventlog.storage import TEMPORARY_PREFIX, ReadOnlyStorage, Storage
 
 FORMAT_VERSION = 1
 DEFAULT_PARTITIONS = 16
@@ -28,7 +37,8 @@ class Store:
         self.id: str = header["id"]
         self.partitions: int = header["partitions"]
         self._key = bytes.fromhex(header["key"])
-        self._checksum = documents.checksum(header)
+        self._header = header
+        self._limits: Mapping[int, int] | None = None
         if partitions not in (None, self.partitions):
             raise InvalidInputError(
                 f"the store has {self.partitions} partitions, not {partitions}; that is fixed at creation"
@@ -38,11 +48,30 @@ class Store:
     def partition_numbers(self) -> range:
         return range(1, self.partitions + 1)
 
+    @property
+    def log_numbers(self) -> range:
+        return range(CONTROL, self.partitions + 1)
+
     def log(self, number: int) -> Log:
         """A new, independent reader and writer of one log."""
-        name = "control" if number == CONTROL else f"p{number:04d}"
-        genesis = sha256(f"{self._checksum}/{name}".encode()).digest()
-        return Log(self.storage, number, f"log/{name}", genesis)
+        limit = sys.maxsize if self._limits is None else self._limits.get(number, 0)
+        # An import brings a header and a control manifest, and every read and write consults that log.
+        check = self._require_same_header if number == CONTROL else None
+        folder = f"log/{log_name(number)}"
+        return Log(self.storage, number, folder, genesis_of(self._header, number), limit, check)
+
+    def until(self, seqs: Mapping[int, int]) -> Self:
+        """A read-only view in which each log ends at its sequence number here, or else is empty."""
+        view = copy.copy(self)
+        view.storage, view._limits = ReadOnlyStorage(self.storage), dict(seqs)
+        return view
+
+    def header_for_copy(self) -> dict[str, Any]:
+        """A copy has an id of its own. It keeps the key, so scope ids and idempotency keys still hold."""
+        return {**self._header, "id": secrets.token_hex(16)}
+
+    def shares_origin_with(self, other: "Store") -> bool:
+        return self._key == other._key
 
     def scope_id(self, name: str, space: str | None = None) -> str:
         """A scope's opaque id. It starts with the scope's partition, the same in every store.
@@ -59,6 +88,24 @@ class Store:
         """What an envelope keeps of a caller's idempotency key."""
         return blake2b(f"{scope_id}/{key}".encode(), key=self._key, digest_size=16, person=b"key").digest()
 
+    def _require_same_header(self) -> None:
+        data = self.storage.read(HEADER)
+        if data is not None and documents.load(data, HEADER).get("id") != self.id:
+            raise ClosedError("an import has replaced this store since it was opened; open it again")
+
+
+def log_name(number: int) -> str:
+    return "control" if number == CONTROL else f"p{number:04d}"
+
+
+def genesis_of(header: dict[str, Any], number: int) -> bytes:
+    return sha256(f"{documents.checksum(header)}/{log_name(number)}".encode()).digest()
+
+
+def contents_of(storage: Storage) -> set[str]:
+    """What a store's folder holds, apart from clutter and unfinished work."""
+    return {name for name in storage.list("") if not name.startswith(TEMPORARY_PREFIX)} - _CLUTTER
+
 
 def partition_of(scope_id: str) -> int:
     return int(scope_id[:4])
@@ -67,7 +114,7 @@ def partition_of(scope_id: str) -> int:
 def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str, Any]:
     # Listed before the header is read: if another process is creating the store right now, whatever
     # it adds after the header is either not listed or comes with a header that we then find.
-    entries = set(storage.list("")) - _CLUTTER
+    entries = contents_of(storage)
     logs = [name for name in storage.list("log") if not name.startswith(TEMPORARY_PREFIX)]
     data = storage.read(HEADER)
     if data is None:
@@ -88,10 +135,14 @@ def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str,
         data = storage.read(HEADER) or b""
     if mode == "create":
         raise InvalidInputError(f"there is already a store at {storage.location}")
+    return decode_header(data, storage.location)
+
+
+def decode_header(data: bytes, location: str) -> dict[str, Any]:
     version = documents.parse(data, HEADER).get("format")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise SchemaMismatchError(
-            f"{storage.location}/{HEADER} has format version {version}, newer than this release's "
+            f"{location}/{HEADER} has format version {version}, newer than this release's "
             f"{FORMAT_VERSION}; upgrade Mnemolog"
         )
     match documents.load(data, HEADER):

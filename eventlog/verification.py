@@ -1,11 +1,17 @@
 """Reading a log while recomputing every hash in it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from mnemolog.eventlog.chain import Head, chain_hash, content_hash
 from mnemolog.eventlog.errors import DamagedLogError
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import Row, event_id, to_rows
+from mnemolog.eventlog.segments import segment_seq
+from mnemolog.eventlog.storage import TEMPORARY_PREFIX
 
 _ROWS_AT_ONCE = 8192
 
@@ -18,18 +24,43 @@ def checked_rows(log: Log) -> Iterator[Sequence[Row]]:
         for start in range(0, len(table), _ROWS_AT_ONCE):
             rows = to_rows(table.slice(start, _ROWS_AT_ONCE))
             for row in rows:
-                if problem := _problem(row, log.number, head):
+                if problem := problem_with(row, log.number, head):
                     raise DamagedLogError(f"{log.folder} is damaged: event {head.seq + 1} {problem}")
                 head = Head(row.seq, row.chain_hash)
             yield rows
-    if head != expected:
+    if head != expected and head.seq != log.limit:
         raise DamagedLogError(f"{log.folder} is damaged: its events do not end where its manifest says")
     for pack in log.manifest.packs:
         if log.storage.read(f"{log.folder}/{pack.name}", pack.size_on_disk, 1):
             raise DamagedLogError(f"{log.folder}/{pack.name} is damaged: it is longer than it was written")
 
 
-def _problem(row: Row, log: int, before: Head) -> str | None:
+def strays_holding(log: Log, content_hashes: Collection[bytes]) -> list[str]:
+    """The files beside the log that hold the content of any of these events."""
+    if not content_hashes:
+        return []
+    listed, wanted = {pack.name for pack in log.manifest.packs}, pa.array(list(content_hashes), pa.binary())
+    found = []
+    for name in sorted(set(log.storage.list(log.folder)) - listed):
+        in_tail = (segment_seq(name) or 0) > log.manifest.floor.seq
+        if not in_tail and (".parquet" in name or name.startswith(TEMPORARY_PREFIX)):
+            path = f"{log.folder}/{name}"
+            if _holds_any(log.storage.read(path) or b"", wanted):
+                found.append(path)
+    return found
+
+
+def _holds_any(data: bytes, content_hashes: pa.Array) -> bool:
+    try:
+        table = pq.ParquetFile(pa.BufferReader(data)).read(["content_hash", "salt"], use_threads=False)
+        held = table["content_hash"].filter(pc.is_valid(table["salt"]))
+    except (pa.ArrowException, OSError, KeyError):
+        return False  # swept meanwhile, or still being written
+    return bool(pc.any(pc.is_in(held, content_hashes)).as_py())
+
+
+def problem_with(row: Row, log: int, before: Head) -> str | None:
+    """Why a row cannot follow `before`, if it cannot."""
     if row.seq != before.seq + 1 or row.id != event_id(log, row.seq):
         return "is missing or out of order"
     if chain_hash(before.hash, row) != row.chain_hash:

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mnemolog.actors import sql, verify
+from mnemolog.actors import sql
 from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
@@ -55,10 +55,6 @@ class StoreMethods(Handle):
             events=sum(part.events for part in parts),
             seconds=time.perf_counter() - started,
         )
-
-    def verify(self) -> verify.VerifyReport:
-        """Check every file and hash of the whole store."""
-        return verify.verify(self._client.connection.open_store)
 
     def sql(self, statement: str, *, all_scopes: bool = False) -> pa.Table:
         """Run one SELECT on this scope's log with DuckDB. Unlearned content is not there to be seen."""

@@ -11,7 +11,7 @@ import typer
 
 from mnemolog import __version__
 from mnemolog.cli import exits, options, output
-from mnemolog.cli.commands import demo, episodes, erasure, ingest, store
+from mnemolog.cli.commands import demo, episodes, erasure, ingest, proof, store
 from mnemolog.cli.options import Common
 from mnemolog.eventlog import diagnostics
 
@@ -27,7 +27,8 @@ _COMMANDS: tuple[Command, ...] = (
     erasure.purge,
     store.stats,
     store.sql,
-    store.verify,
+    proof.verify,
+    proof.audit,
     store.replay,
     store.migrate,
 )

@@ -10,7 +10,7 @@ from mnemolog import EncoderError, Memory, MnemologError, UnlearnTarget
 from mnemolog.cli import progress
 from mnemolog.cli.commands.episodes import fact_rows, spoken
 from mnemolog.cli.commands.erasure import erased, unlearned
-from mnemolog.cli.commands.store import intact
+from mnemolog.cli.commands.proof import intact
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common
 from mnemolog.cli.output import Result

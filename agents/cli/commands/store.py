@@ -8,16 +8,14 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from mnemolog import DamagedLogError, EncoderError, InvalidInputError, VerifyReport
-from mnemolog.actors import verify as verification
-from mnemolog.actors.client import storage_at
+from mnemolog import EncoderError, InvalidInputError
 from mnemolog.actors.control_log import ControlLog
-from mnemolog.cli import jobs, output, progress, views
+from mnemolog.cli import jobs, progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
-from mnemolog.eventlog.store import FORMAT_VERSION, Store
+from mnemolog.eventlog.store import FORMAT_VERSION
 
 SQL_ROWS_SHOWN = 1_000
 
@@ -102,30 +100,6 @@ def _distinct(names: list[str]) -> list[str]:
             name += "_"
         distinct.append(name)
     return distinct
-
-
-def verify(common: Common, store: StoreArgument) -> Result:
-    """Check every file and hash of the store. Exit 1 on damage.
-
-    \b
-    Example:
-      mnemolog verify ./memory --json
-    """
-    try:
-        with progress.bar("Verifying"):
-            report = verification.verify(Store(storage_at(store)))
-    except DamagedLogError as error:  # in the header, without which no log can be checked
-        report = VerifyReport([str(error)], events=0, erased_events=0, head_hash="")
-    document = {"ok": report.ok, **output.plain(report)}
-    if report.ok:
-        details = {"Events with their content purged": report.erased_events, "Head hash": report.head_hash}
-        return Result(document, [intact(report), details])
-    failure = DamagedLogError(f"{store} is damaged: {count(len(report.problems), 'problem')} found")
-    return Result(document, report.problems, failure=failure)
-
-
-def intact(report: VerifyReport) -> str:
-    return f"The store is intact: {count(report.events, 'event')} checked."
 
 
 def replay(common: Common, store: StoreArgument) -> Result:

@@ -22,6 +22,7 @@ READERS = [
     "stats",
     "sql select",
     "verify",
+    "audit 1",
     "replay",
     "migrate",
 ]

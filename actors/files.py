@@ -1,0 +1,64 @@
+"""The files that an operator names: certificates, keys, exports and forks. None may lie in the store."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from mnemolog.eventlog.errors import InvalidInputError, IoError
+from mnemolog.eventlog.storage import TEMPORARY_PREFIX, LocalStorage
+from mnemolog.eventlog.store import Store
+
+FilePath = str | os.PathLike[str]
+PRIVATE, PUBLIC = 0o600, 0o666
+
+
+def path_of(path: object, name: str) -> Path:
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str) or not text.strip() or "\0" in text or "://" in text:
+        raise InvalidInputError(f"{name} must be a path on a file system, not {path!r:.60}")
+    return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def outside(store: Store, path: object, name: str) -> Path:
+    checked = path_of(path, name)
+    if Path(os.path.realpath(checked)).is_relative_to(os.path.realpath(store.storage.location)):
+        raise InvalidInputError(f"{name} must lie outside the store, and {checked} is inside it")
+    return checked
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with open(path, "rb") as file:
+            yield file
+    except OSError as error:
+        raise InvalidInputError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+@contextlib.contextmanager
+def reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise IoError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextlib.contextmanager
+def writing(path: Path, mode: int, replace: bool = True) -> Iterator[BinaryIO]:
+    """The file appears whole and durable, or not at all."""
+    with reporting(path):
+        if path.exists() and not path.is_file():
+            raise InvalidInputError(f"{path} is not a regular file; name a file to write")
+        temporary = path.parent / f"{TEMPORARY_PREFIX}{secrets.token_hex(8)}"
+        try:
+            with open(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            (os.replace if replace else os.link)(temporary, path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    LocalStorage(path.parent).sync("")

@@ -1,0 +1,1 @@
+"""Certificates: what an auditor is told about an unlearn, and checking one against a store."""

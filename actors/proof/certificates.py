@@ -1,0 +1,223 @@
+"""Issuing and checking certificates. Both read the store's files, and trust nothing in memory."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mnemolog.actors import files
+from mnemolog.actors.config import Config
+from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.erasure.reports import report_of
+from mnemolog.actors.proof import page, signing
+from mnemolog.actors.verify import CheckedLog, VerifyReport, verify
+from mnemolog.eventlog import events, times
+from mnemolog.eventlog.anchors import Anchor, parse_anchor
+from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError, NotFoundError
+from mnemolog.eventlog.rows import CONTROL, seq_of
+from mnemolog.eventlog.store import Store
+from mnemolog.eventlog.verification import checked_rows
+from mnemolog.projections.control import Audit, Control
+
+_FORMAT = "mnemolog-certificate-1"
+_NOT_REACHED = [
+    "Backups and snapshots of the store's folder",
+    "Earlier versions of its files that a bucket or a file system keeps",
+    "Ray's spill files, swap, and the memory of running processes",
+    "Disk blocks that were freed but not overwritten",
+    "Forks and exports, and whatever agents or people did with what they had read",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Certificate:
+    """docs/proof.md lists the document's fields."""
+
+    document: dict[str, Any]
+
+    @property
+    def content_gone(self) -> bool:
+        """Whether the files were found to hold nothing of what the unlearn covers, nor its target."""
+        return bool(self.document["check"]["content_gone"])
+
+    def to_json(self) -> str:
+        return json.dumps(self.document, indent=2) + "\n"
+
+    def to_html(self) -> str:
+        return page.render(self.document, self.to_json())
+
+
+@dataclass(frozen=True, slots=True)
+class CertificateCheck:
+    problems: list[str]
+    signed: bool  # by the trusted key
+    content_gone: bool  # as found now
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def issue(store: Store, audit_id: int, config: Config, now: int) -> Certificate:
+    if config.enable_signed_audit and config.audit_key is None:
+        raise InvalidInputError("enable_signed_audit needs audit_key; create_audit_key makes one")
+    key = config.audit_key and signing.private_key(files.outside(store, config.audit_key, "the private key"))
+    report, found = _inspect(store, audit_in(store, audit_id), None)
+    if report.anchor is None:
+        raise DamagedLogError(f"no certificate is issued for a store that fails verify: {report.problems[0]}")
+    document = {
+        "format": _FORMAT,
+        "issued_at": _time(now),
+        **_record(store, audit_id, parse_anchor(report.anchor)),
+        "anchor": report.anchor,
+        "check": found,
+    }
+    return Certificate({**document, "signature": None if key is None else signing.signature(document, key)})
+
+
+def audit_in(store: Store, audit_id: int) -> Audit:
+    if (audit := ControlLog(store).current().audits.get(audit_id)) is None:
+        raise NotFoundError(f"there is no unlearn with audit id {audit_id}")
+    return audit
+
+
+def save(certificate: Certificate, path: Path) -> None:
+    for file_path, text in ((path, certificate.to_json()), (page_path(path), certificate.to_html())):
+        with files.writing(file_path, files.PUBLIC) as file:
+            file.write(text.encode(errors="backslashreplace"))
+
+
+def page_path(path: Path) -> Path:
+    return path.with_suffix(".html") if path.suffix == ".json" else Path(f"{path}.html")
+
+
+def check(store: Store, certificate: object, public_key: object) -> CertificateCheck:
+    document = _document(certificate)
+    if public_key is None:
+        if document["signature"] is not None:
+            raise InvalidInputError("the certificate is signed; give the public key that you trust")
+    elif document["signature"] is None:
+        return CertificateCheck(["the certificate is not signed"], False, False)
+    elif not signing.is_signed_by(document, signing.public_key(files.path_of(public_key, "the public key"))):
+        return CertificateCheck(["the certificate was changed, or signed with another key"], False, False)
+    try:
+        problems, content_gone = _compare(store, document)
+    except DamagedLogError as error:
+        problems, content_gone = [str(error)], False
+    return CertificateCheck(problems, public_key is not None, content_gone)
+
+
+def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool]:
+    if document["store_id"] != store.id:
+        return [f"the certificate is of the store {document['store_id']:.60}, not of {store.id}"], False
+    if (audit := ControlLog(store).current().audits.get(document["audit_id"])) is None:
+        return [f"the store has no unlearn with audit id {document['audit_id']}"], False
+    anchor = parse_anchor(document["anchor"])
+    if anchor.seqs.get(CONTROL, 0) < seq_of(audit.id):
+        return ["the certificate's anchor does not cover its unlearn"], False
+    report, found = _inspect(store, audit, anchor)
+    if not report.ok:
+        return report.problems, False
+    problems = [
+        f"the certificate's {name!r} is not what the store records"
+        for name, value in _record(store, audit.id, anchor).items()
+        if document.get(name) != value
+    ]
+    if document["check"].get("content_gone") and document["check"] != found:
+        problems.append("the certificate says that the content is gone, and the files do not bear it out")
+    if audit.restored_at is not None and document.get("status") != "restored":
+        problems.append(f"the unlearn was undone at {_time(audit.restored_at)}")
+    return problems, found["content_gone"]
+
+
+def _inspect(store: Store, audit: Audit, anchor: Anchor | None) -> tuple[VerifyReport, dict[str, Any]]:
+    """Verify the store, and count the unlearn's events that still have content."""
+    counts: Counter[str] = Counter()
+
+    def count(log: CheckedLog) -> None:
+        if log.number == CONTROL:
+            counts["target"] += int(np.count_nonzero((log.ledger.ids == audit.target_event) & ~log.erased))
+        else:
+            covered = ~log.ledger.alive_without(audit.selected)
+            counts["covered"] += int(np.count_nonzero(covered))
+            counts["left"] += int(np.count_nonzero(covered & ~log.erased))
+
+    report = verify(store, anchor, count)
+    return report, {
+        "events_covered": counts["covered"],
+        "events_with_content": counts["left"],
+        "target_erased": not counts["target"],
+        # Until a purge has finished, files that it has replaced may not have been deleted yet.
+        "content_gone": audit.purged_at is not None and not counts["left"] and not counts["target"],
+    }
+
+
+def _record(store: Store, audit_id: int, anchor: Anchor) -> dict[str, Any]:
+    """What the control log said at the anchor, so it stays the same however the store goes on."""
+    log = store.until(anchor.seqs).log(CONTROL)
+    log.refresh()
+    rows = [row for batch in checked_rows(log) for row in batch]
+    audit = Control().after(rows).audits[audit_id]
+    logged = [(row, events.to_event(row)) for row in rows]
+    # A copy holds nothing that was hidden when it was logged.
+    extensions = (
+        row.id for row, e in logged if isinstance(e, events.UnlearnExtended) and e.audit_id == audit_id
+    )
+    all_hidden_from = max(extensions, default=audit_id)
+    copies = [
+        {
+            "form": copy.form,
+            "location": copy.location,
+            "taken_at": _time(row.tx_time),
+            "may_hold_content": row.id < all_hidden_from or audit.restored_at is not None,
+        }
+        for row, copy in logged
+        if isinstance(copy, events.CopyTaken) and copy.store_id != store.id
+    ]
+    return {
+        "store_id": store.id,
+        "audit_id": audit_id,
+        "status": report_of(audit).status,
+        "target_kind": audit.event.target_kind,
+        "reason": audit.event.reason,
+        "requested_by": audit.event.requested_by,
+        "unlearned_at": _time(audit.at),
+        "restored_at": _time(audit.restored_at),
+        "purged_at": _time(audit.purged_at),
+        "counts": audit.event.counts,
+        "scopes": audit.event.scopes,
+        "event_ids": audit.selected.tolist(),
+        "copies": copies,
+        "not_reached": list(_NOT_REACHED),
+    }
+
+
+def _document(certificate: object) -> dict[str, Any]:
+    if isinstance(certificate, Certificate):
+        name, data = "the certificate", certificate.to_json().encode()
+    else:
+        with files.reading(path := files.path_of(certificate, "the certificate")) as file:
+            name, data = str(path), file.read()
+    try:
+        document = json.loads(data, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        document = None
+    match document:
+        case {"store_id": str(), "audit_id": int(), "anchor": str(), "check": dict(), "signature": _} if (
+            document.get("format") == _FORMAT
+        ):
+            return dict(document)
+    raise InvalidInputError(f"{name} is not a certificate in JSON, as audit writes it")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(fields := dict(pairs)) < len(pairs):  # a person would read one value, and the check another
+        raise ValueError
+    return fields
+
+
+def _time(micros: int | None) -> str | None:
+    return None if micros is None else times.to_datetime(micros).isoformat()

@@ -1,0 +1,113 @@
+"""Verifying a store, and certifying an unlearn."""
+
+from typing import Annotated
+
+import typer
+
+from mnemolog import Config, DamagedLogError, InvalidInputError, VerifyReport, create_audit_key
+from mnemolog.actors import files
+from mnemolog.actors import verify as verification
+from mnemolog.actors.client import storage_at
+from mnemolog.actors.proof import certificates
+from mnemolog.cli import output, progress
+from mnemolog.cli.opening import opened
+from mnemolog.cli.options import Common, StoreArgument
+from mnemolog.cli.output import Result
+from mnemolog.cli.views import count
+from mnemolog.eventlog.anchors import parse_anchor
+from mnemolog.eventlog.store import Store
+
+
+def verify(
+    common: Common,
+    store: StoreArgument,
+    anchor: Annotated[
+        str | None,
+        typer.Option(metavar="TEXT", help="From an earlier verify. Finds a cut-off or rewritten log."),
+    ] = None,
+) -> Result:
+    """Check every file and hash of the store. Exit 1 on damage.
+
+    \b
+    Examples:
+      mnemolog verify ./memory --json | jq -r .anchor > /elsewhere/anchor
+      mnemolog verify ./memory --anchor "$(cat /elsewhere/anchor)"
+    """
+    earlier = None if anchor is None else parse_anchor(anchor)
+    try:
+        with progress.bar("Verifying"):
+            report = verification.verify(Store(storage_at(store)), earlier)
+    except DamagedLogError as error:  # in the header, without which no log can be checked
+        report = VerifyReport([str(error)], events=0, erased_events=0, head_hash="")
+    document = {"ok": report.ok, **output.plain(report)}
+    if report.ok:
+        details = {"Events with their content purged": report.erased_events, "Head hash": report.head_hash}
+        agreed = [] if earlier is None else ["It has all that the given anchor vouches for."]
+        return Result(document, [intact(report), *agreed, details, f"Anchor: {report.anchor}"])
+    failure = DamagedLogError(f"{store} is damaged: {count(len(report.problems), 'problem')} found")
+    return Result(document, report.problems, failure=failure)
+
+
+def intact(report: VerifyReport) -> str:
+    return f"The store is intact: {count(report.events, 'event')} checked."
+
+
+def audit(
+    common: Common,
+    store: StoreArgument,
+    audit_id: Annotated[int | None, typer.Argument(metavar="[AUDIT_ID]", help="As unlearn printed.")] = None,
+    out: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The JSON; the page goes beside it. [certificate-AUDIT_ID.json]"),
+    ] = None,
+    key: Annotated[str | None, typer.Option(metavar="FILE", help="Sign with this private key.")] = None,
+    new_key: Annotated[bool, typer.Option("--new-key", help="First create --key, and FILE.pub.")] = False,
+    check: Annotated[str | None, typer.Option(metavar="FILE", help="Check this certificate.")] = None,
+    public_key: Annotated[
+        str | None, typer.Option(metavar="FILE", help="With --check: the key that you trust.")
+    ] = None,
+) -> Result:
+    """Write an unlearn's certificate, or check one. Exit 1 if it fails.
+
+    \b
+    Examples:
+      mnemolog audit ./memory 30000 --out request-17.json --key ~/audit.key --new-key
+      mnemolog audit ./memory --check request-17.json --public-key ~/audit.key.pub
+    """
+    if check is not None and (audit_id, out, key, new_key) == (None, None, None, False):
+        return _check(store, check, public_key)
+    if audit_id is None or check is not None or public_key is not None:
+        raise InvalidInputError("give either AUDIT_ID with --out and --key, or --check with --public-key")
+    if new_key and key is None:
+        raise InvalidInputError("--new-key needs --key, the file to create")
+    with opened(store, common) as (_, client), progress.bar("Verifying"):
+        whole = client.connection.store
+        path = files.outside(whole, f"certificate-{audit_id}.json" if out is None else out, "the certificate")
+        private = None if key is None else files.outside(whole, key, "the private key")
+        if private is not None and new_key:
+            certificates.audit_in(whole, audit_id)  # or a mistyped id would leave a key behind
+            create_audit_key(private)
+        config = Config(enable_signed_audit=private is not None, audit_key=private)
+        certificate = certificates.issue(whole, audit_id, config, client.connection.now())
+        certificates.save(certificate, path)
+    form = "unsigned" if private is None else "signed"
+    view = [f"Wrote the {form} certificate to {path}, and its page to {certificates.page_path(path)}."]
+    if new_key:
+        view.append(f"Give the auditor the public key, {private}.pub.")
+    status = certificate.document["status"]
+    warning = None if certificate.content_gone else f"the content is not erased: the unlearn is {status}"
+    return Result(certificate.document, view, warning)
+
+
+def _check(store: str, certificate: str, public_key: str | None) -> Result:
+    with progress.bar("Verifying"):
+        report = certificates.check(Store(storage_at(store)), certificate, public_key)
+    document = {"ok": report.ok, **output.plain(report)}
+    if not report.ok:
+        failure = DamagedLogError(f"{certificate} fails: {count(len(report.problems), 'problem')} found")
+        return Result(document, report.problems, failure=failure)
+    details = {
+        "Signature": "valid for the given key" if report.signed else "none",
+        "Content": "erased" if report.content_gone else "not erased",
+    }
+    return Result(document, ["The certificate agrees with the store.", details])

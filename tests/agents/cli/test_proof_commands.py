@@ -1,0 +1,35 @@
+import json
+
+
+def test_verify_takes_an_anchor(observe, on_store, store):
+    observe("one")
+    observe("two")
+    anchor = on_store("verify", "--json").json["anchor"]
+    assert f"Anchor: {anchor}\n" in on_store("verify", "--anchor", anchor).out
+    max(store.glob("log/p*/*.parquet")).unlink()
+    run = on_store("verify", "--anchor", anchor)
+    assert (run.code, "is cut off" in run.out) == (1, True)
+    assert "not an anchor" in on_store("verify", "--anchor", "x").error(2)
+
+
+def test_audit_writes_and_checks_a_certificate(observe, on_store, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    audit_id = on_store("unlearn", "--episode", observe("secret"), "--reason", "r", "--json").json["audit_id"]
+    assert "not erased" in on_store("audit", audit_id).err
+    assert (tmp_path / f"certificate-{audit_id}.html").exists()
+    on_store("purge", audit_id)
+    signing = "--out", "c.json", "--key", "key", "--new-key", "--json"
+    assert "no unlearn" in on_store("audit", 1, *signing).error(3)
+    document = on_store("audit", audit_id, *signing).json
+    assert json.loads((tmp_path / "c.json").read_text()) == document
+    checking = "audit", "--check", "c.json", "--public-key", "key.pub"
+    assert on_store(*checking, "--json").json == {
+        "ok": True,
+        "problems": [],
+        "signed": True,
+        "content_gone": True,
+    }
+    (tmp_path / "c.json").write_text(json.dumps({**document, "reason": "other"}))
+    assert "c.json fails" in on_store(*checking).error(1)
+    for wrong in [], [audit_id, "--check", "c.json"], [audit_id, "--new-key"]:
+        assert "--key" in on_store("audit", *wrong).error(2)
