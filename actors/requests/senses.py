@@ -45,9 +45,10 @@ def _embedding(engine: Engine, call: Call, episode: events.Observed) -> Embeddin
     return embedding
 
 
-def _surprise(scope: Scope, text: str, embedding: Embedding | None) -> Surprise:
+def _surprise(scope: Scope, episode: events.Observed, embedding: Embedding | None) -> Surprise:
     vectors = None if embedding is None else embedding.vectors
-    return surprise(scope, text, scope.signatures(telling_terms(text), vectors))
+    terms = telling_terms(f"{episode.text} {episode.speaker or ''}")  # as an episode's signature has them
+    return surprise(scope, episode.text, scope.signatures(terms, vectors), episode.speaker)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ class ScoreSurprise(Read[float]):
         return _embedding(engine, call, self.episode)
 
     def answer(self, scope: Scope, call: Call, prepared: Embedding | None) -> float:
-        return _surprise(scope, self.episode.text, prepared).score
+        return _surprise(scope, self.episode, prepared).score
 
 
 class _Sensing(NamedTuple):
@@ -82,7 +83,7 @@ class Sense(Command[int]):
         if (earlier := transaction.earlier(key := transaction.call.key())) is not None:
             return earlier
         event, (embedding, read) = self.episode, transaction.call.prepared
-        score, source = _surprise(scope, event.text, embedding)
+        score, source = _surprise(scope, event, embedding)
         if promoted := score >= transaction.config.surprise_threshold or source is None:
             source = stage_episode(transaction, event, read)
             if embedding is not None:  # so that the very next frame is compared with this one

@@ -88,9 +88,18 @@ class WorkingMemory(Folded[dict[str, dict[str, Entry]]]):
         return {entry.event.key: copy.deepcopy(entry.event.value) for entry in self.current(session, now)}
 
     def committed_as(self, episodes: set[int]) -> list[int]:
-        """The entries that became these episodes, and so hold the same words."""
-        cleared = (entry for entry in self.entries if isinstance(entry.event, events.ContextCleared))
-        return [entry.sources[0] for entry in cleared if entry.event.episode in episodes]
+        """The entries that became these episodes, with those they overwrote, which would come back."""
+        found: list[int] = []
+        versions: dict[tuple[str, str], list[int]] = {}  # since the key was last cleared
+        keys: dict[int, tuple[str, str]] = {}
+        for entry in self.entries:
+            if isinstance(entry.event, events.ContextSet):
+                keys[entry.id] = entry.event.session, entry.event.key
+                versions.setdefault(keys[entry.id], []).append(entry.id)
+            elif entry.sources[0] in keys:
+                ended = versions.pop(keys[entry.sources[0]], [])
+                found += ended if entry.event.episode in episodes else ()
+        return found
 
     def _start(self) -> dict[str, dict[str, Entry]]:
         return {}
