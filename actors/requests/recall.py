@@ -28,6 +28,7 @@ _DAY = 86_400 * 10**6
 class Recalled(NamedTuple):
     recall: Recall
     goals: list[str]  # those that biased it, for the shared scopes to use too
+    wordings: list[int]  # of the active goals, for its trace
 
 
 class _Prepared(NamedTuple):
@@ -42,6 +43,7 @@ class RecallQuery(Read[Recalled]):
     recall_id: int
     pattern: TriplePattern | None = None
     goals: list[str] | None = None  # if not the scope's own
+    keep_trace: bool = True  # or else the caller will, with `KeepTrace`
 
     def prepare(self, engine: Engine, call: Call) -> _Prepared:
         config, search = engine.config, search_of(self.query)
@@ -79,9 +81,14 @@ class RecallQuery(Read[Recalled]):
         if encoder not in (None, scope.encoder):
             raise encoders.mismatch(str(scope.encoder), str(encoder))
         result = recall(scope, cue, call.now)
-        for note in _notes(result, call.now, engine.config.track_access):
+        notes = _uses(result, call.now) if engine.config.track_access else []
+        trace, wordings = result.attention_trace, list[int]()
+        if trace is not None:
+            wordings = attention.wordings(scope.goals, result.active_goals)
+            notes += [_Note(*attention.event_of(trace, wordings))] if self.keep_trace else []
+        for note in notes:
             engine.outbox.post(call._replace(request=note))
-        return Recalled(result, [goal for goal, _ in cue.goals])
+        return Recalled(result, [goal for goal, _ in cue.goals], wordings)
 
 
 def _goal_descriptions(scope: Scope) -> list[str]:
@@ -94,23 +101,40 @@ class _Note(Command[None]):
     """Dropped if anything that it cites has been unlearned since the recall."""
 
     blind: ClassVar[bool] = True
-    event: events.Event
+    event: events.AttentionTraced | events.FactUsed
     sources: list[int]
 
     def decide(self, scope: Scope, transaction: Transaction) -> None:
-        if len(scope.ledger.surviving(self.sources)) == len(self.sources):
-            transaction.add(self.event, self.sources)
+        # A recall that is delivered twice leaves two notes.
+        mark = self.event.recall_id if isinstance(self.event, events.AttentionTraced) else self.event.day
+        key = transaction.key_hash(self.event.kind, f"{mark}/{self.sources}")
+        if transaction.earlier(key) is None and len(scope.ledger.surviving(self.sources)) == len(
+            self.sources
+        ):
+            transaction.add(self.event, self.sources, key)
 
 
-def _notes(result: Recall, now: int, track_access: bool) -> list[_Note]:
-    notes = []
-    if result.attention_trace is not None:
-        notes.append(_Note(*attention.event_of(result.attention_trace, result.active_goals)))
+def _uses(result: Recall, now: int) -> list[_Note]:
     today = now - now % _DAY
-    for match in result.semantic_atoms if track_access else ():
-        if match.atom.consolidated and match.atom.last_referenced < times.to_datetime(today):
-            notes.append(_Note(events.FactUsed(today), match.atom.assertions))
-    return notes
+    return [
+        _Note(events.FactUsed(today), match.atom.assertions)
+        for match in result.semantic_atoms
+        if match.atom.consolidated and match.atom.last_referenced < times.to_datetime(today)
+    ]
+
+
+@dataclass(frozen=True, slots=True)
+class KeepTrace(Read[None]):
+    """Hands the outbox a trace that could only be finished once the shared scopes had answered."""
+
+    trace: AttentionTrace
+    wordings: list[int]
+
+    def prepare(self, engine: Engine, call: Call) -> None:
+        engine.outbox.post(call._replace(request=_Note(*attention.event_of(self.trace, self.wordings))))
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> None:
+        pass
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,18 +8,16 @@ from dataclasses import dataclass, replace
 from typing import Unpack
 
 from mnemolog.actors import sharing
-from mnemolog.actors.requests.recall import GetTrace, RecallQuery
+from mnemolog.actors.requests.recall import GetTrace, KeepTrace, RecallQuery
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.mind.attention import after_merging
 from mnemolog.projections.search.query import Query, QueryFilters, search_of
 from mnemolog.projections.search.recall import merged
 from mnemolog.projections.search.results import AttentionTrace, Recall
-from mnemolog.projections.triples import (
-    TriplePattern,
-    Value,
-)
+from mnemolog.projections.triples import TriplePattern, Value
 
 _SHORT_NAMES = {"session": "session_id", "as_of": "valid_as_of"}
 
@@ -66,10 +64,16 @@ class RecallMethods(Handle):
     def _recall(self, query: Query, pattern: TriplePattern | None) -> Recall:
         started, client, search = time.perf_counter(), self._client, search_of(query)
         search.require_text()
-        result, goals = client.ask(RecallQuery(query, secrets.randbits(52), pattern))
-        if shared := sharing.shared_scopes(client):
+        now, shared = client.connection.now(), sharing.shared_scopes(client)
+        request = RecallQuery(query, secrets.randbits(52), pattern, keep_trace=not shared)
+        result, goals, wordings = client.ask(request, now)
+        if shared:
             parts = client.ask_scopes(RecallQuery(query.trace_attention(False), 0, pattern, goals), shared)
             result = merged(result, [part.recall for part in parts], search.k)
+            if result.attention_trace is not None:
+                trace = after_merging(result.attention_trace, {match.episode_id for match in result.matches})
+                client.ask(KeepTrace(trace, wordings), now)
+                result = replace(result, attention_trace=trace)
         return replace(result, elapsed_ms=(time.perf_counter() - started) * 1000)
 
 

@@ -4,7 +4,7 @@ A trace goes when any of its candidates is unlearned. It records what a reader d
 best-effort basis, so it is no part of the state digest.
 """
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import ClassVar
 
 from mnemolog.eventlog import events, times
@@ -12,6 +12,7 @@ from mnemolog.projections.digest import Digest
 from mnemolog.projections.hdc.vector import HV, bundle
 from mnemolog.projections.journal import Entry, Folded
 from mnemolog.projections.mind.goals import Goals
+from mnemolog.projections.search.lexical import text_signature
 from mnemolog.projections.search.query import from_json, search_of, to_json
 from mnemolog.projections.search.results import AttentionCandidate, AttentionTrace
 
@@ -31,7 +32,7 @@ class Attention(Folded[dict[int, Entry]]):
         ]
         window, at = search_of(query).recency_window, times.to_datetime(entry.time)
         return AttentionTrace(
-            recall_id, query, candidates, goal_signature(goals, event.goals), window, at, event.considered
+            recall_id, query, candidates, _signature(goals, event.goals), window, at, event.considered
         )
 
     def digest(self, digest: Digest) -> None:
@@ -45,12 +46,32 @@ class Attention(Folded[dict[int, Entry]]):
 
 
 def goal_signature(goals: Goals, ids: list[int]) -> HV | None:
-    signatures = [goals.state.goals[goal].signature for goal in ids if goal in goals.state.goals]
+    return _signature(goals, wordings(goals, ids))
+
+
+def wordings(goals: Goals, ids: list[int]) -> list[int]:
+    """The events that describe these goals now. A trace names them, so that no later revision alters it."""
+    return [goals.state.worded_by[goal] for goal in ids if goal in goals.state.worded_by]
+
+
+def _signature(goals: Goals, worded_by: list[int]) -> HV | None:
+    signatures = [text_signature(entry.event.text) for entry in map(goals.entry, worded_by) if entry]
     return bundle(signatures) if signatures else None
 
 
+def after_merging(trace: AttentionTrace, shown: set[int]) -> AttentionTrace:
+    """The trace of a recall whose places were then shared with other scopes' episodes."""
+    candidates = [
+        replace(one, retained=False, rejection_reason="outranked by shared memories")
+        if one.retained and one.episode_id not in shown
+        else one
+        for one in trace.candidates
+    ]
+    return replace(trace, candidates=candidates)
+
+
 def event_of(trace: AttentionTrace, goals: list[int]) -> tuple[events.AttentionTraced, list[int]]:
-    """The event that keeps a trace, and its sources."""
+    """The event that keeps a trace, and its sources. `goals` are from `wordings`."""
     figures = [list(astuple(candidate)[1:]) for candidate in trace.candidates]
     event = events.AttentionTraced(
         trace.id,

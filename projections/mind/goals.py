@@ -97,6 +97,7 @@ class Forest:
     children: dict[int | None, set[int]] = field(default_factory=dict)
     active: set[int] = field(default_factory=set)
     transitions: list[Transition] = field(default_factory=list)
+    worded_by: dict[int, int] = field(default_factory=dict)  # the event with each goal's description
 
     def lineage(self, goal: int | None) -> list[int]:
         """A goal and its ancestors."""
@@ -179,8 +180,11 @@ class Goals(Folded[Forest]):
                 updated_at=at,
             )
             state.put(entry.id, goal, entry.time)
+            state.worded_by[entry.id] = entry.id
         elif state.refusal(event, entry.sources) is None:  # a restore can make a later change illegal
             state.put(entry.sources[0], _revised(state.goals[entry.sources[0]], entry), entry.time)
+            if event.text is not None:
+                state.worded_by[entry.sources[0]] = entry.id
 
 
 def _criteria(pairs: Sequence[tuple[str, bool]]) -> list[SuccessCriterion]:

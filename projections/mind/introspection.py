@@ -88,9 +88,9 @@ def introspect(
     beliefs, goals = what_do_i_believe(scope, now, about, False), active_goals(scope, now)
     if about is not None:
         goals = [goal for goal in goals if _names(scope, graph.key_of(scope, about), goal.description)]
-    # Drift is counted from the vector at `since`, or from the first one there was.
+    # Drift is counted from the vector before `since`, or from the first one there was.
     snapshots = scope.self_snapshots()
-    earlier = [s for s in snapshots if since is not None and s.taken_at <= times.to_datetime(since)]
+    earlier = [s for s in snapshots if since is not None and s.taken_at < times.to_datetime(since)]
     return IntrospectionResult(
         learned=dict(Counter(event.kind.value for event in learning_log(scope, now, since, audits))),
         concepts=concepts,

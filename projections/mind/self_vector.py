@@ -1,11 +1,12 @@
 """The self-vector: a slow average of what a scope has experienced, epoch by epoch.
 
 Its 8,192 counters are integers and its bits are their signs. Each epoch moves the counters the share
-alpha of the way to the mean of its surviving episodes' signatures. After an unlearn they are folded
-again, since subtracting a bundle would not undo adding it.
+alpha of the way to the mean of its surviving episodes' signatures. They start at zero, so that the first
+epoch weighs no more than any other. After an unlearn they are folded again, since subtracting a bundle
+would not undo adding it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -27,6 +28,7 @@ _CACHED_FROM_ROWS = 256  # an epoch this large keeps its 64 KB of bit counts
 class SelfVectorTrigger(StrEnum):
     Consolidation = "consolidation"  # on its interval
     Manual = "manual"  # by `consolidate()`
+    Unlearn = "unlearn"  # agidb's name; no snapshot has it, since an unlearn rewrites the history instead
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +42,9 @@ class SelfVectorSnapshot:
 
 @dataclass(slots=True)
 class _Fold:
-    epochs: int
-    counters: Array | None
-    snapshots: list[SelfVectorSnapshot]
+    epochs: int = 0
+    counters: Array | int = 0  # no array until there is an epoch, so an idle scope stays small
+    snapshots: list[SelfVectorSnapshot] = field(default_factory=list)
 
 
 class SelfVector:
@@ -51,13 +53,13 @@ class SelfVector:
     def __init__(self, ledger: Ledger, episodes: Episodes, gists: Gists, epochs: Epochs) -> None:
         self._ledger, self._episodes, self._gists, self._epochs = ledger, episodes, gists, epochs
         self._ledger_epoch = ledger.epoch
-        self._settled = _Fold(0, None, [])  # up to the first epoch that may still change
+        self._settled = _Fold()  # up to the first epoch that may still change
         self._bit_counts: dict[int, tuple[Mask, Array]] = {}
 
     def snapshots(self) -> list[SelfVectorSnapshot]:
         """One for each epoch that has a surviving episode. The caller must not change them."""
         if self._ledger_epoch != self._ledger.epoch:
-            self._ledger_epoch, self._settled = self._ledger.epoch, _Fold(0, None, [])
+            self._ledger_epoch, self._settled = self._ledger.epoch, _Fold()
         alive, settled = self._episodes.alive, self._settled
         while settled.epochs < len(self._epochs.final):
             rows = self._epochs.episode_rows(settled.epochs, settled.epochs)
@@ -68,7 +70,7 @@ class SelfVector:
 
     def snapshots_if(self, alive: Mask) -> list[SelfVectorSnapshot]:
         """What they would be if these episodes were the living ones."""
-        return self._fold(_Fold(0, None, []), alive)
+        return self._fold(_Fold(), alive)
 
     def _fold(self, fold: _Fold, alive: Mask) -> list[SelfVectorSnapshot]:
         while fold.epochs < len(self._epochs):
@@ -82,10 +84,8 @@ class SelfVector:
         if not (total := int(chunks.sum())):
             return
         mean = (2 * self._ones(rows.start, chunks > 0) - total) * _UNIT // total
-        alpha = round(rules.self_vector_alpha * _UNIT)
-        fold.counters = (
-            mean if fold.counters is None else fold.counters + (mean - fold.counters) * alpha // _UNIT
-        )
+        alpha = max(round(rules.self_vector_alpha * _UNIT), 1)
+        fold.counters = fold.counters + (mean - fold.counters) * alpha // _UNIT
         signature = HV(bits.pack(2 * fold.counters + bits.unpack(bits.TIE_BREAK) > 0))
         trigger = SelfVectorTrigger.Manual if rules.manual else SelfVectorTrigger.Consolidation
         drift = signature.hamming(latest(fold.snapshots))
