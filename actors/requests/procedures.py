@@ -13,6 +13,7 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Array
 from mnemolog.projections.mind import procedure_search
 from mnemolog.projections.mind.procedures import (
+    REFERENCE,
     ExecutionTrace,
     Procedure,
     ProcedureStats,
@@ -111,11 +112,14 @@ def _step_fields(step: object, fallbacks_left: int) -> dict[str, Any]:
     given = ProcedureStep(step) if isinstance(step, str) else checks.instance(step, "a step", ProcedureStep)
     if given.fallback is not None and not fallbacks_left:
         raise InvalidInputError(f"a step has at most {_MAX_FALLBACKS} fallbacks")
+    save_as = checks.optional_label(given.save_as, "save_as")
+    if save_as is not None and not REFERENCE.fullmatch(f"${save_as}"):
+        raise InvalidInputError(f'save_as must be a name like "total" or "step_2", not {save_as!r:.60}')
     return {
         "action": checks.label(given.action, "a step's action"),
         "tool": checks.optional_label(given.tool, "tool"),
         "parameters": checks.json_object(given.parameters, "parameters") or {},
         "expected_output": checks.optional_label(given.expected_output, "expected_output"),
-        "save_as": checks.optional_label(given.save_as, "save_as"),
+        "save_as": save_as,
         "fallback": None if given.fallback is None else _step_fields(given.fallback, fallbacks_left - 1),
     }

@@ -32,8 +32,7 @@ class ProcedureMethods(Handle):
         return self._client.ask(procedures.RecallProcedure(as_query(query, k)))
 
     def record_execution(self, p: int, trace: ExecutionTrace) -> None:
-        event = procedures.execution_event(checks.instance(trace, "trace", ExecutionTrace))
-        self._client.write(procedures.record, _id(p), event)
+        self._record(p, checks.instance(trace, "trace", ExecutionTrace))
 
     def procedure_stats(self, p: int) -> ProcedureStats:
         return self._client.look(procedures.stats, _id(p))
@@ -52,8 +51,13 @@ class ProcedureMethods(Handle):
         if (procedure := self.get_procedure(p)) is None:
             raise NotFoundError(f"there is no procedure {p} in this scope")
         trace = runner.run(procedure, tools, inputs)
-        self.record_execution(p, trace)
-        return replace(trace, executed_at=times.to_datetime(self._client.connection.now()))
+        return replace(trace, executed_at=times.to_datetime(self._record(p, trace)))
+
+    def _record(self, procedure: int, trace: ExecutionTrace) -> int:
+        """Returns the time that it is recorded with."""
+        event, now = procedures.execution_event(trace), self._client.connection.now()
+        self._client.ask(generic.Write(procedures.record, (_id(procedure), event), {}), now)
+        return now
 
 
 def _id(procedure: object) -> int:

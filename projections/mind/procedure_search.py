@@ -32,6 +32,8 @@ def find(scope: Scope, search: Search, vectors: Mapping[str, Array]) -> list[Pro
         scope.signatures(telling_terms(t), vectors.get(t))[0] for t in (search.text, *described.values())
     )
     relevance = likeness(bits.cosine(np.bitwise_count(np.stack(signatures) ^ cue).sum(axis=1)), coverage)
+    if not vectors:  # short texts' lexical signatures share their tie-breaks, even with no word in common
+        relevance[coverage == 0] = 0
     scored = []
     for procedure_id, fit in zip(described, relevance.tolist(), strict=True):
         if fit >= max(search.min_confidence, _MIN_RELEVANCE):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from mnemolog.projections.journal import Entry, Folded
 from mnemolog.projections.records import Provenance, provenance_of
 from mnemolog.projections.triples import name_key
 
+REFERENCE = re.compile(r"\$[^\W\d]\w*")  # a parameter that stands for an input or a saved result
 _RECENT_WEIGHT = 0.3
 
 
