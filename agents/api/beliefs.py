@@ -6,7 +6,7 @@ from mnemolog.actors.requests import beliefs
 from mnemolog.api.handle import Handle, concept_ref
 from mnemolog.eventlog import checks
 from mnemolog.projections.mind import introspection
-from mnemolog.projections.mind.belief_types import Belief, BeliefRevision, Stance
+from mnemolog.projections.mind.belief_types import BY_RULES, Belief, BeliefRevision, Stance
 from mnemolog.projections.semantic.graph import ConceptRef
 from mnemolog.workers.extraction.worker import CALLER
 from mnemolog.workers.judge import judge
@@ -33,7 +33,7 @@ class BeliefMethods(Handle):
             verdict, by, model = checks.member(stance, "stance", Stance), CALLER, None
         else:
             claim, text, speaker, verdict = client.look_settled(beliefs.case, belief, episode)
-            by, model = "rules", None
+            by, model = BY_RULES, None
             if llm is not None:
                 verdict, by, model = Stance(judge(llm, claim, text, speaker)), "llm", llm.model
         event = client.write(beliefs.revise, belief, episode, verdict, by, model)

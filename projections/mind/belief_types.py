@@ -14,6 +14,7 @@ from mnemolog.projections.search.lexical import text_signature
 from mnemolog.projections.triples import Triple, Value, triples_signature
 
 WITHDRAWN_BELOW = 0.5
+BY_RULES = "rules"  # the judge where there is neither a stance nor an LLM
 _SUPPORT_ODDS = 2.0
 _CONTRADICTION_ODDS = 3.0
 _PRIOR_LIMIT = 0.99  # a prior of 0 or 1 would be deaf to evidence

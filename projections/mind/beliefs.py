@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
@@ -17,6 +18,7 @@ from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.journal import Entry, Journal
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.mind.belief_types import (
+    BY_RULES,
     WITHDRAWN_BELOW,
     Belief,
     BeliefRevision,
@@ -26,7 +28,7 @@ from mnemolog.projections.mind.belief_types import (
 from mnemolog.projections.records import Provenance, provenance_of
 from mnemolog.projections.semantic.consolidation import Agreement, Consolidation
 from mnemolog.projections.semantic.epochs import Epochs
-from mnemolog.projections.semantic.facts import Facts, Statement
+from mnemolog.projections.semantic.facts import Facts, Known, Statement
 from mnemolog.projections.triples import StoredValue, in_words, name_key
 
 _PROMOTED_PRIOR = 0.5
@@ -51,7 +53,21 @@ class Held(NamedTuple):
     closed: bool  # withdrawn by the caller, not by evidence
     first_confidence: float
     revision_by_event: dict[int, BeliefRevision]
+    withdrawals: list[tuple[int, str]]  # the time and reason of each, also of those since reversed
     promoted_from: Statement | None = None
+    says: Statement | None = None  # its triple, if it has one
+
+    def copy(self) -> Held:
+        """One that a caller may change, which the ones kept for later reads are not."""
+        belief = self.belief
+        own = replace(
+            belief,
+            evidence=list(belief.evidence),
+            contradictions=list(belief.contradictions),
+            revision_log=list(belief.revision_log),
+            provenance=replace(belief.provenance, metadata=deepcopy(belief.provenance.metadata)),
+        )
+        return self._replace(belief=own)
 
     def holds_at(self, valid_time: int) -> bool:
         belief, moment = self.belief, times.to_datetime(valid_time)
@@ -63,13 +79,19 @@ class Held(NamedTuple):
         )
 
 
+class _Kept(NamedTuple):
+    version: object  # of all that it was worked out from, remarks apart
+    remarks: int
+    held: Held | None
+
+
 class Beliefs(Journal):
     folds: ClassVar[tuple[type[events.Event], ...]] = (
         events.BeliefAsserted,
         events.EvidenceJudged,
         events.BeliefWithdrawn,
     )
-    __slots__ = ("_by_claim", "_by_root", "_consolidation", "_epochs", "_facts", "claims")
+    __slots__ = ("_by_claim", "_by_root", "_consolidation", "_epochs", "_facts", "_keys", "claims")
 
     def __init__(
         self, ledger: Ledger, episodes: Episodes, facts: Facts, epochs: Epochs, consolidation: Consolidation
@@ -78,6 +100,7 @@ class Beliefs(Journal):
         self.claims: list[int] = []  # the rows that assert
         self._facts, self._epochs, self._consolidation = facts, epochs, consolidation
         self._by_claim: defaultdict[str, list[int]] = defaultdict(list)
+        self._keys: dict[int, str] = {}  # of each asserting event's claim
         self._by_root: defaultdict[int, list[int]] = defaultdict(list)
 
     def find(self, belief_id: int) -> Held | None:
@@ -91,60 +114,13 @@ class Beliefs(Journal):
         return self._by_claim.get(claim_key(claim), [])
 
     def asserted(self, claim: str, tx_time: int | None = None) -> Held | None:
-        """Assertions of one claim make one belief, and the latest sets its prior."""
-        entries = sorted(self.entries[row] for row in self.same_claim(claim) if self.alive[row])
-        entries = [entry for entry in entries if tx_time is None or entry.time <= tx_time]
-        if not entries:
-            return None
-        steps = [
-            _Step(
-                e.origin,
-                e.time,
-                "asserted again",
-                dict.fromkeys(self._ledger.surviving(e.sources), Stance.Supports),
-                e.event.confidence,
-            )
-            for e in entries
-        ]
-        event: events.BeliefAsserted = entries[-1].event
-        outline = Belief(
-            claim=event.text,
-            subject=event.subject,
-            predicate=event.predicate,
-            object=None if event.object is None else StoredValue(event.object, event.object_is_time).value,
-            t_valid_start=times.to_datetime(min(entry.event.valid_from for entry in entries)),
-            t_valid_end=times.optional_datetime(event.valid_until),
-            provenance=provenance_of(event),
-        )
-        return self._follow(outline, [entry.id for entry in entries], steps, tx_time)
+        """Assertions of one claim make one belief. The caller's latest sets its prior."""
+        held = self._kept(claim_key(claim), self._facts.known_at(tx_time))
+        return held and held.copy()
 
     def promoted(self, statement: Statement, tx_time: int | None = None) -> Held | None:
-        facts = self._facts
-        if not len(self._epochs):
-            return None
-        known = facts.known_at(tx_time)
-        agreement = self._consolidation.agreement(statement, known)
-        if agreement.belief_epoch is None or self._ledger.suppresses(facts.ids[agreement.rows]):
-            return None
-        if tx_time is not None and self._epochs[agreement.belief_epoch].rules.at > tx_time:
-            return None
-        periods = facts.timeline(statement.slot, known, [statement.object])
-        fact = facts.fact(
-            next(period for period in periods if period.statement == statement and period.latest)
-        )
-        outline = Belief(
-            claim=in_words(fact.subject, fact.predicate, fact.object),
-            subject=fact.subject,
-            predicate=fact.predicate,
-            object=fact.object,
-            t_valid_start=fact.t_valid_start,
-            t_valid_end=fact.t_valid_end,
-            provenance=Provenance("consolidation"),
-        )
-        held = self._follow(
-            outline, facts.ids[agreement.rows].tolist(), self._epoch_steps(agreement), tx_time
-        )
-        return held._replace(promoted_from=statement)
+        held = self._kept(statement, self._facts.known_at(tx_time))
+        return held and held.copy()
 
     def remarks_on(self, roots: Iterable[int]) -> list[int]:
         """The rows, alive or not, that judge or withdraw the belief with these roots."""
@@ -154,44 +130,121 @@ class Beliefs(Journal):
         self, claims: Iterable[str], statements: Iterable[Statement], tx_time: int | None = None
     ) -> list[Held]:
         """These beliefs, each once. An asserted one stands for a promoted one that says the same."""
-        held = list(
-            filter(None, (self.asserted(key, tx_time) for key in dict.fromkeys(map(claim_key, claims))))
-        )
-        graph = self._facts.graph
-        said = {graph.statement(triple.key) for one in held if (triple := one.belief.triple) is not None}
-        return held + list(
-            filter(None, (self.promoted(s, tx_time) for s in dict.fromkeys(statements) if s not in said))
-        )
+        return [held.copy() for held in self._gather(map(claim_key, claims), statements, tx_time)]
 
     def living_assertions(self) -> list[Entry]:
         return sorted(self.entries[row] for row in self.claims if self.alive[row])
 
     def everything(self) -> list[Held]:
-        promoted = self._consolidation.findings(0, len(self._epochs) - 1).beliefs if len(self._epochs) else []
-        return self.gather(
-            (entry.event.text for entry in self.living_assertions()),
-            (agreement.statement for agreement in promoted),
-        )
+        return [held.copy() for held in self.standing()]
+
+    def standing(self) -> list[Held]:
+        """As `everything`, for a reader that changes none of them and hands none out."""
+        touched = self._consolidation.touched(0, len(self._epochs) - 1) if len(self._epochs) else []
+        return self._gather((self._keys[entry.id] for entry in self.living_assertions()), touched, None)
 
     def digest(self, digest: Digest) -> None:
         super().digest(digest)
-        for held in self.everything():
+        for held in self.standing():
             digest.add(digest.ranks(held.roots), round(held.belief.confidence, 9), held.belief.withdrawn_at)
 
     def _index(self, row: int, entry: Entry) -> None:
         if isinstance(entry.event, events.BeliefAsserted):
             self.claims.append(row)
-            self._by_claim[claim_key(entry.event.text)].append(row)
+            key = self._keys[entry.id] = claim_key(entry.event.text)
+            self._by_claim[key].append(row)
         else:
             for root in (
                 entry.event.belief if isinstance(entry.event, events.EvidenceJudged) else entry.sources
             ):
                 self._by_root[root].append(row)
 
-    def _epoch_steps(self, agreement: Agreement) -> list[_Step]:
+    def _gather(
+        self, keys: Iterable[str], statements: Iterable[Statement], tx_time: int | None
+    ) -> list[Held]:
+        known = self._facts.known_at(tx_time)
+        held = list(filter(None, (self._kept(key, known) for key in dict.fromkeys(keys))))
+        said = {one.says for one in held}
+        unsaid = (statement for statement in dict.fromkeys(statements) if statement not in said)
+        return held + list(filter(None, (self._kept(statement, known) for statement in unsaid)))
+
+    def _kept(self, about: str | Statement, known: Known) -> Held | None:
+        """The belief with this claim's key, or promoted from this statement. Only news has it redone."""
+        version = (
+            len(self._by_claim.get(about, ()))
+            if isinstance(about, str)
+            else self._consolidation.version(about.slot)
+        )
+        memo: dict[str | Statement, _Kept] = known.memo.setdefault(Beliefs, {})
+        kept = memo.get(about)
+        if kept is None or kept.version != version or kept.remarks != self._remarks(kept.held):
+            held = self._asserted(about, known) if isinstance(about, str) else self._promoted(about, known)
+            kept = memo[about] = _Kept(version, self._remarks(held), held)
+        return kept.held
+
+    def _remarks(self, held: Held | None) -> int:
+        remarked = self._by_root
+        return 0 if held is None else sum(len(remarked[root]) for root in remarked.keys() & held.roots)
+
+    def _asserted(self, key: str, known: Known) -> Held | None:
+        entries = sorted(self.entries[row] for row in self._by_claim.get(key, ()) if self.alive[row])
+        entries = [entry for entry in entries if known.tx_time is None or entry.time <= known.tx_time]
+        if not entries:
+            return None
+        # An opinion in a later episode is evidence. It sets no prior and takes back no withdrawal.
+        leading = [entry for entry in entries if entry is entries[0] or entry.event.extractor is None]
+        priors = {entry.id: entry.event.confidence for entry in leading}
+        steps = [
+            _Step(
+                e.origin,
+                e.time,
+                "asserted again",
+                dict.fromkeys(self._ledger.surviving(e.sources) if e.sources else (), Stance.Supports),
+                priors.get(e.id),
+            )
+            for e in entries
+        ]
+        event: events.BeliefAsserted = leading[-1].event
+        outline = Belief(
+            claim=event.text,
+            subject=event.subject,
+            predicate=event.predicate,
+            object=None if event.object is None else StoredValue(event.object, event.object_is_time).value,
+            t_valid_start=times.to_datetime(min(entry.event.valid_from for entry in entries)),
+            t_valid_end=times.optional_datetime(event.valid_until),
+            provenance=provenance_of(event),
+        )
+        held = self._follow(outline, [entry.id for entry in entries], steps, known.tx_time)
+        triple = outline.triple
+        return held if triple is None else held._replace(says=self._facts.graph.statement(triple.key))
+
+    def _promoted(self, statement: Statement, known: Known) -> Held | None:
+        facts, agreement = self._facts, self._consolidation.agreement(statement, known)
+        if not self._consolidation.is_over(agreement.belief_epoch, known):
+            return None
+        if self._ledger.suppresses(roots := facts.ids[agreement.rows]):
+            return None
+        periods = facts.timeline(statement.slot, known, [statement.object])
+        period = next(period for period in periods if period.statement == statement and period.latest)
+        wording = facts.wording(period)
+        subject, predicate = wording.event.subject, wording.event.predicate
+        outline = Belief(
+            claim=in_words(subject, predicate, wording.value),
+            subject=subject,
+            predicate=predicate,
+            object=wording.value,
+            t_valid_start=times.to_datetime(period.start),
+            t_valid_end=times.optional_datetime(period.end),
+            provenance=Provenance("consolidation"),
+        )
+        held = self._follow(outline, roots.tolist(), self._epoch_steps(agreement, known), known.tx_time)
+        return held._replace(promoted_from=statement, says=statement)
+
+    def _epoch_steps(self, agreement: Agreement, known: Known) -> list[_Step]:
         """One step for the promotion, and one for each later epoch that brought evidence."""
         stances: defaultdict[int, dict[int, Stance]] = defaultdict(dict)
-        for stance, side in ((Stance.Supports, agreement.support), (Stance.Contradicts, agreement.against)):
+        against = self._consolidation.against(agreement.statement, known)
+        for stance, side in ((Stance.Supports, agreement.support), (Stance.Contradicts, against)):
             for origin, episode in side:
                 if episode is not None and (epoch := self._epochs.covering(origin)) is not None:
                     stances[max(epoch, agreement.belief_epoch or 0)][episode] = stance
@@ -216,6 +269,7 @@ class Beliefs(Journal):
         prior, first, closed = 0.0, 0.0, False
         confidence: float | None = None
         withdrawal: tuple[int, str] | None = None
+        withdrawals: list[tuple[int, str]] = []
         log: list[BeliefRevision] = []
         by_event: dict[int, BeliefRevision] = {}
         for step in steps:
@@ -235,6 +289,8 @@ class Beliefs(Journal):
             elif not closed:
                 refuted = confidence < min(WITHDRAWN_BELOW, prior)
                 withdrawal = (withdrawal or (step.time, "contradicted by the evidence")) if refuted else None
+            if withdrawal is not None and withdrawal not in withdrawals[-1:]:
+                withdrawals.append(withdrawal)
             if previous is None:
                 first = confidence
                 continue
@@ -266,18 +322,20 @@ class Beliefs(Journal):
             withdrawn_at=None if withdrawal is None else times.to_datetime(withdrawal[0]),
             withdrawal_reason=None if withdrawal is None else withdrawal[1],
         )
-        return Held(belief, roots, closed, first, by_event)
+        return Held(belief, roots, closed, first, by_event, withdrawals)
 
 
 def _step_of(entry: Entry) -> _Step:
     event = entry.event
     if isinstance(event, events.BeliefWithdrawn):
         return _Step(entry.origin, entry.time, event.text, {}, withdraws=True, event=entry.id)
+    # That the rules see no connection is no reason to drop what the episode already counts for.
+    abstains = event.judge == BY_RULES and event.stance == Stance.Unrelated
     return _Step(
         entry.origin,
         entry.time,
         event.stance,
-        {entry.sources[0]: Stance(event.stance)},
+        {} if abstains else {entry.sources[0]: Stance(event.stance)},
         model=event.model,
         event=entry.id,
     )

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ import numpy as np
 from mnemolog.eventlog import times
 from mnemolog.projections.control import Audit
 from mnemolog.projections.scope import Scope
+
+_EARLIEST = times.to_micros("0001-01-01", "the earliest time")
 
 
 class LearningKind(StrEnum):
@@ -46,11 +50,11 @@ class LearningEvent:
 
 def learning_log(scope: Scope, now: int, since: int | None, audits: list[Audit]) -> list[LearningEvent]:
     """Oldest first."""
-    start = -times.NEVER if since is None else since
+    start = _EARLIEST if since is None else since
     parts = (_episodes, _goals, _frames, _consolidations, _beliefs, _traces)
     log = [event for part in parts for event in part(scope, start)]
     log += [_unlearned(audit) for audit in audits if audit.at >= start]
-    return sorted(log, key=lambda event: event.at)
+    return sorted(log, key=attrgetter("at"))
 
 
 def _event(kind: LearningKind, about: int, time: int, **details: Any) -> LearningEvent:
@@ -60,10 +64,9 @@ def _event(kind: LearningKind, about: int, time: int, **details: Any) -> Learnin
 def _episodes(scope: Scope, since: int) -> list[LearningEvent]:
     episodes = scope.episodes
     rows = np.flatnonzero(episodes.alive & (episodes.tx_times >= since))
-    stored = zip(
-        episodes.ids[rows].tolist(), map(times.to_datetime, episodes.tx_times[rows].tolist()), strict=True
-    )
-    return [LearningEvent(LearningKind.EpisodeStored, episode, at) for episode, at in stored]
+    elapsed = episodes.tx_times[rows].astype("timedelta64[us]").tolist()  # far quicker than one by one
+    moments = map(times.to_datetime(0).__add__, elapsed)
+    return list(map(LearningEvent, repeat(LearningKind.EpisodeStored), episodes.ids[rows].tolist(), moments))
 
 
 def _goals(scope: Scope, since: int) -> Iterator[LearningEvent]:
@@ -84,24 +87,20 @@ def _frames(scope: Scope, since: int) -> Iterator[LearningEvent]:
 
 
 def _beliefs(scope: Scope, since: int) -> Iterator[LearningEvent]:
-    for held in scope.beliefs.everything():
+    start = times.to_datetime(since)
+    for held in scope.beliefs.standing():
         belief, about = held.belief, held.roots[0]
-        changes: list[tuple[LearningKind, datetime | None, dict[str, Any]]] = [
-            (
-                LearningKind.BeliefAsserted,
-                belief.t_tx_start,
-                {"claim": belief.claim, "confidence": held.first_confidence},
-            ),
-            *(
-                (LearningKind.BeliefRevised, r.timestamp, {"revision": r})
-                for r in belief.revision_log
-                if not r.withdrawal
-            ),
-            (LearningKind.BeliefWithdrawn, belief.withdrawn_at, {"reason": belief.withdrawal_reason}),
-        ]
-        for kind, at, details in changes:
-            if at is not None and times.to_micros(at, "time") >= since:
-                yield LearningEvent(kind, about, at, details)
+        if belief.t_tx_start is not None and belief.t_tx_start >= start:
+            details = {"claim": belief.claim, "confidence": held.first_confidence}
+            yield LearningEvent(LearningKind.BeliefAsserted, about, belief.t_tx_start, details)
+        for revision in belief.revision_log:
+            if not revision.withdrawal and revision.timestamp >= start:
+                yield LearningEvent(
+                    LearningKind.BeliefRevised, about, revision.timestamp, {"revision": revision}
+                )
+        for time, reason in held.withdrawals:
+            if time >= since:
+                yield _event(LearningKind.BeliefWithdrawn, about, time, reason=reason)
 
 
 def _traces(scope: Scope, since: int) -> Iterator[LearningEvent]:

@@ -2,12 +2,13 @@
 
 All of it is a function of the surviving assertions and of where the epochs lie among them. Episodes
 agree when they yield the same statement, never because their signatures are near. A run looks only at
-the statements that its own epoch touched.
+the statements that its own epoch touched, and at those of their assertions that it has not yet seen.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -17,7 +18,9 @@ from mnemolog.projections.columns import Mask
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.records import Fact
 from mnemolog.projections.semantic.epochs import Epochs
-from mnemolog.projections.semantic.facts import Facts, Known, Period, Statement
+from mnemolog.projections.semantic.facts import Assertion, Facts, Known, Period, Slot, Statement
+
+_Clashes = dict[Statement, list[tuple[int, Period]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +33,28 @@ class Contradiction:
 
 class Support(NamedTuple):
     origin: int
-    episode: int | None  # None for a fact that was learned without evidence
+    episode: int | None  # None where a fact that was learned without evidence counts against another
+
+
+class _Tally:
+    """A statement's surviving assertions, and the episodes behind them."""
+
+    __slots__ = ("earliest", "episodes", "latest", "rows", "seen", "support")
+
+    def __init__(self) -> None:
+        self.seen = 0  # how many rows, alive or not
+        self.rows: list[int] = []
+        self.support: list[Support] = []
+        self.episodes: set[int] = set()
+        self.earliest, self.latest = (times.NEVER, 0), (-times.NEVER, 0)  # by valid time, then order
 
 
 class Agreement(NamedTuple):
+    """Its lists are kept for later reads, so they must not be changed."""
+
     statement: Statement
     rows: list[int]  # its assertions, in order of origin
     support: list[Support]  # one for each episode, in order of origin
-    against: list[Support]
     atom_epoch: int | None
     belief_epoch: int | None
 
@@ -54,30 +71,55 @@ class Consolidation:
     def __init__(self, ledger: Ledger, facts: Facts, epochs: Epochs) -> None:
         self._ledger, self._facts, self._epochs = ledger, facts, epochs
 
+    def version(self, slot: Slot) -> object:
+        """Within one `Known.memo`, it changes whenever what was found about this slot may have."""
+        row, origin = self._facts.graph.newest.get(slot, (-1, 0))
+        return row, self._epochs.version(origin)
+
     def agreement(self, statement: Statement, known: Known) -> Agreement:
-        facts, epochs = self._facts, self._epochs
-        rows = self._rows(statement, known)
-        support = [pair for pair in self._support(rows) if pair.episode is not None]
-        atom_epoch = belief_epoch = None
-        against = self._support(self._against(statement, rows, known)) if support else []
-        for count, (origin, _) in enumerate(support, 1):
-            epoch = epochs.covering(origin)
-            if epoch is None or belief_epoch is not None:
+        kept: dict[Statement, tuple[object, Agreement]] = known.memo.setdefault(Agreement, {})
+        version, earlier = self.version(statement.slot), kept.get(statement)
+        if earlier is None or earlier[0] != version:
+            earlier = kept[statement] = version, self._agreement(statement, known)
+        return earlier[1]
+
+    def _agreement(self, statement: Statement, known: Known) -> Agreement:
+        epochs, tally = self._epochs, self._tally(statement, known)
+        atom_epoch = belief_epoch = opposed_from = None
+        for count, (origin, _) in enumerate(tally.support, 1):
+            if (epoch := epochs.covering(origin)) is None:
                 break
-            rules = epochs[epoch].rules
+            _, end, rules = epochs[epoch]
             if atom_epoch is None and count >= rules.min_evidence:
                 atom_epoch = epoch
-            if count >= rules.belief_threshold and not (against and against[0].origin < epochs[epoch].end):
-                belief_epoch = epoch
-        rows.sort(key=lambda row: facts.assertions[row].order)
-        return Agreement(statement, rows, support, against, atom_epoch, belief_epoch)
+            if belief_epoch is None and count >= rules.belief_threshold:
+                opposed_from = opposed_from or self._opposed_from(statement, known)
+                belief_epoch = epoch if opposed_from >= end else None
+            if atom_epoch is not None and opposed_from is not None:
+                break
+        return Agreement(statement, tally.rows, tally.support, atom_epoch, belief_epoch)
+
+    def against(self, statement: Statement, known: Known) -> list[Support]:
+        """One for each episode that contradicts it, in order of origin."""
+        assertions = self._facts.assertions
+        rows = (row for rival in self._rivals(statement, known) for row in rival)
+        first: dict[int, Support] = {}
+        for assertion in sorted((assertions[row] for row in rows), key=lambda a: a.order):
+            for episode in (cited := self._cited(assertion)):
+                first.setdefault(episode, Support(assertion.origin, episode))
+            if not cited:
+                first[-assertion.origin] = Support(assertion.origin, None)
+        return list(first.values())
 
     def atom(self, period: Period, known: Known) -> Agreement | None:
         """The agreement behind a period, if that period stands for a semantic atom."""
         if not (period.latest and len(self._epochs)):
             return None
         agreement = self.agreement(period.statement, known)
-        return None if agreement.atom_epoch is None else agreement
+        return agreement if self.is_over(agreement.atom_epoch, known) else None
+
+    def is_over(self, epoch: int | None, known: Known) -> bool:
+        return epoch is not None and (known.tx_time is None or self._epochs[epoch].rules.at <= known.tx_time)
 
     def fact(self, period: Period, known: Known, now: int) -> Fact:
         """An atom has the evidence of all its statement's periods, and fades while nobody uses it."""
@@ -88,7 +130,9 @@ class Consolidation:
         used_at = int(self._facts.used_at[agreement.rows].max())
         confidence = fact.confidence
         if fact.extracted:
-            confidence = (len(episodes) + 1) / (len(episodes) + len(agreement.against) + 2)
+            confidence = (len(episodes) + 1) / (
+                len(episodes) + len(self.against(period.statement, known)) + 2
+            )
             idle_spans = (now - used_at) / self._epochs[agreement.atom_epoch].rules.decay_after
             confidence *= 0.5**idle_spans if idle_spans >= 1 else 1
         return replace(
@@ -115,15 +159,14 @@ class Consolidation:
 
     def findings(self, first: int, last: int, among: list[Statement] | None = None) -> Findings:
         """What those epochs found, among some of the statements that they touched or among all."""
-        facts, known = self._facts, self._facts.known_at()
+        known = self._facts.known_at()
         touched = self.touched(first, last) if among is None else among
         agreements = [self.agreement(statement, known) for statement in touched]
         ended = [
-            (epoch, period)
-            for period in facts.periods_of(touched, known)
-            if period.successor is not None
-            if (epoch := self._epochs.covering(self._clash(period, period.successor))) is not None
-            if first <= epoch <= last
+            clash
+            for statement in touched
+            for clash in self._clashes(statement, known)
+            if first <= clash[0] <= last
         ]
         return Findings(
             [a for a in agreements if a.atom_epoch is not None and first <= a.atom_epoch <= last],
@@ -158,46 +201,81 @@ class Consolidation:
             if (later := period.successor) is not None
         ]
 
+    def _clashes(self, statement: Statement, known: Known) -> Sequence[tuple[int, Period]]:
+        """The contradictions of which it is the side that came to be known last, with their epochs."""
+        slot = statement.slot
+        rivalry = slot, None if slot in self._facts.graph.exclusive else statement.object
+        kept: dict[object, tuple[object, _Clashes]] = known.memo.setdefault(Contradiction, {})
+        version, earlier = self.version(slot), kept.get(rivalry)
+        if earlier is None or earlier[0] != version:
+            earlier = kept[rivalry] = version, {}
+            for period in self._facts.timeline(slot, known, [statement.object]):
+                if period.successor is not None:
+                    last = max(period.successor, period, key=lambda side: side.origin)
+                    if (epoch := self._epochs.covering(last.origin)) is not None:
+                        earlier[1].setdefault(last.statement, []).append((epoch, period))
+        return earlier[1].get(statement, ())
+
     def _statements(self, mask: Mask) -> list[Statement]:
         wordings, graph = self._facts.wordings, self._facts.graph
+        codes = np.flatnonzero(np.bincount(wordings.codes[mask])).tolist()
+        return sorted({graph.statement(wordings.distinct[code]) for code in codes})
+
+    def _tally(self, statement: Statement, known: Known) -> _Tally:
+        memo, assertions = known.memo, self._facts.assertions
+        rows = self._facts.statements(statement.slot).get(statement, [])
+        tally: _Tally = memo.get(statement) or _Tally()
+        if tally.seen == len(rows):
+            return tally
+        new = self._in_order(rows[tally.seen :], known)
+        if new and tally.rows and assertions[new[0]].order < assertions[tally.rows[-1]].order:
+            tally, new = _Tally(), self._in_order(rows, known)  # an episode was read late
+        for assertion in (assertions[row] for row in new):
+            place = assertion.event.valid_from, assertion.order
+            tally.earliest, tally.latest = min(tally.earliest, place), max(tally.latest, place)
+            for episode in self._cited(assertion):
+                if episode not in tally.episodes:
+                    tally.episodes.add(episode)
+                    tally.support.append(Support(assertion.origin, episode))
+        tally.rows += new
+        tally.seen, memo[statement] = len(rows), tally
+        return tally
+
+    def _in_order(self, rows: list[int], known: Known) -> list[int]:
         return sorted(
-            {graph.statement(wordings.distinct[code]) for code in np.unique(wordings.codes[mask]).tolist()}
+            (row for row in rows if known.mask[row]), key=lambda row: self._facts.assertions[row].order
         )
 
-    def _clash(self, *periods: Period) -> int:
-        """The origin from which both sides were known."""
-        return max(min(self._facts.assertions[row].origin for row in period.rows) for period in periods)
+    def _cited(self, assertion: Assertion) -> Sequence[int]:
+        # An assertion that is alive and has one source has that source alive.
+        return (
+            assertion.evidence if len(assertion.evidence) < 2 else self._ledger.surviving(assertion.evidence)
+        )
 
-    def _rows(self, statement: Statement, known: Known) -> list[int]:
-        return [row for row in self._facts.statements(statement.slot).get(statement, ()) if known.mask[row]]
+    def _rivals(self, statement: Statement, known: Known) -> Iterator[Iterable[int]]:
+        """The rows against it, by statement and in order of origin.
 
-    def _against(self, statement: Statement, rows: list[int], known: Known) -> list[int]:
-        """A denial at any time counts, and so does another value that came later and ended this one."""
-        assertions = self._facts.assertions
-        against = self._rows(statement.opposite, known)
-        if not statement.negated and statement.slot in self._facts.graph.exclusive:
-            first = min((assertions[row].event.valid_from, assertions[row].order) for row in rows)
-            against += [
-                row
-                for other, others in self._facts.statements(statement.slot).items()
-                if other != statement and not other.negated
-                for row in others
-                if known.mask[row] and assertions[row].event.supersede
-                if (assertions[row].event.valid_from, assertions[row].order) > first
-            ]
-        return against
+        A denial at any time counts, and so does another value that came later and ended this one.
+        """
+        facts = self._facts
+        yield self._tally(statement.opposite, known).rows
+        if statement.negated or statement.slot not in facts.graph.exclusive:
+            return
+        first = self._tally(statement, known).earliest
 
-    def _support(self, rows: list[int]) -> list[Support]:
-        first: dict[int, Support] = {}
-        for assertion in sorted((self._facts.assertions[row] for row in rows), key=lambda a: a.order):
-            # An assertion that is alive and has one source has that source alive.
-            cited = (
-                assertion.evidence
-                if len(assertion.evidence) < 2
-                else self._ledger.surviving(assertion.evidence)
-            )
-            for episode in cited:
-                first.setdefault(episode, Support(assertion.origin, episode))
-            if not cited:
-                first[-assertion.origin] = Support(assertion.origin, None)
-        return list(first.values())
+        def ends_it(row: int) -> bool:
+            event, _, _, order = facts.assertions[row]
+            return bool(event.supersede) and (event.valid_from, order) > first
+
+        for other in facts.statements(statement.slot):
+            if (
+                other != statement
+                and not other.negated
+                and (tally := self._tally(other, known)).latest > first
+            ):
+                yield filter(ends_it, tally.rows)
+
+    def _opposed_from(self, statement: Statement, known: Known) -> int:
+        """The origin of the first assertion against it."""
+        firsts = (row for rival in self._rivals(statement, known) for row in islice(rival, 1))
+        return min((self._facts.assertions[row].origin for row in firsts), default=times.NEVER)

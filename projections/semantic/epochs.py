@@ -54,6 +54,12 @@ class Epochs:
         epoch = bisect_right(self.final, origin, key=lambda one: one.end)
         return epoch if epoch < len(self) else None
 
+    def version(self, origin: int) -> object:
+        """Changes whenever `covering` or its epoch may have, for this origin or an earlier one."""
+        if self.final and origin < self.final[-1].end:
+            return None
+        return len(self.final), len(self), self.scheduled and self.scheduled.id
+
     def bounds(self, first: int, last: int) -> tuple[int, int]:
         """The ids between which the events of these epochs lie."""
         return self[first - 1].end if first else 0, self[last].end

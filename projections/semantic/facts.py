@@ -1,13 +1,14 @@
 """Facts: each assertion is kept as it was made, and merging and supersession are worked out on reading.
 
 The assertions of one subject and predicate are swept in order of valid time. So they may arrive in any
-order, and when one is unlearned, what it had superseded is current again.
+order, and when one is unlearned, what it had superseded is current again. A sweep is kept for the next
+read, which goes on from where it stopped.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -66,7 +67,7 @@ class Statement(NamedTuple):
 
     @property
     def opposite(self) -> Statement:
-        return self._replace(negated=not self.negated)
+        return Statement(self.subject, self.predicate, self.object, not self.negated)
 
 
 @dataclass(slots=True, eq=False)
@@ -80,6 +81,7 @@ class Period:
     successor: Period | None = None
     latest: bool = True  # of its statement's periods
     corrected_by: int = -1  # the order of the assertion that last corrected its end
+    origin: int = times.NEVER  # the earliest among its assertions
 
     def join(self, row: int, assertion: Assertion, end: int) -> None:
         """Stating a fact again from the same start corrects its end. Any other stretch only extends it."""
@@ -88,6 +90,7 @@ class Period:
         elif assertion.order > self.corrected_by:
             self.end = max(self.end, end)
         self.rows.append(row)
+        self.origin = min(self.origin, assertion.origin)
 
     def holds_at(self, valid_time: int) -> bool:
         return self.start <= valid_time < self.end
@@ -98,12 +101,52 @@ class Known(NamedTuple):
 
     mask: Mask  # over the assertions
     ends: dict[int, int]  # when each superseded episode stopped being valid, and so what was read from it
+    tx_time: int | None = None
+    kept: tuple[Mask, dict[Hashable, Any]] | None = None
+
+    @property
+    def memo(self) -> dict[Hashable, Any]:
+        """What earlier reads worked out. A copy of this with another mask neither sees nor adds to it."""
+        return self.kept[1] if self.kept is not None and self.kept[0] is self.mask else {}
+
+
+class _Sweep:
+    """The periods of statements that can end one another, from assertions in order of valid time."""
+
+    __slots__ = ("_holding", "_latest", "last", "periods", "seen")
+
+    def __init__(self) -> None:
+        self.periods: list[Period] = []
+        self.seen: dict[Statement, int] = {}  # how many of each statement's rows
+        self.last = (-times.NEVER, 0)  # the valid time and the order that it has reached
+        self._latest: dict[Statement, Period] = {}
+        self._holding: dict[Statement, Period] = {}
+
+    def take(self, statement: Statement, row: int, assertion: Assertion, known: Known) -> None:
+        event, latest, holding = assertion.event, self._latest, self._holding
+        start = event.valid_from
+        period = holding.pop(statement, None)
+        if period is None or period.end <= start:
+            if statement in latest:
+                latest[statement].latest = False
+            period = latest[statement] = Period(statement, start, start)
+            self.periods.append(period)
+        end = times.NEVER if event.valid_until is None else event.valid_until
+        period.join(row, assertion, known.ends.get(assertion.origin, end))
+        ended = [statement.opposite]
+        if event.supersede and not statement.negated:
+            ended += [other for other in holding if not other.negated]
+        for other in filter(None, (holding.pop(other, None) for other in ended)):
+            if other.end > start:
+                other.end, other.successor = start, period
+        holding[statement] = period
+        self.last = start, assertion.order
 
 
 class _Graph:
     """Assertions by statement, under one reading of the aliases."""
 
-    __slots__ = ("aliases", "by_object", "by_subject", "exclusive", "size")
+    __slots__ = ("aliases", "by_object", "by_subject", "exclusive", "newest", "restated", "size")
 
     def __init__(self, aliases: dict[str, str]) -> None:
         self.aliases = aliases
@@ -111,6 +154,8 @@ class _Graph:
         self.by_subject: dict[str, dict[str, dict[Statement, list[int]]]] = {}
         self.by_object: defaultdict[str, set[Slot]] = defaultdict(set)
         self.exclusive: set[Slot] = set()  # where one object may end another
+        self.restated: set[Statement] = set()  # which a caller has learned with evidence
+        self.newest: dict[Slot, tuple[int, int]] = {}  # the last row, and the latest origin
 
     def statement(self, key: StatementKey) -> Statement:
         subject, predicate, value = key
@@ -129,6 +174,10 @@ class _Graph:
         self.by_object[statement.object].add(statement.slot)
         if assertion.event.supersede:
             self.exclusive.add(statement.slot)
+        if assertion.event.extractor is None and assertion.evidence:
+            self.restated.add(statement)
+        _, origin = self.newest.get(statement.slot, (0, 0))
+        self.newest[statement.slot] = self.size, max(origin, assertion.origin)
         self.size += 1
 
 
@@ -140,6 +189,8 @@ class Facts(Members):
         "_episodes",
         "_figures",
         "_graph",
+        "_memo",
+        "_memo_version",
         "_supersessions",
         "assertions",
         "sessions",
@@ -159,6 +210,8 @@ class Facts(Members):
         self._figures = Column(np.int64, 4)
         self._by_evidence: defaultdict[int, list[int]] = defaultdict(list)
         self._graph = _Graph(concepts.aliases)
+        self._memo: dict[Hashable, Any] = {}
+        self._memo_version: object = None
 
     @property
     def orders(self) -> Array:
@@ -202,8 +255,13 @@ class Facts(Members):
                 np.maximum.at(self.used_at, present(positions(self.ids, row.sources)), event.day)
 
     def known_at(self, tx_time: int | None = None) -> Known:
-        mask = self.alive if tx_time is None else self.alive & (self.tx_times <= tx_time)
-        return Known(mask, self._supersessions.ends(tx_time))
+        mask, memo = self.alive, self._memo
+        if tx_time is not None:
+            mask, memo = mask & (self.tx_times <= tx_time), {}
+        elif (version := (self._ledger.epoch, self.graph, len(self._supersessions))) != self._memo_version:
+            memo = self._memo = {}
+            self._memo_version = version
+        return Known(mask, self._supersessions.ends(tx_time), tx_time, (mask, memo))
 
     def statement(self, row: int) -> Statement:
         return self.graph.statement(self.assertions[row].key)
@@ -215,36 +273,13 @@ class Facts(Members):
     def timeline(self, slot: Slot, known: Known, objects: Collection[str] | None = None) -> list[Period]:
         """The slot's periods in order of their start: all, or at least those with one of `objects`."""
         statements = self.statements(slot)
-        wanted: Iterable[Statement] = statements
-        if objects is not None and slot not in self.graph.exclusive:
-            wanted = [Statement(*slot, key, negated) for key in objects for negated in (False, True)]
-        swept = [
-            (self.assertions[row].event.valid_from, self.assertions[row].order, row, statement)
-            for statement in wanted
-            for row in self._counted(statements.get(statement, ()), known)
-        ]
-        periods: list[Period] = []
-        latest: dict[Statement, Period] = {}
-        holding: dict[Statement, Period] = {}
-        for start, _, row, statement in sorted(swept):
-            assertion = self.assertions[row]
-            event = assertion.event
-            period = holding.pop(statement, None)
-            if period is None or period.end <= start:
-                if statement in latest:
-                    latest[statement].latest = False
-                period = latest[statement] = Period(statement, start, start)
-                periods.append(period)
-            end = times.NEVER if event.valid_until is None else event.valid_until
-            period.join(row, assertion, known.ends.get(assertion.origin, end))
-            ended = [statement.opposite]
-            if event.supersede and not statement.negated:
-                ended += [other for other in holding if not other.negated]
-            for other in filter(None, (holding.pop(other, None) for other in ended)):
-                if other.end > start:
-                    other.end, other.successor = start, period
-            holding[statement] = period
-        return periods
+        if slot in self._graph.exclusive:
+            return list(self._swept((slot, None), statements, known))
+        periods = []
+        for key in {statement.object for statement in statements} if objects is None else set(objects):
+            sides = (Statement(*slot, key, negated) for negated in (False, True))
+            periods += self._swept((slot, key), {s: statements[s] for s in sides if s in statements}, known)
+        return sorted(periods, key=lambda p: (p.start, self.assertions[p.rows[0]].order, p.rows[0]))
 
     def periods_of(self, statements: Iterable[Statement], known: Known) -> Iterator[Period]:
         """The periods of these statements, and maybe of others that share their slots."""
@@ -310,14 +345,15 @@ class Facts(Members):
         """Whether a caller learned it, as against its having only been read from episodes."""
         return any(self.assertions[row].event.extractor is None for row in period.rows)
 
-    def fact(self, period: Period) -> Fact:
-        """A period as callers see it, in the spelling and with the confidence of its latest assertion.
-
-        What a caller stated goes before what was extracted.
-        """
-        latest = max(
+    def wording(self, period: Period) -> Assertion:
+        """Its latest assertion, except that what a caller stated goes before what was extracted."""
+        return max(
             (self.assertions[row] for row in reversed(period.rows)), key=lambda a: a.event.extractor is None
         )
+
+    def fact(self, period: Period) -> Fact:
+        """A period as callers see it, in the spelling and with the confidence of its `wording`."""
+        latest = self.wording(period)
         return Fact(
             id=int(self.ids[period.rows[0]]),
             subject=latest.event.subject,
@@ -360,6 +396,33 @@ class Facts(Members):
             self._by_evidence[episode].append(len(self.assertions))
         self.assertions.append(Assertion(event, row.sources, key, order))
         return order, tx_time, tx_time, event.extractor is None
+
+    def _swept(self, name: Hashable, rivals: dict[Statement, list[int]], known: Known) -> list[Period]:
+        memo = known.memo
+        sweep: _Sweep = memo.get(name) or _Sweep()
+        new = {
+            s: rows[sweep.seen.get(s, 0) :] for s, rows in rivals.items() if len(rows) != sweep.seen.get(s)
+        }
+        if not new:
+            return sweep.periods
+        waiting = self._in_valid_order(new, known)
+        if sweep.seen and (
+            (waiting and waiting[0][:2] < sweep.last) or not self._graph.restated.isdisjoint(new)
+        ):
+            sweep, waiting = _Sweep(), self._in_valid_order(rivals, known)  # the news changes its past
+        for _, _, row, statement in waiting:
+            sweep.take(statement, row, self.assertions[row], known)
+        sweep.seen, memo[name] = {statement: len(rows) for statement, rows in rivals.items()}, sweep
+        return sweep.periods
+
+    def _in_valid_order(
+        self, statements: dict[Statement, list[int]], known: Known
+    ) -> list[tuple[int, int, int, Statement]]:
+        return sorted(
+            (self.assertions[row].event.valid_from, self.assertions[row].order, row, statement)
+            for statement, rows in statements.items()
+            for row in self._counted(rows, known)
+        )
 
     def _counted(self, rows: Iterable[int], known: Known) -> list[int]:
         # Where a caller has stated the same fact of the same episode, the caller's dates stand alone.

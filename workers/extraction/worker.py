@@ -1,5 +1,6 @@
 """The extraction worker: it runs an extractor, checks what comes back, and drafts the events."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from mnemolog.workers.extraction.vocabulary import SINGLE_VALUED
 
 CALLER = "caller"  # stands for the extractor where the caller passed the triples
 _MAX_ITEMS = 1000  # of each kind from one episode
+_FIRST_PERSON = re.compile(r"\b(?:I|(?i:me|my|mine|myself|we|our|ours)|us)\b")
 
 
 class Heard(NamedTuple):
@@ -128,8 +130,11 @@ def _learned(statement: Statement, episode: Heard, extractor: str) -> events.Lea
 
 
 def _believed(belief: StatedBelief, episode: Heard, extractor: str) -> events.BeliefAsserted:
+    claim = checks.text(belief.claim, "a claim")
+    if episode.speaker and _FIRST_PERSON.search(claim):
+        claim = f"{episode.speaker}: {claim}"  # the same words from someone else are another claim
     return events.BeliefAsserted(
-        text=checks.text(belief.claim, "a claim"),
+        text=claim,
         confidence=checks.fraction(belief.confidence, "confidence") * episode.confidence,
         valid_from=episode.at,
         extractor=extractor,
