@@ -1,17 +1,28 @@
 """Keeping the rewordings of one consolidated fact from filling a recall's first places."""
 
 from collections import Counter
+from enum import IntEnum
 
 import numpy as np
 
 from mnemolog.projections.columns import Array
+from mnemolog.projections.mind.stance import denies
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.search.terms import is_negated, telling_terms, terms
+from mnemolog.projections.search.terms import telling_terms, terms
 from mnemolog.projections.semantic.facts import Statement
 
 _KEPT = 2  # of each atom's episodes
 _LOOKED_AT = 256
 _RELEVANT_SHARE = 0.5
+_DOUBTFUL = 3  # episodes that may be other answers to an open question, though nothing was read from them
+
+
+class _Place(IntEnum):
+    First = 0  # ranked above every repeat, or another answer on an atom's topic
+    Relevant = 1
+    Doubtful = 2
+    Repeat = 3
+    Rest = 4
 
 
 def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Array:
@@ -24,20 +35,27 @@ def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Ar
     if not window.atoms:
         return order
     seen: Counter[Statement] = Counter()
-    first, repeats, rest = list[int](), list[int](), list[int]()
+    places: list[list[int]] = [[] for _ in _Place]
+    first, repeats, doubtful = places[_Place.First], places[_Place.Repeat], places[_Place.Doubtful]
     for index in head:
-        said = window.statements(int(rows[index]))
+        said = window.statements(row := int(rows[index]))
         if said and all(seen[statement] >= _KEPT for statement in said):
             repeats.append(index)
+            continue
+        seen.update(statement for statement in said if statement in window.atoms)
+        if not repeats or any(map(window.is_alternative, said)):
+            place = _Place.First
+        elif direct[index] >= _RELEVANT_SHARE * direct[repeats[0]]:
+            place = _Place.Relevant
+        elif not said and len(doubtful) < _DOUBTFUL and window.is_open_for(row):
+            place = _Place.Doubtful
         else:
-            seen.update(statement for statement in said if statement in window.atoms)
-            same_topic = any(statement.slot == atom.slot for statement in said for atom in window.atoms)
-            relevant = not repeats or same_topic or direct[index] >= _RELEVANT_SHARE * direct[repeats[0]]
-            (first if relevant else rest).append(index)
+            place = _Place.Rest
+        places[place].append(index)
         if len(first) >= selection.search.k:
             break
-    moved = len(first) + len(repeats) + len(rest)
-    return np.concatenate([np.array(first + repeats + rest, np.int64), order[moved:]])
+    moved = [index for place in places for index in place]
+    return np.concatenate([np.array(moved, np.int64), order[len(moved) :]])
 
 
 class _Window:
@@ -46,18 +64,45 @@ class _Window:
     def __init__(self, selection: Selection, best_rows: Array) -> None:
         self._scope, self._known = selection.scope, selection.known
         rows_of = {
-            statement: row for row in reversed(best_rows.tolist()) for statement in self._extracted(row)
+            statement: row
+            for row in reversed(best_rows.tolist())
+            for statement in sorted(self._extracted(row))
         }
         agreement = self._scope.consolidation.agreement
         self.atoms = {
             s: row for s, row in rows_of.items() if agreement(s, self._known).atom_epoch is not None
         }
+        cue = set(terms(selection.search.text))
+        unnamed = {
+            atom: row for atom, row in self.atoms.items() if not cue.issuperset(telling_terms(atom.object))
+        }
+        self._open_slots = {atom.slot for atom in unnamed}
+        self._open_speakers = {
+            self._scope.episodes.speakers[row]
+            for atom, row in unnamed.items()
+            if atom.slot not in self._scope.facts.graph.exclusive
+        }
+
+    def is_alternative(self, said: Statement) -> bool:
+        """Whether it denies an atom, or gives another value where the cue doesn't name the atom's."""
+        return said.opposite in self.atoms or said.slot in self._open_slots
+
+    def is_open_for(self, row: int) -> bool:
+        """Whether its speaker has an atom that the cue doesn't name, and that leaves room for others."""
+        return self._scope.episodes.speakers[row] in self._open_speakers
 
     def statements(self, row: int) -> set[Statement]:
         """What was read from an episode or, failing that, the atoms that it seems to put in other words."""
-        return self._extracted(row) or {
+        return set(map(self._broadened, self._extracted(row))) or {
             atom for atom, model in self.atoms.items() if self._rewords(row, atom, model)
         }
+
+    def _broadened(self, said: Statement) -> Statement:
+        """Liking "drinking tea" repeats an atom about liking "tea"."""
+        if said in self.atoms:
+            return said
+        alike = (atom for atom in self.atoms if atom.slot == said.slot and atom.negated == said.negated)
+        return next((atom for atom in alike if f" {said.object}".endswith(f" {atom.object}")), said)
 
     def _extracted(self, row: int) -> set[Statement]:
         facts = self._scope.facts
@@ -70,6 +115,6 @@ class _Window:
         alike = episodes.speakers[row] == episodes.speakers[model] and len(text) <= 3 * len(model_text)
         return (
             alike
-            and is_negated(text) == is_negated(model_text)
+            and denies(text) == denies(model_text)
             and set(telling_terms(atom.object)) <= set(terms(text))
         )
