@@ -28,6 +28,8 @@ from mnemolog.projections.triples import (
 _MAX_FILLERS = 16
 _MIN_CORRELATION = 5 / np.sqrt(bits.BITS)  # five standard deviations of chance
 _MIN_SHARE_OF_BEST = 0.4
+_SEARCHED = 24  # candidates, of which every set of up to three is tried
+_NEARLY_EXACT = 0.9
 
 
 def signature_to_triples(scope: Scope, now: int, signature: HV, names: Sequence[Value]) -> list[Triple]:
@@ -46,21 +48,34 @@ def signature_to_triples(scope: Scope, now: int, signature: HV, names: Sequence[
         np.stack([pairs[0][s] ^ pairs[1][p] ^ pairs[2][o] for s, p, o in keys]), signature.bits
     )
     order = np.argsort(-together, kind="stable")
-    likely = [
-        keys[i] for i in order if together[i] >= max(_MIN_CORRELATION, _MIN_SHARE_OF_BEST * together.max())
-    ]
+    likely = int(np.count_nonzero(together >= max(_MIN_CORRELATION, _MIN_SHARE_OF_BEST * together.max())))
     if not likely:
         return []
-    # Triples that share parts lend some weight to their mixtures, so keep as many as rebuild it best.
-    signatures = np.stack([key_signature(key) for key in likely])
-    rebuilt = _correlation(
-        np.stack([bits.majority(signatures[: n + 1]) for n in range(len(likely))]), signature.bits
-    )
-    confidence = float(np.clip(rebuilt.max(), 0, 1))
+    ranked = [keys[i] for i in order[: max(likely, _SEARCHED)]]
+    chosen, fit = _best_set(np.stack([key_signature(key) for key in ranked]), likely, signature.bits)
+    confidence = float(np.clip(fit, 0, 1))
     return [
-        Triple(subjects[s], predicates[p], entities[o], confidence)
-        for s, p, o in likely[: rebuilt.argmax() + 1]
+        Triple(subjects[s], predicates[p], entities[o], confidence) for s, p, o in (ranked[i] for i in chosen)
     ]
+
+
+def _best_set(candidates: bits.Words, likely: int, signature: bits.Words) -> tuple[Sequence[int], float]:
+    """The candidates that rebuild the signature best, and how well.
+
+    Triples that share parts lend weight to their mixtures, which may then outrank them. So where the
+    best few don't rebuild it, small sets are searched for one that does.
+    """
+    fits = _correlation(np.stack([bits.majority(candidates[: n + 1]) for n in range(likely)]), signature)
+    if fits.max() < 1:
+        pool = range(min(len(candidates), _SEARCHED))
+        sets = [chosen for size in (1, 2, 3) for chosen in itertools.combinations(pool, size)]
+        # The majority of one is itself, and that of two has the tie-breaker, here the last row, for a third.
+        rows = np.array([(one * 3 if len(one) == 1 else (*one, -1))[:3] for one in sets])
+        a, b, c = np.vstack([candidates, bits.TIE_BREAK])[rows.T]
+        searched = _correlation((a & b) | (c & (a | b)), signature)
+        if searched.max() > max(fits.max(), _NEARLY_EXACT):
+            return sets[int(searched.argmax())], searched.max()
+    return range(int(fits.argmax()) + 1), fits.max()
 
 
 def _vocabulary(scope: Scope, names: Sequence[Value]) -> tuple[dict[str, Value], dict[str, str]]:
