@@ -45,6 +45,9 @@ class Chore(Protocol):
     def compute(self, items: Sequence[Any]) -> Sequence[Any]:
         """A result or a `Failure` for each item. No lock is held."""
 
+    def gentle_batch(self) -> int | None:
+        """How many items at a time leave a core free for callers; None if that is no concern."""
+
     def record(self, transaction: Transaction, results: dict[int, Any]) -> None:
         """Stage the results, which are keyed by episode."""
 
@@ -231,7 +234,7 @@ class ChoreLoop:
     def _complete(self, jobs: list[_Job]) -> None:
         items = [item for job in jobs for item in job.items]
         try:
-            computed = iter(self._chore.compute(items))
+            computed = iter(self._compute(items))
         except Exception as error:
             computed = iter([Failure.of(error)] * len(items))
         calls, recorded = [], []
@@ -253,6 +256,15 @@ class ChoreLoop:
         for call, good, outcome in zip(calls, recorded, outcomes, strict=True):
             if isinstance(outcome, Exception):
                 self._put_aside(call.scope_id, dict.fromkeys(good, Failure.of(outcome)))
+
+    def _compute(self, items: list[Any]) -> list[Any]:
+        results: list[Any] = []
+        while len(results) < len(items):
+            size = len(items) if self._waiters else self._chore.gentle_batch() or len(items)
+            if not (batch := self._chore.compute(items[len(results) : len(results) + size])):
+                break  # the work is no longer wanted
+            results += batch
+        return results
 
     def _put_aside(self, scope_id: str, failures: dict[int, Failure]) -> None:
         if not failures or self._stopped:

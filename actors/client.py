@@ -163,9 +163,12 @@ class Client:
         return results[0]
 
     def ask_scopes(self, request: Request[R], scope_ids: Iterable[str]) -> list[R]:
+        return self.ask_each_scope(dict.fromkeys(scope_ids, request))
+
+    def ask_each_scope(self, requests: Mapping[str, Request[R]]) -> list[R]:
         now = self.connection.now()
         return self._send(
-            [Call(request, partition_of(scope_id), scope_id, None, now) for scope_id in scope_ids]
+            [Call(request, partition_of(scope), scope, None, now) for scope, request in requests.items()]
         )
 
     def ask_partitions(self, requests: Mapping[int, Request[R]]) -> list[R]:

@@ -66,6 +66,10 @@ class Config(BaseModel):
         if self.audit_key is not None and not self.enable_signed_audit:
             raise InvalidInputError("audit_key needs enable_signed_audit=True")
 
+    @property
+    def purges_when_due(self) -> bool:
+        return self.auto_purge and self.background
+
     def changed(self, **options: Any) -> "Config":
         return Config(**{**{name: getattr(self, name) for name in self.model_fields_set}, **options})
 

@@ -16,6 +16,8 @@ from mnemolog.eventlog.errors import EncoderError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
+from mnemolog.projections.jit import cpu_count
+from mnemolog.workers.onnx_encoder import OnnxEncoder
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.workers import encoders
@@ -124,6 +126,10 @@ class Encoding:
         return [
             result if isinstance(result, Failure) else Embedding(choice.name, result) for result in results
         ]
+
+    def gentle_batch(self) -> int | None:
+        model = (self._named or encoders.of_store(None)).model
+        return max(cpu_count() - 1, 1) if isinstance(model, OnnxEncoder) else None  # it takes a core a text
 
     def record(self, transaction: Transaction, results: dict[int, Embedding]) -> None:
         for episode, embedding in results.items():

@@ -13,6 +13,7 @@ from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.encoding import Encoding
 from mnemolog.actors.extraction import Extracting
+from mnemolog.actors.genealogy import Genealogy
 from mnemolog.actors.hosting import Host
 from mnemolog.actors.outbox import Outbox
 from mnemolog.actors.partition import Partition
@@ -38,6 +39,7 @@ class Engine:
         self.extracting = Extracting(config, host)
         self.extraction_loop = ChoreLoop(self, self.extracting)
         self.loops = [self.encoding_loop, self.extraction_loop]
+        self.genealogy = Genealogy(store)
         self.outbox = Outbox(self.call)
         self._partitions: dict[int, Partition] = {}
         self._lock = threading.Lock()

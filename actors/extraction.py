@@ -107,6 +107,9 @@ class Extracting:
     def compute(self, items: Sequence[Heard]) -> list[list[events.Event] | Failure]:
         return self._loaded().read(items)
 
+    def gentle_batch(self) -> None:
+        return None
+
     def record(self, transaction: Transaction, results: dict[int, list[events.Event]]) -> None:
         for episode, read in results.items():
             for event in read:

@@ -2,8 +2,9 @@
 
 from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.config import Config
-from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnReport
-from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.erasure.impact import PlannedChange
+from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
+from mnemolog.actors.erasure.targets import QueryPattern, UnlearnTarget
 from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
 from mnemolog.actors.proof.signing import create_audit_key
 from mnemolog.actors.requests.beliefs import RevisionReport
@@ -132,12 +133,14 @@ __all__ = [
     "NeurosymbolicQuery",
     "NotFoundError",
     "ObserveContext",
+    "PlannedChange",
     "Procedure",
     "ProcedureStats",
     "ProcedureStep",
     "Provenance",
     "PurgeReport",
     "Query",
+    "QueryPattern",
     "Recall",
     "RecallMatch",
     "ReplayReport",
@@ -159,6 +162,7 @@ __all__ = [
     "SuccessCriterion",
     "Tier",
     "Triple",
+    "UnlearnPlan",
     "UnlearnReport",
     "UnlearnTarget",
     "Utterance",

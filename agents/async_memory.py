@@ -161,6 +161,8 @@ class AsyncMemory:
     unlearn_history = _awaited(Memory.unlearn_history)
     restore_within_window = _awaited(Memory.restore_within_window)
     purge = _awaited(Memory.purge)
+    plan_unlearn = _awaited(Memory.plan_unlearn)
+    purge_due = _awaited(Memory.purge_due)
     scopes = _awaited(Memory.scopes)
     flush = _awaited(Memory.flush)
     state_digest = _awaited(Memory.state_digest)

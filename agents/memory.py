@@ -9,7 +9,9 @@ from typing import Any, Self
 from mnemolog.actors import sharing
 from mnemolog.actors.client import Client, Connection, storage_at
 from mnemolog.actors.config import Config
+from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.requests import upkeep
+from mnemolog.actors.timer import Timer
 from mnemolog.api.beliefs import BeliefMethods
 from mnemolog.api.episodes import EpisodeMethods
 from mnemolog.api.erasure import ErasureMethods
@@ -52,6 +54,11 @@ class Memory(
         """Use `Memory.open`."""
         self._client = client
         self._owns_connection = owns_connection
+        config = client.connection.config
+        # Under a simulation's clock only `flush` purges, so that a run can be repeated.
+        timed = owns_connection and config.purges_when_due and config.clock is None
+        seconds = min(max(config.tombstone_retention.total_seconds() / 4, 0.1), 60)
+        self._purger = Timer(client, coordinator.purge_due, seconds) if timed else None
 
     @classmethod
     def open(
@@ -96,6 +103,8 @@ class Memory(
         connection = self._client.connection
         if self._owns_connection and connection.is_open:
             try:
+                if self._purger is not None:
+                    self._purger.stop()
                 if wait:
                     self._client.ask_every_engine(upkeep.Flush(retry=False))
             finally:

@@ -78,6 +78,11 @@ class Strings:
         offsets = self._offsets.values
         return self._bytes[offsets[row] : offsets[row + 1]].decode()
 
+    @property
+    def raw(self) -> tuple[bytearray, Array]:
+        """The bytes, and where each string starts in them."""
+        return self._bytes, self._offsets.values
+
     def extend(self, strings: Iterable[str]) -> None:
         encoded = [string.encode() for string in strings]
         self._offsets.extend(list(accumulate(map(len, encoded), initial=len(self._bytes)))[1:])

@@ -1,5 +1,6 @@
 """The control log's state: the encoder, who is in which team, and what became of each unlearn."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -32,11 +33,22 @@ class Audit:
 class Control:
     """A value: `after` makes the next one, so a reader never sees it change."""
 
-    __slots__ = ("_hidden", "_revisions", "audits", "created_at", "encoder", "keys", "memberships", "seq")
+    __slots__ = (
+        "_hidden",
+        "_revisions",
+        "audits",
+        "citing_partitions",
+        "created_at",
+        "encoder",
+        "keys",
+        "memberships",
+        "seq",
+    )
 
     def __init__(self) -> None:
         self.seq = 0
         self.created_at = 0
+        self.citing_partitions: frozenset[int] = frozenset()  # with episodes derived from another scope's
         self.encoder: str | None = None
         self.memberships: dict[str, frozenset[str]] = {}
         self.audits: dict[int, Audit] = {}
@@ -64,8 +76,8 @@ class Control:
         """Those among them that can never come back."""
         return selected_by(audit for audit in self.audits.values() if audit.purge_started_at is not None)
 
-    def revision(self, scope_id: str) -> int:
-        """The sequence number of the scope's latest unlearn or restore."""
+    def revision(self, scope_id: str = NO_SCOPE) -> int:
+        """The sequence number of the latest unlearn or restore: a scope's, or any."""
         return self._revisions.get(scope_id, 0)
 
     def shared_with(self, scope_id: str) -> list[str]:
@@ -75,7 +87,7 @@ class Control:
     def after(self, rows: Iterable[Row]) -> "Control":
         later = Control()
         later.seq, later.created_at, later.encoder = self.seq, self.created_at, self.encoder
-        later.memberships = dict(self.memberships)
+        later.memberships, later.citing_partitions = dict(self.memberships), self.citing_partitions
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
         for row in sorted(rows):
             later._apply(row)
@@ -99,6 +111,18 @@ class Control:
                 selected = np.array(event.events, np.int64)
                 self.audits[row.id] = Audit(row.id, row.tx_time, replace(event, events=[]), selected)
                 self._revise(row.id, row.seq)
+            case events.UnlearnExtended():
+                audit = self.audits[event.audit_id]
+                scopes = list(dict.fromkeys(audit.event.scopes + event.scopes))
+                counts = dict(Counter(audit.event.counts) + Counter(event.counts))
+                self._update(
+                    audit.id,
+                    selected=np.union1d(audit.selected, event.events),
+                    event=replace(audit.event, scopes=scopes, counts=counts),
+                )
+                self._revise(audit.id, row.seq)
+            case events.LineageShared():
+                self.citing_partitions |= {event.partition}
             case events.UnlearnTargeted():
                 self._update(row.sources[0], target_value=event.value)
             case events.Restored():
@@ -113,7 +137,7 @@ class Control:
         self.audits[audit_id] = replace(self.audits[audit_id], **changes)
 
     def _revise(self, audit_id: int, seq: int) -> None:
-        self._revisions.update(dict.fromkeys(self.audits[audit_id].event.scopes, seq))
+        self._revisions.update(dict.fromkeys([NO_SCOPE, *self.audits[audit_id].event.scopes], seq))
 
 
 def selected_by(audits: Iterable[Audit]) -> Array:

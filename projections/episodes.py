@@ -19,10 +19,10 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 class Episodes(Members):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Observed,)
     __slots__ = (
-        "_details",
         "_session_only",
         "_tx_times",
         "_valid_starts",
+        "details",
         "sessions",
         "sources",
         "speakers",
@@ -38,7 +38,7 @@ class Episodes(Members):
         self._valid_starts = Column(np.int64)
         self._tx_times = Column(np.int64)
         self._session_only = Column(np.bool_)
-        self._details = Strings()  # what is seldom set or seldom read, as JSON
+        self.details = Strings()  # what is seldom set or seldom read, as JSON
 
     @property
     def valid_starts(self) -> Array:
@@ -66,7 +66,7 @@ class Episodes(Members):
         self.sessions.extend(event.session for event in observed)
         self.speakers.extend(event.speaker for event in observed)
         self._session_only.extend([bool(event.session_only) for event in observed])
-        self._details.extend(map(_details_of, observed))
+        self.details.extend(map(_details_of, observed))
 
     def metadata(self, row: int) -> dict[str, Any]:
         return self._detail(row)[0] or {}
@@ -106,11 +106,11 @@ class Episodes(Members):
         for row, event in zip(rows.tolist(), self.ids[rows].tolist(), strict=True):
             labels = self.sources[row], self.sessions[row], self.speakers[row]
             digest.add(
-                self.texts[row], *labels, self._details[row], digest.ranks(self._ledger.sources_of(event))
+                self.texts[row], *labels, self.details[row], digest.ranks(self._ledger.sources_of(event))
             )
 
     def _detail(self, row: int) -> list[Any]:
-        details: list[Any] = json.loads(self._details[row] or "[null,null,null]")
+        details: list[Any] = json.loads(stored) if (stored := self.details[row]) else [None, None, None]
         return details
 
 

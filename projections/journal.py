@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from mnemolog.eventlog.events import Event
+from mnemolog.eventlog.events import Event, EvidenceJudged
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Array
 from mnemolog.projections.digest import Digest
@@ -60,6 +60,8 @@ class Journal(Members):
             for name in entry.event.references:
                 cited = fields[name] or []
                 fields[name] = digest.ranks(cited if isinstance(cited, list) else [cited])
+            if isinstance(entry.event, EvidenceJudged) and not fields["belief"]:
+                continue  # its belief is gone
             digest.introduce([entry.id])
             digest.add(entry.event.kind, entry.time, digest.ranks(entry.sources), fields)
 

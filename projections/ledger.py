@@ -4,7 +4,8 @@ Projections keep every event that still has content, and derive their state from
 *alive* here. So hiding is exact by construction, takes one pass over the envelopes, and can be undone.
 """
 
-from collections.abc import Iterable, Sequence
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
 
 import numpy as np
@@ -68,6 +69,16 @@ class Ledger:
         self.hidden, self.suppressed = hidden, suppressed
         self._alive = Column(np.bool_)
         self.epoch += 1
+
+    @contextlib.contextmanager
+    def supposing(self, hidden: Array, suppressed: Array) -> Iterator[None]:
+        """Hide these for the length of a block."""
+        before = self.hidden, self.suppressed
+        self.hide(hidden, suppressed)
+        try:
+            yield
+        finally:
+            self.hide(*before)
 
     def alive_without(self, hidden: Array) -> Mask:
         """What would be alive if the selected ids were these."""

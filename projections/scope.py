@@ -8,7 +8,7 @@ import numpy as np
 
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Array, Column, Mask, position
+from mnemolog.projections.columns import ABSENT, Array, Column, Mask, position, positions
 from mnemolog.projections.control import Control
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes, Supersessions
@@ -40,8 +40,8 @@ from mnemolog.projections.triples import triples_signature
 class Scope:
     def __init__(self, scope_id: str, encoder: str | None, kernels: Kernels) -> None:
         self.id = scope_id
-        self.name: str | None = None
-        self.space: str | None = None  # "team" or "organisation", if it is shared
+        self.namings: dict[int, events.ScopeNamed] = {}  # more than one if the name was unlearned
+        self._cites_others = False
         self.encoder = encoder
         self.kernels = kernels
         self.revision = 0  # the control log's position at this scope's latest unlearn or restore
@@ -87,9 +87,20 @@ class Scope:
         )
 
     @property
+    def name(self) -> str | None:
+        return next(
+            (named.text for event, named in self.namings.items() if self.ledger.is_alive(event)), None
+        )
+
+    @property
+    def space(self) -> str | None:
+        """Either "team" or "organisation", if it is shared."""
+        return next((named.space for named in self.namings.values()), None)
+
+    @property
     def label(self) -> str | None:
         """Its name in reports on the whole store."""
-        return self.name if self.space is None else f"[{self.space}] {self.name}".strip()
+        return self.name if self.space is None or self.name is None else f"[{self.space}] {self.name}".strip()
 
     @property
     def index(self) -> TextIndex:
@@ -104,8 +115,9 @@ class Scope:
                 self.keys.add(row.key_hash, row.id)
             if (event := events.to_event(row)) is not None:
                 by_type[type(event)].append((row, event))
-        for _, named in by_type[events.ScopeNamed]:
-            self.name, self.space = named.text, named.space
+        self.namings.update((row.id, named) for row, named in by_type[events.ScopeNamed])
+        if cited := [source for row, _ in by_type[events.Observed] for source in row.sources]:
+            self._cites_others |= ABSENT in positions(self.ledger.ids, cited)
         for _, erased in by_type[events.Erased]:
             self.fenced.extend(erased.events)
         for projection in self._projections:
@@ -117,7 +129,9 @@ class Scope:
 
     def follow(self, control: Control) -> bool:
         """Hide what is unlearned and bring back what is restored. True if there was any such news."""
-        if (revision := control.revision(self.id)) == self.revision:
+        if (
+            revision := control.revision() if self._cites_others else control.revision(self.id)
+        ) == self.revision:
             return False
         self.revision = revision
         self.ledger.hide(control.hidden, control.suppressed)

@@ -1,42 +1,151 @@
 """The order of the steps. It runs at the caller, since one unlearn can span several owners."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from mnemolog.actors.client import Client
-from mnemolog.actors.erasure import requests
-from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnReport
+from mnemolog.actors.erasure import hiding, purging
+from mnemolog.actors.erasure.hiding import Selection
+from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport, report_of
 from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.requests.upkeep import ListScopes
 from mnemolog.eventlog import diagnostics
+from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
 
 
-def unlearn(client: Client, target: UnlearnTarget, reason: str, requested_by: str | None) -> UnlearnReport:
-    """A write that lands between the two steps counts as later, unless it cites what is selected."""
-    selection = client.ask(requests.Select(target))
-    report = client.ask(requests.RecordUnlearn(target, [selection], reason, requested_by))
-    diagnostics.info("unlearned", audit_id=report.audit_id, events=report.events_removed)
+def plan(client: Client, target: UnlearnTarget, scope_ids: Sequence[str]) -> UnlearnPlan:
+    selections = _select(client, target, scope_ids, explain=True)
+    return UnlearnPlan([change for part in selections for change in part.changes], **hiding.total(selections))
+
+
+def unlearn(
+    client: Client, target: UnlearnTarget, scope_ids: Sequence[str], reason: str, requested_by: str | None
+) -> UnlearnReport:
+    """One commit hides it everywhere. A write that races with it stays, unless it cites what goes."""
+    selections = _select(client, target, scope_ids, explain=False)
+    audit_id = client.ask(hiding.RecordUnlearn(target, selections, reason, requested_by))
+    _follow_latecomers(client, audit_id)
+    report = report_of(client.connection.control().audits[audit_id], client.scope_id)
+    diagnostics.info("unlearned", audit_id=audit_id, events=report.events_removed)
     return report
 
 
+def unlearn_events(
+    client: Client, ids: Sequence[int], reason: str, requested_by: str | None
+) -> UnlearnReport:
+    """Unlearn events by id, whichever scopes they are in."""
+    return unlearn(
+        client,
+        UnlearnTarget("events", ids),
+        every_scope(client, {log_of(event) for event in ids}),
+        reason,
+        requested_by,
+    )
+
+
+def every_scope(client: Client, partitions: Iterable[int] | None = None) -> list[str]:
+    numbers = set(client.connection.store.partition_numbers)
+    numbers.intersection_update(numbers if partitions is None else partitions)
+    return [
+        scope
+        for part in client.ask_partitions(dict.fromkeys(sorted(numbers), ListScopes(hidden=True)))
+        for scope in part
+    ]
+
+
 def restore(client: Client, audit_id: int) -> RestoreReport:
-    counts: Counter[str] = Counter()
-    for part in client.ask_scopes(
-        requests.CountRestored(audit_id), client.ask(requests.RecordRestore(audit_id))
-    ):
-        counts.update(part)
+    client.ask(hiding.RecordRestore(audit_id))
+    control = client.connection.control()
+    audit = control.audits[audit_id]
+    counts = sum(client.ask_scopes(hiding.CountRestored(audit.selected), audit.event.scopes), Counter[str]())
+    purged = len(np.intersect1d(audit.selected, control.purged))
     return RestoreReport(
-        audit_id, counts["events_removed"], counts["episodes_removed"], counts["facts_removed"]
+        audit_id, counts["events_removed"], counts["episodes_removed"], counts["facts_removed"], purged
     )
 
 
 def purge(client: Client, audit_id: int) -> PurgeReport:
     """Every step can be repeated, so running a purge again finishes one that was interrupted."""
+    client.ask(purging.StartPurge(audit_id))
+    control = client.connection.control()
+    if control.audits[audit_id].purged_at is None:
+        # After these fences nobody can still derive an episode from what goes, so one more pass finds all.
+        client.ask_partitions(
+            dict.fromkeys(sorted(control.citing_partitions), purging.FencePartition(audit_id))
+        )
+        _follow_latecomers(client, audit_id)
+    audit = client.connection.control().audits[audit_id]
+    holding = set(map(log_of, audit.selected.tolist()))
     by_partition: defaultdict[int, list[str]] = defaultdict(list)
-    for scope_id in client.ask(requests.StartPurge(audit_id)):
-        by_partition[partition_of(scope_id)].append(scope_id)
+    for scope_id in audit.event.scopes:
+        if partition_of(scope_id) in holding:
+            by_partition[partition_of(scope_id)].append(scope_id)
     erased = client.ask_partitions(
-        {number: requests.PurgePartition(audit_id, scopes) for number, scopes in by_partition.items()}
+        {number: purging.PurgePartition(audit_id, scopes) for number, scopes in by_partition.items()}
     )
-    finished = client.ask(requests.FinishPurge(audit_id, sum(part.events for part in erased)))
+    finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
     diagnostics.info("purged", audit_id=audit_id, events=finished.events)
     return PurgeReport(audit_id, finished.events, finished.files + sum(part.files for part in erased))
+
+
+def purge_due(client: Client) -> list[PurgeReport]:
+    """Those whose window has ended, and those whose purge was cut short."""
+    now = client.connection.now()
+    unfinished = (
+        a
+        for a in client.connection.control().audits.values()
+        if a.restored_at is None and a.purged_at is None
+    )
+    return [
+        purge(client, a.id) for a in unfinished if a.purge_started_at is not None or a.event.expires_at < now
+    ]
+
+
+def _select(
+    client: Client, target: UnlearnTarget, scope_ids: Sequence[str], explain: bool
+) -> list[Selection]:
+    client.require_access()
+    found = {
+        part.scope_id: part for part in client.ask_scopes(hiding.Select(target, explain), scope_ids) if part
+    }
+    if not found and isinstance(target.value, int) and target.kind != "scope":
+        raise NotFoundError(f"there is no {target.kind} {target.value} in this scope")
+    derived = _descendants(client, [event for part in found.values() for event in part.episodes])
+    again = {scope: hiding.Reselect(ids, found.get(scope), explain) for scope, ids in derived.items()}
+    found.update(zip(again, client.ask_each_scope(again), strict=True))
+    return [part for part in found.values() if len(part.selected.events) or len(part.selected.suppressed)]
+
+
+def _descendants(client: Client, episodes: list[int]) -> dict[str, list[int]]:
+    """A cascade across scopes is complete only when a pass finds nothing new."""
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    seen, partitions = set(episodes), sorted(client.connection.control().citing_partitions)
+    while episodes and partitions:
+        parts, episodes = client.ask_partitions(dict.fromkeys(partitions, hiding.Descendants(episodes))), []
+        for scope_id, ids in (pair for part in parts for pair in part.items()):
+            if new := [event for event in ids if event not in seen]:
+                seen.update(new)
+                found[scope_id] += new
+                episodes += new
+    return found
+
+
+def _follow_latecomers(client: Client, audit_id: int) -> None:
+    control = client.connection.control()
+    if not control.citing_partitions:
+        return
+    audit = control.audits[audit_id]
+    held = client.ask_scopes(hiding.DoomedEpisodes(audit.selected), audit.event.scopes)
+    late = {
+        scope: new
+        for scope, ids in zip(audit.event.scopes, held, strict=True)
+        if (new := np.setdiff1d(ids, audit.selected).tolist())
+    }
+    for scope, ids in _descendants(client, [event for part in held for event in part]).items():
+        late[scope] = late.get(scope, []) + ids
+    if late:
+        client.ask(hiding.RecordExtension(audit_id, late))

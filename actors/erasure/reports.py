@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from mnemolog.actors.erasure.impact import PlannedChange
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.eventlog import times
 from mnemolog.projections.control import Audit
@@ -11,18 +12,8 @@ from mnemolog.projections.control import Audit
 Status = Literal["hidden", "restored", "purging", "purged"]
 
 
-@dataclass(frozen=True, slots=True)
-class UnlearnReport:
-    """The audit record of one unlearn. The counts are of what it hid when it was made."""
-
-    audit_id: int
-    status: Status
-    target_kind: str
-    target: UnlearnTarget | None  # None once purged, since it may spell out a name
-    reason: str
-    requested_by: str | None
-    at: datetime
-    tombstone_expiry: datetime
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Counts:
     events_removed: int = 0
     episodes_removed: int = 0
     facts_removed: int = 0  # assertions
@@ -32,6 +23,27 @@ class UnlearnReport:
     beliefs_revised: int = 0
     procedures_affected: int = 0
     self_vector_drift_hamming: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class UnlearnPlan(_Counts):
+    """What an unlearn would do now. Keyword statistics and the self-vector are always recomputed too."""
+
+    changes: list[PlannedChange]
+
+
+@dataclass(frozen=True, slots=True)
+class UnlearnReport(_Counts):
+    """The audit record of one unlearn. The counts are of what it hid when it was made."""
+
+    audit_id: int
+    status: Status
+    target_kind: str
+    target: UnlearnTarget | None  # None once purged, and in other scopes, since it may spell out a name
+    reason: str
+    requested_by: str | None
+    at: datetime
+    tombstone_expiry: datetime
 
     @property
     def audit_log_entry(self) -> int:
@@ -46,6 +58,7 @@ class RestoreReport:
     events_restored: int
     episodes_restored: int
     facts_restored: int
+    lost_to_purges: int  # selected events that another unlearn's purge has erased for good
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +68,16 @@ class PurgeReport:
     files_rewritten: int
 
 
-def report_of(audit: Audit) -> UnlearnReport:
+def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
+    """Only the scope that made the unlearn is shown its target."""
     event = audit.event
     return UnlearnReport(
         audit_id=audit.id,
         status=_status(audit),
         target_kind=event.target_kind,
-        target=None if audit.target_value is None else UnlearnTarget(event.target_kind, audit.target_value),
+        target=None
+        if audit.target_value is None or scope_id != event.scopes[0]
+        else UnlearnTarget(event.target_kind, audit.target_value),
         reason=event.reason,
         requested_by=event.requested_by,
         at=times.to_datetime(audit.at),

@@ -1,18 +1,31 @@
-"""What to unlearn, and which of a scope's events that selects."""
+"""What to unlearn, as the caller states it and as the log keeps it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
+from mnemolog.actors.erasure.mentions import checked_expression
+from mnemolog.eventlog import checks, times
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.search import filters
 
-from mnemolog.eventlog import checks
-from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
-from mnemolog.projections.columns import Array, position
-from mnemolog.projections.scope import Scope
+BY_ID = ("episode", "fact", "belief", "goal", "procedure")
+
+
+@dataclass(frozen=True, slots=True)
+class QueryPattern:
+    """Conditions that must all hold. With `text` alone it reaches every kind of memory; else episodes."""
+
+    text: str | None = None  # a regular expression, in any letter case
+    speaker: str | None = None
+    source: str | None = None
+    session: str | None = None
+    metadata: Mapping[str, Any] | None = None  # a filter, as for recall
+    start: TimeLike | None = None  # of valid time, included
+    end: TimeLike | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,52 +36,92 @@ class UnlearnTarget:
     value: Any
 
     def __post_init__(self) -> None:
-        if not isinstance(self.kind, str) or self.kind not in _KINDS:
-            raise InvalidInputError(f"an unlearn target's kind must be one of {', '.join(_KINDS)}")
-        object.__setattr__(self, "value", _KINDS[self.kind].check(self.value, f"the {self.kind} to unlearn"))
+        if not isinstance(self.kind, str) or self.kind not in _CHECKS:
+            raise InvalidInputError(f"an unlearn target's kind must be one of {', '.join(_CHECKS)}")
+        object.__setattr__(self, "value", _CHECKS[self.kind](self.value, f"the {self.kind} to unlearn"))
 
     @classmethod
     def episode(cls, id: int) -> UnlearnTarget:
         return cls("episode", id)
 
     @classmethod
+    def fact(cls, id: int) -> UnlearnTarget:
+        """Every assertion of the fact's statement. The episodes that it was read from stay."""
+        return cls("fact", id)
+
+    @classmethod
+    def belief(cls, id: int) -> UnlearnTarget:
+        """The belief and its history. Its evidence stays, and does not give rise to it again."""
+        return cls("belief", id)
+
+    @classmethod
+    def goal(cls, id: int) -> UnlearnTarget:
+        """The goal, and the subgoals that were set under it."""
+        return cls("goal", id)
+
+    @classmethod
+    def procedure(cls, id: int) -> UnlearnTarget:
+        return cls("procedure", id)
+
+    @classmethod
+    def concept(cls, concept: str | int) -> UnlearnTarget:
+        """Everything that mentions the name or an alias as a whole word, in any field and any letter case."""
+        return cls("concept", concept)
+
+    @classmethod
     def source(cls, name: str) -> UnlearnTarget:
-        """Every episode and fact with exactly this source."""
+        """Everything with exactly this source."""
         return cls("source", name)
 
     @classmethod
     def session(cls, id: str) -> UnlearnTarget:
-        """Every episode and fact of exactly this session."""
+        """Everything of exactly this session."""
         return cls("session", id)
 
+    @classmethod
+    def pattern(cls, pattern: QueryPattern | str) -> UnlearnTarget:
+        """A string is a regular expression, as in `QueryPattern(text=...)`."""
+        return cls("pattern", pattern)
 
-def select(scope: Scope, target: UnlearnTarget) -> Array:
-    """The ids, ascending. Events hidden by another unlearn are included, so that each restores alone."""
-    selected = _KINDS[target.kind].select(scope, target.value)
-    return np.union1d(selected, np.array(scope.working_memory.committed_as(set(selected.tolist())), np.int64))
-
-
-def _episode(scope: Scope, episode: int) -> Array:
-    if position(scope.episodes.ids, episode) is not None:
-        return np.array([episode], np.int64)
-    if episode in scope.fenced.values:
-        return np.zeros(0, np.int64)
-    raise NotFoundError(f"there is no episode {episode} in this scope")
+    @classmethod
+    def scope(cls) -> UnlearnTarget:
+        """All that the scope holds, and its name."""
+        return cls("scope", True)
 
 
-def _labelled(field: str, scope: Scope, name: str) -> Array:
-    return np.concatenate(
-        [part.labelled(field, name) for part in (scope.episodes, scope.facts, *scope.journals)]
-    )
+def _pattern(value: object, name: str) -> dict[str, Any]:
+    """As JSON, without what is not set."""
+    if isinstance(value, str):
+        value = QueryPattern(value)
+    elif isinstance(value, Mapping) and value.keys() <= set(QueryPattern.__match_args__):
+        value = QueryPattern(**value)
+    pattern = checks.instance(value, name, QueryPattern)
+    filters.parse(pattern.metadata)
+    given = {
+        key: checks.optional_label(getattr(pattern, key), f"the pattern's {key}")
+        for key in ("text", "speaker", "source", "session")
+    }
+    bounds = {key: times.optional_micros(getattr(pattern, key), key) for key in ("start", "end")}
+    fields = {
+        **given,
+        "metadata": checks.json_object(pattern.metadata, "metadata"),
+        **{key: times.to_datetime(bound).isoformat() for key, bound in bounds.items() if bound is not None},
+    }
+    if pattern.text is not None:
+        checked_expression(pattern.text)
+    if not (fields := {key: field for key, field in fields.items() if field is not None}):
+        raise InvalidInputError("the pattern is empty; to unlearn everything, use UnlearnTarget.scope()")
+    return fields
 
 
-class _Kind(NamedTuple):
-    check: Callable[[Any, str], Any]
-    select: Callable[[Scope, Any], Array]
-
-
-_KINDS = {
-    "episode": _Kind(checks.identifier, _episode),
-    "source": _Kind(checks.label, partial(_labelled, "source")),
-    "session": _Kind(checks.label, partial(_labelled, "session")),
+_CHECKS: dict[str, Callable[[Any, str], Any]] = {
+    **dict.fromkeys(BY_ID, checks.identifier),
+    "concept": lambda value, name: (checks.label if isinstance(value, str) else checks.identifier)(
+        value, name
+    ),
+    "source": checks.label,
+    "session": checks.label,
+    "pattern": _pattern,
+    "scope": checks.flag,
+    "events": lambda value, name: list(checks.identifiers(value, name)),  # another store's erasures
 }

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
-from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.projections.columns import position
+from mnemolog.eventlog.chain import Draft
+from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
+from mnemolog.eventlog.rows import NO_SCOPE
+from mnemolog.projections.columns import position, positions, present
 from mnemolog.projections.records import Episode, Visibility
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.triples import checked_triples
@@ -124,29 +126,59 @@ class Stored(NamedTuple):
     new: int  # the others had been stored before, under the same keys
 
 
+class _Prepared(NamedTuple):
+    read: list[list[events.Event] | None]
+    ancestries: dict[int, list[int]]  # of the cited episodes that are other scopes'
+
+
+def _other_scopes_episodes(engine: Engine, call: Call, cited: set[int]) -> dict[int, list[int]]:
+    foreign = engine.peek(
+        call, lambda scope: [one for one in cited if position(scope.ledger.ids, one) is None]
+    )
+    found = {episode: ancestry for episode in foreign if (ancestry := engine.genealogy.ancestry(episode))}
+    # Said before the write, so that an unlearn knows to look here for what derives from its selection.
+    notice = [Draft(events.LineageShared(call.partition), NO_SCOPE, call.now)]
+    if found and call.partition not in engine.control_log.current().citing_partitions:
+        engine.control_log.commit(
+            lambda control, _: [] if call.partition in control.citing_partitions else notice
+        )
+    return found
+
+
+def _require_sources(
+    transaction: Transaction, derived_from: Sequence[int], ancestries: dict[int, list[int]]
+) -> None:
+    transaction.require_episodes([one for one in derived_from if one not in ancestries], "derived_from")
+    for episode in ancestries.keys() & set(derived_from):
+        if len(present(positions(transaction.control.hidden, ancestries[episode]))):
+            raise NotFoundError(f"derived_from {episode} was unlearned")
+
+
 @dataclass(frozen=True, slots=True)
 class Observe(Command[Stored]):
     blind: ClassVar[bool] = True
     observations: list[Observation]
 
-    def prepare(self, engine: Engine, call: Call) -> list[list[events.Event] | None]:
+    def prepare(self, engine: Engine, call: Call) -> _Prepared:
         if not self.observations:
-            return []
+            return _Prepared([], {})
         engine.encoding.settle(call.now)
         extracted = iter(
             engine.extracting.at_once([Heard.of(one.event) for one in self.observations if one.read is None])
         )
-        return [next(extracted) if one.read is None else one.read for one in self.observations]
+        read = [next(extracted) if one.read is None else one.read for one in self.observations]
+        cited = {episode for one in self.observations for episode in one.derived_from}
+        return _Prepared(read, _other_scopes_episodes(engine, call, cited) if cited else {})
 
     def decide(self, scope: Scope, transaction: Transaction) -> Stored:
         ids, new = [], 0
+        read, ancestries = transaction.call.prepared
         for index, (event, derived_from, idempotency_key, *_) in enumerate(self.observations):
             key = transaction.key_hash(event.kind, idempotency_key, index)
             if (episode := transaction.earlier(key)) is None:
-                transaction.require_episodes(derived_from, "derived_from")
-                episode = stage_episode(
-                    transaction, event, transaction.call.prepared[index], derived_from, key
-                )
+                if derived_from:
+                    _require_sources(transaction, derived_from, ancestries)
+                episode = stage_episode(transaction, event, read[index], derived_from, key)
                 new += 1
             elif _text_of(episode, scope, transaction) not in (None, event.text):
                 raise InvalidInputError(f"idempotency key {idempotency_key!r:.60} was used for another text")

@@ -92,17 +92,24 @@ class CountScope(Read[Stats]):
 
 @dataclass(frozen=True, slots=True)
 class ListScopes(Operation[dict[str, events.ScopeNamed]]):
-    """The partition's scopes, by their ids."""
+    """The partition's scopes, by their ids. With `hidden`, those whose names are unlearned too."""
+
+    hidden: bool = False
 
     def run(self, engine: Engine, call: Call) -> dict[str, events.ScopeNamed]:
         import pyarrow.compute as pc
 
         log = engine.store.log(call.partition)
         log.refresh()
+        unlearned = engine.control_log.current().hidden
         names: dict[str, Any] = {}
         for table in log.tables():
-            named = table.filter((pc.field("kind") == events.ScopeNamed.kind) & pc.field("text").is_valid())
-            names.update((row.scope, events.to_event(row)) for row in to_rows(named))
+            named = table.filter(pc.field("kind") == events.ScopeNamed.kind)
+            names.update(
+                (row.scope, events.to_event(row))
+                for row in to_rows(named)
+                if self.hidden or row.id not in unlearned
+            )
         return names
 
 

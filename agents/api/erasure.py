@@ -1,43 +1,77 @@
 """Unlearning, restoring and purging."""
 
-from __future__ import annotations
+from collections.abc import Sequence
+from typing import Literal
 
-from mnemolog.actors.erasure import coordinator
-from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnReport
-from mnemolog.actors.erasure.requests import ReadAudits
-from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors import sharing
+from mnemolog.actors.erasure import audits, coordinator
+from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport, report_of
+from mnemolog.actors.erasure.targets import BY_ID, UnlearnTarget
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
 
+Scopes = Sequence[str] | Literal["all"] | None
+
 
 class ErasureMethods(Handle):
-    def unlearn(self, target: UnlearnTarget, reason: str, requested_by: str | None = None) -> UnlearnReport:
-        """Hide the target, and all that was derived from it, from every read at once.
+    def unlearn(
+        self, target: UnlearnTarget, reason: str, requested_by: str | None = None, *, scopes: Scopes = None
+    ) -> UnlearnReport:
+        """Hide the target, and all that was derived from it in any scope, from every read at once.
 
-        `reason` and `requested_by` stay in the audit record for ever, so keep the data out of them.
-        The bytes stay on disk until `purge`.
+        The target is looked for in this scope, or in `scopes`: a list of names, or "all", which takes in
+        the teams and the organisation. `reason` and `requested_by` stay in the audit record for ever, so
+        keep the data out of them. The bytes stay on disk until the purge.
         """
-        if not isinstance(target, UnlearnTarget):
-            raise InvalidInputError(f"target must be an UnlearnTarget, not {type(target).__name__}")
         reason, requested_by = (
             checks.label(reason, "reason"),
             checks.optional_label(requested_by, "requested_by"),
         )
-        return coordinator.unlearn(self._client, target, reason, requested_by)
+        return coordinator.unlearn(self._client, target, self._reach(target, scopes), reason, requested_by)
+
+    def plan_unlearn(self, target: UnlearnTarget, *, scopes: Scopes = None) -> UnlearnPlan:
+        """A dry run: what `unlearn` would remove, what it would recompute, and why."""
+        return coordinator.plan(self._client, target, self._reach(target, scopes))
 
     def unlearn_report(self, audit_id: int) -> UnlearnReport:
-        return self._client.ask(ReadAudits(checks.identifier(audit_id, "audit_id")))[0]
+        client = self._client
+        client.require_access()
+        audit = audits.find(
+            client.connection.control(), checks.identifier(audit_id, "audit_id"), client.scope_id
+        )
+        return report_of(audit, client.scope_id)
 
     def unlearn_history(self, since: TimeLike | None = None) -> list[UnlearnReport]:
-        """This scope's audit records, oldest first."""
-        return self._client.ask(ReadAudits(since=times.optional_micros(since, "since")))
+        """The unlearns that this scope made or that reached it, oldest first."""
+        client, start = self._client, times.optional_micros(since, "since")
+        client.require_access()
+        own = client.connection.control().audits_of(client.scope_id)
+        return [report_of(audit, client.scope_id) for audit in own if start is None or audit.at >= start]
 
     def restore_within_window(self, audit_id: int) -> RestoreReport:
-        """Undo an unlearn that is neither purged nor past `tombstone_retention`."""
+        """Undo an unlearn of this scope's that is neither purged nor past `tombstone_retention`."""
         return coordinator.restore(self._client, checks.identifier(audit_id, "audit_id"))
 
     def purge(self, audit_id: int) -> PurgeReport:
-        """Remove what an unlearn hid from every file of the store, for good."""
+        """Remove what an unlearn hid from every file of the store, for good. Any scope's handle may."""
         return coordinator.purge(self._client, checks.identifier(audit_id, "audit_id"))
+
+    def purge_due(self) -> list[PurgeReport]:
+        """Purge every unlearn in the store whose window has ended, and finish any that was cut short."""
+        return coordinator.purge_due(self._client)
+
+    def _reach(self, target: UnlearnTarget, scopes: Scopes) -> list[str]:
+        client = self._client
+        if not isinstance(target, UnlearnTarget):
+            raise InvalidInputError(f"target must be an UnlearnTarget, not {type(target).__name__}")
+        if scopes is None:  # an id that recall returned may be a team's
+            return [client.scope_id, *(sharing.shared_scopes(client) if target.kind in BY_ID else ())]
+        if isinstance(scopes, str) and scopes == "all":
+            return coordinator.every_scope(client)
+        if not (names := checks.items(scopes, 'scopes, unless it is "all",')):
+            raise InvalidInputError("scopes is empty")
+        return list(
+            dict.fromkeys(client.connection.store.scope_id(checks.scope_name(name)) for name in names)
+        )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mnemolog.actors import sql
 from mnemolog.actors.chores import FailedJob
+from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, events
@@ -35,6 +36,8 @@ class StoreMethods(Handle):
     def flush(self) -> list[FailedJob]:
         """Wait until the workers are idle. Failed jobs are tried again; returns those that still fail."""
         self._client.ask(upkeep.Settle())
+        if self._client.connection.config.purges_when_due:
+            coordinator.purge_due(self._client)
         request = upkeep.Flush(retry=True, asking_scope=self._client.scope_id)
         return [job for jobs in self._client.ask_every_engine(request) for job in jobs]
 

@@ -13,6 +13,7 @@ from mnemolog.projections.semantic.facts import Period
 
 _TIERS = list(Tier)
 _LINKED_FACTS = 12  # how many facts lend their evidence a bonus
+_MIN_LINKED_RELEVANCE = 0.25
 _EXTRACTED_LEADS = 100  # how many more are looked at in case they are atoms
 _CLAIM_LEADS = 40
 _HISTORY_DISCOUNT = 0.5
@@ -32,17 +33,23 @@ def fact_hits(
     scope, k = selection.scope, selection.search.k
     hits: dict[int, FactHit] = {}
     stated, spare = 0, _EXTRACTED_LEADS + k if len(scope.epochs) else 0
+    any_stated = scope.facts.stated.any()
     for lead in leads:
-        if not exhaustive and len(hits) >= _LINKED_FACTS:
-            if stated >= k:
+        # Past the facts that lend a bonus, only those that can be among the answer's atoms matter.
+        if not exhaustive and (len(hits) >= _LINKED_FACTS or lead.relevance < _MIN_LINKED_RELEVANCE):
+            if stated >= k or (spare <= 0 and not any_stated):
                 break
-            if not lead.stated and (spare := spare - 1) < 0:
+            if not lead.stated and ((spare := spare - 1) < 0 or not _is_atom(selection, lead)):
                 continue
         for hit in _hits_of(selection, lead, tier_of(lead, cue_terms), replacements=not exhaustive):
             if hit.period.rows[0] not in hits:
                 hits[hit.period.rows[0]] = hit
                 stated += scope.facts.is_stated(hit.period)
     return list(hits.values())
+
+
+def _is_atom(selection: Selection, lead: Lead) -> bool:
+    return selection.scope.consolidation.agreement(lead.statement, selection.known).atom_epoch is not None
 
 
 def _hits_of(selection: Selection, lead: Lead, tier: Tier, replacements: bool) -> Iterator[FactHit]:
@@ -69,7 +76,7 @@ def _rivals(selection: Selection, period: Period, lead: Lead) -> bool:
 
 
 def linked(hits: list[FactHit]) -> list[FactHit]:
-    return hits[:_LINKED_FACTS]
+    return [hit for hit in hits[:_LINKED_FACTS] if hit.relevance >= _MIN_LINKED_RELEVANCE]
 
 
 def semantic_matches(
@@ -93,6 +100,8 @@ def semantic_matches(
 def belief_matches(selection: Selection, hits: list[FactHit], cue_terms: list[int]) -> list[BeliefMatch]:
     scope, search = selection.scope, selection.search
     beliefs, tx_time = scope.beliefs, search.transaction_as_of
+    if not (len(beliefs) or len(scope.epochs)):
+        return []
     by_claim = list(islice(scope.claim_index.leads(cue_terms), _CLAIM_LEADS + search.k))
     by_statement = {hit.period.statement: hit.relevance for hit in reversed(hits) if hit.current}
     relevance_of = {claim_key(claim): relevance for claim, relevance in reversed(by_claim)}

@@ -16,7 +16,7 @@ import Stemmer
 
 STOP_BIT = 1
 _CACHED_WORDS = 200_000
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _STOP_TEXT = """
     a about after again all also am an and any are as at be because been before being both but by can
@@ -36,7 +36,7 @@ def _patterns() -> tuple[regex.Pattern[str], regex.Pattern[str]]:
         r"(?<=[\p{Latin}\p{Greek}]\p{Mn}*)\p{Mn}|(?=\p{Mn})[\p{scx=Arabic}\p{scx=Hebrew}]|[\u00ad\ufe0f]"
     )
     letter = r"[\p{L}\p{M}\p{N}]"
-    token = rf"([{letter}&&[{_UNSPACED}]]+)|([{letter}--[{_UNSPACED}]]+|\p{{Extended_Pictographic}})"
+    token = rf"([{letter}&&[{UNSPACED}]]+)|([{letter}--[{UNSPACED}]]+|\p{{Extended_Pictographic}})"
     return regex.compile(accents), regex.compile(token, regex.V1)
 
 

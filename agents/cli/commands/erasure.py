@@ -6,7 +6,8 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from mnemolog import InvalidInputError, PurgeReport, UnlearnReport, UnlearnTarget
+from mnemolog import InvalidInputError, PurgeReport, UnlearnPlan, UnlearnReport, UnlearnTarget
+from mnemolog.api.erasure import Scopes
 from mnemolog.cli import options, output, progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
@@ -24,6 +25,12 @@ class _Flag(NamedTuple):
 
 _TARGETS = {  # by `UnlearnTarget.kind`
     "episode": _Flag(list[int], "ID", "This episode."),
+    "fact": _Flag(list[int], "ID", "This fact, wherever it was asserted."),
+    "belief": _Flag(list[int], "ID", "This belief."),
+    "goal": _Flag(list[int], "ID", "This goal and its subgoals."),
+    "procedure": _Flag(list[int], "ID", "This procedure."),
+    "concept": _Flag(list[str], "NAME", "All that mentions this name or an alias."),
+    "pattern": _Flag(list[str], "REGEX", "All that matches, in any letter case."),
     "source": _Flag(list[str], "NAME", "All that has this source."),
     "session": _Flag(list[str], "ID", "All of this session."),
 }
@@ -32,10 +39,15 @@ _TARGETS = {  # by `UnlearnTarget.kind`
 def unlearn(
     common: Common,
     store: StoreArgument,
+    everything: Annotated[bool, typer.Option("--everything", help="All of the scope, and its name.")] = False,
+    all_scopes: Annotated[
+        bool, typer.Option("--all-scopes", help="Look for the target in every scope.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change, and why.")] = False,
     reason: Annotated[
-        str,
+        str | None,
         typer.Option(metavar="TEXT", help="Kept for ever in the audit record, so leave the data out of it."),
-    ],
+    ] = None,
     requested_by: Annotated[str | None, typer.Option(metavar="NAME", help="Also kept for ever.")] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Remove the bytes too. Cannot be undone.")] = False,
     **targets: list[Any] | None,
@@ -47,13 +59,25 @@ def unlearn(
     \b
     Examples:
       mnemolog unlearn ./memory --session s1 --reason "test data"
+      mnemolog unlearn ./memory --concept "Ana Ruiz" --all-scopes --dry-run
       mnemolog unlearn ./memory --source chat --reason "request 17" --requested-by legal --purge
     """
     given = [UnlearnTarget(kind, value) for kind, values in targets.items() for value in values or ()]
+    given += [UnlearnTarget.scope()] * everything
     if len(given) != 1:
-        raise InvalidInputError(f"give exactly one of {', '.join(f'--{kind}' for kind in _TARGETS)}")
+        raise InvalidInputError(
+            f"give exactly one of {', '.join(f'--{kind}' for kind in _TARGETS)}, --everything"
+        )
+    if all_scopes and common.scope is not None:
+        raise InvalidInputError("give --scope or --all-scopes, not both")
+    scopes: Scopes = "all" if all_scopes else None
+    if dry_run:
+        with opened(store, common) as (memory, _):
+            return _planned(memory.plan_unlearn(given[0], scopes=scopes))
+    if reason is None:
+        raise InvalidInputError("--reason is required, for the audit record")
     with opened(store, common) as (memory, _):
-        report, purged = memory.unlearn(given[0], reason, requested_by), None
+        report, purged = memory.unlearn(given[0], reason, requested_by, scopes=scopes), None
         scope = [] if common.scope is None else ["--scope", common.scope]
         arguments = shlex.join([store, str(report.audit_id), *scope])
         if purge:
@@ -70,8 +94,18 @@ def unlearn(
     elif report.events_removed:
         view.append(f"To remove the bytes: mnemolog purge {arguments}")
         view.append(f"To undo, until {report.tombstone_expiry.date()}: mnemolog restore {arguments}")
-    warning = None if report.events_removed else f"nothing visible in the scope {common.scope_name!r} matched"
+    place = "any scope" if all_scopes else f"the scope {common.scope_name!r}"
+    warning = (
+        None if report.events_removed or report.beliefs_removed else f"nothing visible in {place} matched"
+    )
     return Result({**output.plain(report), "purge": purged}, view, warning)
+
+
+def _planned(plan: UnlearnPlan) -> Result:
+    rows = [[c.scope or "", c.action, c.kind, str(c.id), c.why, c.excerpt or ""] for c in plan.changes]
+    removed = f"{count(plan.episodes_removed, 'episode')} and {count(plan.facts_removed, 'fact')}"
+    table = [views.Rows(["Scope", "Action", "Kind", "Id", "Why", "Text"], rows)] if rows else []
+    return Result(plan, [*table, f"This would unlearn {removed}. Nothing was changed."])
 
 
 def _target_option(kind: str, flag: _Flag) -> inspect.Parameter:
@@ -90,7 +124,7 @@ def restore(common: Common, store: StoreArgument, audit_id: AuditId) -> Result:
     \b
     Examples:
       mnemolog sql ./memory "select audit_id, reason from unlearns"
-      mnemolog restore ./memory 3
+      mnemolog restore ./memory 30000
     """
     with opened(store, common) as (memory, _):
         report = memory.restore_within_window(audit_id)
@@ -98,18 +132,33 @@ def restore(common: Common, store: StoreArgument, audit_id: AuditId) -> Result:
     return Result(report, [f"Restored {restored}."])
 
 
-def purge(common: Common, store: StoreArgument, audit_id: AuditId) -> Result:
+def purge(
+    common: Common,
+    store: StoreArgument,
+    audit_id: Annotated[
+        int | None, typer.Argument(metavar="[AUDIT_ID]", help="As printed by unlearn.")
+    ] = None,
+    due: Annotated[
+        bool, typer.Option("--due", help="Every unlearn whose window for restoring has ended.")
+    ] = False,
+) -> Result:
     """Remove what an unlearn hid from disk, for good.
 
     If it is interrupted, run it again.
 
     \b
-    Example:
-      mnemolog purge ./memory 3 --scope ana
+    Examples:
+      mnemolog purge ./memory 30000
+      mnemolog purge ./memory --due
     """
+    if due == (audit_id is not None):
+        raise InvalidInputError("give an AUDIT_ID or --due")
     with opened(store, common) as (memory, _), progress.bar("Purging"):
-        report = memory.purge(audit_id)
-    return Result(report, [erased(report)])
+        reports = memory.purge_due() if audit_id is None else [memory.purge(audit_id)]
+    lines: list[views.Part] = [
+        f"Unlearn {report.audit_id}: {erased(report)}" if due else erased(report) for report in reports
+    ]
+    return Result({"purged": reports} if due else reports[0], lines or ["Nothing is due."])
 
 
 def unlearned(report: UnlearnReport) -> str:

@@ -1,0 +1,187 @@
+"""The steps of unlearning and restoring that run at a partition's owner."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mnemolog.actors.erasure.audits import advance
+from mnemolog.actors.erasure.impact import Impact, PlannedChange
+from mnemolog.actors.erasure.selection import Selected, select
+from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.requests.base import Call, Operation, Read
+from mnemolog.eventlog import events, times
+from mnemolog.eventlog.chain import Draft
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.rows import NO_SCOPE
+from mnemolog.projections.columns import Array
+from mnemolog.projections.control import Audit, Control
+from mnemolog.projections.scope import Scope
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+
+class Selection(NamedTuple):
+    scope_id: str
+    selected: Selected  # with the episodes that derive from the target, which other scopes may cite
+    direct: Array  # what the target itself selects
+    episodes: list[int]
+    counts: Counter[str]
+    changes: list[PlannedChange]
+
+
+def total(selections: list[Selection]) -> dict[str, int]:
+    return dict(sum((selection.counts for selection in selections), Counter[str]()))
+
+
+def _doomed_episodes(scope: Scope, selected: Array) -> Array:
+    return scope.episodes.ids[~scope.episodes.among(scope.ledger.alive_without(selected))]
+
+
+def _assessed(scope: Scope, selected: Selected, direct: Array, explain: bool) -> Selection:
+    episodes = _doomed_episodes(scope, selected.events)
+    selected = selected._replace(events=np.union1d(selected.events, episodes))
+    impact = Impact(scope, selected)
+    changes = (
+        impact.changes(direct, excerpts=bool(len(direct) or len(selected.suppressed))) if explain else []
+    )
+    return Selection(scope.id, selected, direct, episodes.tolist(), impact.counts(), changes)
+
+
+@dataclass(frozen=True, slots=True)
+class Select(Read[Selection | None]):
+    target: UnlearnTarget
+    explain: bool
+
+    def prepare(self, engine: Engine, call: Call) -> None:
+        engine.outbox.flush()  # a traced cue may mention the target
+        if self.target.kind == "concept":  # and an episode that is not read yet may give it an alias
+            engine.peek(call, id)
+            engine.wait_briefly(call, for_encoding=False)
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> Selection | None:
+        selected = select(scope, self.target)
+        return None if selected is None else _assessed(scope, selected, selected.events, self.explain)
+
+
+@dataclass(frozen=True, slots=True)
+class Reselect(Read[Selection]):
+    """Add the episodes that derive from other scopes' selections."""
+
+    derived: list[int]
+    own: Selection | None
+    explain: bool
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> Selection:
+        derived = np.unique(self.derived)
+        if self.own is None:
+            return _assessed(scope, Selected(derived), derived[:0], self.explain)
+        selected = self.own.selected._replace(events=np.union1d(self.own.selected.events, derived))
+        return _assessed(scope, selected, self.own.direct, self.explain)
+
+
+@dataclass(frozen=True, slots=True)
+class Descendants(Operation[dict[str, list[int]]]):
+    episodes: list[int]
+
+    def run(self, engine: Engine, call: Call) -> dict[str, list[int]]:
+        return engine.genealogy.descendants(call.partition, self.episodes)
+
+
+@dataclass(frozen=True, slots=True)
+class DoomedEpisodes(Read[list[int]]):
+    selected: Array
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> list[int]:
+        ledger = scope.ledger  # and not `scope.episodes`, which lacks those that are erased already
+        return sorted(
+            {
+                *_doomed_episodes(scope, self.selected).tolist(),
+                *np.intersect1d(ledger.ids, self.selected).tolist(),
+            }
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class RecordUnlearn(Operation[int]):
+    """One control commit hides the selections from every owner and every handle. Returns the audit id."""
+
+    target: UnlearnTarget
+    selections: list[Selection]
+    reason: str
+    requested_by: str | None
+
+    def run(self, engine: Engine, call: Call) -> int:
+        selected = [selection.selected for selection in self.selections]
+        unlearned = events.Unlearned(
+            target_kind=self.target.kind,
+            scopes=list(
+                dict.fromkeys([call.scope_id, *(selection.scope_id for selection in self.selections)])
+            ),
+            events=[event for part in selected for event in part.events.tolist()],
+            suppressed=[event for part in selected for event in part.suppressed.tolist()] or None,
+            counts=total(self.selections),
+            reason=self.reason,
+            requested_by=self.requested_by,
+            expires_at=min(call.now + times.duration_micros(engine.config.tombstone_retention), times.LATEST),
+        )
+        key, audit_id = call.key(), 0
+
+        def decide(control: Control, next_id: int) -> list[Draft]:
+            nonlocal audit_id
+            audit_id = control.keys.get(key or b"", next_id)
+            target = Draft(events.UnlearnTargeted(self.target.value), NO_SCOPE, call.now, [audit_id])
+            return [Draft(unlearned, NO_SCOPE, call.now, (), key), target] if audit_id == next_id else []
+
+        engine.control_log.commit(decide)
+        return audit_id
+
+
+@dataclass(frozen=True, slots=True)
+class RecordExtension(Operation[None]):
+    audit_id: int
+    episodes: dict[str, list[int]]  # by scope
+
+    def run(self, engine: Engine, call: Call) -> None:
+        def extend(audit: Audit, _: Control) -> events.Event | None:
+            new = np.setdiff1d(
+                [event for ids in self.episodes.values() for event in ids], audit.selected
+            ).tolist()
+            counts = {"events_removed": len(new), "episodes_removed": len(new)}
+            return events.UnlearnExtended(audit.id, list(self.episodes), new, counts) if new else None
+
+        advance(engine, call, self.audit_id, None, extend)
+
+
+@dataclass(frozen=True, slots=True)
+class RecordRestore(Operation[None]):
+    audit_id: int
+
+    def run(self, engine: Engine, call: Call) -> None:
+        def restore(audit: Audit, control: Control) -> events.Event | None:
+            if call.key() in control.keys:
+                return None
+            if audit.event.scopes[0] != call.scope_id:
+                raise InvalidInputError(f"unlearn {audit.id} can only be restored by the scope that made it")
+            if audit.purge_started_at is not None:
+                raise InvalidInputError(f"unlearn {audit.id} was purged, so there is nothing left to restore")
+            if audit.restored_at is not None:
+                raise InvalidInputError(f"unlearn {audit.id} is already restored")
+            if call.now > audit.event.expires_at:
+                ended = times.to_datetime(audit.event.expires_at).isoformat(timespec="seconds")
+                raise InvalidInputError(f"the window for restoring unlearn {audit.id} ended at {ended}")
+            return events.Restored(audit.id)
+
+        advance(engine, call, self.audit_id, call.scope_id, restore)
+
+
+@dataclass(frozen=True, slots=True)
+class CountRestored(Read[Counter[str]]):
+    selected: Array
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> Counter[str]:
+        return Impact(scope, Selected(self.selected)).counts()

@@ -1,0 +1,146 @@
+"""Finding the events whose content mentions a name or matches a regular expression."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import regex
+
+from mnemolog.eventlog import events
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.columns import Array, Labels, Mask, Strings
+from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.terms import UNSPACED
+from mnemolog.projections.triples import name_key
+
+Test = Callable[[str], bool]
+
+_SECONDS_FOR_ONE_TEXT = 2
+# The project's own words, which are in a field whatever the user stored.
+_NOT_CONTENT = frozenset({"extractor", "judge", "stance", "state"})
+_JOINS_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+
+
+def name_test(names: Sequence[str]) -> Test:
+    """Whole words in any letter case, so "Ana" is not in "banana". Unspaced scripts have no word ends."""
+    options = []
+    for key in map(name_key, names):
+        before, after = (regex.match(_JOINS_A_WORD, edge, regex.V1) for edge in (key[0], key[-1]))
+        spelled = r"[\s_]+".join(map(regex.escape, key.split()))
+        options.append(
+            (f"(?<!{_JOINS_A_WORD})" if before else "") + spelled + (f"(?!{_JOINS_A_WORD})" if after else "")
+        )
+    pattern = regex.compile("|".join(options), regex.V1)
+    return lambda text: pattern.search(unicodedata.normalize("NFKC", text).casefold()) is not None
+
+
+def checked_expression(expression: str) -> str:
+    try:
+        matches_nothing = regex.compile(expression).search("") is not None
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise InvalidInputError(f"the pattern is not a regular expression: {error}") from None
+    if matches_nothing:
+        raise InvalidInputError(
+            "the pattern matches the empty text; to unlearn everything, use UnlearnTarget.scope()"
+        )
+    return expression
+
+
+def expression_test(expression: str) -> Test:
+    pattern = regex.compile(expression, regex.IGNORECASE)
+
+    def test(text: str) -> bool:
+        try:
+            return any(match.group() for match in pattern.finditer(text, timeout=_SECONDS_FOR_ONE_TEXT))
+        except TimeoutError:
+            raise InvalidInputError("the pattern takes too long to match; nothing was unlearned") from None
+
+    return test
+
+
+def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = None) -> Mask:
+    """By text, speaker, source, session, trace id or metadata. `names` lets most rows be skipped unread."""
+    episodes = scope.episodes
+    passing = np.zeros(len(episodes), np.bool_)
+    for labels in (episodes.speakers, episodes.sources, episodes.sessions):
+        passing |= _labels_passing(labels, test)
+    for row in _candidates(episodes.texts, names):
+        passing[row] |= test(episodes.texts[row])
+    for row in _candidates(episodes.details, names):
+        provenance = episodes.provenance(row)
+        passing[row] |= any(map(test, _strings([provenance.metadata, provenance.trace_id])))
+    return passing
+
+
+def others_passing(scope: Scope, test: Test) -> Array:
+    """The ids of all other events whose content passes."""
+    facts = scope.facts
+    test = functools.cache(test)  # names repeat
+    passing = np.isin(
+        facts.wordings.codes,
+        [code for code, key in enumerate(facts.wordings.distinct) if any(map(test, key))],
+    )
+    for row in np.flatnonzero(facts.stated).tolist():
+        passing[row] |= _has(facts.assertions[row].event, test)
+    found = [entry.id for journal in scope.journals for entry in journal.entries if _has(entry.event, test)]
+    return np.union1d(np.array(found, np.int64), facts.ids[passing])
+
+
+def _has(event: Any, test: Test) -> bool:
+    if isinstance(event, events.Mentioned):
+        return any(test(name) for own, _, aliases in event.concepts for name in (own, *aliases))
+    content = [getattr(event, field.name) for field in fields(event) if field.name not in _NOT_CONTENT]
+    if isinstance(event, events.ProcedureObserved | events.ProcedureExecuted):
+        content = [part for part in content if part is not event.steps] + list(
+            map(_step_content, event.steps)
+        )
+    elif isinstance(event, events.AttentionTraced):
+        content = [*event.query.values()]
+    return any(map(test, _strings(content)))
+
+
+def _step_content(step: dict[str, Any]) -> list[Any]:
+    return [
+        _step_content(part) if name == "fallback" and isinstance(part, dict) else part
+        for name, part in step.items()
+    ]
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from _strings([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _strings(item)
+
+
+def _labels_passing(labels: Labels[str], test: Test) -> Mask:
+    return np.array([*map(test, labels.distinct), False])[labels.codes]
+
+
+def _candidates(strings: Strings, names: Sequence[str] | None) -> list[int]:
+    """The rows that may pass: all that are not plain ASCII, and those with a name's longest word."""
+    data, offsets = strings.raw
+    if names is None:
+        return np.flatnonzero(np.diff(offsets)).tolist()
+    lowered = data.lower()
+    starts = (
+        np.flatnonzero(np.frombuffer(lowered, np.uint8) >= 0xC0).tolist() if not lowered.isascii() else []
+    )
+    for name in names:
+        # JSON may escape the other characters, so only letters and digits are looked for.
+        word = max(re.findall(r"[a-z0-9]+", name_key(name)), key=len, default="").encode()
+        if not word and name_key(name).isascii():
+            return np.flatnonzero(np.diff(offsets)).tolist()
+        start = lowered.find(word) if word else -1
+        while start >= 0:
+            starts.append(start)
+            start = lowered.find(word, start + 1)
+    rows: list[int] = np.unique(offsets.searchsorted(starts, side="right") - 1).tolist()
+    return rows

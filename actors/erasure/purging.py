@@ -1,0 +1,105 @@
+"""The steps of a purge that run at a partition's owner."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mnemolog.actors.erasure.audits import advance
+from mnemolog.actors.requests.base import Call, Command, Operation
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import compaction, events
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.rows import CONTROL
+from mnemolog.projections.columns import Array
+from mnemolog.projections.control import Audit, Control, selected_by
+from mnemolog.projections.scope import Scope
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class StartPurge(Operation[None]):
+    audit_id: int
+
+    def run(self, engine: Engine, call: Call) -> None:
+        def start(audit: Audit, _: Control) -> events.Event | None:
+            if audit.restored_at is not None:
+                raise InvalidInputError(
+                    f"unlearn {audit.id} was restored; unlearn the data again to purge it"
+                )
+            return events.PurgeStarted(audit.id) if audit.purge_started_at is None else None
+
+        advance(engine, call, self.audit_id, None, start)
+
+
+@dataclass(frozen=True, slots=True)
+class FencePartition(Command[None]):
+    """Whoever writes to the partition after this knows of the unlearn."""
+
+    audit_id: int
+
+    def decide(self, scope: Scope, transaction: Transaction) -> None:
+        transaction.add(events.Erased(self.audit_id, []))
+
+
+@dataclass(frozen=True, slots=True)
+class _Fence(Command[tuple[Array, int]]):
+    """Lists what the scope loses. Returns all that must be gone, and how many this purge accounts for."""
+
+    audit_id: int
+
+    def decide(self, scope: Scope, transaction: Transaction) -> tuple[Array, int]:
+        control, ledger = transaction.control, scope.ledger
+        doomed = ledger.ids[~ledger.alive_without(control.purged)]
+        unlisted = np.setdiff1d(doomed, scope.fenced.values)
+        if len(unlisted) or control.audits[self.audit_id].purged_at is None:
+            transaction.add(events.Erased(self.audit_id, unlisted.tolist()))
+        finished = selected_by(audit for audit in control.audits.values() if audit.purged_at is not None)
+        return doomed, len(doomed) - int(np.count_nonzero(~ledger.alive_without(finished)))
+
+
+class Erasure(NamedTuple):
+    events: int
+    files: int
+
+
+@dataclass(frozen=True, slots=True)
+class PurgePartition(Operation[Erasure]):
+    audit_id: int
+    scope_ids: list[str]
+
+    def run(self, engine: Engine, call: Call) -> Erasure:
+        partition, fence = engine.partition(call.partition), _Fence(self.audit_id)
+        outcomes = partition.submit(
+            [Call(fence, call.partition, scope, None, call.now) for scope in self.scope_ids]
+        )
+        for outcome in outcomes:
+            if isinstance(outcome, Exception):
+                raise outcome
+        doomed = np.concatenate([ids for ids, _ in outcomes])
+        engine.compactor.wait()  # its output may hold the content, until it is swept
+        files = compaction.erase(engine.store.log(call.partition), doomed.tolist())
+        for scope_id in self.scope_ids:
+            partition.unload(scope_id)
+        return Erasure(sum(count for _, count in outcomes), files)
+
+
+@dataclass(frozen=True, slots=True)
+class FinishPurge(Operation[Erasure]):
+    """Erase the unlearn's own target, and record that the purge is complete."""
+
+    audit_id: int
+    events_erased: int
+
+    def run(self, engine: Engine, call: Call) -> Erasure:
+        target = engine.control_log.current().audits[self.audit_id].target_event
+        files = compaction.erase(engine.store.log(CONTROL), [target])
+
+        def finish(audit: Audit, _: Control) -> events.Event | None:
+            return events.PurgeFinished(audit.id, self.events_erased + 1) if audit.purged_at is None else None
+
+        return Erasure(advance(engine, call, self.audit_id, None, finish).events_erased, files)
