@@ -17,13 +17,13 @@ from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
 from mnemolog.projections.jit import cpu_count
-from mnemolog.workers.onnx_encoder import OnnxEncoder
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.workers import encoders
 from mnemolog.workers.batches import Failure
 from mnemolog.workers.encoders import EncoderChoice
 from mnemolog.workers.encoding import EncodingWorker, Passage
+from mnemolog.workers.onnx_encoder import OnnxEncoder
 
 _CACHED_TEXTS = 4096
 _CACHED_TEXT_CHARS = 2000

@@ -144,7 +144,15 @@ class Impact:
         roots.update(self._selected.suppressed.tolist())
         facts = scope.facts
         slots = {period.statement.slot for period in self._periods}
-        statements = [statement for slot in sorted(slots) for statement in facts.statements(slot)]
+        fewest = min(
+            (scope.epochs[epoch].rules.belief_threshold for epoch in range(len(scope.epochs))), default=0
+        )
+        statements = [
+            statement
+            for slot in sorted(slots)
+            for statement, rows in facts.statements(slot).items()
+            if sum(len(facts.assertions[row].evidence) for row in rows) >= fewest
+        ]
         found = (*map(beliefs.find, sorted(roots)), *map(beliefs.promoted, statements))
         if not (before := {held.roots[0]: held for held in found if held is not None}):
             return

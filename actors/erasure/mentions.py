@@ -1,10 +1,10 @@
 """Finding the events whose content mentions a name or matches a regular expression."""
 
-import functools
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -79,20 +79,19 @@ def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = Non
 def others_passing(scope: Scope, test: Test) -> Array:
     """The ids of all other events whose content passes."""
     facts = scope.facts
-    test = functools.cache(test)  # names repeat
+    wordings = facts.wordings.distinct
+    parts = set(filter(test, set(chain.from_iterable(wordings))))
     passing = np.isin(
-        facts.wordings.codes,
-        [code for code, key in enumerate(facts.wordings.distinct) if any(map(test, key))],
+        facts.wordings.codes, [code for code, key in enumerate(wordings) if not parts.isdisjoint(key)]
     )
     for row in np.flatnonzero(facts.stated).tolist():
         passing[row] |= _has(facts.assertions[row].event, test)
-    found = [entry.id for journal in scope.journals for entry in journal.entries if _has(entry.event, test)]
-    return np.union1d(np.array(found, np.int64), facts.ids[passing])
+    journals = (journal for journal in scope.journals if journal is not scope.concepts)
+    found = [entry.id for journal in journals for entry in journal.entries if _has(entry.event, test)]
+    return np.concatenate([np.array(found, np.int64), facts.ids[passing], scope.concepts.naming(test)])
 
 
 def _has(event: Any, test: Test) -> bool:
-    if isinstance(event, events.Mentioned):
-        return any(test(name) for own, _, aliases in event.concepts for name in (own, *aliases))
     content = [getattr(event, field.name) for field in fields(event) if field.name not in _NOT_CONTENT]
     if isinstance(event, events.ProcedureObserved | events.ProcedureExecuted):
         content = [part for part in content if part is not event.steps] + list(

@@ -1,7 +1,7 @@
 """Concepts: the names that episodes mention or callers define, with their types and aliases."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -9,6 +9,7 @@ from hashlib import blake2b
 from typing import ClassVar, NamedTuple
 
 from mnemolog.eventlog import events
+from mnemolog.projections.columns import Array
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.journal import Entry, Journal
@@ -106,6 +107,17 @@ class Concepts(Journal):
             for name, kind, aliases in entry.event.concepts:
                 if name_key(name) in names:
                     yield Naming(entry.origin, entry.time, name, kind, tuple(aliases), not entry.sources)
+
+    def naming(self, test: Callable[[str], bool]) -> Array:
+        """The ids of the events, alive or not, with a name or an alias that passes."""
+        rows = [row for key, rows in self._by_name.items() if test(key) for row in rows]
+        aliases = (
+            (row, alias)
+            for row in self._alias_rows
+            for *_, names in self.entries[row].event.concepts
+            for alias in names
+        )
+        return self.ids[rows + [row for row, alias in aliases if test(alias)]]
 
     def in_episode(self, episode: int) -> events.Mentioned:
         row = self._by_episode.get(episode)

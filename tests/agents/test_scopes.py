@@ -59,7 +59,7 @@ def test_no_write_can_name_an_episode_or_unlearn_of_another_scope(neighbours):
     mine, (theirs, hidden) = db.observe("mine"), other.observe_many(["theirs", "hidden"])
     audit = other.unlearn(UnlearnTarget.episode(hidden), "asked").audit_id
     for attempt in (
-        lambda: db.observe("copy", derived_from=[theirs]),
+        lambda: db.observe("copy", derived_from=[hidden]),
         lambda: db.learn("Ana", "age", 3, source_episodes=[theirs]),
         lambda: db.supersede(theirs, mine),
         lambda: db.supersede(mine, theirs),

@@ -68,7 +68,7 @@ def test_the_audit_record(db, clock):
     assert empty.events_removed == 0
     assert db.unlearn_history() == [report, empty]
     assert db.unlearn_history(since=clock.now) == [empty]
-    assert db.purge(empty.audit_id).events_erased == 0
+    assert db.purge(empty.audit_id).events_erased == 1  # its own target
 
 
 def test_a_source_matches_exactly_and_only_what_is_stored_so_far(db):

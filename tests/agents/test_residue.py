@@ -1,0 +1,143 @@
+"""After a purge, no file of the store holds the content: not in its bytes, nor in a decompressed value."""
+
+import pyarrow.parquet as pq
+import pytest
+
+from mnemolog import (
+    Belief,
+    ExecutionTrace,
+    Goal,
+    GoalPatch,
+    Procedure,
+    ProcedureStep,
+    Provenance,
+    SensoryFrame,
+    StepResult,
+    UnlearnTarget,
+)
+from mnemolog.eventlog import events
+
+MARKER = "Zygomyx"
+# They hold ids, counts, times and settings, and nothing that a user wrote; or they are the audit trail.
+WITHOUT_CONTENT = {
+    *("superseded", "extracted", "fact_used", "consolidated", "evidence_judged", "context_cleared", "erased"),
+    *("store_created", "membership_changed", "encoder_chosen", "lineage_shared", "copy_taken"),
+    *("unlearned", "unlearn_extended", "restored", "purge_started", "purge_finished"),
+}
+
+
+def stored_rows(root):
+    return [row for path in root.rglob("*.parquet") for row in pq.read_table(path).to_pylist()]
+
+
+def files_holding(root, needle):
+    found = []
+    for path in filter(lambda path: path.is_file(), root.rglob("*")):
+        values = (
+            []
+            if path.suffix != ".parquet"
+            else [v for row in pq.read_table(path).to_pylist() for v in row.values()]
+        )
+        spelled = [v if isinstance(v, bytes) else str(v).encode() for v in values]
+        if any(
+            needle.lower() in data.lower()
+            for data in (path.read_bytes(), str(path.relative_to(root)).encode(), *spelled)
+        ):
+            found.append(path)
+    return found
+
+
+def plant(db):
+    """One write for each field that can hold a user's words, with the marker in that field alone."""
+    for field in ("source", "session", "speaker", "trace_id"):
+        db.observe("a plain remark", **{field: MARKER})
+    for metadata in ({"note": f"line\n{MARKER}"}, {MARKER: 1}, {"deep": [{"er": MARKER}]}):
+        db.observe("a plain remark", metadata=metadata)
+    told = db.observe(f"{MARKER} lives in Porto. I think {MARKER} likes figs.", idempotency_key=MARKER)
+    db.observe("a summary in other words", derived_from=[told])
+    db.observe("a remark with triples", triples=[("Ines", "knows", MARKER)])
+    db.observe_many([f"{MARKER} likes tea."] * 300)  # compressed, and extracted in the background
+    for triple in ((MARKER, "is", "tall"), ("Ines", MARKER, "Otto"), ("Ines", "met", MARKER)):
+        db.learn(*triple)
+    db.define_concept("The Tall One", "person", [MARKER])
+    origins = [
+        Provenance(MARKER),
+        Provenance(session_id=MARKER),
+        Provenance(trace_id=MARKER),
+        Provenance(metadata={"k": MARKER}),
+    ]
+    for origin in origins[:2]:
+        db.learn("Ines", "owns", "a boat", source=origin.source, session=origin.session_id)
+    for origin in origins:
+        db.assert_belief(Belief("the tide is late", provenance=origin))
+        db.set_goal(Goal("mend the net", provenance=origin))
+        db.observe_procedure(Procedure("knot", ["pull"], provenance=origin))
+    db.assert_belief(f"{MARKER} is honest")
+    db.withdraw_belief(db.assert_belief("the wind will drop"), f"{MARKER} said no")
+    db.set_goal(f"visit {MARKER}")
+    goal = db.set_goal(Goal("go out", success_criteria=[f"{MARKER} comes"]))
+    db.revise_goal(goal := db.set_goal("go home"), GoalPatch(description=f"go home with {MARKER}"))
+    db.pause_goal(goal, f"{MARKER} is away")
+    steps = [
+        MARKER,
+        ProcedureStep("call", parameters={"who": MARKER}),
+        ProcedureStep("call", fallback=ProcedureStep("write", MARKER)),
+    ]
+    for procedure in (
+        Procedure(MARKER, ["pull"]),
+        Procedure("tie", ["pull"], MARKER),
+        Procedure("tie", ["pull"], applicable_contexts=[MARKER]),
+        *(Procedure("reach", [step]) for step in steps),
+    ):
+        db.observe_procedure(procedure)
+    procedure = db.observe_procedure(Procedure("row", ["pull"]))
+    db.record_execution(procedure, ExecutionTrace(False, error=MARKER))
+    db.record_execution(procedure, ExecutionTrace(True, steps=[StepResult("pull", True, {"by": MARKER})]))
+    for frame in (SensoryFrame(f"{MARKER} at the door"),) * 2 + (
+        SensoryFrame("a plain remark", speaker=MARKER),
+    ):
+        db.observe_sensory(frame)
+    for entry in ((MARKER, "k", 1), ("s", MARKER, 1), ("s", "k", [MARKER]), ("done", "k", MARKER)):
+        db.set_context(*entry)
+    db.commit_session("done")
+    db.recall(f"who is {MARKER}?", trace_attention=True, session="none")
+    db.consolidate()
+
+
+@pytest.mark.parametrize("target", ["concept", "pattern", "scope"])
+def test_no_byte_of_any_field_is_left(open_local, tmp_path, target):
+    root = tmp_path / "store"
+    store = open_local(encoder="minilm", compact_after_segments=16, partitions=1)
+    kept = store.observe("Otto keeps the lighthouse")
+    db = store.scope(MARKER if target == "scope" else "ana")
+    plant(db)
+    assert db.flush() == []
+    asked = UnlearnTarget.scope() if target == "scope" else getattr(UnlearnTarget, target)(MARKER.upper())
+    report = db.unlearn(asked, "request 17")
+    rows = stored_rows(root)
+    texts = {row["id"]: row["text"] for row in rows}
+    vectors = {row["blob"] for row in rows if row["kind"] == "encoded" and MARKER in texts[row["sources"][0]]}
+    marked = {row["kind"] for row in rows if MARKER.lower() in f"{row['text']}{row['payload']}".lower()}
+    only_once = {"unlearn_targeted"} if target == "scope" else {"scope_named"}
+    assert (
+        set(events.EVENT_TYPES) - marked == WITHOUT_CONTENT | {"encoded"} | only_once
+    )  # a new kind needs planting
+
+    db.purge(report.audit_id)
+    assert files_holding(root, MARKER.encode()) == []
+    assert vectors
+    assert not vectors & {row["blob"] for row in stored_rows(root)}
+    assert store.get_episode(kept).text == "Otto keeps the lighthouse"
+    assert (store.verify().problems, db.unlearn_report(report.audit_id).target) == ([], None)
+    assert MARKER not in store.scopes()
+
+
+def test_a_purge_rewrites_only_the_files_that_hold_the_data(open_local, tmp_path):
+    db = open_local(compact_after_segments=2, partitions=1)
+    for size in (3000, 300):
+        db.observe_many([f"entry {size} {number}" for number in range(size)])
+        db.observe("and one more", source=f"feed {size}")
+        db.flush()
+    packs = sorted((tmp_path / "store/log/p0001").glob("*-*.parquet"))
+    db.purge(db.unlearn(UnlearnTarget.source("feed 300"), "asked").audit_id)
+    assert (packs[0].exists(), all(pack.exists() for pack in packs)) == (True, False)
