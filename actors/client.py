@@ -1,8 +1,9 @@
 """An open store as its caller holds it: the runtime, the clock, and the addressing of requests."""
 
+import contextlib
 import os
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from numbers import Real
 from typing import Concatenate, ParamSpec, TypeVar
@@ -44,23 +45,41 @@ class Connection:
     """Shared by the handles on all scopes of one `open`."""
 
     def __init__(self, storage: Storage, config: Config, mode: OpenMode) -> None:
-        encoder = None if config.encoder is None else encoders.choose(config.encoder)
+        self.encoder = None if config.encoder is None else encoders.choose(config.encoder)
         extractor_of(config)  # a bad option is refused before a store is made
         self.config = config
-        self.store = Store(storage, mode, config.partitions)
+        self._open(storage, mode)
+
+    def _open(self, storage: Storage, mode: OpenMode) -> None:
+        self.store = Store(storage, mode, self.config.partitions)
         self.control_log = ControlLog(self.store)
         if mode != "open" and not self.control_log.current().seq:
             created = [Draft(events.StoreCreated(), NO_SCOPE, self.now())]
             self.control_log.commit(lambda control, _: [] if control.seq else created)
-        hosted = config.changed(clock=None, encoder=None)
-        if config.runtime == "ray":
+        hosted = self.config.changed(clock=None, encoder=None)
+        if self.config.runtime == "ray":
             from mnemolog.actors.runtimes.ray_runtime import RayRuntime
 
-            self._runtime: Runtime = RayRuntime(self.store, hosted, encoder)
+            self._use(RayRuntime(self.store, hosted, self.encoder))
         else:
-            self._runtime = LocalRuntime(self.store, hosted, encoder)
-        self._pid = os.getpid()
-        self._closer = weakref.finalize(self, _close_in, self._pid, self._runtime)
+            self._use(LocalRuntime(self.store, hosted, self.encoder))
+
+    def _use(self, runtime: Runtime) -> None:
+        self._runtime, self._pid = runtime, os.getpid()
+        self._closer = weakref.finalize(self, _close_in, self._pid, runtime)
+
+    @contextlib.contextmanager
+    def reopening(self) -> Iterator[None]:
+        """Closed for the length of the block, which may put another store in this one's place."""
+        self.close()
+        try:
+            yield
+        finally:
+            self._open(self.store.storage, "open")
+
+    def require_writable(self) -> None:
+        """For a call that does something else before its first write."""
+        self._require_open()
 
     @property
     def present(self) -> "Connection":
@@ -116,8 +135,19 @@ class Client:
         self.connection = connection
         self.scope_name = scope
         self.space = space
-        self.scope_id = connection.store.scope_id(scope, space)
-        self.agent_id = agent_id or self.scope_id
+        self._agent_id = agent_id
+        self._resolved: tuple[Store, str] | None = None
+
+    @property
+    def scope_id(self) -> str:
+        store = self.connection.store  # an import replaces it, and with it the key to scope ids
+        if self._resolved is None or self._resolved[0] is not store:
+            self._resolved = store, store.scope_id(self.scope_name, self.space)
+        return self._resolved[1]
+
+    @property
+    def agent_id(self) -> str:
+        return self._agent_id or self.scope_id
 
     def require_access(self) -> None:
         if self.space is not None and self.scope_id not in self.connection.control().shared_with(

@@ -27,12 +27,19 @@ R = TypeVar("R")
 
 
 class Engine:
-    def __init__(self, store: Store, config: Config, encoder: EncoderChoice | None, host: Host) -> None:
+    def __init__(
+        self,
+        store: Store,
+        config: Config,
+        encoder: EncoderChoice | None,
+        host: Host,
+        control_log: ControlLog | None = None,
+    ) -> None:
         self.store = store
         self.config = config
         self.latest_now = 0  # workers' results are stamped with the time of the latest call
         self.compactor = Compactor(config.compact_after_segments)
-        self.control_log = ControlLog(store, self.compactor)
+        self.control_log = control_log or ControlLog(store, self.compactor)
         self.encoding = Encoding(self.control_log, encoder, host)
         self.encoding.choice(self.control_log.current().encoder)  # refuses another encoder at once
         self.encoding_loop = ChoreLoop(self, self.encoding)

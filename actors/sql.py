@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.hiding import Sieve
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL, to_rows, without_content
 from mnemolog.eventlog.store import Store, partition_of
-from mnemolog.projections.columns import Array
 from mnemolog.projections.control import Control
-from mnemolog.projections.ledger import Ledger
 
 _LOCKED_DOWN = {
     "autoinstall_known_extensions": "false",
@@ -66,11 +65,7 @@ def query(store: Store, statement: str, scope_id: str | None) -> pa.Table:
 def _visible_tables(store: Store, scope_id: str | None) -> Iterator[pa.Table]:
     control = ControlLog(store).current()
     for number in store.partition_numbers if scope_id is None else [partition_of(scope_id)]:
-        table = _whole_log(store, number, scope_id)
-        ledger = Ledger()
-        if len(control.hidden):
-            ledger.extend(to_rows(without_content(table, pa.array(np.ones(len(table), np.bool_)))))
-        yield _blanked(table, ledger.ids[~ledger.alive_without(control.hidden)])
+        yield _blanked(_whole_log(store, number, scope_id), Sieve(control, number))
     yield _control_table(store, control, scope_id)
 
 
@@ -80,8 +75,7 @@ def _control_table(store: Store, control: Control, scope_id: str | None) -> pa.T
     if scope_id is not None:
         own = [audit.id for audit in audits if scope_id in audit.event.scopes]
         table = table.filter(np.isin(table["id"].to_numpy(), own))
-    # A target may spell out the very name that was to be forgotten.
-    return _blanked(table, np.array([a.target_event for a in audits if a.restored_at is None], np.int64))
+    return _blanked(table, Sieve(control, CONTROL))
 
 
 def _whole_log(store: Store, number: int, scope_id: str | None) -> pa.Table:
@@ -90,6 +84,11 @@ def _whole_log(store: Store, number: int, scope_id: str | None) -> pa.Table:
     return pa.concat_tables(log.tables(None if scope_id is None else [scope_id])).sort_by("seq")
 
 
-def _blanked(table: pa.Table, hidden_ids: Array) -> pa.Table:
-    hidden = pa.array(np.isin(table["id"].to_numpy(), hidden_ids))
+def _blanked(table: pa.Table, sieve: Sieve) -> pa.Table:
+    everything = np.ones(len(table), np.bool_)
+    hidden = pa.array(
+        ~everything
+        if sieve.hides_nothing
+        else sieve.hidden(to_rows(without_content(table, pa.array(everything))))
+    )
     return without_content(table, hidden).append_column("hidden", hidden)

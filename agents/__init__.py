@@ -5,11 +5,16 @@ from mnemolog.actors.config import Config
 from mnemolog.actors.erasure.impact import PlannedChange
 from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
 from mnemolog.actors.erasure.targets import QueryPattern, UnlearnTarget
+from mnemolog.actors.history.copies import CopyReport
+from mnemolog.actors.history.differences import Changes, Diff
+from mnemolog.actors.history.erasures import ErasuresReport
+from mnemolog.actors.history.positions import Position
+from mnemolog.actors.history.transfer import ImportReport
 from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
 from mnemolog.actors.proof.signing import create_audit_key
 from mnemolog.actors.requests.beliefs import RevisionReport
 from mnemolog.actors.requests.consolidation import ConsolidationReport
-from mnemolog.actors.requests.upkeep import Stats
+from mnemolog.actors.requests.upkeep import CompactReport, Stats
 from mnemolog.actors.verify import VerifyReport
 from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.recall import NeurosymbolicQuery
@@ -95,19 +100,24 @@ __all__ = [
     "CalibrationError",
     "Certificate",
     "CertificateCheck",
+    "Changes",
     "ClosedError",
     "ClusterError",
     "CommitUnknownError",
+    "CompactReport",
     "Concept",
     "ConceptType",
     "Config",
     "ConsolidationReport",
     "Contradiction",
+    "CopyReport",
     "DamagedLogError",
+    "Diff",
     "Encoder",
     "EncoderError",
     "EncoderVersionMismatchError",
     "Episode",
+    "ErasuresReport",
     "ExecutionTrace",
     "Extraction",
     "ExtractionError",
@@ -118,6 +128,7 @@ __all__ = [
     "GoalPatch",
     "GoalState",
     "GoalTree",
+    "ImportReport",
     "IntrospectionQuery",
     "IntrospectionResult",
     "InvalidInputError",
@@ -134,6 +145,7 @@ __all__ = [
     "NotFoundError",
     "ObserveContext",
     "PlannedChange",
+    "Position",
     "Procedure",
     "ProcedureStats",
     "ProcedureStep",

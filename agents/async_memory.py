@@ -10,6 +10,7 @@ from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from mnemolog.actors.config import Config
+from mnemolog.actors.history.positions import Point
 from mnemolog.api.runner import CALLERS_LOOP
 from mnemolog.memory import Memory, StorePath
 
@@ -97,6 +98,9 @@ class AsyncMemory:
     async def organisation(self) -> Self:
         return type(self)(await asyncio.to_thread(self._memory.organisation))
 
+    async def at(self, point: Point) -> Self:
+        return type(self)(await asyncio.to_thread(self._memory.at, point))
+
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
 
@@ -170,6 +174,13 @@ class AsyncMemory:
     verify = _awaited(Memory.verify)
     audit = _awaited(Memory.audit)
     check_audit = _awaited(Memory.check_audit)
+    position = _awaited(Memory.position)
+    diff = _awaited(Memory.diff)
+    fork = _awaited(Memory.fork)
+    export_jsonl = _awaited(Memory.export_jsonl)
+    import_jsonl = _awaited(Memory.import_jsonl)
+    apply_erasures = _awaited(Memory.apply_erasures)
+    compact = _awaited(Memory.compact)
     sql = _awaited(Memory.sql)
     stats = _awaited(Memory.stats)
     migrate_encoders = _awaited(Memory.migrate_encoders)

@@ -10,12 +10,14 @@ from mnemolog.actors import sharing
 from mnemolog.actors.client import Client, Connection, storage_at
 from mnemolog.actors.config import Config
 from mnemolog.actors.erasure import coordinator
+from mnemolog.actors.history.positions import Point
 from mnemolog.actors.requests import upkeep
 from mnemolog.actors.timer import Timer
 from mnemolog.api.beliefs import BeliefMethods
 from mnemolog.api.episodes import EpisodeMethods
 from mnemolog.api.erasure import ErasureMethods
 from mnemolog.api.goals import GoalMethods
+from mnemolog.api.history import HistoryMethods
 from mnemolog.api.knowledge import KnowledgeMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
@@ -44,6 +46,7 @@ class Memory(
     ErasureMethods,
     StoreMethods,
     ProofMethods,
+    HistoryMethods,
 ):
     """Long-term memory for one agent. Safe to share between threads; processes each open their own.
 
@@ -126,6 +129,10 @@ class Memory(
     def scope(self, name: str) -> Self:
         """A handle on another scope of the same store. It is cheap, and lives as long as this one."""
         return type(self)(Client(self._client.connection, checks.scope_name(name)), owns_connection=False)
+
+    def at(self, point: Point) -> Self:
+        """A read-only handle on a past position or time. What is unlearned, at any time, is hidden in it."""
+        return type(self)(self._client_at(self._resolve(point)), owns_connection=True)
 
     def join_team(self, name: str) -> None:
         """From now on this scope recalls the team's memories along with its own, and may add to them."""

@@ -51,6 +51,14 @@ def chain_hash(previous: bytes, envelope: Sequence[Any]) -> bytes:
     return sha256(b"".join((previous, numbers, kind, scope, key_hash, cited, content))).digest()
 
 
+def with_content(row: Row, content: tuple[str | None, str, bytes | None]) -> Row:
+    """The row with other content under a new salt. Its chain hash is the caller's to renew."""
+    salt, (text, payload, blob) = os.urandom(SALT_BYTES), content
+    return row._replace(
+        salt=salt, content_hash=content_hash(salt, *content), text=text, payload=payload, blob=blob
+    )
+
+
 def link(drafts: Sequence[Draft], log: int, head: Head, control_seq: int) -> list[Row]:
     """Turn drafts into the rows that follow `head`."""
     salts = os.urandom(SALT_BYTES * len(drafts))

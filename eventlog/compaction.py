@@ -24,7 +24,7 @@ from mnemolog.eventlog.storage import TEMPORARY_PREFIX
 MAX_TAIL_EVENTS = 20_000  # every open log holds its tail in memory
 MAX_TAIL_BYTES = 16 << 20
 MAX_MERGED_BYTES = 64 << 20  # bounds a merge's memory, and what a purge of one event rewrites
-_ERASE_ATTEMPTS = 100
+_REWRITE_ATTEMPTS = 100
 
 
 def is_due(log: Log, max_segments: int, factor: int = 1) -> bool:
@@ -62,11 +62,22 @@ def compact(snapshot: Snapshot) -> None:
     diagnostics.info("compacted", log=snapshot.folder, segments=len(snapshot.tail), packs=len(packs))
 
 
+def compact_fully(log: Log) -> None:
+    """Pack all that the log has read, and sweep."""
+    end = log.head.seq
+    for _ in range(_REWRITE_ATTEMPTS):
+        if log.manifest.floor.seq >= end:
+            return sweep(log.snapshot())
+        compact(log.snapshot())
+        log.refresh()
+    raise StorageError(f"cannot compact {log.folder}: other rewrites keep coming first")
+
+
 def erase(log: Log, events: Collection[int]) -> int:
     """Remove these events' content from every file of the log. Returns how many files held some."""
     wanted = pa.array(sorted(events), pa.int64())
     rewritten = 0
-    for _ in range(_ERASE_ATTEMPTS):
+    for _ in range(_REWRITE_ATTEMPTS):
         log.refresh()
         snapshot = log.snapshot()
         try:

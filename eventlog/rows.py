@@ -45,6 +45,9 @@ class Row(NamedTuple):
     def erased(self) -> bool:
         return self.salt is None
 
+    def without_content(self) -> "Row":
+        return self._replace(salt=None, text=None, payload=None, blob=None)
+
     @property
     def content_size(self) -> int:
         return len(self.text or "") + len(self.payload or "") + len(self.blob or b"")

@@ -20,6 +20,7 @@ from typing import NoReturn, Protocol
 from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, IoError
 
 TEMPORARY_PREFIX = ".tmp-"
+READ_ONLY = "this handle shows the past and is read-only; to write from there, fork the store at it"
 _CREATE_ATTEMPTS = 20
 _TURN_WAIT_SECONDS = 2.0
 _TURN_POLL_SECONDS = 0.0002
@@ -150,7 +151,7 @@ class ReadOnlyStorage:
         self.turn(folder)
 
     def turn(self, folder: str) -> NoReturn:
-        raise InvalidInputError("this handle shows the past and is read-only; to write from there, use fork")
+        raise InvalidInputError(READ_ONLY)
 
 
 def _lock(descriptor: int, wait_seconds: float) -> bool:

@@ -64,7 +64,9 @@ class CertificateCheck:
 def issue(store: Store, audit_id: int, config: Config, now: int) -> Certificate:
     if config.enable_signed_audit and config.audit_key is None:
         raise InvalidInputError("enable_signed_audit needs audit_key; create_audit_key makes one")
-    key = config.audit_key and signing.private_key(files.outside(store, config.audit_key, "the private key"))
+    key = None
+    if config.audit_key is not None:
+        key = signing.private_key(files.outside(store, config.audit_key, "the private key"))
     report, found = _inspect(store, audit_in(store, audit_id), None)
     if report.anchor is None:
         raise DamagedLogError(f"no certificate is issued for a store that fails verify: {report.problems[0]}")
@@ -84,6 +86,13 @@ def audit_in(store: Store, audit_id: int) -> Audit:
     return audit
 
 
+def destination(store: Store, path: object) -> Path:
+    checked = files.outside(store, path, "the certificate")
+    if checked.suffix != ".json":  # which also keeps it from replacing a key, or its own page
+        raise InvalidInputError(f"a certificate's file name must end in .json, and {checked.name!r} does not")
+    return checked
+
+
 def save(certificate: Certificate, path: Path) -> None:
     for file_path, text in ((path, certificate.to_json()), (page_path(path), certificate.to_html())):
         with files.writing(file_path, files.PUBLIC) as file:
@@ -91,7 +100,7 @@ def save(certificate: Certificate, path: Path) -> None:
 
 
 def page_path(path: Path) -> Path:
-    return path.with_suffix(".html") if path.suffix == ".json" else Path(f"{path}.html")
+    return path.with_suffix(".html")
 
 
 def check(store: Store, certificate: object, public_key: object) -> CertificateCheck:

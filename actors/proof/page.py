@@ -19,6 +19,7 @@ th, td { text-align: left; vertical-align: top; padding: .15rem 1rem .15rem 0; u
 th { font-weight: normal; color: #555c64; width: 15rem }
 table { border-collapse: collapse; width: 100%; table-layout: fixed }
 .verdict { padding: .8rem 1rem; font-weight: bold; border-left: 5px solid #b45309; background: #fef3c7 }
+code { white-space: nowrap }
 .gone { border-color: #15803d; background: #dcfce7 }
 """
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.requests.base import Call, Operation, Read
-from mnemolog.eventlog import events
+from mnemolog.eventlog import compaction, events
+from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import to_rows
 from mnemolog.eventlog.verification import checked_rows
 from mnemolog.projections.hdc.kernels import default_kernels
@@ -139,6 +140,34 @@ class ReplayPartition(Operation[Replayed]):
         engine.partition(call.partition).reload()
         count = sum(len(scope.ledger) for scope in scopes.values())
         return Replayed(count, {scope.id: (scope.label, scope.digest()) for scope in scopes.values()})
+
+
+@dataclass(frozen=True, slots=True)
+class CompactReport:
+    """The Parquet files that make up the logs."""
+
+    files_before: int
+    files_after: int
+    bytes_before: int
+    bytes_after: int
+
+
+@dataclass(frozen=True, slots=True)
+class Compact(Operation[CompactReport]):
+    log_number: int
+
+    def run(self, engine: Engine, call: Call) -> CompactReport:
+        engine.compactor.wait()
+        log = engine.store.log(self.log_number)
+        log.refresh()
+        before = _file_sizes(log)
+        compaction.compact_fully(log)
+        after = _file_sizes(log)
+        return CompactReport(len(before), len(after), sum(before), sum(after))
+
+
+def _file_sizes(log: Log) -> list[int]:
+    return [pack.size_on_disk for pack in log.manifest.packs] + [segment.size_on_disk for segment in log.tail]
 
 
 @dataclass(frozen=True, slots=True)

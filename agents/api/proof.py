@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mnemolog.actors import files, verify
+from mnemolog.actors import verify
 from mnemolog.actors.files import FilePath
 from mnemolog.actors.proof import certificates
 from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
@@ -24,7 +24,7 @@ class ProofMethods(Handle):
         """Verify the store and certify one unlearn. Writes JSON to `path`, and an HTML page beside it."""
         connection = self._client.connection.present
         store, audit_id = connection.open_store, checks.identifier(audit_id, "audit_id")
-        destination = None if path is None else files.outside(store, path, "the certificate")
+        destination = None if path is None else certificates.destination(store, path)
         certificate = certificates.issue(store, audit_id, connection.config, connection.now())
         if destination is not None:
             certificates.save(certificate, destination)

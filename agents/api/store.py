@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING
 
 from mnemolog.actors import sql
@@ -12,6 +12,7 @@ from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, events
+from mnemolog.eventlog.rows import CONTROL
 from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.scope import Scope
 from mnemolog.workers import encoders
@@ -58,6 +59,14 @@ class StoreMethods(Handle):
             events=sum(part.events for part in parts),
             seconds=time.perf_counter() - started,
         )
+
+    def compact(self) -> upkeep.CompactReport:
+        """Merge every log's segments into packs now, and delete stray files. No state changes."""
+        self._client.connection.require_writable()
+        numbers = self._client.connection.store.partition_numbers
+        parts = self._client.ask_partitions({number: upkeep.Compact(number) for number in numbers})
+        parts += self._client.ask_partitions({numbers[0]: upkeep.Compact(CONTROL)})
+        return upkeep.CompactReport(*map(sum, zip(*map(astuple, parts), strict=True)))
 
     def sql(self, statement: str, *, all_scopes: bool = False) -> pa.Table:
         """Run one SELECT on this scope's log with DuckDB. Unlearned content is not there to be seen."""

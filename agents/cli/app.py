@@ -11,7 +11,7 @@ import typer
 
 from mnemolog import __version__
 from mnemolog.cli import exits, options, output
-from mnemolog.cli.commands import demo, episodes, erasure, ingest, proof, store
+from mnemolog.cli.commands import demo, episodes, erasure, history, ingest, proof, store
 from mnemolog.cli.options import Common
 from mnemolog.eventlog import diagnostics
 
@@ -31,6 +31,13 @@ _COMMANDS: tuple[Command, ...] = (
     proof.audit,
     store.replay,
     store.migrate,
+    store.compact,
+    history.position,
+    history.diff,
+    history.fork,
+    history.export,
+    history.import_,
+    history.apply_erasures,
 )
 
 
@@ -56,7 +63,7 @@ def _application() -> typer.Typer:
     )
     application.callback()(_program)
     for command in _COMMANDS:
-        application.command(command.__name__)(_runnable(command))
+        application.command(command.__name__.strip("_").replace("_", "-"))(_runnable(command))
     return application
 
 

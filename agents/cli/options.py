@@ -12,6 +12,8 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import DEFAULT_SCOPE
 
 StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")]
+POINT_HELP = "A position, as 'mnemolog position' prints it, or an ISO 8601 time."
+AtOption = Annotated[str | None, typer.Option("--at", metavar="POINT", help=POINT_HELP)]
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any, NamedTuple, TextIO
 
+from mnemolog import HV, Position
 from mnemolog.cli import views
 from mnemolog.eventlog.errors import IoError, MnemologError
 
@@ -71,8 +72,10 @@ def plain(value: object) -> Any:
             return int(value)
         case Decimal() if Decimal(str(float(value))) == value:
             return float(value)
-        case bytes():
-            return value.hex()
+        case Position():
+            return str(value)
+        case bytes() | HV():
+            return bytes(value).hex()
         case date() | time():
             return value.isoformat()
         case Mapping():

@@ -184,5 +184,7 @@ def test_signing_never_falls_back(small, tmp_path):
             small(enable_signed_audit=True, audit_key=key).audit(audit_id)
     with pytest.raises(InvalidInputError, match="needs enable_signed_audit"):
         small(audit_key=tmp_path / "key")
+    with pytest.raises(InvalidInputError, match="must end in"):
+        small().audit(audit_id, tmp_path / "key")
     with pytest.raises(InvalidInputError, match="never overwritten"):
         create_audit_key(tmp_path / "key")

@@ -85,6 +85,7 @@ def recall(
         str | None, typer.Option(metavar="TIME", help="What the store knew at this time.")
     ] = None,
     min_confidence: Annotated[float, typer.Option(metavar="0..1", help="Leave out weaker matches.")] = 0.0,
+    at: options.AtOption = None,
 ) -> Result:
     """Find the episodes and facts that best answer a cue.
 
@@ -95,7 +96,7 @@ def recall(
       mnemolog recall ./memory "where does Ana live?" --as-of 2024-06-01 --json
     """
     with opened(store, common, workers=True) as (memory, _):
-        found = memory.recall(
+        found = (memory if at is None else memory.at(at)).recall(
             cue,
             k,
             session=session,

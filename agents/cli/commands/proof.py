@@ -82,7 +82,7 @@ def audit(
         raise InvalidInputError("--new-key needs --key, the file to create")
     with opened(store, common) as (_, client), progress.bar("Verifying"):
         whole = client.connection.store
-        path = files.outside(whole, f"certificate-{audit_id}.json" if out is None else out, "the certificate")
+        path = certificates.destination(whole, f"certificate-{audit_id}.json" if out is None else out)
         private = None if key is None else files.outside(whole, key, "the private key")
         if private is not None and new_key:
             certificates.audit_in(whole, audit_id)  # or a mistyped id would leave a key behind

@@ -12,7 +12,7 @@ from mnemolog import EncoderError, InvalidInputError
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.cli import jobs, progress, views
 from mnemolog.cli.opening import opened
-from mnemolog.cli.options import Common, StoreArgument
+from mnemolog.cli.options import AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.store import FORMAT_VERSION
@@ -68,6 +68,7 @@ def sql(
     common: Common,
     store: StoreArgument,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT, in DuckDB's dialect.")],
+    at: AtOption = None,
 ) -> Result:
     """Query the log, read-only. All scopes, unless --scope.
 
@@ -79,7 +80,7 @@ def sql(
       mnemolog sql ./memory "describe events"
     """
     with opened(store, common) as (memory, _):
-        table = memory.sql(query, all_scopes=common.scope is None)
+        table = (memory if at is None else memory.at(at)).sql(query, all_scopes=common.scope is None)
     wanted = table if common.as_json else table.slice(0, SQL_ROWS_SHOWN)
     try:
         rows = list(zip(*(column.to_pylist() for column in wanted.columns), strict=True))
@@ -117,6 +118,21 @@ def replay(common: Common, store: StoreArgument) -> Result:
         report = replace(report, digests={common.scope: report.state_digest})
     summary = f"Replayed {count(report.events, 'event')} in {report.seconds:.2f} s."
     return Result(report, [summary, "", views.Rows(["Scope", "State digest"], list(report.digests.items()))])
+
+
+def compact(common: Common, store: StoreArgument) -> Result:
+    """Merge the store's small files now, and delete stray ones.
+
+    \b
+    Example:
+      mnemolog compact ./memory
+    """
+    with opened(store, common) as (memory, _), progress.bar("Compacting"):
+        report = memory.compact()
+    before = f"{count(report.files_before, 'file')} ({decimal(report.bytes_before)})"
+    return Result(
+        report, [f"Compacted {before} into {report.files_after:,} ({decimal(report.bytes_after)})."]
+    )
 
 
 def migrate(common: Common, store: StoreArgument) -> Result:

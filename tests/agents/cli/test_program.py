@@ -25,6 +25,12 @@ READERS = [
     "audit 1",
     "replay",
     "migrate",
+    "compact",
+    "position",
+    "diff 2025-01-01",
+    "fork x",
+    "export x",
+    "apply-erasures --from x",
 ]
 
 

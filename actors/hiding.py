@@ -1,0 +1,31 @@
+"""Which rows must lose their content on a path that reads the log without a scope's projections."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mnemolog.eventlog.rows import CONTROL, Row
+from mnemolog.projections.columns import Mask
+from mnemolog.projections.control import Control
+from mnemolog.projections.ledger import Ledger
+
+
+class Sieve:
+    """Takes one log's rows, or one scope's, in order."""
+
+    def __init__(self, control: Control, log: int) -> None:
+        self.ledger = Ledger()
+        if log == CONTROL:  # a target may spell out the very name that was to be forgotten
+            in_force = (audit for audit in control.audits.values() if audit.restored_at is None)
+            self.ledger.hide(np.array(sorted(audit.target_event for audit in in_force), np.int64))
+        else:
+            self.ledger.hide(control.hidden)
+
+    @property
+    def hides_nothing(self) -> bool:
+        return not len(self.ledger.hidden)
+
+    def hidden(self, rows: Sequence[Row]) -> Mask:
+        seen = len(self.ledger)
+        self.ledger.extend(rows)
+        return ~self.ledger.alive[seen:]

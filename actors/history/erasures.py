@@ -1,0 +1,79 @@
+"""Carrying a store's unlearns over to a fork, an import or a restored backup of it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mnemolog.actors.client import Client
+from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.erasure import coordinator
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.rows import log_of
+from mnemolog.eventlog.store import Store
+from mnemolog.projections.control import Audit
+
+
+@dataclass(frozen=True, slots=True)
+class ErasuresReport:
+    audit_ids: list[int]  # of this store's unlearns that the call purged; empty if nothing was left to do
+    events_erased: int
+
+
+def apply(client: Client, original: Store) -> ErasuresReport:
+    store = client.connection.open_store
+    if os.path.realpath(original.storage.location) == os.path.realpath(store.storage.location):
+        raise InvalidInputError("name the original store, not this one")
+    if not store.shares_origin_with(original):
+        raise InvalidInputError(f"this store is not a copy of {original.storage.location}")
+    wanted = [audit for audit in ControlLog(original).current().audits.values() if audit.restored_at is None]
+    # Past the point where they parted, two stores give the same id to different events.
+    ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
+    theirs = _content_hashes(original, ids, with_content=False)
+
+    def still_here(events: Iterable[int]) -> set[int]:
+        ours = _content_hashes(store, events, with_content=True)
+        return {event for event, content_hash in ours.items() if theirs.get(event) == content_hash}
+
+    # First those that are only hidden here: a backup's own record of one, or an interrupted call's.
+    shared, reasons = still_here(audit.id for audit in wanted), {_reason(original, audit) for audit in wanted}
+    purges = [
+        coordinator.purge(client, own.id)
+        for own in client.connection.control().audits.values()
+        if own.restored_at is None
+        and own.purged_at is None
+        and (own.id in shared or own.event.reason in reasons)
+    ]
+    left = still_here(ids)
+    for audit in wanted:
+        if events := sorted(left.intersection(audit.selected.tolist())):
+            left.difference_update(events)
+            report = coordinator.unlearn_events(
+                client, events, _reason(original, audit), audit.event.requested_by
+            )
+            purges.append(coordinator.purge(client, report.audit_id))
+    return ErasuresReport([purge.audit_id for purge in purges], sum(purge.events_erased for purge in purges))
+
+
+def _reason(original: Store, audit: Audit) -> str:
+    return f"unlearn {audit.id} of store {original.id}: {audit.event.reason}"[: checks.MAX_NAME_CHARS]
+
+
+def _content_hashes(store: Store, events: Iterable[int], with_content: bool) -> dict[int, bytes]:
+    """Each is salted, so it names one event in every copy, and outlasts a purge."""
+    by_log: defaultdict[int, list[int]] = defaultdict(list)
+    for event in events:
+        by_log[log_of(event)].append(event)
+    hashes: dict[int, bytes] = {}
+    for number, ids in by_log.items():
+        log = store.log(number)
+        log.refresh()
+        for table in log.tables():
+            found = table.filter(pc.is_in(table["id"], pa.array(ids, pa.int64())))
+            found = found.filter(pc.is_valid(found["salt"])) if with_content else found
+            hashes.update(zip(found["id"].to_pylist(), found["content_hash"].to_pylist(), strict=True))
+    return hashes

@@ -1,0 +1,68 @@
+"""Time travel, and copies of the store. All but `diff` are an operator's: they cover all scopes."""
+
+from __future__ import annotations
+
+import contextlib
+
+from mnemolog.actors.client import Client, storage_at
+from mnemolog.actors.files import FilePath
+from mnemolog.actors.history import differences, erasures, positions, transfer
+from mnemolog.actors.history.copies import CopyReport
+from mnemolog.actors.history.past import PastConnection
+from mnemolog.actors.history.positions import Point, Position
+from mnemolog.actors.requests import upkeep
+from mnemolog.api.handle import Handle
+from mnemolog.eventlog.store import Store
+
+
+class HistoryMethods(Handle):
+    def position(self) -> Position:
+        """Where the store stands. Call `flush` first, if it is to include pending background work."""
+        connection = self._client.connection
+        if isinstance(connection, PastConnection):
+            return connection.position
+        return positions.current(connection.open_store, connection.now())
+
+    def diff(self, a: Point, b: Point | None = None) -> differences.Diff:
+        """What changed in this scope from `a` to `b`, or to the handle's own position."""
+        self._client.require_access()
+        start, end = self._resolve(a), self.position() if b is None else self._resolve(b)
+        with contextlib.ExitStack() as stack:
+            clients = []
+            for position in start, end:
+                clients.append(self._client_at(position))
+                stack.callback(clients[-1].connection.close)
+            return differences.between(start, end, *clients)
+
+    def fork(self, path: FilePath, at: Point | None = None) -> CopyReport:
+        """Copy the whole store, as it is or was, into a new one. Ids stay; unlearned content is left out."""
+        self._finish_work()
+        position = self.position() if at is None else self._resolve(at)
+        return transfer.fork(self._client.connection, path, position)
+
+    def export_jsonl(self, path: FilePath) -> CopyReport:
+        """Write the whole store to one file, without unlearned content."""
+        self._finish_work()
+        return transfer.export(self._client.connection, path)
+
+    def import_jsonl(self, path: FilePath) -> transfer.ImportReport:
+        """Fill a store that has no data from an export, all or nothing. Others must then open it again."""
+        self._client.connection.require_writable()
+        return transfer.import_(self._client.connection, path)
+
+    def apply_erasures(self, original: FilePath) -> erasures.ErasuresReport:
+        """On a fork or a restored backup: purge what the original has unlearned, and all derived from it."""
+        self._client.connection.require_writable()
+        return erasures.apply(self._client, Store(storage_at(original)))
+
+    def _resolve(self, point: Point) -> Position:
+        return positions.resolve(self._client.connection.present.open_store, point)
+
+    def _client_at(self, position: Position) -> Client:
+        client = self._client
+        connection = PastConnection(client.connection.present, position)
+        return Client(connection, client.scope_name, client.space, client.agent_id)
+
+    def _finish_work(self) -> None:
+        self._client.connection.require_writable()
+        self._client.ask_every_engine(upkeep.Flush(retry=False))

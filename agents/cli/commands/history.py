@@ -1,0 +1,145 @@
+"""Time travel, and copies of a store."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from mnemolog import CopyReport
+from mnemolog.actors import files
+from mnemolog.actors.history import jsonl
+from mnemolog.cli import progress, views
+from mnemolog.cli.opening import opened
+from mnemolog.cli.options import POINT_HELP, AtOption, Common, StoreArgument
+from mnemolog.cli.output import Result
+from mnemolog.cli.views import count
+
+_WORDING: dict[str, Callable[[Any], str]] = {  # by `Diff`'s field
+    "episodes": lambda e: e.text + (f" (superseded by {e.superseded_by})" if e.superseded_by else ""),
+    "facts": lambda f: f"{f.subject} {f.predicate} {f.object}{_until(f.t_valid_end)}",
+    "beliefs": lambda b: f"{b.claim} ({'withdrawn' if b.withdrawn_at else f'{b.confidence:.2f}'})",
+    "goals": lambda goal: f"{goal.description} ({goal.state})",
+    "procedures": lambda procedure: procedure.name,
+}
+
+
+def _until(end: datetime | None) -> str:
+    return "" if end is None else f" (until {end.date()})"
+
+
+def position(common: Common, store: StoreArgument) -> Result:
+    """Print where the store stands, for --at and diff.
+
+    \b
+    Example:
+      mnemolog position ./memory > before
+    """
+    with opened(store, common) as (memory, _):
+        found = memory.position()
+    return Result({"position": found, "time": found.time}, [str(found)])
+
+
+def diff(
+    common: Common,
+    store: StoreArgument,
+    start: Annotated[str, typer.Argument(metavar="FROM", help=POINT_HELP)],
+    end: Annotated[str | None, typer.Argument(metavar="[TO]", help="Likewise; now, if not given.")] = None,
+) -> Result:
+    """Show what changed in a scope between two points.
+
+    \b
+    Example:
+      mnemolog diff ./memory 2025-03-01 2025-04-01 --scope ana
+    """
+    with opened(store, common) as (memory, _), progress.bar("Comparing"):
+        found = memory.diff(start, end)
+    rows = []
+    for kind, wording in _WORDING.items():
+        changes = getattr(found, kind)
+        lists = {
+            "added": changes.added,
+            "changed": [new for _, new in changes.changed],
+            "removed": changes.removed,
+        }
+        rows += [(how, kind[:-1], item.id, wording(item)) for how, items in lists.items() for item in items]
+    return Result(found, [views.Rows(["Change", "Kind", "Id", "What"], rows) if rows else "Nothing differs."])
+
+
+def fork(
+    common: Common,
+    store: StoreArgument,
+    path: Annotated[str, typer.Argument(metavar="NEW_STORE", help="A new or empty folder.")],
+    at: AtOption = None,
+) -> Result:
+    """Copy the whole store, as it is or was, into a new one.
+
+    Unlearned content is left out. Later unlearns reach the fork only through apply-erasures.
+
+    \b
+    Example:
+      mnemolog fork ./memory ./what-if --at 2025-03-01T12:00:00Z
+    """
+    with opened(store, common) as (memory, _), progress.bar("Forking"):
+        return _copied(memory.fork(path, at))
+
+
+def export(
+    common: Common,
+    store: StoreArgument,
+    path: Annotated[str, typer.Argument(metavar="FILE", help="Replaced if it exists.")],
+) -> Result:
+    """Write the whole store as JSON Lines, without unlearned content.
+
+    \b
+    Example:
+      mnemolog export ./memory memory.jsonl
+    """
+    with opened(store, common) as (memory, _), progress.bar("Exporting"):
+        return _copied(memory.export_jsonl(path))
+
+
+def _copied(report: CopyReport) -> Result:
+    summary = f"Copied {count(report.events, 'event')} to {report.location}"
+    return Result(report, [f"{summary}, {report.erased_events:,} of them without content."])
+
+
+def import_(
+    common: Common,
+    store: StoreArgument,
+    path: Annotated[str, typer.Argument(metavar="FILE", help="As export wrote it.")],
+) -> Result:
+    """Make a store from an export, all or nothing.
+
+    \b
+    Example:
+      mnemolog import ./new-memory memory.jsonl
+    """
+    with files.reading(source := files.path_of(path, "the export")) as file:
+        jsonl.Reader(file, path)  # a wrong file is refused before a store is made
+    with opened(store, common, create=True) as (memory, _), progress.bar("Importing"):
+        report = memory.import_jsonl(source)
+    return Result(report, [f"Imported {count(report.events, 'event')}."])
+
+
+def apply_erasures(
+    common: Common,
+    store: StoreArgument,
+    original: Annotated[
+        str, typer.Option("--from", metavar="ORIGINAL", help="The store that it is a copy of.")
+    ],
+) -> Result:
+    """Purge from a fork or a backup what its original has unlearned.
+
+    This cannot be undone. If it is interrupted, run it again.
+
+    \b
+    Example:
+      mnemolog apply-erasures ./what-if --from ./memory
+    """
+    with opened(store, common) as (memory, _), progress.bar("Erasing"):
+        report = memory.apply_erasures(original)
+    summary = (
+        f"Applied {count(len(report.audit_ids), 'unlearn')}, erasing {count(report.events_erased, 'event')}."
+    )
+    return Result(report, [summary])

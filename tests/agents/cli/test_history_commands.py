@@ -1,0 +1,33 @@
+def test_the_past_can_be_queried_and_compared(observe, on_store):
+    observe("Ana lives in Oslo")
+    position = on_store("position").out.strip()
+    later = observe("Ana lives in Bergen")
+    assert len(on_store("recall", "Ana", "--at", position, "--json").json["matches"]) == 1
+    assert on_store("sql", "select count(*) n from episodes", "--at", position, "--json").json["rows"] == [
+        {"n": 1}
+    ]
+    diff = on_store("diff", position, "--json").json
+    assert (diff["start"], [episode["id"] for episode in diff["episodes"]["added"]]) == (position, [later])
+    assert "Ana lives in Bergen" in on_store("diff", position).out
+    assert on_store("diff", position, position).out == "Nothing differs.\n"
+    assert "ISO 8601" in on_store("diff", "yesterday").error(2)
+
+
+def test_a_store_is_compacted_exported_and_imported(observe, on_store, cli, tmp_path):
+    observe("Ana lives in Oslo")
+    export, new = tmp_path / "export.jsonl", tmp_path / "new"
+    assert "cannot read" in cli("import", new, export).error(2)
+    assert not new.exists()
+    assert on_store("compact", "--json").json["files_after"] == 2
+    events = on_store("export", export, "--json").json["events"]
+    assert cli("import", new, export).out == f"Imported {events} events.\n"
+    assert cli("replay", new, "--json").json["digests"] == on_store("replay", "--json").json["digests"]
+    assert "already has data" in cli("import", new, export).error(2)
+
+
+def test_erasures_are_applied_to_a_fork(observe, on_store, cli, store, tmp_path):
+    episode, fork = observe("secret"), tmp_path / "fork"
+    assert "Copied" in on_store("fork", fork).out
+    on_store("unlearn", "--episode", episode, "--reason", "r")
+    assert cli("apply-erasures", fork, "--from", store).out.startswith("Applied 1 unlearn,")
+    assert cli("sql", fork, "select * from episodes", "--json").json["rows"] == []
