@@ -45,6 +45,7 @@ class Partition:
         self.number = number
         self._store, self._config, self._control_log = store, config, control_log
         self._compactor, self._on_change = compactor, on_change
+        self._writing = threading.Lock()  # taken before `_lock`, and kept while a commit waits for the disk
         self._lock = threading.RLock()
         self._queue: deque[_Ticket] = deque()  # bounded by its callers, each of whom waits
         self.reload()
@@ -72,7 +73,7 @@ class Partition:
         """Each command's result or error. Whoever gets the lock commits for all who are waiting."""
         tickets = [_Ticket(call) for call in calls]
         self._queue.extend(tickets)
-        with self._lock:
+        with self._writing, self._lock:
             while not tickets[-1].done:
                 self._commit_waiting()
         return [ticket.outcome for ticket in tickets]
@@ -112,13 +113,22 @@ class Partition:
             if not transaction.drafts:
                 self._log.sync()  # a retry may be answered from a commit whose writer died before syncing
                 return
-            if self._log.append(link(transaction.drafts, self.number, self._log.head, self._control.seq)):
+            rows = link(transaction.drafts, self.number, self._log.head, self._control.seq)
+            if self._log.append(rows, self._letting_readers_in):
                 # The write is durable. If folding it fails, the next read fails the same way and says so.
                 with contextlib.suppress(MnemologError):
                     self._apply_new_rows()
                 self._compactor.consider(self._log)
                 return
         raise StorageError("other writers keep coming first; nothing was stored")
+
+    @contextlib.contextmanager
+    def _letting_readers_in(self) -> Iterator[None]:
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()
 
     def _decide(self, transaction: Transaction, waiting: list[_Ticket], group: list[_Ticket]) -> None:
         for ticket in waiting:

@@ -6,6 +6,7 @@ import asyncio
 import contextvars
 import functools
 from collections.abc import Callable, Coroutine, Generator
+from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
@@ -20,13 +21,17 @@ M = TypeVar("M", bound="AsyncMemory")
 
 
 def _awaited(
-    method: Callable[Concatenate[Memory, P], R],
+    method: Callable[Concatenate[Memory, P], R], own_thread: bool = False
 ) -> Callable[Concatenate[AsyncMemory, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
     async def call(self: AsyncMemory, /, *args: P.args, **kwargs: P.kwargs) -> R:
         context = contextvars.copy_context()
         context.run(CALLERS_LOOP.set, loop := asyncio.get_running_loop())
-        return await loop.run_in_executor(None, lambda: context.run(method, self._memory, *args, **kwargs))
+        thread = ThreadPoolExecutor(1) if own_thread else None
+        done = loop.run_in_executor(thread, lambda: context.run(method, self._memory, *args, **kwargs))
+        if thread is not None:
+            thread.shutdown(wait=False)
+        return await done
 
     return call
 
@@ -147,7 +152,7 @@ class AsyncMemory:
     record_execution = _awaited(Memory.record_execution)
     procedure_stats = _awaited(Memory.procedure_stats)
     execution_traces = _awaited(Memory.execution_traces)
-    run_procedure = _awaited(Memory.run_procedure)
+    run_procedure = _awaited(Memory.run_procedure, own_thread=True)  # its tools may need the loop's threads
     observe_sensory = _awaited(Memory.observe_sensory)
     surprise_score = _awaited(Memory.surprise_score)
     working_state = _awaited(Memory.working_state)

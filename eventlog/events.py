@@ -264,9 +264,10 @@ class ContextSet(Event):
 
 @dataclass(slots=True)
 class ContextCleared(Event):
-    """Ends the entry that is its source. `episode` is what the entry became, if it was committed."""
+    """Ends one key, whose values are its sources. `episode` is what the last became, if it was committed."""
 
     kind = "context_cleared"
+    lineage = Lineage.NEEDS_ONE
     references = ("episode",)
     episode: int | None = None
 

@@ -91,13 +91,21 @@ class Log:
                 raise DamagedLogError(f"{self.folder} is damaged: {lost} is missing, though {name} exists")
         self._checked_for_gaps = True
 
-    def append(self, rows: Sequence[Row]) -> bool:
-        """Commit rows linked to `head`, all or none. False if another writer came first."""
-        data = encode_segment(rows)
+    def append(
+        self,
+        rows: Sequence[Row],
+        waiting: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
+    ) -> bool:
+        """Commit rows linked to `head`, all or none. False if another writer came first.
+
+        The wait for the disk happens inside `waiting()`, during which another thread may read this object.
+        """
         name = segment_name(rows[0].seq)
-        created = self._create(name, data)
+        with waiting():
+            data = encode_segment(rows)
+            created = self._create(name, data)
         try:
-            if created:
+            if created and self.head.seq < rows[0].seq:
                 manifest = manifests.newest(self.storage, self.folder, self.manifest)
                 if manifest.floor.seq < rows[0].seq:
                     self._adopt(manifest)

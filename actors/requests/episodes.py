@@ -183,10 +183,14 @@ class Observe(Command[Stored]):
             elif _text_of(episode, scope, transaction) not in (None, event.text):
                 raise InvalidInputError(f"idempotency key {idempotency_key!r:.60} was used for another text")
             ids.append(episode)
-        limit = transaction.config.max_episode_signatures
-        if new and len(scope.episodes) + new > limit and int(scope.episodes.alive.sum()) + new > limit:
-            raise InvalidInputError(f"the scope would exceed max_episode_signatures, which is {limit:,}")
+        require_room(transaction, new)
         return Stored(ids, new)
+
+
+def require_room(transaction: Transaction, new: int) -> None:
+    episodes, limit = transaction.scope.episodes, transaction.config.max_episode_signatures
+    if new and len(episodes) + new > limit and int(episodes.alive.sum()) + new > limit:
+        raise InvalidInputError(f"the scope would exceed max_episode_signatures, which is {limit:,}")
 
 
 def stage_episode(

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mnemolog.actors.encoding import Embedding
 from mnemolog.actors.requests.base import Call, Command, Read
-from mnemolog.actors.requests.episodes import Observation, stage_episode
+from mnemolog.actors.requests.episodes import Observation, require_room, stage_episode
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events
+from mnemolog.projections.journal import Entry
 from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
 from mnemolog.projections.mind.surprise import Surprise, surprise
 from mnemolog.projections.records import Modality
@@ -85,6 +86,7 @@ class Sense(Command[int]):
         event, (embedding, read) = self.episode, transaction.call.prepared
         score, source = _surprise(scope, event, embedding)
         if promoted := score >= transaction.config.surprise_threshold or source is None:
+            require_room(transaction, 1)
             source = stage_episode(transaction, event, read)
             if embedding is not None:  # so that the very next frame is compared with this one
                 embedding.stage(transaction, source)
@@ -119,20 +121,24 @@ class EndContext(Command[list[int]]):
         call, made = transaction.call, list[int]()
         while (earlier := transaction.earlier(call.key(len(made)))) is not None:
             made.append(earlier)
-        for entry in [] if made else scope.working_memory.current(self.session, call.now):
-            if self.key not in (None, entry.event.key):
+        for key, versions in {} if made else scope.working_memory.board(self.session).items():
+            if self.key not in (None, key):
                 continue
-            if not self.commit:
-                made.append(transaction.add(events.ContextCleared(), [entry.id], call.key(len(made))))
-                continue
-            value = entry.event.value
-            spelled = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            text = f"{entry.event.key}: {spelled}"
-            event = events.Observed(
-                text, entry.time, WORKING_MEMORY, self.session, metadata={"key": entry.event.key}
+            cleared, latest, unique = events.ContextCleared(), versions[-1], call.key(len(made))
+            if self.commit and call.now < latest.event.expires_at:
+                require_room(transaction, len(made) + 1)
+                cleared.episode = stage_episode(
+                    transaction, _episode(latest), None if call.prepared else [], key=unique
+                )
+                made.append(cleared.episode)
+            event = transaction.add(
+                cleared, [version.id for version in versions], None if self.commit else unique
             )
-            made.append(
-                stage_episode(transaction, event, None if call.prepared else [], key=call.key(len(made)))
-            )
-            transaction.add(events.ContextCleared(made[-1]), [entry.id])
+            made += [] if self.commit else [event]
         return made
+
+
+def _episode(entry: Entry) -> events.Observed:
+    key, value = entry.event.key, entry.event.value
+    text = f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+    return events.Observed(text, entry.time, WORKING_MEMORY, entry.event.session, metadata={"key": key})

@@ -62,7 +62,10 @@ class Kernels(Protocol):
         """
 
     def bundle_seeds(self, seeds: Words, offsets: Array) -> Words:
-        """For each run of 64-bit seeds, the majority of the signatures that SplitMix64 makes of them."""
+        """For each run of 64-bit seeds, the majority of the signatures that SplitMix64 makes of them.
+
+        An even run gets its sum as one more seed: a shared tie-breaker would make all short runs alike.
+        """
 
 
 def default_kernels() -> Kernels:

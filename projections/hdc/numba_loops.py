@@ -13,7 +13,6 @@ from mnemolog.projections.hdc.bits import (
     SPLITMIX_FIRST,
     SPLITMIX_SECOND,
     SPLITMIX_STEP,
-    TIE_BREAK,
     WORDS,
 )
 from mnemolog.projections.hdc.kernels import LABEL_BITS
@@ -170,8 +169,8 @@ def _add_to_counters(planes: Array, depth: int, carry: Array) -> None:
 
 @_compiled
 def bundle_seeds(seeds: Array, offsets: Array, out: Array) -> None:
-    # 8,192 counters are held as bit planes. Each starts at the value from which a majority, with the
-    # tie-breaker's vote where the count is even, just carries into the top plane.
+    # 8,192 counters are held as bit planes. Each starts at the value from which a majority just
+    # carries into the top plane.
     planes = np.empty((64, WORDS), np.uint64)
     carry = np.empty(WORDS, np.uint64)
     for run in range(len(offsets) - 1):
@@ -182,16 +181,15 @@ def bundle_seeds(seeds: Array, offsets: Array, out: Array) -> None:
             top += 1
         for plane in range(top + 1):
             planes[plane] = ~np.uint64(0) if ((1 << top) - needed) >> plane & 1 else np.uint64(0)
-        for index in range(offsets[run], offsets[run + 1]):
+        total = np.uint64(0)
+        for index in range(offsets[run], offsets[run] + (count | 1)):
+            seed = seeds[index] if index < offsets[run + 1] else total
+            total += seed
             for word in range(WORDS):
-                mixed = seeds[index] + np.uint64(word + 1) * SPLITMIX_STEP
+                mixed = seed + np.uint64(word + 1) * SPLITMIX_STEP
                 mixed = (mixed ^ (mixed >> np.uint64(30))) * SPLITMIX_FIRST
                 mixed = (mixed ^ (mixed >> np.uint64(27))) * SPLITMIX_SECOND
                 carry[word] = mixed ^ (mixed >> np.uint64(31))
-            _add_to_counters(planes, top + 1, carry)
-        if count % 2 == 0:
-            for word in range(WORDS):
-                carry[word] = TIE_BREAK[word]
             _add_to_counters(planes, top + 1, carry)
         for word in range(WORDS):
             out[run, word] = planes[top, word]

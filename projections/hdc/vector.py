@@ -34,6 +34,9 @@ class HV:
         else:
             raise InvalidInputError(f"a hypervector is {BYTES} bytes, or an array of {WORDS} uint64 words")
 
+    def __reduce__(self) -> tuple[type[HV], tuple[bytes]]:
+        return HV, (bytes(self),)  # Ray hands arrays back read-only
+
     @classmethod
     def zero(cls) -> HV:
         return cls(bytes(BYTES))

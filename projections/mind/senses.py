@@ -75,37 +75,33 @@ def _frame(entry: Entry) -> SensoryFrame:
     )
 
 
-class WorkingMemory(Folded[dict[str, dict[str, Entry]]]):
-    """Each session's entries by key."""
+Board = dict[str, list[Entry]]  # each key's values since it was last cleared, the latest last
+
+
+class WorkingMemory(Folded[dict[str, Board]]):
+    """A board for each session."""
 
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.ContextSet, events.ContextCleared)
     __slots__ = ()
 
-    def current(self, session: str, now: int) -> list[Entry]:
-        return [entry for entry in self.state.get(session, {}).values() if now < entry.event.expires_at]
+    def board(self, session: str) -> Board:
+        """In order of key, expired entries included."""
+        return dict(sorted(self.state.get(session, {}).items()))
 
     def values(self, session: str, now: int) -> dict[str, Any]:
-        return {entry.event.key: copy.deepcopy(entry.event.value) for entry in self.current(session, now)}
+        latest = (versions[-1].event for versions in self.board(session).values())
+        return {event.key: copy.deepcopy(event.value) for event in latest if now < event.expires_at}
 
     def committed_as(self, episodes: set[int]) -> list[int]:
-        """The entries that became these episodes, with those they overwrote, which would come back."""
-        found: list[int] = []
-        versions: dict[tuple[str, str], list[int]] = {}  # since the key was last cleared
-        keys: dict[int, tuple[str, str]] = {}
-        for entry in self.entries:
-            if isinstance(entry.event, events.ContextSet):
-                keys[entry.id] = entry.event.session, entry.event.key
-                versions.setdefault(keys[entry.id], []).append(entry.id)
-            elif entry.sources[0] in keys:
-                ended = versions.pop(keys[entry.sources[0]], [])
-                found += ended if entry.event.episode in episodes else ()
-        return found
+        """The entries that became these episodes, with those that they overwrote."""
+        cleared = (entry for entry in self.entries if isinstance(entry.event, events.ContextCleared))
+        return [source for entry in cleared if entry.event.episode in episodes for source in entry.sources]
 
-    def _start(self) -> dict[str, dict[str, Entry]]:
+    def _start(self) -> dict[str, Board]:
         return {}
 
-    def _step(self, state: dict[str, dict[str, Entry]], entry: Entry) -> None:
+    def _step(self, state: dict[str, Board], entry: Entry) -> None:
         if isinstance(entry.event, events.ContextSet):
-            state.setdefault(entry.event.session, {})[entry.event.key] = entry
-        elif (ended := self.entry(entry.sources[0])) is not None:
+            state.setdefault(entry.event.session, {}).setdefault(entry.event.key, []).append(entry)
+        for ended in filter(None, map(self.entry, entry.sources)):
             state[ended.event.session].pop(ended.event.key, None)

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -114,7 +114,7 @@ def _fitting(scope: Scope, pattern: TriplePattern) -> Iterator[Lead]:
 def merged(own: Recall, shared: Sequence[Recall], k: int) -> Recall:
     """One ranking over several scopes. Scores are each scope's own, so it goes by confidence."""
     parts = [own, *shared]
-    matches = _best([match for part in parts for match in part.matches], k)
+    matches = _interleaved([part.matches for part in parts if part.matches], k)
     return replace(
         own,
         matches=matches,
@@ -124,6 +124,20 @@ def merged(own: Recall, shared: Sequence[Recall], k: int) -> Recall:
         beliefs=_best([match for part in parts for match in part.beliefs], k),
         tier_used=surest_tier(matches),
         pending=sum(part.pending for part in parts),
+    )
+
+
+def _interleaved(rankings: list[list[RecallMatch]], k: int) -> list[RecallMatch]:
+    """Each scope's order is kept. Scores move to the common scale, and confidence still falls with rank."""
+    if len(rankings) == 1:
+        return rankings[0]
+    rescored = ([replace(m, score=m.confidence * (1 + m.goal_bias)) for m in one] for one in rankings)
+    return list(accumulate(islice(heapq.merge(*rescored, key=lambda m: -m.score), k), _below))
+
+
+def _below(above: RecallMatch, match: RecallMatch) -> RecallMatch:
+    return replace(
+        match, score=min(match.score, above.score), confidence=min(match.confidence, above.confidence)
     )
 
 

@@ -21,6 +21,7 @@ class RecallMatch:
     t_valid_start: datetime
     score: float  # the fused score that sets the order; comparable within one recall only
     goal_biased: bool = False
+    goal_bias: float = 0.0
     visibility: Visibility = Visibility.Private
     team: str | None = None
     modalities: list[Modality] = field(default_factory=lambda: [Modality.Text])

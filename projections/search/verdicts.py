@@ -148,6 +148,7 @@ class Verdicts:
             t_valid_start=times.to_datetime(episodes.valid_starts[row]),
             score=float(self._scores[index]),
             goal_biased=bool(self._goal_bias[index] > 0),
+            goal_bias=float(self._goal_bias[index]),
             visibility=own if scope.space is None else Visibility(scope.space),
             team=scope.name if scope.space == Visibility.Team else None,
         )

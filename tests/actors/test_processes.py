@@ -113,11 +113,11 @@ def test_threads_that_wait_for_a_commit_share_the_next(open_local, monkeypatch):
         queued.release()
         return submit(partition, calls)
 
-    def held_append(log, rows):
+    def held_append(log, rows, waiting):
         if not commits:
             assert all(queued.acquire(timeout=60) for _ in range(threads))
         commits.append([row.id for row in rows if row.kind == "observed"])
-        return append(log, rows)
+        return append(log, rows, waiting)
 
     monkeypatch.setattr(Partition, "submit", counted_submit)
     monkeypatch.setattr(Log, "append", held_append)

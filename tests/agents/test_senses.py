@@ -173,7 +173,7 @@ def test_each_entry_expires_on_its_own(db, clock):
     db.set_context("s", "long", 3, ttl=timedelta(days=1))
     for seconds, keys in [(4, 3), (5, 2), (3599, 2), (3600, 1), (86_400, 0)]:
         clock.now = START + timedelta(seconds=seconds)
-        assert list(db.session_context("s").values()) == [1, 2, 3][3 - keys :]
+        assert sorted(db.session_context("s").values()) == [1, 2, 3][3 - keys :]
 
 
 def test_a_commit_moves_what_has_not_expired_to_long_term_memory(db, clock):

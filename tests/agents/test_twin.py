@@ -32,8 +32,8 @@ from mnemolog import (
     SensoryFrame,
     UnlearnTarget,
 )
-from mnemolog.actors.erasure import coordinator
 from mnemolog.projections import ledger
+from mnemolog.projections.mind.self_vector import SelfVector
 from mnemolog.projections.search.keywords import KeywordIndex
 
 LEAK = "leak"
@@ -308,14 +308,18 @@ def _statistics_kept(self, terms, allowed, score=KeywordIndex.score):
     return score(self, terms, np.ones_like(allowed))
 
 
+def _self_vector_kept(self, fold, alive, step=SelfVector._step):
+    step(self, fold, np.ones_like(alive))
+
+
 @pytest.mark.parametrize(
     "step",
     [
         (ledger, "_follow_lineage", _lineage_ignored),
         (KeywordIndex, "score", _statistics_kept),
-        (coordinator, "_descendants", lambda *_: {}),
+        (SelfVector, "_step", _self_vector_kept),
     ],
-    ids=["lineage", "keyword statistics", "other scopes"],
+    ids=["lineage", "keyword statistics", "self-vector"],
 )
 def test_the_comparison_fails_when_a_step_of_the_cascade_is_off(monkeypatch, step):
     monkeypatch.setattr(*step)

@@ -55,8 +55,14 @@ class PlainKernels:
         return bits.pack(np.concatenate(blocks, axis=1) > 0)
 
     def bundle_seeds(self, seeds, offsets):
-        mixed = seeds[:, None] + np.arange(1, bits.WORDS + 1, dtype=np.uint64) * bits.SPLITMIX_STEP
-        mixed = (mixed ^ (mixed >> 30)) * bits.SPLITMIX_FIRST
-        mixed = (mixed ^ (mixed >> 27)) * bits.SPLITMIX_SECOND
-        mixed ^= mixed >> 31
-        return np.stack([bits.majority(mixed[offsets[i] : offsets[i + 1]]) for i in range(len(offsets) - 1)])
+        runs = np.split(seeds[offsets[0] : offsets[-1]], offsets[1:-1] - offsets[0])
+        return np.stack(
+            [bits.majority(_splitmix(run if len(run) % 2 else np.append(run, run.sum()))) for run in runs]
+        )
+
+
+def _splitmix(seeds):
+    mixed = seeds[:, None] + np.arange(1, bits.WORDS + 1, dtype=np.uint64) * bits.SPLITMIX_STEP
+    mixed = (mixed ^ (mixed >> 30)) * bits.SPLITMIX_FIRST
+    mixed = (mixed ^ (mixed >> 27)) * bits.SPLITMIX_SECOND
+    return mixed ^ (mixed >> 31)

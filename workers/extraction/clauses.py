@@ -124,6 +124,8 @@ class ClauseParser:
         j = reader.skip(j + 1, english.ADVERBS)
         negated = words[j] == "not"
         j += negated
+        if predicate.startswith("has_") and words[j - 1] not in ("called", "named") and not reader.name(j):
+            return []  # "my sister is a nurse" does not name her
         if negated and predicate == "likes":  # what is not the favourite may still be liked
             return []
         if predicate == "age" and words[j].isdecimal() and len(words[j]) < 4:

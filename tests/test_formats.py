@@ -1,0 +1,48 @@
+"""A store of each format version opens whole. `fixtures/write_store.py` shows what is in them."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from mnemolog import GoalState
+from mnemolog.eventlog.store import FORMAT_VERSION
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def db(request, tmp_path, open_local):
+    shutil.copytree(Path(__file__).parent / "fixtures" / f"format-{request.param}", tmp_path / "store")
+    return open_local(scope="ana", encoder=None)
+
+
+def test_it_verifies_and_replays(db):
+    assert (db.verify().problems, db.scopes()) == ([], ["ana", "tom"])
+    assert db.replay().state_digest == db.state_digest()
+    assert (db.stats().episodes, db.stats().pending) == (9, 0)
+
+
+def test_its_episodes_and_facts_are_there(db):
+    old, new = db.between("2025-03-01", "2025-04-01")
+    assert (old.provenance.metadata, old.superseded_by, new.text) == ({"pier": 4}, new.id, "渡轮十点出发")
+    assert db.observe(old.text, idempotency_key="ferry") == old.id
+    assert db.recall("a bird").matches[0].text == "A gull lands on the rail."
+    assert db.recall("when do the crew meet?").matches[0].team == "crew"
+    assert [fact.object for fact in db.query_knowledge("Ines", "2021-01-01")] == ["Porto"]
+    assert {(m.atom.object, m.atom.evidence_count) for m in db.what_about("Ines")} == {
+        ("Quito", 1),
+        ("tea", 5),
+    }
+
+
+def test_its_beliefs_goals_procedures_and_context_are_there(db):
+    held = {belief.claim: round(belief.confidence, 2) for belief in db.what_do_i_believe()}
+    assert held == {"Ines likes tea": 0.97, "Otto is reliable": 0.89}
+    assert db.goal_tree(db.active_goals()[0].id).children[0].goal.state == GoalState.Paused
+    assert db.procedure_stats(db.recall_procedure("brew")[0].id).successes == 1
+    assert (db.session_context("s2"), len(db.self_vector_history())) == ({"deck": 2}, 1)
+
+
+def test_its_unlearns_hold(db):
+    purged, hidden = db.unlearn_history()
+    assert (purged.status, hidden.status, db.scope("tom").stats().episodes) == ("purged", "hidden", 0)
+    assert db.restore_within_window(hidden.audit_id).episodes_restored == 1
