@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from mnemolog.actors.control_log import ControlLog
-from mnemolog.actors.hiding import Sieve
+from mnemolog.actors.sieve import Sieve
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL, to_rows, without_content
 from mnemolog.eventlog.store import Store, partition_of

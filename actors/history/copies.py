@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from mnemolog.actors.client import Connection
-from mnemolog.actors.hiding import Sieve
 from mnemolog.actors.history import positions
 from mnemolog.actors.history.past import control_at
 from mnemolog.actors.history.positions import Position
+from mnemolog.actors.sieve import Sieve
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_content
 from mnemolog.eventlog.errors import StorageError
@@ -108,7 +108,7 @@ class Copy:
         for audit in self._unpurged:
             if audit.purge_started_at is None:
                 yield events.PurgeStarted(audit.id)
-            yield events.PurgeFinished(audit.id, self._erased_by[audit.id])
+            yield events.PurgeFinished(audit.id, self._erased_by[audit.id] + 1)  # with its target
         then, now = control_at(self._store, self._position), self._control
         if then.encoder is not None and then.encoder != now.encoder:
             yield events.EncoderChosen(then.encoder)

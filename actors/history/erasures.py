@@ -5,17 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mnemolog.actors.client import Client
 from mnemolog.actors.control_log import ControlLog
-from mnemolog.actors.erasure import coordinator
+from mnemolog.actors.erasure import coordinator, hiding
+from mnemolog.actors.erasure.impact import Impact
+from mnemolog.actors.erasure.selection import Selected
+from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.requests.generic import Look
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Audit
+from mnemolog.projections.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +39,7 @@ def apply(client: Client, original: Store) -> ErasuresReport:
     wanted = [audit for audit in ControlLog(original).current().audits.values() if audit.restored_at is None]
     # Past the point where they parted, two stores give the same id to different events.
     ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
+    ids.update(event for audit in wanted for event in audit.event.suppressed or ())
     theirs = _content_hashes(original, ids, with_content=False)
 
     def still_here(events: Iterable[int]) -> set[int]:
@@ -50,13 +57,24 @@ def apply(client: Client, original: Store) -> ErasuresReport:
     ]
     left = still_here(ids)
     for audit in wanted:
+        why = _reason(original, audit), audit.event.requested_by
         if events := sorted(left.intersection(audit.selected.tolist())):
             left.difference_update(events)
-            report = coordinator.unlearn_events(
-                client, events, _reason(original, audit), audit.event.requested_by
-            )
+            report = coordinator.unlearn_events(client, events, *why)
             purges.append(coordinator.purge(client, report.audit_id))
+        basis = left.intersection(audit.event.suppressed or ())
+        if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
+            parts = client.ask_scopes(Look(_suppression, (new,), {}, settled=False), audit.event.scopes)
+            audit_id = client.ask(hiding.RecordUnlearn(UnlearnTarget("belief", new[0]), parts, *why))
+            purges.append(coordinator.purge(client, audit_id))
     return ErasuresReport([purge.audit_id for purge in purges], sum(purge.events_erased for purge in purges))
+
+
+def _suppression(scope: Scope, now: int, assertions: list[int]) -> hiding.Selection:
+    """An unlearned belief's facts stay. They may not give rise to it here either, now or later."""
+    basis = np.intersect1d(scope.facts.ids, assertions)
+    selected = Selected(scope.beliefs.ids[scope.beliefs.remarks_on(basis.tolist())], basis)
+    return hiding.Selection(scope.id, selected, selected.events, [], Impact(scope, selected).counts(), [])
 
 
 def _reason(original: Store, audit: Audit) -> str:

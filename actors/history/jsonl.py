@@ -68,7 +68,7 @@ class Reader:
                     head = Head(0, genesis_of(self.header, number))
                 if not (problem := problem_with(row, number, head)):
                     events.to_event(row)
-                    if number != (CONTROL if row.scope == NO_SCOPE else partition_of(row.scope)):
+                    if row.scope != NO_SCOPE and partition_of(row.scope) != number:
                         problem = "is in another log than its scope"
             except (KeyError, TypeError, ValueError, AttributeError, struct.error):
                 raise self._fault("it does not have the fields of an event") from None

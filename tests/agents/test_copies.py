@@ -265,7 +265,7 @@ def test_erasures_reach_a_copy_but_not_its_own_events(small, tmp_path, form, hos
     db.restore_within_window(db.unlearn(UnlearnTarget.episode(undone), "a mistake").audit_id)
 
     report = copy.apply_erasures(tmp_path / "store")
-    assert (len(report.audit_ids), report.events_erased) == ((1, 3) if form == "fork" else (2, 4))
+    assert (len(report.audit_ids), report.events_erased) == ((1, 4) if form == "fork" else (2, 6))
     assert (stored_texts(copy), objects(copy.query_knowledge("Ana"))) == (["kept", "only in the copy"], [])
     left = files_under(tmp_path / "copy")
     assert [m for m in ("Secretmark", "Othermark", "Derivedmark", "target-mark") if holding(left, m)] == []
@@ -274,6 +274,36 @@ def test_erasures_reach_a_copy_but_not_its_own_events(small, tmp_path, form, hos
     before = copy.position()
     assert copy.apply_erasures(tmp_path / "store").audit_ids == []
     assert copy.position() == before
+
+
+def test_every_kind_of_unlearn_carries_over_and_round_trips(small, tmp_path):
+    db = small(partitions=4, belief_promotion_threshold=3)
+    tea = [db.observe(f"tea, day {day}") for day in range(3)]
+    for episode in tea:
+        db.learn("Ana", "likes", "tea", source_episodes=[episode])
+    db.consolidate()
+    [belief] = db.what_do_i_believe()
+    db.join_team("cooks")
+    shared = db.team("cooks").observe("Quuxly is ill")
+    db.observe("Derivedmark", derived_from=[shared])
+    db.scope("Leavermark").observe("anything")
+    db.fork(tmp_path / "fork")
+    db.unlearn(UnlearnTarget.belief(belief.id), "asked")
+    db.purge(db.team("cooks").unlearn(UnlearnTarget.concept("Quuxly"), "asked").audit_id)
+    db.scope("Leavermark").unlearn(UnlearnTarget.scope(), "asked")
+
+    fork, imported = (small(name, partitions=4) for name in ("fork", "imported"))
+    assert fork.what_do_i_believe() == [belief]
+    assert len(fork.apply_erasures(tmp_path / "store").audit_ids) == 3
+    assert fork.apply_erasures(tmp_path / "store").audit_ids == []
+    db.export_jsonl(tmp_path / "export.jsonl")
+    imported.import_jsonl(tmp_path / "export.jsonl")
+    for copy in fork, imported:
+        assert (copy.what_do_i_believe(), objects(copy.query_knowledge("Ana"))) == ([], ["tea"])
+        assert (copy.state_digest(), copy.scopes()) == (db.state_digest(), db.scopes())
+        assert copy.verify().problems == []
+    outside = {name: data for name, data in files_under(tmp_path).items() if not name.startswith("store/")}
+    assert [marker for marker in ("Quuxly", "Derivedmark", "Leavermark") if holding(outside, marker)] == []
 
 
 def test_an_interrupted_apply_is_finished_by_the_next(small, tmp_path, monkeypatch):
@@ -286,7 +316,7 @@ def test_an_interrupted_apply_is_finished_by_the_next(small, tmp_path, monkeypat
         patch.setattr(coordinator, "purge", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             fork.apply_erasures(tmp_path / "store")
-    assert fork.apply_erasures(tmp_path / "store").events_erased == 1
+    assert fork.apply_erasures(tmp_path / "store").events_erased == 2
     assert [audit.status for audit in fork.unlearn_history()] == ["purged"]
 
 
