@@ -73,6 +73,11 @@ class KeywordIndex:
     def __len__(self) -> int:
         return len(self._lengths)
 
+    @property
+    def lengths(self) -> Array:
+        """Each row's number of terms that are not stop words."""
+        return self._lengths.values
+
     def extend(self, postings: Postings) -> None:
         """Index the next rows."""
         telling_counts = np.where(postings.terms & STOP_BIT, 0, postings.counts)

@@ -20,6 +20,7 @@ _SAMPLE = 1024
 
 # What a few episodes can't tell about the spread of scores is filled in from typical values.
 _PRIOR_ROWS = 16
+_PRIOR_SLOPE_ROWS = 32
 _PRIOR_COSINE_SPREAD = 0.12
 _PRIOR_BM25_SPREAD = 1.0
 
@@ -28,7 +29,8 @@ _PRIOR_BM25_SPREAD = 1.0
 _NEIGHBOUR_PULL = np.array([[0.5, 0.3], [0.4, 0.3]])
 _REACH = _NEIGHBOUR_PULL.shape[1]
 _CONVERSATION_PULL = 0.25
-_SPEAKER_BONUS = 0.15  # as a share of the best score
+_GIST_SHARE = 0.55
+_SPEAKER_BONUS = 0.2  # as a share of the best score
 
 
 class Ranking(NamedTuple):
@@ -49,13 +51,14 @@ def rank(scope: Scope, cue: Words, cue_terms: list[int], allowed: Mask, k: int, 
     if len(population) > max(SCORE_ALL_UP_TO, 4 * k):
         rows = _shortlist(scope, cue, keywords.bm25, allowed, max(_SHORTLIST, 2 * k), also)
     cosines = scope.gists.cosines(cue, rows)
-    sample = (
-        cosines if rows is population else scope.gists.cosines(cue, population[:: len(population) // _SAMPLE])
+    sampled = rows if rows is population else population[:: len(population) // _SAMPLE]
+    sample = cosines if rows is population else scope.gists.cosines(cue, sampled)
+    lengths = index.keywords.lengths
+    by_gist = _standardised(cosines, lengths[rows], sample, lengths[sampled], _PRIOR_COSINE_SPREAD)
+    by_words = _standardised(
+        keywords.bm25[rows], lengths[rows], keywords.bm25[population], lengths[population], _PRIOR_BM25_SPREAD
     )
-    scores = (
-        _standardised(cosines, sample, _PRIOR_COSINE_SPREAD)
-        + _standardised(keywords.bm25[rows], keywords.bm25[population], _PRIOR_BM25_SPREAD)
-    ) / 2
+    scores = _GIST_SHARE * by_gist + (1 - _GIST_SHARE) * by_words
     unit = max(float(scores.max()), 0.0)
     scores = _with_context(scope, rows, scores, allowed)
     if named := index.speakers_named(cue_terms):
@@ -75,14 +78,31 @@ def _shortlist(scope: Scope, cue: Words, bm25: Array, allowed: Mask, size: int, 
     return present(np.union1d(seeds, scope.index.threads.around(seeds, allowed, _REACH)))
 
 
-def _standardised(values: Array, sample: Array, prior_spread: float) -> Array:
-    """Z-scores against the sample. NaN, which stands for not encoded yet, counts as average."""
-    sample = sample[~np.isnan(sample)].astype(np.float64)
-    if not len(sample):
+def _standardised(
+    values: Array, lengths: Array, sample: Array, sample_lengths: Array, prior_spread: float
+) -> Array:
+    """Z-scores against the sample's texts of like length. NaN, for not encoded yet, counts as average.
+
+    A long text has more chances to resemble any cue, so what length alone explains is taken off.
+    """
+    known = ~np.isnan(sample)
+    sample, sizes = sample[known].astype(np.float64), np.log1p(sample_lengths[known], dtype=np.float64)
+    if not (count := len(sample)):
         return np.zeros(len(values))
-    mean = sample.mean()
-    variance = (np.square(sample - mean).sum() + _PRIOR_ROWS * prior_spread**2) / (len(sample) + _PRIOR_ROWS)
-    scores: Array = (values - mean) / np.sqrt(variance)
+    mean, mean_size = sample.sum() / count, sizes.sum() / count
+    sample, sizes = sample - mean, sizes - mean_size
+    slope = (
+        max(float((sample * sizes).sum()), 0)
+        / (np.square(sizes).sum() + 1e-9)
+        * count
+        / (count + _PRIOR_SLOPE_ROWS)
+    )
+    variance = (np.square(sample - slope * sizes).sum() + _PRIOR_ROWS * prior_spread**2) / (
+        count + _PRIOR_ROWS
+    )
+    scores: Array = (values - mean - slope * (np.log1p(lengths, dtype=np.float64) - mean_size)) / np.sqrt(
+        variance
+    )
     scores[np.isnan(scores)] = 0
     return scores
 

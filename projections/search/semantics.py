@@ -1,7 +1,7 @@
 """The facts and beliefs in a recall's answer, and the episodes that those facts point to."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from mnemolog.projections.mind.beliefs import claim_key
@@ -9,7 +9,7 @@ from mnemolog.projections.search.knowledge import Lead, tier_of
 from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.results import BeliefMatch, SemanticMatch
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.semantic.facts import Period
+from mnemolog.projections.semantic.facts import Period, Statement
 
 _TIERS = list(Tier)
 _LINKED_FACTS = 12  # how many facts lend their evidence a bonus
@@ -33,6 +33,7 @@ def fact_hits(
     scope, k = selection.scope, selection.search.k
     hits: dict[int, FactHit] = {}
     stated, spare = 0, _EXTRACTED_LEADS + k if len(scope.epochs) else 0
+    timelines: dict[object, _Timeline] = {}
     any_stated = scope.facts.stated.any()
     for lead in leads:
         # Past the facts that lend a bonus, only those that can be among the answer's atoms matter.
@@ -41,7 +42,14 @@ def fact_hits(
                 break
             if not lead.stated and ((spare := spare - 1) < 0 or not _is_atom(selection, lead)):
                 continue
-        for hit in _hits_of(selection, lead, tier_of(lead, cue_terms), replacements=not exhaustive):
+        found = _hits_of(
+            selection,
+            lead,
+            _Timeline.of(selection, lead, timelines),
+            tier_of(lead, cue_terms),
+            not exhaustive,
+        )
+        for hit in islice(found, None if exhaustive else max(k, _LINKED_FACTS)):
             if hit.period.rows[0] not in hits:
                 hits[hit.period.rows[0]] = hit
                 stated += scope.facts.is_stated(hit.period)
@@ -52,22 +60,37 @@ def _is_atom(selection: Selection, lead: Lead) -> bool:
     return selection.scope.consolidation.agreement(lead.statement, selection.known).atom_epoch is not None
 
 
-def _hits_of(selection: Selection, lead: Lead, tier: Tier, replacements: bool) -> Iterator[FactHit]:
-    facts, at = selection.scope.facts, selection.valid_time
-    timeline = facts.timeline(lead.statement.slot, selection.known, [lead.statement.object])
-    periods = [period for period in reversed(timeline) if period.statement == lead.statement]
-    if replacements and periods and not any(period.holds_at(at) for period in periods):
-        # What holds in its place answers the question too.
-        periods += [
-            p
-            for p in timeline
-            if p.holds_at(at) and p.statement != lead.statement and _rivals(selection, p, lead)
-        ]
-    for period in sorted(periods, key=lambda period: not period.holds_at(at)):
-        if period.holds_at(at) or selection.search.valid_as_of is None:
-            evidence = (episode for row in period.rows for episode in facts.assertions[row].evidence)
-            if selection.admits(evidence, (facts.sessions[row] for row in period.rows)):
-                yield FactHit(period, lead.relevance, period.holds_at(at), tier)
+class _Timeline(NamedTuple):
+    by_statement: dict[Statement, list[Period]]  # the latest first
+    holding: list[Period]
+
+    @classmethod
+    def of(cls, selection: Selection, lead: Lead, seen: dict[object, "_Timeline"]) -> "_Timeline":
+        """A value that changes often has a long timeline, which all of its leads share."""
+        facts, slot = selection.scope.facts, lead.statement.slot
+        key = slot if slot in facts.graph.exclusive else (slot, lead.statement.object)
+        if key not in seen:
+            periods = facts.timeline(slot, selection.known, [lead.statement.object])
+            seen[key] = cls({}, [period for period in periods if period.holds_at(selection.valid_time)])
+            for period in reversed(periods):
+                seen[key].by_statement.setdefault(period.statement, []).append(period)
+        return seen[key]
+
+
+def _hits_of(
+    selection: Selection, lead: Lead, timeline: _Timeline, tier: Tier, replacements: bool
+) -> Iterator[FactHit]:
+    facts, own = selection.scope.facts, timeline.by_statement.get(lead.statement, [])
+    holding = [period for period in timeline.holding if period.statement == lead.statement]
+    if replacements and own and not holding:  # what holds in its place answers the question too
+        holding = [period for period in timeline.holding if _rivals(selection, period, lead)]
+    history = (
+        (period for period in own if period not in holding) if selection.search.valid_as_of is None else ()
+    )
+    for period in chain(holding, history):
+        evidence = (episode for row in period.rows for episode in facts.assertions[row].evidence)
+        if selection.admits(evidence, (facts.sessions[row] for row in period.rows)):
+            yield FactHit(period, lead.relevance, period in holding, tier)
 
 
 def _rivals(selection: Selection, period: Period, lead: Lead) -> bool:

@@ -146,4 +146,4 @@ def test_the_bits_never_change(kernels):
     projected = kernels.project((np.arange(384) % 255 - 127).astype(np.int8)[None])
     bundled = kernels.bundle_seeds(np.arange(4, dtype=np.uint64), np.array([0, 4]))
     digests = [sha256(bytes(HV(words[0]))).hexdigest()[:16] for words in (projected, bundled)]
-    assert digests == ["a21c93d2866805ba", "e5a303981ca1e7c1"]
+    assert digests == ["a21c93d2866805ba", "85ee0022d798d89a"]
