@@ -34,6 +34,7 @@ def storage_at(path: object) -> Storage:
     location = os.fspath(path) if isinstance(path, str | os.PathLike) else None
     if not isinstance(location, str) or not location.strip() or "\0" in location:
         raise InvalidInputError(f"a store's path must name a folder, not {path!r:.60}")
+    checks.string(location, "a store's path", checks.MAX_NAME_CHARS)
     if "://" in location:
         raise InvalidInputError(f"{location} is a URL; a store is a folder on a file system")
     if os.path.isfile(location):
@@ -48,6 +49,7 @@ class Connection:
         self.encoder = None if config.encoder is None else encoders.choose(config.encoder)
         extractor_of(config)  # a bad option is refused before a store is made
         self.config = config
+        self.followed_unlearns: set[int] = set()  # whose cascade is known to be complete
         self._open(storage, mode)
 
     def _open(self, storage: Storage, mode: OpenMode) -> None:

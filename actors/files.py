@@ -3,10 +3,12 @@
 import contextlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError, IoError
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX, LocalStorage
 from mnemolog.eventlog.store import Store
@@ -14,12 +16,22 @@ from mnemolog.eventlog.store import Store
 FilePath = str | os.PathLike[str]
 PRIVATE, PUBLIC = 0o600, 0o666
 
+STAGING_PREFIX = f"{TEMPORARY_PREFIX}copy-"
+
 
 def path_of(path: object, name: str) -> Path:
     text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
     if not isinstance(text, str) or not text.strip() or "\0" in text or "://" in text:
         raise InvalidInputError(f"{name} must be a path on a file system, not {path!r:.60}")
+    checks.string(text, name, checks.MAX_NAME_CHARS)
     return Path(os.path.abspath(os.path.expanduser(text)))
+
+
+def remove_staging(folder: Path) -> None:
+    """What a fork or an import that was killed has left in a store's folder."""
+    with reporting(folder):
+        for staging in folder.glob(f"{STAGING_PREFIX}*"):
+            shutil.rmtree(staging)
 
 
 def outside(store: Store, path: object, name: str) -> Path:

@@ -16,8 +16,7 @@ class Sieve:
     def __init__(self, control: Control, log: int) -> None:
         self.ledger = Ledger()
         if log == CONTROL:  # a target may spell out the very name that was to be forgotten
-            in_force = (audit for audit in control.audits.values() if audit.restored_at is None)
-            self.ledger.hide(np.array(sorted(audit.target_event for audit in in_force), np.int64))
+            self.ledger.hide(np.array([audit.target_event for audit in control.audits.values()], np.int64))
         else:
             self.ledger.hide(control.hidden)
 

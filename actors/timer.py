@@ -32,7 +32,7 @@ class Timer:
             try:
                 tick(subject)
             except ClosedError:
-                return
+                pass  # an import closes the store for a moment
             except Exception as error:  # what was due stays due
                 diagnostics.warning("upkeep_failed", error=type(error).__name__)
             del subject

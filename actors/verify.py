@@ -109,7 +109,7 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
     finished = [audit for audit in before.audits.values() if audit.purged_at is not None]
     after = control_log.current()
     if log.number == CONTROL:
-        started = [audit for audit in after.audits.values() if audit.purge_started_at is not None]
+        started = [audit for audit in after.audits.values() if audit.status != "hidden"]
         may_go, must_go = (
             np.isin(ledger.ids, [a.target_event for a in audits]) for audits in (started, finished)
         )

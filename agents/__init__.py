@@ -53,7 +53,7 @@ from mnemolog.projections.mind.procedures import (
 )
 from mnemolog.projections.mind.self_vector import SelfVectorSnapshot, SelfVectorTrigger
 from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
-from mnemolog.projections.records import Episode, Fact, Modality, Provenance, Visibility
+from mnemolog.projections.records import Episode, Fact, Modality, Provenance, TimeRange, Visibility
 from mnemolog.projections.search.query import Query, Tier
 from mnemolog.projections.search.results import (
     AttentionCandidate,
@@ -65,7 +65,7 @@ from mnemolog.projections.search.results import (
 )
 from mnemolog.projections.semantic.concepts import Concept, ConceptType
 from mnemolog.projections.semantic.consolidation import Contradiction
-from mnemolog.projections.triples import Triple
+from mnemolog.projections.triples import Triple, Value
 from mnemolog.workers.encoding import Encoder
 from mnemolog.workers.extraction.base import (
     Extraction,
@@ -173,11 +173,13 @@ __all__ = [
     "StorageError",
     "SuccessCriterion",
     "Tier",
+    "TimeRange",
     "Triple",
     "UnlearnPlan",
     "UnlearnReport",
     "UnlearnTarget",
     "Utterance",
+    "Value",
     "VerifyReport",
     "Visibility",
     "bind_pair",

@@ -1,5 +1,8 @@
 """Every error that Mnemolog raises. Each class stands for one thing that the caller can do next."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class MnemologError(Exception):
     """The base of all Mnemolog's errors."""
@@ -63,3 +66,12 @@ class BamsError(MnemologError):
 
 class ClusterError(MnemologError):
     """Ray could not be started or reached, or an actor stayed unavailable."""
+
+
+@contextlib.contextmanager
+def already_stored(what: str) -> Iterator[None]:
+    """For the steps after a commit, whose errors must not promise that nothing was stored."""
+    try:
+        yield
+    except (StorageError, ClusterError) as error:
+        raise CommitUnknownError(f"{what} was stored, but the call could not finish: {error}") from error

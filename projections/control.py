@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
 from mnemolog.projections.columns import Array
+
+Status = Literal["hidden", "restored", "purging", "purged"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,12 @@ class Audit:
     purge_started_at: int | None = None
     purged_at: int | None = None
     events_erased: int = 0
+
+    @property
+    def status(self) -> Status:
+        if self.purge_started_at is not None:
+            return "purging" if self.purged_at is None else "purged"
+        return "hidden" if self.restored_at is None else "restored"
 
     @property
     def target_event(self) -> int:
@@ -126,7 +134,7 @@ class Control:
             case events.UnlearnTargeted():
                 self._update(row.sources[0], target_value=event.value)
             case events.Restored():
-                self._update(event.audit_id, restored_at=row.tx_time)
+                self._update(event.audit_id, restored_at=row.tx_time, target_value=None)
                 self._revise(event.audit_id, row.seq)
             case events.PurgeStarted():
                 self._update(event.audit_id, purge_started_at=row.tx_time, target_value=None)

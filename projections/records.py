@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
@@ -50,6 +50,11 @@ def provenance_fields(provenance: object) -> dict[str, Any]:
     }
 
 
+class TimeRange(NamedTuple):
+    start: datetime
+    end: datetime | None  # None while it lasts
+
+
 @dataclass(frozen=True, slots=True)
 class Episode:
     id: int
@@ -70,6 +75,10 @@ class Episode:
     concepts: list[str]  # those that its text names
     dates: list[datetime]  # the days that its text refers to
     tombstoned_at: None = None  # an unlearned episode is never returned
+
+    @property
+    def valid_time(self) -> TimeRange:
+        return TimeRange(self.t_valid_start, self.t_valid_end)
 
     @property
     def session_id(self) -> str | None:
@@ -98,6 +107,10 @@ class Fact:
     @property
     def negated(self) -> bool:
         return predicate_key(self.predicate).startswith(NEGATION)
+
+    @property
+    def valid_time(self) -> TimeRange:
+        return TimeRange(self.t_valid_start, self.t_valid_end)
 
     @property
     def evidence_count(self) -> int:

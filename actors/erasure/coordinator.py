@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 
+from mnemolog.actors import files
 from mnemolog.actors.client import Client
 from mnemolog.actors.erasure import hiding, purging
 from mnemolog.actors.erasure.hiding import Selection
@@ -12,9 +14,10 @@ from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnP
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.actors.requests.upkeep import ListScopes
 from mnemolog.eventlog import diagnostics
-from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.eventlog.errors import NotFoundError, already_stored
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
+from mnemolog.projections.control import Control
 
 
 def plan(client: Client, target: UnlearnTarget, scope_ids: Sequence[str]) -> UnlearnPlan:
@@ -28,8 +31,9 @@ def unlearn(
     """One commit hides it everywhere. A write that races with it stays, unless it cites what goes."""
     selections = _select(client, target, scope_ids, explain=False)
     audit_id = client.ask(hiding.RecordUnlearn(target, selections, reason, requested_by))
-    _follow_latecomers(client, audit_id)
-    report = report_of(client.connection.control().audits[audit_id], client.scope_id)
+    with already_stored(f"unlearn {audit_id}"):
+        _follow_latecomers(client, audit_id)
+        report = report_of(client.connection.control().audits[audit_id], client.scope_id)
     diagnostics.info("unlearned", audit_id=audit_id, events=report.events_removed)
     return report
 
@@ -59,9 +63,11 @@ def every_scope(client: Client, partitions: Iterable[int] | None = None) -> list
 
 def restore(client: Client, audit_id: int) -> RestoreReport:
     client.ask(hiding.RecordRestore(audit_id))
-    control = client.connection.control()
-    audit = control.audits[audit_id]
-    counts = sum(client.ask_scopes(hiding.CountRestored(audit.selected), audit.event.scopes), Counter[str]())
+    with already_stored("the restore"):
+        control = client.connection.control()
+        audit = control.audits[audit_id]
+        parts = client.ask_scopes(hiding.CountRestored(audit.selected), audit.event.scopes)
+    counts = sum(parts, Counter[str]())
     purged = len(np.intersect1d(audit.selected, control.purged))
     return RestoreReport(
         audit_id, counts["events_removed"], counts["episodes_removed"], counts["facts_removed"], purged
@@ -70,7 +76,10 @@ def restore(client: Client, audit_id: int) -> RestoreReport:
 
 def purge(client: Client, audit_id: int) -> PurgeReport:
     """Every step can be repeated, so running a purge again finishes one that was interrupted."""
+    idle = _idle_attempts(client.connection.control(), audit_id)
     client.ask(purging.StartPurge(audit_id))
+    for attempt in idle:
+        purge(client, attempt)
     control = client.connection.control()
     if control.audits[audit_id].purged_at is None:
         # After these fences nobody can still derive an episode from what goes, so one more pass finds all.
@@ -85,16 +94,37 @@ def purge(client: Client, audit_id: int) -> PurgeReport:
         if partition_of(scope_id) in holding:
             by_partition[partition_of(scope_id)].append(scope_id)
     erased = client.ask_partitions(
-        {number: purging.PurgePartition(audit_id, scopes) for number, scopes in by_partition.items()}
+        {
+            number: purging.PurgePartition(audit_id, by_partition[number])
+            for number in client.connection.store.partition_numbers
+        }
     )
+    files.remove_staging(Path(client.connection.store.storage.location))
     finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
     diagnostics.info("purged", audit_id=audit_id, events=finished.events)
     return PurgeReport(audit_id, finished.events, finished.files + sum(part.files for part in erased))
 
 
+def _idle_attempts(control: Control, audit_id: int) -> list[int]:
+    """Earlier unlearns that spelled out the same target and found nothing, so have nothing to restore."""
+    if (audit := control.audits.get(audit_id)) is None or audit.status != "hidden":
+        return []
+    empty = (one for one in control.audits.values() if not len(one.selected) and not one.event.suppressed)
+    spelled = str(audit.target_value).casefold()
+    return [
+        one.id
+        for one in empty
+        if one.id < audit_id and one.status == "hidden" and str(one.target_value).casefold() == spelled
+    ]
+
+
 def purge_due(client: Client) -> list[PurgeReport]:
     """Those whose window has ended, and those whose purge was cut short."""
-    now = client.connection.now()
+    now, connection = client.connection.now(), client.connection
+    for audit in connection.control().audits.values():
+        if audit.status == "hidden" and audit.id not in connection.followed_unlearns:
+            _follow_latecomers(client, audit.id)  # its maker may have died right after the commit
+            connection.followed_unlearns.add(audit.id)
     unfinished = (
         a
         for a in client.connection.control().audits.values()
@@ -109,8 +139,11 @@ def _select(
     client: Client, target: UnlearnTarget, scope_ids: Sequence[str], explain: bool
 ) -> list[Selection]:
     client.require_access()
+    names = _names(client, target.value, scope_ids) if target.kind == "concept" else []
     found = {
-        part.scope_id: part for part in client.ask_scopes(hiding.Select(target, explain), scope_ids) if part
+        part.scope_id: part
+        for part in client.ask_scopes(hiding.Select(target, names, explain), scope_ids)
+        if part
     }
     if not found and isinstance(target.value, int) and target.kind != "scope":
         raise NotFoundError(f"there is no {target.kind} {target.value} in this scope")
@@ -118,6 +151,15 @@ def _select(
     again = {scope: hiding.Reselect(ids, found.get(scope), explain) for scope, ids in derived.items()}
     found.update(zip(again, client.ask_each_scope(again), strict=True))
     return [part for part in found.values() if len(part.selected.events) or len(part.selected.suppressed)]
+
+
+def _names(client: Client, concept: str | int, scope_ids: Sequence[str]) -> list[str]:
+    """Its names in any of the scopes, or in those that are shared with the caller's."""
+    asked = dict.fromkeys([*scope_ids, *client.connection.control().shared_with(client.scope_id)])
+    names = sorted({name for part in client.ask_scopes(hiding.NamesOf(concept), asked) for name in part})
+    if not names and isinstance(concept, int):
+        raise NotFoundError(f"there is no concept {concept} in this scope")
+    return names
 
 
 def _descendants(client: Client, episodes: list[int]) -> dict[str, list[int]]:

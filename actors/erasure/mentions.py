@@ -15,33 +15,46 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Array, Labels, Mask, Strings
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import UNSPACED
-from mnemolog.projections.triples import name_key
 
 Test = Callable[[str], bool]
 
 _SECONDS_FOR_ONE_TEXT = 2
 # The project's own words, which are in a field whatever the user stored.
 _NOT_CONTENT = frozenset({"extractor", "judge", "stance", "state"})
+_ANY_VALUE = frozenset({"metadata", "value", "object", "criteria", "contexts"})  # other numbers are ours
+_QUERY_CONTENT = ("cue_text", "entity_name", "extracted_triples", "metadata")
 _JOINS_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+_INVISIBLE = regex.compile(r"[\p{Variation_Selector}\u00ad\u200b\u2060]")
+_SIGNS = regex.compile(r"[™℠\p{No}]")
+_ALIKE = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "ı": "i", "‐": "-", "‑": "-"})
 
 
 def name_test(names: Sequence[str]) -> Test:
     """Whole words in any letter case, so "Ana" is not in "banana". Unspaced scripts have no word ends."""
     options = []
-    for key in map(name_key, names):
+    for key in map(_folded, names):
         before, after = (regex.match(_JOINS_A_WORD, edge, regex.V1) for edge in (key[0], key[-1]))
-        spelled = r"[\s_]+".join(map(regex.escape, key.split()))
+        spelled = r"[\s_.+\-]+".join(map(regex.escape, regex.split(r"(?<=\w)[\s_\-]+(?=\w)", key)))
         options.append(
             (f"(?<!{_JOINS_A_WORD})" if before else "") + spelled + (f"(?!{_JOINS_A_WORD})" if after else "")
         )
     pattern = regex.compile("|".join(options), regex.V1)
-    return lambda text: pattern.search(unicodedata.normalize("NFKC", text).casefold()) is not None
+    return lambda text: pattern.search(_folded(text)) is not None
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    # NFKC would join "™" or "¹" to the word before it.
+    spaced = _SIGNS.sub(r" \g<0> ", _INVISIBLE.sub("", text))
+    folded = unicodedata.normalize("NFKC", spaced).casefold().replace("i\u0307", "i")
+    return folded.translate(_ALIKE).strip() or text
 
 
 def checked_expression(expression: str) -> str:
     try:
         matches_nothing = regex.compile(expression).search("") is not None
-    except (regex.error, RecursionError, OverflowError) as error:
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         raise InvalidInputError(f"the pattern is not a regular expression: {error}") from None
     if matches_nothing:
         raise InvalidInputError(
@@ -92,13 +105,14 @@ def others_passing(scope: Scope, test: Test) -> Array:
 
 
 def _has(event: Any, test: Test) -> bool:
-    content = [getattr(event, field.name) for field in fields(event) if field.name not in _NOT_CONTENT]
+    values = {
+        field.name: getattr(event, field.name) for field in fields(event) if field.name not in _NOT_CONTENT
+    }
+    content = [value for name, value in values.items() if name in _ANY_VALUE or isinstance(value, str)]
     if isinstance(event, events.ProcedureObserved | events.ProcedureExecuted):
-        content = [part for part in content if part is not event.steps] + list(
-            map(_step_content, event.steps)
-        )
+        content += map(_step_content, event.steps)
     elif isinstance(event, events.AttentionTraced):
-        content = [*event.query.values()]
+        content += [event.query.get(name) for name in _QUERY_CONTENT]
     return any(map(test, _strings(content)))
 
 
@@ -106,12 +120,15 @@ def _step_content(step: dict[str, Any]) -> list[Any]:
     return [
         _step_content(part) if name == "fallback" and isinstance(part, dict) else part
         for name, part in step.items()
+        if name != "duration_ms"
     ]
 
 
 def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        yield str(value)
     elif isinstance(value, dict):
         yield from _strings([*value, *value.values()])
     elif isinstance(value, list | tuple):
@@ -134,8 +151,8 @@ def _candidates(strings: Strings, names: Sequence[str] | None) -> list[int]:
     )
     for name in names:
         # JSON may escape the other characters, so only letters and digits are looked for.
-        word = max(re.findall(r"[a-z0-9]+", name_key(name)), key=len, default="").encode()
-        if not word and name_key(name).isascii():
+        word = max(re.findall(r"[a-z0-9]+", _folded(name)), key=len, default="").encode()
+        if not word and _folded(name).isascii():
             return np.flatnonzero(np.diff(offsets)).tolist()
         start = lowered.find(word) if word else -1
         while start >= 0:

@@ -73,6 +73,9 @@ class PurgePartition(Operation[Erasure]):
     scope_ids: list[str]
 
     def run(self, engine: Engine, call: Call) -> Erasure:
+        if not self.scope_ids:  # a writer that died may still have left a temporary file
+            compaction.sweep(engine.store.log(call.partition).snapshot())
+            return Erasure(0, 0)
         partition, fence = engine.partition(call.partition), _Fence(self.audit_id)
         outcomes = partition.submit(
             [Call(fence, call.partition, scope, None, call.now) for scope in self.scope_ids]
@@ -90,14 +93,17 @@ class PurgePartition(Operation[Erasure]):
 
 @dataclass(frozen=True, slots=True)
 class FinishPurge(Operation[Erasure]):
-    """Erase the unlearn's own target, and record that the purge is complete."""
+    """Erase the unlearn's target and those of restored ones, and record that the purge is complete."""
 
     audit_id: int
     events_erased: int
 
     def run(self, engine: Engine, call: Call) -> Erasure:
-        target = engine.control_log.current().audits[self.audit_id].target_event
-        files = compaction.erase(engine.store.log(CONTROL), [target])
+        audits = engine.control_log.current().audits.values()
+        targets = [
+            audit.target_event for audit in audits if audit.id == self.audit_id or audit.status == "restored"
+        ]
+        files = compaction.erase(engine.store.log(CONTROL), targets)
 
         def finish(audit: Audit, _: Control) -> events.Event | None:
             return events.PurgeFinished(audit.id, self.events_erased + 1) if audit.purged_at is None else None

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from mnemolog.actors.erasure.impact import PlannedChange
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.eventlog import times
-from mnemolog.projections.control import Audit
-
-Status = Literal["hidden", "restored", "purging", "purged"]
+from mnemolog.projections.control import Audit, Status
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,7 +36,7 @@ class UnlearnReport(_Counts):
     audit_id: int
     status: Status
     target_kind: str
-    target: UnlearnTarget | None  # None once purged, and in other scopes, since it may spell out a name
+    target: UnlearnTarget | None  # it may be a name: None once purged or restored, and in other scopes
     reason: str
     requested_by: str | None
     at: datetime
@@ -73,7 +70,7 @@ def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
     event = audit.event
     return UnlearnReport(
         audit_id=audit.id,
-        status=_status(audit),
+        status=audit.status,
         target_kind=event.target_kind,
         target=None
         if audit.target_value is None or scope_id != event.scopes[0]
@@ -84,9 +81,3 @@ def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
         tombstone_expiry=times.to_datetime(event.expires_at),
         **event.counts,
     )
-
-
-def _status(audit: Audit) -> Status:
-    if audit.purge_started_at is not None:
-        return "purging" if audit.purged_at is None else "purged"
-    return "hidden" if audit.restored_at is None else "restored"

@@ -12,13 +12,11 @@ import numpy as np
 from mnemolog.actors.erasure import mentions
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.eventlog import events, times
-from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.projections.columns import Array, position
 from mnemolog.projections.journal import Journal
 from mnemolog.projections.ledger import Members
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search import filters
-from mnemolog.projections.semantic import graph
 from mnemolog.projections.semantic.facts import Statement
 
 _NONE = np.zeros(0, np.int64)
@@ -29,9 +27,9 @@ class Selected(NamedTuple):
     suppressed: Array = _NONE  # assertions that stay, but may give rise to no belief
 
 
-def select(scope: Scope, target: UnlearnTarget) -> Selected | None:
-    """None if the target is an id that this scope never had."""
-    found = _SELECTORS[target.kind](scope, target.value)
+def select(scope: Scope, target: UnlearnTarget, names: list[str]) -> Selected | None:
+    """None if the target is an id that this scope never had. A concept goes by its `names`."""
+    found = _SELECTORS[target.kind](scope, names if target.kind == "concept" else target.value)
     if found is None:
         return Selected(_NONE) if target.value in scope.fenced.values else None
     selected = found if isinstance(found, Selected) else Selected(found)
@@ -91,11 +89,7 @@ def _belief(scope: Scope, belief: int) -> Selected | None:
     return Selected(np.union1d(claims, remarks), basis)
 
 
-def _concept(scope: Scope, concept: str | int) -> Array | None:
-    try:
-        names = scope.concepts.names_of(graph.key_of(scope, concept))
-    except NotFoundError:
-        return None
+def _concept(scope: Scope, names: list[str]) -> Array:
     test = mentions.name_test(names)
     return np.union1d(
         scope.episodes.ids[mentions.episodes_passing(scope, test, names)],

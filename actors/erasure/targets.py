@@ -89,6 +89,12 @@ class UnlearnTarget:
         return cls("scope", True)
 
 
+def _whole_scope(value: object, name: str) -> bool:
+    if value is not True:
+        raise InvalidInputError("a whole scope is unlearned with UnlearnTarget.scope(), which takes no value")
+    return True
+
+
 def _pattern(value: object, name: str) -> dict[str, Any]:
     """As JSON, without what is not set."""
     if isinstance(value, str):
@@ -122,6 +128,6 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "source": checks.label,
     "session": checks.label,
     "pattern": _pattern,
-    "scope": checks.flag,
+    "scope": _whole_scope,
     "events": lambda value, name: list(checks.identifiers(value, name)),  # another store's erasures
 }

@@ -20,11 +20,10 @@ from mnemolog.actors.verify import VerifyReport, verify
 from mnemolog.eventlog import documents, events, loading
 from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError
 from mnemolog.eventlog.rows import Row, log_of
-from mnemolog.eventlog.storage import TEMPORARY_PREFIX, LocalStorage
+from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.eventlog.store import HEADER, Store, contents_of
 from mnemolog.workers import encoders
 
-_STAGING_PREFIX = f"{TEMPORARY_PREFIX}copy-"
 _NO_DATA = {events.StoreCreated.kind, events.EncoderChosen.kind}
 
 
@@ -108,10 +107,9 @@ def _build(staging: Path, header: dict[str, Any], batches: Iterable[Sequence[Row
 
 @contextlib.contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
-    staging = folder / f"{_STAGING_PREFIX}{secrets.token_hex(8)}"
+    staging = folder / f"{files.STAGING_PREFIX}{secrets.token_hex(8)}"
     with files.reporting(folder):
-        for left_by_a_crash in folder.glob(f"{_STAGING_PREFIX}*"):
-            shutil.rmtree(left_by_a_crash)
+        files.remove_staging(folder)
         staging.mkdir(parents=True)
     try:
         yield staging

@@ -137,9 +137,21 @@ def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool]:
     ]
     if document["check"].get("content_gone") and document["check"] != found:
         problems.append("the certificate says that the content is gone, and the files do not bear it out")
+    elif _overstates(document["check"], found):
+        problems.append("the certificate says that more is erased than the files bear out")
     if audit.restored_at is not None and document.get("status") != "restored":
         problems.append(f"the unlearn was undone at {_time(audit.restored_at)}")
     return problems, found["content_gone"]
+
+
+def _overstates(claimed: dict[str, Any], found: dict[str, Any]) -> bool:
+    """A certificate may be older than a purge, and so claim less than is found."""
+    left = claimed.get("events_with_content")
+    return (
+        not isinstance(left, int)
+        or left < found["events_with_content"]
+        or bool(claimed.get("target_erased")) > found["target_erased"]
+    )
 
 
 def _inspect(store: Store, audit: Audit, anchor: Anchor | None) -> tuple[VerifyReport, dict[str, Any]]:

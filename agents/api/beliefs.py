@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from mnemolog.actors.requests import beliefs
 from mnemolog.api.handle import Handle, concept_ref
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import already_stored
 from mnemolog.projections.mind import introspection
 from mnemolog.projections.mind.belief_types import BY_RULES, Belief, BeliefRevision, Stance
 from mnemolog.projections.semantic.graph import ConceptRef
@@ -16,6 +19,7 @@ class BeliefMethods(Handle):
     def assert_belief(self, belief: Belief | str) -> int:
         """Hold a belief, with its confidence as the prior. Asserting a claim again sets a new prior."""
         given = Belief(belief) if isinstance(belief, str) else checks.instance(belief, "belief", Belief)
+        given = replace(given, subject=self._name_of(given.subject))
         return self._client.write(
             beliefs.assert_belief, beliefs.Assertion.of(given, self._client.connection.now())
         )
@@ -37,7 +41,8 @@ class BeliefMethods(Handle):
             if llm is not None:
                 verdict, by, model = Stance(judge(llm, claim, text, speaker)), "llm", llm.model
         event = client.write(beliefs.revise, belief, episode, verdict, by, model)
-        return client.look(beliefs.revision_report, belief, event)
+        with already_stored("the revision"):
+            return client.look(beliefs.revision_report, belief, event)
 
     def withdraw_belief(self, id: int, reason: str) -> None:
         """Stop holding a belief. Its history stays; `unlearn` removes that too."""

@@ -33,6 +33,10 @@ class ObserveContext:
     confidence: float | None = None
     trace_id: str | None = None
 
+    @classmethod
+    def default(cls) -> ObserveContext:
+        return cls()
+
 
 class EpisodeMethods(Handle):
     def observe(

@@ -1,11 +1,23 @@
 """What every group of `Memory`'s methods builds on."""
 
+from typing import Any
+
 from mnemolog.actors.client import Client
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.projections.semantic import graph
 
 
 class Handle:
     _client: Client
+
+    def _name_of(self, concept: Any) -> Any:
+        """The name behind a concept's id. Anything else is left for its own check."""
+        if not isinstance(concept, int) or isinstance(concept, bool):
+            return concept
+        if (found := self._client.look_settled(graph.get_concept, concept_ref(concept))) is None:
+            raise NotFoundError(f"there is no concept with id {concept} in this scope")
+        return found.canonical_name
 
 
 def concept_ref(concept: object) -> str | int:

@@ -50,6 +50,7 @@ class ProcedureMethods(Handle):
         """
         if (procedure := self.get_procedure(p)) is None:
             raise NotFoundError(f"there is no procedure {p} in this scope")
+        self._client.connection.require_writable()
         trace = runner.run(procedure, tools, inputs)
         return replace(trace, executed_at=times.to_datetime(self._record(p, trace)))
 

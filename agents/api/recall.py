@@ -33,7 +33,7 @@ class RecallOptions(QueryFilters, total=False):
 class NeurosymbolicQuery:
     """A triple with blanks says which facts count, and `cue` ranks the episodes behind them."""
 
-    subject: str | None = None
+    subject: str | int | None = None
     predicate: str | None = None
     object: Value | None = None
     cue: str | Query | None = None
@@ -52,7 +52,7 @@ class RecallMethods(Handle):
     def neurosymbolic_query(self, q: NeurosymbolicQuery) -> Recall:
         """The facts that fit the pattern, as `semantic_atoms`, and their evidence, as `matches`."""
         checks.instance(q, "q", NeurosymbolicQuery)
-        pattern = TriplePattern(q.subject, q.predicate, q.object).checked()
+        pattern = TriplePattern(self._name_of(q.subject), q.predicate, q.object).checked()
         if pattern == TriplePattern():
             raise InvalidInputError("a neurosymbolic query needs a subject, a predicate or an object")
         return self._recall(as_query(pattern.words if q.cue is None else q.cue, q.k), pattern)

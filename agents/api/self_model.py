@@ -17,6 +17,7 @@ from mnemolog.projections.mind.learning import LearningEvent, learning_log
 from mnemolog.projections.mind.self_vector import SelfVectorSnapshot
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import MAX_K
+from mnemolog.projections.semantic.graph import ConceptRef
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -37,11 +38,11 @@ class SelfModelMethods(Handle):
     def self_vector_history(self, since: TimeLike | None = None) -> list[SelfVectorSnapshot]:
         return self._reflect(introspection.self_vector_history, times.optional_micros(since, "since"))
 
-    def introspect(self, q: IntrospectionQuery | str | None = None) -> IntrospectionResult:
+    def introspect(self, q: IntrospectionQuery | ConceptRef | None = None) -> IntrospectionResult:
         """A summary of what the scope knows, believes and wants. A name narrows it to one concept."""
         asked = (
             IntrospectionQuery(q)
-            if isinstance(q, str | None)
+            if isinstance(q, str | int | None)
             else checks.instance(q, "q", IntrospectionQuery)
         )
         about, since = (

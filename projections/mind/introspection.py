@@ -97,7 +97,7 @@ def introspect(
         knowledge=sorted(knowledge.values(), key=lambda match: -match.confidence)[:limit],
         surest_beliefs=beliefs[:limit],
         least_sure_beliefs=beliefs[::-1][:limit],
-        contradictions=graph.contradictions(scope, now, about)[-limit:],
+        contradictions=graph.contradictions(scope, now, about, limit),
         active_goals=goals[:limit],
         self_vector_drift=self_vector.latest(snapshots).hamming(self_vector.latest(earlier or snapshots[:1])),
     )

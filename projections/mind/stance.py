@@ -17,6 +17,7 @@ _REWRITES = [
     for pattern, plain in {
         r"\b(?:can['’]?t|cannot) (?:stand|bear)\b": "hate",
         r"\b(?:no longer|cannot|won['’]t|gave up|given up|(?<!is )(?<!are )used to)\b|n['’]t\b": " not",
+        r"\bfar from\b": "not",
         r"\b(?:not only|no doubt|nothing beats)\b": "",
     }.items()
 ]
@@ -173,8 +174,10 @@ def _about_another(said: list[_Word], places: list[int]) -> bool:
     if len(places) < 2:
         return False
     subject, verb, last = places[0], places[1], places[-1]
-    if last < verb < subject:
-        return all(word.text not in ("by", "is", "are") for word in said[last:subject])
+    swapped = any(said[i].is_name and i < verb for i in places[2:]) and verb < subject
+    if swapped or last < verb < subject:
+        excuses = ("by",) if swapped and said[subject].is_name else ("by", "is", "are")
+        return all(word.text not in excuses for word in said[min(places) : subject])
     between = said[subject + 1 : verb]
     owned = bool(between) and between[0].text == "'s" and any(word.sense for word in between[1:2])
     joined = bool(between) and between[0].text == "and"

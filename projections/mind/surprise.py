@@ -18,7 +18,8 @@ from mnemolog.projections.search.terms import affirmed_terms, is_negated, normal
 _NEIGHBOURS = 16
 _NEWS = 0.5  # the least surprise of a text that says anything new
 _FILLERS = frozenset({"a", "an", "the", "again", "also", "just", "really", "still", "um", "uh", "oh"})
-_FIGURE = re.compile(r"((?<!\w)[-−]?\d+(?:[.,:]\d+)*%?|[$€£¥<>])")
+_FIGURE = re.compile(r"((?<!\w)[-−]?\d+(?:[.,:]\d+)*%?|[$€£¥<>+#])")
+_LETTER_A = re.compile(r"(?<=\w )A\b")  # a grade or a gate, not the article
 _CONTRACTED_NOT = re.compile(r"n['’]t\b")
 _NEGATIONS = frozenset({"not", "no", "never", "longer", "do", "does", "did"})  # with their helpers
 _OPPOSITES = {
@@ -47,7 +48,9 @@ class _Wording(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "_Wording":
         found: list[str] = []
-        for index, part in enumerate(_FIGURE.split(_CONTRACTED_NOT.sub(" not", normalise(text)))):
+        for index, part in enumerate(
+            _FIGURE.split(_CONTRACTED_NOT.sub(" not", normalise(_LETTER_A.sub("letterA", text))))
+        ):
             found += [part] if index % 2 else words(part)
         kept = [word for word in found if word not in _FILLERS] or found or [text.strip()]
         return cls(kept, is_negated(text), text.rstrip().endswith(("?", "？")))
@@ -59,6 +62,11 @@ class _Wording(NamedTuple):
     def denies(self, other: "_Wording") -> bool:
         (topic, side), (other_topic, other_side) = self._claim(), other._claim()
         return topic == other_topic and side != other_side and not (self.question or other.question)
+
+    def ends_differently(self, other: "_Wording") -> bool:
+        """As two reports of one thing's state do. A final number may as well say which thing is meant."""
+        alike = len(self.words) > 1 and self.words[:-1] == other.words[:-1]
+        return alike and self.words != other.words and self.words[-1].isalpha()
 
     def _claim(self) -> tuple[set[int], bool]:
         plain = (_OPPOSITES.get(word, word) for word in self.words if word not in _NEGATIONS)
@@ -76,12 +84,14 @@ def surprise(scope: Scope, text: str, signatures: bits.Words, speaker: str | Non
     standing[scope.supersessions.known_at().old] = False
     rows = _candidates(scope, wanted, signatures, standing)
     cosines = np.min([scope.gists.cosines(signature, rows) for signature in signatures], axis=0)
-    best = Surprise(1.0, None)
+    best, changed = Surprise(1.0, None), False
     for row, distance in zip(rows.tolist(), np.clip(1 - np.nan_to_num(cosines), 0, 1).tolist(), strict=True):
         stored = _Wording.of(episodes.texts[row])
         if wording.denies(stored):
             break  # what is older than a denial no longer stands
-        if wording.is_within(stored) and episodes.speakers[row] == speaker and not _outdated(scope, row):
+        same_voice = episodes.speakers[row] == speaker
+        changed |= same_voice and wording.ends_differently(stored)
+        if wording.is_within(stored) and same_voice and not (changed or _outdated(scope, row)):
             score = 0.0 if wording == stored else distance
         else:
             new_words = len(wanted - affirmed_terms(episodes.texts[row])) / len(wanted)

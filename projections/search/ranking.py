@@ -20,7 +20,7 @@ _SAMPLE = 1024
 
 # What a few episodes can't tell about the spread of scores is filled in from typical values.
 _PRIOR_ROWS = 16
-_PRIOR_SLOPE_ROWS = 32
+_PRIOR_SIZE_VARIANCE = 0.1  # of the logarithm of length
 _PRIOR_COSINE_SPREAD = 0.12
 _PRIOR_BM25_SPREAD = 1.0
 
@@ -91,12 +91,9 @@ def _standardised(
         return np.zeros(len(values))
     mean, mean_size = sample.sum() / count, sizes.sum() / count
     sample, sizes = sample - mean, sizes - mean_size
-    slope = (
-        max(float((sample * sizes).sum()), 0)
-        / (np.square(sizes).sum() + 1e-9)
-        * count
-        / (count + _PRIOR_SLOPE_ROWS)
-    )
+    # Where lengths hardly differ, or rows are few, a slope would only describe the true matches.
+    damping = (_PRIOR_ROWS + count) * _PRIOR_SIZE_VARIANCE + _PRIOR_ROWS
+    slope = max(float((sample * sizes).sum()), 0) / (np.square(sizes).sum() + damping)
     variance = (np.square(sample - slope * sizes).sum() + _PRIOR_ROWS * prior_spread**2) / (
         count + _PRIOR_ROWS
     )

@@ -16,6 +16,7 @@ _LINKED_FACTS = 12  # how many facts lend their evidence a bonus
 _MIN_LINKED_RELEVANCE = 0.25
 _EXTRACTED_LEADS = 100  # how many more are looked at in case they are atoms
 _CLAIM_LEADS = 40
+_UNNAMED_DISCOUNT = 0.3
 _HISTORY_DISCOUNT = 0.5
 
 
@@ -99,7 +100,12 @@ def _rivals(selection: Selection, period: Period, lead: Lead) -> bool:
 
 
 def linked(hits: list[FactHit]) -> list[FactHit]:
-    return [hit for hit in hits[:_LINKED_FACTS] if hit.relevance >= _MIN_LINKED_RELEVANCE]
+    """Those whose evidence gets a bonus. A fact about Ana's sister has Ana's words, but is not about her."""
+    kept = (hit for hit in hits[:_LINKED_FACTS] if hit.relevance >= _MIN_LINKED_RELEVANCE)
+    return [
+        hit._replace(relevance=hit.relevance * _UNNAMED_DISCOUNT) if hit.tier == Tier.Gist else hit
+        for hit in kept
+    ]
 
 
 def semantic_matches(

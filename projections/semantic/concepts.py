@@ -1,7 +1,7 @@
 """Concepts: the names that episodes mention or callers define, with their types and aliases."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -74,14 +74,7 @@ class Concepts(Journal):
         It is the same object for as long as it has not changed.
         """
         if self._aliases_version != (version := (self._ledger.epoch, len(self._alias_rows))):
-            aliases: dict[str, str] = {}
-            for entry in sorted(self.entries[row] for row in self._alias_rows if self.alive[row]):
-                for name, _, others in entry.event.concepts:
-                    root = _root(aliases, name_key(name))
-                    for key in map(name_key, others):
-                        if key != root:
-                            aliases.setdefault(key, root)
-            aliases = {key: _root(aliases, key) for key in aliases}
+            aliases = self._resolve(row for row in self._alias_rows if self.alive[row])
             self._aliases_version, self._aliases = (
                 version,
                 self._aliases if aliases == self._aliases else aliases,
@@ -99,6 +92,12 @@ class Concepts(Journal):
     def names_of(self, key: str) -> list[str]:
         """The keys of all the names of the concept with this key."""
         return [key, *(alias for alias, root in self.aliases.items() if root == key)]
+
+    def every_name_of(self, key: str) -> list[str]:
+        """As `names_of`, with what it would be if nothing were unlearned."""
+        aliases = self._resolve(self._alias_rows)
+        root = aliases.get(key, key)
+        return sorted({*self.names_of(key), root, *(alias for alias in aliases if aliases[alias] == root)})
 
     def namings(self, key: str) -> Iterator[Naming]:
         names = self.names_of(key)
@@ -122,6 +121,16 @@ class Concepts(Journal):
     def in_episode(self, episode: int) -> events.Mentioned:
         row = self._by_episode.get(episode)
         return events.Mentioned([]) if row is None or not self.alive[row] else self.entries[row].event
+
+    def _resolve(self, rows: Iterable[int]) -> dict[str, str]:
+        aliases: dict[str, str] = {}
+        for entry in sorted(self.entries[row] for row in rows):
+            for name, _, others in entry.event.concepts:
+                root = _root(aliases, name_key(name))
+                for key in map(name_key, others):
+                    if key != root:
+                        aliases.setdefault(key, root)
+        return {key: _root(aliases, key) for key in aliases}
 
     def _index(self, row: int, entry: Entry) -> None:
         for name, _, _ in entry.event.concepts:

@@ -5,10 +5,12 @@ agree when they yield the same statement, never because their signatures are nea
 the statements that its own epoch touched, and at those of their assertions that it has not yet seen.
 """
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -188,17 +190,24 @@ class Consolidation:
             if a.atom_epoch is not None
         )
 
-    def contradictions(self, periods: Iterator[Period], now: int) -> list[Contradiction]:
+    def contradictions(
+        self, periods: Iterator[Period], now: int, latest: int | None = None
+    ) -> list[Contradiction]:
+        """In the order in which they came to be known: all, or the `latest` few."""
         facts, known = self._facts, self._facts.known_at()
+        pairs = [(period, period.successor) for period in periods if period.successor is not None]
+        detected = [max(int(facts.tx_times[side.rows].min()) for side in pair) for pair in pairs]
+        fact = functools.cache(lambda period: self.fact(period, known, now))
         return [
             Contradiction(
-                self.fact(period, known, now),
-                self.fact(later, known, now),
-                "negated" if later.statement == period.statement.opposite else "replaced",
-                times.to_datetime(max(facts.tx_times[side.rows].min() for side in (period, later))),
+                fact(earlier),
+                fact(later),
+                "negated" if later.statement == earlier.statement.opposite else "replaced",
+                times.to_datetime(at),
             )
-            for period in periods
-            if (later := period.successor) is not None
+            for at, (earlier, later) in sorted(zip(detected, pairs, strict=True), key=itemgetter(0))[
+                -(latest or 0) :
+            ]
         ]
 
     def _clashes(self, statement: Statement, known: Known) -> Sequence[tuple[int, Period]]:
@@ -231,7 +240,7 @@ class Consolidation:
         if new and tally.rows and assertions[new[0]].order < assertions[tally.rows[-1]].order:
             tally, new = _Tally(), self._in_order(rows, known)  # an episode was read late
         for assertion in (assertions[row] for row in new):
-            place = assertion.event.valid_from, assertion.order
+            place = assertion.turn, assertion.order
             tally.earliest, tally.latest = min(tally.earliest, place), max(tally.latest, place)
             for episode in self._cited(assertion):
                 if episode not in tally.episodes:
@@ -264,8 +273,8 @@ class Consolidation:
         first = self._tally(statement, known).earliest
 
         def ends_it(row: int) -> bool:
-            event, _, _, order = facts.assertions[row]
-            return bool(event.supersede) and (event.valid_from, order) > first
+            assertion = facts.assertions[row]
+            return bool(assertion.event.supersede) and (assertion.turn, assertion.order) > first
 
         for other in facts.statements(statement.slot):
             if (

@@ -16,7 +16,7 @@ import numpy as np
 
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Array, Column, Labels, Mask, positions, present
+from mnemolog.projections.columns import Array, Column, Labels, Mask, position, positions, present
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes, Supersessions
 from mnemolog.projections.ledger import Ledger, Members
@@ -36,6 +36,7 @@ from mnemolog.projections.triples import (
 
 Slot = tuple[str, str]  # the keys of a subject and of a predicate without its negation
 _ORDER_BITS = 10
+_ROUGH_DATE = 31 * 86_400 * 10**6
 
 
 class Assertion(NamedTuple):
@@ -43,6 +44,7 @@ class Assertion(NamedTuple):
     evidence: Sequence[int]
     key: StatementKey  # as it was worded, before aliases
     order: int  # its origin, then its place among the assertions of that origin
+    turn: int  # the valid time at which the sweep takes it
 
     @property
     def origin(self) -> int:
@@ -138,9 +140,9 @@ class _Sweep:
             ended += [other for other in holding if not other.negated]
         for other in filter(None, (holding.pop(other, None) for other in ended)):
             if other.end > start:
-                other.end, other.successor = start, period
+                other.end, other.successor = max(start, other.start), period
         holding[statement] = period
-        self.last = start, assertion.order
+        self.last = assertion.turn, assertion.order
 
 
 class _Graph:
@@ -394,8 +396,14 @@ class Facts(Members):
         key = name_key(event.subject), predicate_key(event.predicate), value_key(value)
         for episode in row.sources:
             self._by_evidence[episode].append(len(self.assertions))
-        self.assertions.append(Assertion(event, row.sources, key, order))
+        self.assertions.append(Assertion(event, row.sources, key, order, self._turn(event, origin)))
         return order, tx_time, tx_time, event.extractor is None
+
+    def _turn(self, event: events.Learned, origin: int) -> int:
+        """Dates in speech are rough: "I moved last month" overrules what was said just after that date."""
+        episode = None if event.extractor is None else position(self._episodes.ids, origin)
+        said = event.valid_from if episode is None else int(self._episodes.valid_starts[episode])
+        return max(event.valid_from, min(said, event.valid_from + _ROUGH_DATE))
 
     def _swept(self, name: Hashable, rivals: dict[Statement, list[int]], known: Known) -> list[Period]:
         memo = known.memo
@@ -419,7 +427,7 @@ class Facts(Members):
         self, statements: dict[Statement, list[int]], known: Known
     ) -> list[tuple[int, int, int, Statement]]:
         return sorted(
-            (self.assertions[row].event.valid_from, self.assertions[row].order, row, statement)
+            (self.assertions[row].turn, self.assertions[row].order, row, statement)
             for statement, rows in statements.items()
             for row in self._counted(rows, known)
         )

@@ -88,14 +88,16 @@ def what_about(scope: Scope, now: int, concept: ConceptRef) -> list[SemanticMatc
     return [SemanticMatch(fact.id, fact, fact.confidence) for fact in facts]
 
 
-def contradictions(scope: Scope, now: int, concept: ConceptRef | None) -> list[Contradiction]:
+def contradictions(
+    scope: Scope, now: int, concept: ConceptRef | None, latest: int | None = None
+) -> list[Contradiction]:
     facts = scope.facts
     periods = (
         facts.periods()
         if concept is None
         else facts.about(key_of(scope, concept), facts.known_at(), incoming=True)
     )
-    return sorted(scope.consolidation.contradictions(periods, now), key=lambda found: found.detected_at)
+    return scope.consolidation.contradictions(periods, now, latest)
 
 
 def _established(scope: Scope, periods: Iterator[Period], known: Known, now: int) -> Iterator[Fact]:

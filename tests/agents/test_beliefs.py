@@ -263,3 +263,22 @@ def test_confidence_follows_from_the_prior_and_the_surviving_evidence(
     assert [r.previous_confidence for r in steps] + [belief.confidence] == [prior] + [
         r.new_confidence for r in steps
     ]
+
+
+@pytest.mark.parametrize(
+    ("claim", "text"),
+    [
+        ("Postgres is faster than MySQL", "MySQL is faster than Postgres"),
+        ("Tom owes Ana money", "Ana owes Tom money"),
+        ("The deploy is safe", "The deploy is far from safe"),
+    ],
+)
+def test_the_claims_words_in_another_order_are_no_support(db, claim, text):
+    assert db.revise_belief(db.assert_belief(claim), db.observe(text)).stance != "supports"
+
+
+def test_a_concepts_id_serves_as_a_subject(db):
+    db.learn("Ines", "age", 40)
+    concept = db.get_concept("Ines").id
+    belief = db.assert_belief(Belief("she is kind", subject=concept))
+    assert [held.id for held in db.introspect(concept).surest_beliefs] == [belief]

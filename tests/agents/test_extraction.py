@@ -158,3 +158,30 @@ def test_an_llm_is_asked_once_for_an_episode_and_never_for_a_read(open_local):
         assert db.recall("Noor works at Brightside").matches
         assert db.state_digest() == db.replay().state_digest
     assert cases == [{"speaker": "Noor", "text": "Brightside took me on"}]
+
+
+@pytest.mark.parametrize(
+    ("said", "change", "current"),
+    [
+        ("2024-03-05T09:00", ("2024-03-05T10:00", "I moved to Lima yesterday"), "Lima"),
+        ("2024-03-05", ("2024-04-02", "I moved to Lima last month"), "Lima"),
+        ("2024-03-05", ("2024-04-02", "I moved to Lima in 2010"), "Oslo"),
+    ],
+)
+def test_a_recent_change_with_a_rough_date_overrules_what_was_said_before(db, said, change, current):
+    db.observe("I live in Oslo", speaker="Ana", at=said)
+    db.observe(change[1], speaker="Ana", at=change[0])
+    assert [fact.object for fact in db.query_knowledge("Ana")] == [current]
+    assert all(
+        end is None or start <= end
+        for start, end in (f.valid_time for f in db.query_knowledge("Ana", history=True))
+    )
+
+
+def test_a_fact_about_a_relative_does_not_outrank_the_one_asked_for(model_db):
+    model_db.observe_many(
+        {"text": text, "speaker": "Ana"}
+        for text in ("I live in Oslo", "My sister lives in Madrid", "Call me ASAP")
+    )
+    assert model_db.recall("Where does Ana live?").matches[0].text == "I live in Oslo"
+    assert model_db.get_concept("Ana").aliases == []

@@ -141,3 +141,15 @@ def test_a_purge_rewrites_only_the_files_that_hold_the_data(open_local, tmp_path
     packs = sorted((tmp_path / "store/log/p0001").glob("*-*.parquet"))
     db.purge(db.unlearn(UnlearnTarget.source("feed 300"), "asked").audit_id)
     assert (packs[0].exists(), all(pack.exists() for pack in packs)) == (True, False)
+
+
+def test_earlier_attempts_and_dead_writers_leave_nothing_either(open_local, tmp_path):
+    root, db, target = tmp_path / "store", open_local(), UnlearnTarget.concept(MARKER)
+    db.observe(f"{MARKER} rang")
+    db.scope("wrong").unlearn(target, "found nothing")
+    db.restore_within_window(db.unlearn(target, "undone").audit_id)
+    for leftover in ("log/p0003/.tmp-0123", ".tmp-copy-0123/log/p0001/000000000001"):
+        (root / leftover).parent.mkdir(parents=True, exist_ok=True)
+        (root / leftover).write_text(MARKER)
+    db.purge(db.unlearn(target, "request 17").audit_id)
+    assert (files_holding(root, MARKER.encode()), db.verify().problems) == ([], [])

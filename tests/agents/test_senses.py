@@ -228,3 +228,17 @@ def test_bad_input_is_refused_with_its_cause(db):
     ]:
         with refused(db, cause):
             call()
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        ["Go to gate B", "Go to gate A"],
+        ["Grade A", "Grade A+"],
+        ["Build passed", "Build failed", "Build passed"],
+    ],
+)
+def test_a_small_change_or_a_return_to_an_earlier_state_is_news_once(db, frames):
+    for text in [*frames, frames[-1]]:
+        db.observe_sensory(text)
+    assert [frame.promoted_to is not None for frame in db.working_state()] == [True] * len(frames) + [False]

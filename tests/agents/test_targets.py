@@ -38,6 +38,9 @@ def texts(db):
         ("Ольга", ["это ОЛЬГА."], ["Фольга"]),
         ("王伟", ["我昨天见了王伟先生"], ["王先生很伟大"]),
         ("สมชาย", ["ฉันพบสมชายเมื่อวาน"], ["สมหญิง"]),
+        ("O'Brien", ["Mrs O’Brien"], ["O'Briens"]),
+        ("Ana Ruiz", ["❤️Ana Ruiz™", "ana.ruiz@example.org", "Ana-Ruiz¹"], ["Anaruiz"]),
+        ("İpek Işık", ["ipek IŞIK"], ["Ipek"]),
         ("C++", ["in c++, mostly"], ["in C, mostly"]),
     ],
 )
@@ -77,7 +80,7 @@ def test_a_pattern_needs_all_of_its_conditions(db):
     [
         *(
             ("pattern", value)
-            for value in ("", ".*", "a|", "(", QueryPattern(), QueryPattern(metadata={}), 5)
+            for value in ("", ".*", "a|", "(", "(?a)(?u)a", QueryPattern(), QueryPattern(metadata={}), 5)
         ),
         ("concept", " "),
         ("fact", "x"),
@@ -226,6 +229,7 @@ def test_what_is_derived_during_an_unlearn_goes_too(open_local, monkeypatch, cra
     report = first.unlearn(UnlearnTarget.episode(origin), "false")
     assert (texts(second), texts(third)) == ([], ["stay home"] if crash else [])
     monkeypatch.undo()
+    assert (open_local().flush(), texts(third)) == ([], [])
     assert store.purge(report.audit_id).events_erased == 4  # with the target
     assert (texts(third), store.verify().problems) == ([], [])
 
@@ -279,3 +283,23 @@ def test_a_purge_that_was_cut_short_is_due(open_local, monkeypatch):
             db.purge(audit)
     assert db.unlearn_report(audit).status == "purging"
     assert [report.events_erased for report in db.purge_due()] == [2]
+
+
+def test_a_concept_takes_aliases_that_are_shared_or_hidden(open_local):
+    db = open_local()
+    db.organisation().define_concept("Ana Ruiz", aliases=["Nita"])
+    naming = db.observe("Robert, also known as Bob, rang.")
+    db.observe_many(["Nita is ill", "Bob is ill"])
+    hiding_the_alias = db.unlearn(UnlearnTarget.episode(naming), "asked")
+    for name in ("Ana Ruiz", "Robert"):
+        db.unlearn(UnlearnTarget.concept(name), "asked")
+    db.restore_within_window(hiding_the_alias.audit_id)
+    assert texts(db) == []
+
+
+def test_a_pattern_takes_a_users_numbers_and_not_the_logs_own(db, clock):
+    db.observe("a call", metadata={"phone": 4712345678})
+    db.set_context("s", "phone", 4712345678)
+    db.set_context("s", "seat", "aisle")
+    db.unlearn(UnlearnTarget.pattern(r"\d{10}"), "asked")
+    assert (texts(db), db.session_context("s")) == ([], {"seat": "aisle"})

@@ -213,10 +213,10 @@ class Writer:
         assert set(found) <= {note.text for note in self._world.notes if note.maybe_stored}
 
     def _audit_id(self, note):
-        # A purge erases the target, but each audit record lists what it selected.
+        # A purge erases the target, but each audit record lists what it selected, and then its offspring.
         self.memory(note.scope)
         audits = self._connection.runtime.control_log.current().audits.values()
-        return next((audit.id for audit in audits if note.id in audit.selected), None)
+        return next((audit.id for audit in audits if note.id in audit.selected[:1]), None)
 
     def _step(self, step, name):
         try:

@@ -15,6 +15,7 @@ _TYPES = {
     for word in listed.split()
 }
 _GREETINGS = english.words("hi hey hello thanks dear congrats bye")
+_URGENCY = frozenset({"asap", "now", "today", "tomorrow", "later", "back", "please"})
 _ALIAS_CUES = english.words("known aka a.k.a call goes go nicknamed")
 _ALIAS_WORDINGS = (["known", "as"], ["aka"], ["a.k.a", "."], ["a.k.a"], ["goes", "by"], ["nicknamed"])
 _ALIAS_LEAD = english.words(", ( who is 's also better")
@@ -48,7 +49,7 @@ def find_aliases(reader: Reader, findings: Findings, length: int) -> None:
     for i in range(length):
         calls_me = words[i : i + 2] == ["call", "me"] and (i == 0 or words[i - 1] in _CALLERS)
         if calls_me or words[i : i + 3] == ["i", "go", "by"]:
-            if own := reader.name(i + (2 if calls_me else 3)):
+            if (own := reader.name(i + (2 if calls_me else 3))) and own.text.lower() not in _URGENCY:
                 findings.mention(findings.speaker, "person", own.text)
         elif i >= end and (name := reader.name(i)):
             end = name.end
