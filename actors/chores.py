@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 _BATCH_EPISODES = 128
 _BATCH_CHARS = 64_000
 _MIN_SHARE = 8
-_LINGER_SECONDS = 0.05  # lets single writes gather into one commit, unless someone is waiting
+_LINGER_SECONDS = 0.05
+_MAX_LINGERS = 20
 _RETRY_SECONDS = (1, 4, 16, 64)  # after the last, only `flush` or reopening tries again
 _STOP_SECONDS = 30
 
@@ -181,11 +182,19 @@ class ChoreLoop:
                         self._list(scope_id, 0)
                 if not self._listed:
                     self._changed.wait(min(min(due.values(), default=np.inf) - time.monotonic(), 3600))
-                    self._changed.wait_for(lambda: self._waiters or self._stopped, _LINGER_SECONDS)
+                    self._linger()
             turns = [scope_id for scope_id, _ in zip(self._listed, range(_BATCH_EPISODES), strict=False)]
             for scope_id in turns:
                 self._listed[scope_id] = self._listed.pop(scope_id)
             return [] if self._stopped else turns
+
+    def _linger(self) -> None:
+        """Let a burst of writes end first, unless someone is waiting. It then needs fewer commits, too."""
+        for _ in range(_MAX_LINGERS):
+            rows = sum(progress.known_rows for progress in self._listed.values())
+            hurried = self._changed.wait_for(lambda: self._waiters or self._stopped, _LINGER_SECONDS)
+            if hurried or rows == sum(progress.known_rows for progress in self._listed.values()):
+                return
 
     def _take(self, scope_id: str, share: int) -> _Job | None:
         try:

@@ -1,8 +1,10 @@
 """The engine's side of encoding: agreeing with the store on one encoder, and the chore that runs it."""
 
+import contextlib
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ from mnemolog.workers.encoders import EncoderChoice
 from mnemolog.workers.encoding import EncodingWorker, Passage
 from mnemolog.workers.onnx_encoder import OnnxEncoder
 
+_SHORT_CUE_CHARS = 400
 _CACHED_TEXTS = 4096
 _CACHED_TEXT_CHARS = 2000
 
@@ -49,6 +52,7 @@ class Encoding:
         self._control_log, self._named, self._host = control_log, named, host
         self._embedders: dict[str, EncodingWorker] = {}
         self._cached_vector = functools.lru_cache(_CACHED_TEXTS)(self._vector)
+        self._cue_threads = ThreadPoolExecutor(cpu_count(), "mnemolog-cue")
         self._lock = threading.Lock()
 
     def choice(self, stored: str | None) -> EncoderChoice:
@@ -78,6 +82,19 @@ class Encoding:
         """The embedding of a cue, a goal or a procedure, which is never logged; None for lexical."""
         return (self._cached_vector if len(text) <= _CACHED_TEXT_CHARS else self._vector)(stored, text)
 
+    def vector_soon(self, stored: str | None, text: str) -> Callable[[], Array | None]:
+        """As `vector`. The built-in model takes a few milliseconds, so it runs beside the caller's work.
+
+        Any other is waited for here, since the caller will hold a lock by the time it needs the result.
+        """
+        choice = self.choice(stored)
+        here = isinstance(choice.model, OnnxEncoder) and isinstance(self.embedder(choice), EncodingWorker)
+        if here and len(text) <= _SHORT_CUE_CHARS:
+            with contextlib.suppress(RuntimeError):  # the interpreter is shutting down
+                return self._cue_threads.submit(self.vector, stored, text).result
+        vector = self.vector(stored, text)
+        return lambda: vector
+
     def embedding(self, passage: Passage) -> Embedding | None:
         """What the background would log for an episode, made at once; None for lexical."""
         for result in self.compute([passage]):
@@ -89,6 +106,9 @@ class Encoding:
     def _vector(self, stored: str | None, text: str) -> Array | None:
         embedder = self.embedder(self.choice(stored))
         return None if embedder is None else embedder.embed_cue(text)
+
+    def close(self) -> None:
+        self._cue_threads.shutdown(wait=False)
 
     def settle(self, now: int) -> None:
         """Before an episode is stored: load the encoder, and only then make it a new store's.

@@ -111,6 +111,7 @@ class Engine:
         for loop in self.loops:
             loop.stop()
         self.outbox.flush()
+        self.encoding.close()
         self.compactor.close()
 
     def _runner(self, call: Call) -> Callable[[Partition, list[tuple[Call, Any]]], list[Any]]:

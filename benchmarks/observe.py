@@ -1,6 +1,7 @@
 """The latency of a durable `observe`, beside a bare fsynced Parquet write on the same disk."""
 
 import argparse
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from measuring import bare_parquet_write, percentiles, print_table, timed
 
 from mnemolog import Memory
 
-ROUNDS, CALLS = 10, 100
+PATTERNS = {"10 bursts of 100": (10, 100), "2,000 without a pause": (1, 2000)}
 NAMES, THINGS = (
     ["Ines", "Otto", "Pia", "Ravi", "Wen"],
     ["tea", "chess", "rowing", "jazz", "maps", "figs", "opera"],
@@ -22,17 +23,19 @@ def turn(number):
     return f"{opening} We went over it for {number} minutes on the way back, and then the rain came down."
 
 
-def measure(folder, encoder):
+def measure(folder, encoder, pattern):
+    rounds, calls = PATTERNS[pattern]
     bare, observes = [], []
     with Memory.open(folder / "store", encoder=encoder) as db:
         db.observe("the first write loads the model")
-        for round_ in range(ROUNDS):
+        for round_ in range(rounds):
             db.flush()  # the bare write has the machine to itself; observe shares it with its own workers
-            texts = [turn(round_ * CALLS + call) for call in range(CALLS)]
+            texts = [turn(round_ * calls + call) for call in range(calls)]
             bare += [timed(bare_parquet_write, folder, text) for text in texts]
             observes += [timed(db.observe, text, speaker="Ana", session="s1") for text in texts]
     return [
         encoder,
+        pattern,
         *percentiles(observes),
         *percentiles(bare),
         percentiles(observes)[0] / percentiles(bare)[0],
@@ -43,10 +46,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--on", type=Path, help="a folder on the disk to measure")
     rows = []
-    for encoder in ("minilm", "lexical"):
+    for encoder, pattern in itertools.product(("minilm", "lexical"), PATTERNS):
         with tempfile.TemporaryDirectory(dir=parser.parse_args().on) as folder:
-            rows.append(measure(Path(folder), encoder))
-    print_table(["encoder", "observe p50 ms", "p95", "bare p50 ms", "p95", "ratio of p50s"], rows)
+            rows.append(measure(Path(folder), encoder, pattern))
+    print_table(["encoder", "calls", "observe p50 ms", "p95", "bare p50 ms", "p95", "ratio of p50s"], rows)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class RecallQuery(Read[Recalled]):
         config, search = engine.config, search_of(self.query)
         encoder = engine.control_log.current().encoder
         # A store without an encoder has no episodes, and needs no model to say so.
-        vector = None if encoder is None else engine.encoding.vector(encoder, search.text)
+        vector = (lambda: None) if encoder is None else engine.encoding.vector_soon(encoder, search.text)
         own_goals = engine.peek(call, _goal_descriptions)
         engine.wait_briefly(call, for_encoding=True)
         weight = (

@@ -6,12 +6,14 @@ Every statistic is taken over the allowed rows, in their order, so the result is
 holds nothing else.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import Array, Mask, positions, present
+from mnemolog.projections.columns import ABSENT, Array, Mask, positions, present
 from mnemolog.projections.hdc.bits import Words
+from mnemolog.projections.jit import kernel
 from mnemolog.projections.scope import Scope
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
@@ -43,27 +45,33 @@ class Ranking(NamedTuple):
     unit: float  # the best score before any bonus; bonuses are shares of it
 
 
-def rank(scope: Scope, cue: Words, cue_terms: list[int], allowed: Mask, k: int, also: Array) -> Ranking:
-    """Score the allowed rows, or a shortlist of them that includes the rows in `also`."""
+def rank(
+    scope: Scope, cue: Callable[[], Words], cue_terms: list[int], allowed: Mask, k: int, also: Array
+) -> Ranking:
+    """Score the allowed rows, or a shortlist of them that includes the rows in `also`.
+
+    The cue's signature is asked for last, since a model may still be working on it.
+    """
     index = scope.index
-    keywords = index.keywords.score(cue_terms, allowed)
-    rows = population = np.flatnonzero(allowed)
+    keywords, lengths = index.keywords.score(cue_terms, allowed), index.keywords.lengths
+    rows = sampled = population = np.flatnonzero(allowed)
     if len(population) > max(SCORE_ALL_UP_TO, 4 * k):
-        rows = _shortlist(scope, cue, keywords.bm25, allowed, max(_SHORTLIST, 2 * k), also)
-    cosines = scope.gists.cosines(cue, rows)
-    sampled = rows if rows is population else population[:: len(population) // _SAMPLE]
-    sample = cosines if rows is population else scope.gists.cosines(cue, sampled)
-    lengths = index.keywords.lengths
-    by_gist = _standardised(cosines, lengths[rows], sample, lengths[sampled], _PRIOR_COSINE_SPREAD)
+        rows = _shortlist(scope, cue(), keywords.bm25, allowed, max(_SHORTLIST, 2 * k), also)
+        sampled = population[:: len(population) // _SAMPLE]
     by_words = _standardised(
         keywords.bm25[rows], lengths[rows], keywords.bm25[population], lengths[population], _PRIOR_BM25_SPREAD
     )
+    around = positions(rows, index.threads.around(rows, allowed, _REACH))
+    _, threads = np.unique(index.threads.of_row[rows], return_inverse=True)
+    named = np.isin(scope.episodes.speakers.codes[rows], index.speakers_named(cue_terms))
+
+    cosines = scope.gists.cosines(cue(), rows)
+    sample = cosines if sampled is rows else scope.gists.cosines(cue(), sampled)
+    by_gist = _standardised(cosines, lengths[rows], sample, lengths[sampled], _PRIOR_COSINE_SPREAD)
     scores = _GIST_SHARE * by_gist + (1 - _GIST_SHARE) * by_words
     unit = max(float(scores.max()), 0.0)
-    scores = _with_context(scope, rows, scores, allowed)
-    if named := index.speakers_named(cue_terms):
-        scores += _SPEAKER_BONUS * unit * np.isin(scope.episodes.speakers.codes[rows], named)
-    return Ranking(rows, scores, np.nan_to_num(cosines), keywords.coverage[rows], unit)
+    scores = _with_context(scores, around, threads, _NEIGHBOUR_PULL) + _SPEAKER_BONUS * unit * named
+    return Ranking(rows, scores, np.where(np.isnan(cosines), 0, cosines), keywords.coverage[rows], unit)
 
 
 def _shortlist(scope: Scope, cue: Words, bm25: Array, allowed: Mask, size: int, also: Array) -> Array:
@@ -104,14 +112,19 @@ def _standardised(
     return scores
 
 
-def _with_context(scope: Scope, rows: Array, scores: Array, allowed: Mask) -> Array:
-    threads = scope.index.threads
-    around = positions(rows, threads.around(rows, allowed, _REACH))
-    above_average = np.append(np.maximum(scores, 0), 0)  # the last is where ABSENT points
-    gaps = above_average[around] - above_average[:-1, None, None]
-    lifted = scores + np.maximum((gaps * _NEIGHBOUR_PULL).max(axis=(1, 2)), 0)
-    _, thread = np.unique(threads.of_row[rows], return_inverse=True)
-    best = np.full(len(rows), -np.inf)
-    np.maximum.at(best, thread, scores)
-    pulled: Array = lifted + _CONVERSATION_PULL * (best[thread] - lifted)
+@kernel
+def _with_context(scores: Array, around: Array, threads: Array, pulls: Array) -> Array:
+    best = np.full(len(scores), -np.inf)
+    for row in range(len(scores)):
+        best[threads[row]] = max(best[threads[row]], scores[row])
+    pulled = np.empty(len(scores))
+    for row in range(len(scores)):
+        lift = 0.0
+        for side in range(2):
+            for step in range(pulls.shape[1]):
+                other = around[row, side, step]
+                if other != ABSENT:
+                    lift = max(lift, pulls[side, step] * (scores[other] - max(scores[row], 0.0)))
+        lifted = scores[row] + lift
+        pulled[row] = lifted + _CONVERSATION_PULL * (best[threads[row]] - lifted)
     return pulled

@@ -1,7 +1,8 @@
 """Answering a query from one scope: filter, find the knowledge that bears on it, rank the episodes."""
 
+import functools
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
 from typing import NamedTuple, TypeVar
@@ -29,7 +30,7 @@ class Cue(NamedTuple):
     """A query, with all that had to be computed or looked up outside the scope."""
 
     query: Query
-    vector: Array | None  # its int8 embedding; None where signatures are lexical
+    vector: Callable[[], Array | None]  # waits for its int8 embedding; None where signatures are lexical
     triples: Sequence[Triple]  # its own, or else those read from its text
     goals: Sequence[tuple[str, Array | None]]  # the descriptions that bias it, with their embeddings
     goal_weight: float
@@ -57,7 +58,7 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     if considered:
         ranking = rank(
             scope,
-            _probe(scope, search.text, cue.vector).signature,
+            functools.cache(lambda: scope.signatures(cue_terms, cue.vector())[0]),
             cue_terms,
             selection.allowed,
             search.k,
