@@ -25,6 +25,8 @@ bench: $(VENV)/.has-bench  ## DATA is a folder of conversations; see docs/benchm
 	$(BIN)/python benchmarks/recall.py $(DATA)
 	$(BIN)/python benchmarks/observe.py
 	$(BIN)/python benchmarks/scan.py
+	$(BIN)/python benchmarks/unlearn.py
+	$(BIN)/python benchmarks/cognition.py
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
