@@ -68,6 +68,14 @@ class ClusterError(MnemologError):
     """Ray could not be started or reached, or an actor stayed unavailable."""
 
 
+class OverloadedError(ClusterError):
+    """More calls are waiting than `max_pending_calls` allows. Nothing was stored; slow down and call again."""
+
+
+class MissingExtraError(MnemologError, ImportError):
+    """An optional package is not installed. The message has the command that installs it."""
+
+
 @contextlib.contextmanager
 def already_stored(what: str) -> Iterator[None]:
     """For the steps after a commit, whose errors must not promise that nothing was stored."""
