@@ -3,10 +3,10 @@
 import contextlib
 import os
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from numbers import Real
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
@@ -106,6 +106,10 @@ class Connection:
         self._require_open()
         return self.control_log.current()
 
+    def send(self, calls: Sequence[Call]) -> list[Any]:
+        """Each call's result, or its `MnemologError` as a value."""
+        return self.runtime.call(calls)
+
     def now(self) -> int:
         moment = datetime.now(UTC) if self.config.clock is None else self.config.clock()
         if isinstance(moment, Real):
@@ -177,21 +181,14 @@ class Client:
     ) -> int:
         return self.ask(Write(function, arguments, keywords))
 
-    def ask(self, request: Request[R], now: int | None = None) -> R:
+    def call(self, request: Request[Any], now: int) -> Call:
+        """The request, addressed to this scope. Many scopes' calls can be sent at once."""
         self.require_access()
-        now = self.connection.now() if now is None else now
-        results: list[R] = self._send(
-            [
-                Call(
-                    request,
-                    partition_of(self.scope_id),
-                    self.scope_id,
-                    self.scope_name,
-                    now,
-                    space=self.space,
-                )
-            ]
-        )
+        scope_id = self.scope_id
+        return Call(request, partition_of(scope_id), scope_id, self.scope_name, now, None, self.space)
+
+    def ask(self, request: Request[R], now: int | None = None) -> R:
+        results: list[R] = self._send([self.call(request, self.connection.now() if now is None else now)])
         return results[0]
 
     def ask_scopes(self, request: Request[R], scope_ids: Iterable[str]) -> list[R]:
@@ -218,7 +215,7 @@ class Client:
         )
 
     def _send(self, calls: list[Call]) -> list[R]:
-        outcomes = self.connection.runtime.call(calls)
+        outcomes = self.connection.send(calls)
         for outcome in outcomes:
             if isinstance(outcome, MnemologError):
                 raise outcome

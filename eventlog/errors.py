@@ -69,7 +69,7 @@ class ClusterError(MnemologError):
 
 
 class OverloadedError(ClusterError):
-    """More calls are waiting than `max_pending_calls` allows. Nothing was stored; slow down and call again."""
+    """Too many calls were waiting, for too long. Nothing was stored; slow down and call again."""
 
 
 class MissingExtraError(MnemologError, ImportError):
