@@ -26,6 +26,11 @@ class Threads:
     def of_row(self) -> Array:
         return self._threads.values
 
+    @property
+    def links(self) -> Array:
+        """(rows, 2): the turn before each row and the turn after it, or ABSENT."""
+        return self._links.values
+
     def catch_up(self, episodes: Episodes) -> None:
         first = len(self)
         self._links.pad(len(episodes), ABSENT)
