@@ -27,10 +27,25 @@ class Neighbours(NamedTuple):
         return cls(keys & ((1 << LABEL_BITS) - 1), keys >> LABEL_BITS)
 
 
+class Part(NamedTuple):
+    """Consecutive slots of a table, as C-contiguous arrays. They may be read-only, and memory-mapped."""
+
+    signatures: Words  # (n, 128)
+    prefixes: Words  # (n, 8): a copy of the first words of each, so that their scan is sequential
+    labels: NDArray[np.int32]  # (n,)
+
+
 class SignatureTable(Protocol):
     """Signatures in order of arrival, each under a label. The chunks of one text share a label."""
 
     def __len__(self) -> int: ...
+
+    @property
+    def nbytes(self) -> int:
+        """The host memory that the table has allocated, which leaves out the parts that it adopted."""
+
+    def parts(self) -> list[Part]:
+        """Every slot in order, without a copy: the adopted parts, then one for all that was appended."""
 
     def append(self, signatures: Words, labels: Array) -> None:
         """Add (n, 128) signatures."""
@@ -46,6 +61,15 @@ class SignatureTable(Protocol):
         With `prefix`, only the first 512 bits are compared.
         """
 
+    def search(self, queries: Words, k: int, allowed: Mask | None = None) -> Neighbours:
+        """Nearly always what `nearest` gives, from a scan of the prefixes and a rescoring of the best.
+
+        The distances are exact. The answer depends on the allowed signatures and their labels alone.
+        """
+
+    def count_bits(self, starts: Array, counts: Array) -> NDArray[np.int64]:
+        """For each of the 8,192 bits, how many signatures in these runs of slots have it set."""
+
     def closest_in_runs(self, query: Words, starts: Array, counts: Array) -> NDArray[np.int64]:
         """For each run of slots, the least distance to the query; -1 for an empty run."""
 
@@ -53,7 +77,8 @@ class SignatureTable(Protocol):
 class Kernels(Protocol):
     name: str
 
-    def table(self) -> SignatureTable: ...
+    def table(self, *adopted: Part) -> SignatureTable:
+        """A table that starts with these parts, which it neither copies nor changes."""
 
     def project(self, vectors: NDArray[np.int8]) -> Words:
         """The seeded sign projection of (n, d) vectors to (n, 128) signatures, in integers.

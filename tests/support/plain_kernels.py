@@ -29,6 +29,11 @@ class PlainTable:
         order = np.stack([np.lexsort((labels, row))[:k] for row in distances])
         return Neighbours(labels[order], np.take_along_axis(distances, order, axis=1).astype(np.int64))
 
+    def count_bits(self, starts, counts):
+        runs = zip(starts, counts, strict=True)
+        slots = [slot for start, count in runs for slot in range(start, start + count)]
+        return bits.unpack(self.signatures[slots]).sum(axis=0, dtype=np.int64)
+
     def closest_in_runs(self, query, starts, counts):
         distances = np.bitwise_count(self.signatures ^ query).sum(axis=1).tolist()
         runs = zip(starts, counts, strict=True)
