@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mnemolog.projections.columns import Array, Mask
+from mnemolog.projections.columns import Array, Column, Mask
 from mnemolog.projections.hdc.bits import Words
 
 LABEL_BITS = 32
@@ -27,25 +27,13 @@ class Neighbours(NamedTuple):
         return cls(keys & ((1 << LABEL_BITS) - 1), keys >> LABEL_BITS)
 
 
-class Part(NamedTuple):
-    """Consecutive slots of a table, as C-contiguous arrays. They may be read-only, and memory-mapped."""
-
-    signatures: Words  # (n, 128)
-    prefixes: Words  # (n, 8): a copy of the first words of each, so that their scan is sequential
-    labels: NDArray[np.int32]  # (n,)
-
-
 class SignatureTable(Protocol):
     """Signatures in order of arrival, each under a label. The chunks of one text share a label."""
 
     def __len__(self) -> int: ...
 
-    @property
-    def nbytes(self) -> int:
-        """The host memory that the table has allocated, which leaves out the parts that it adopted."""
-
-    def parts(self) -> list[Part]:
-        """Every slot in order, without a copy: the adopted parts, then one for all that was appended."""
+    def columns(self) -> dict[str, Column]:
+        """All that the table stores. A snapshot may fill or re-map them, but never changes a row."""
 
     def append(self, signatures: Words, labels: Array) -> None:
         """Add (n, 128) signatures."""
@@ -77,8 +65,7 @@ class SignatureTable(Protocol):
 class Kernels(Protocol):
     name: str
 
-    def table(self, *adopted: Part) -> SignatureTable:
-        """A table that starts with these parts, which it neither copies nor changes."""
+    def table(self) -> SignatureTable: ...
 
     def project(self, vectors: NDArray[np.int8]) -> Words:
         """The seeded sign projection of (n, d) vectors to (n, 128) signatures, in integers.

@@ -3,11 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mnemolog.projections.columns import Array, Mask
+from mnemolog.projections.columns import Array, Column, Mask
 from mnemolog.projections.hdc import numba_loops as loops
 from mnemolog.projections.hdc.bits import BITS, PREFIX_WORDS, WORDS, Words, projection_signs
-from mnemolog.projections.hdc.kernels import Neighbours, Part, SignatureTable
-from mnemolog.projections.hdc.slots import Slots
+from mnemolog.projections.hdc.kernels import Neighbours, SignatureTable
 from mnemolog.projections.jit import in_slices
 
 # Handing work to a thread costs about as much as these amounts take to compute.
@@ -16,23 +15,44 @@ _MIN_SLICE_VECTORS = 64
 _ALLOW_ALL = np.zeros(0, np.bool_)
 
 
-class NumbaTable(Slots):
-    __slots__ = ()
+class NumbaTable:
+    __slots__ = ("_labels", "_prefixes", "_whole")
+
+    def __init__(self) -> None:
+        self._whole = Column(np.uint64, WORDS)
+        self._prefixes = Column(np.uint64, PREFIX_WORDS)  # a copy, so that their scan is sequential
+        self._labels = Column(np.int32)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def columns(self) -> dict[str, Column]:
+        return {"signatures": self._whole, "prefixes": self._prefixes, "labels": self._labels}
+
+    def append(self, signatures: Words, labels: Array) -> None:
+        self._whole.extend(signatures)
+        self._prefixes.extend(signatures[:, :PREFIX_WORDS])
+        self._labels.extend(labels)
+
+    def read(self, start: int, end: int) -> Words:
+        return self._whole.values[start:end]
 
     def nearest(
         self, queries: Words, k: int, allowed: Mask | None = None, prefix: bool = False
     ) -> Neighbours:
-        scan, queries = loops.scan_prefixes if prefix else loops.scan_whole, np.array(queries, order="C")
+        matrix, scan = (
+            (self._prefixes.values, loops.scan_prefixes) if prefix else (self._whole.values, loops.scan_whole)
+        )
+        labels, queries = self._labels.values, np.array(queries, order="C")
         mask = _ALLOW_ALL if allowed is None else allowed
-        min_slice = max(1, _MIN_SLICE_WORDS // ((PREFIX_WORDS if prefix else WORDS) * len(queries)))
 
-        def work(first: int, last: int) -> Array:
-            heaps = np.full((len(queries), max(1, min(k, last - first))), loops.NO_KEY)
-            for _, part in self.between(first, last):
-                scan(part.prefixes if prefix else part.signatures, part.labels, mask, queries, heaps)
+        def work(start: int, end: int) -> Array:
+            heaps = np.full((len(queries), max(1, min(k, end - start))), loops.NO_KEY)
+            scan(matrix[start:end], labels[start:end], mask, queries, heaps)
             return heaps
 
-        keys = np.sort(np.concatenate(in_slices(work, len(self), min_slice), axis=1), axis=1)[:, :k]
+        min_slice = max(1, _MIN_SLICE_WORDS // (matrix.shape[1] * len(queries)))
+        keys = np.sort(np.concatenate(in_slices(work, len(matrix), min_slice), axis=1), axis=1)[:, :k]
         return Neighbours.from_keys(keys[:, keys[0] != loops.NO_KEY])
 
     def search(self, queries: Words, k: int, allowed: Mask | None = None) -> Neighbours:
@@ -40,22 +60,19 @@ class NumbaTable(Slots):
 
     def count_bits(self, starts: Array, counts: Array) -> NDArray[np.int64]:
         ones = np.zeros(BITS, np.int64)
-        for first, part in self.between(0, len(self)):
-            loops.count_bits(part.signatures, first, starts, counts, ones)
+        loops.count_bits(self._whole.values, starts, counts, ones)
         return ones
 
     def closest_in_runs(self, query: Words, starts: Array, counts: Array) -> NDArray[np.int64]:
-        closest, queries = np.full(len(starts), -1, np.int64), np.array(query, ndmin=2)
-        for first, part in self.between(0, len(self)):
-            loops.closest_in_runs(part.signatures, first, queries, starts, counts, closest)
+        closest: Array = loops.closest_in_runs(self._whole.values, np.array(query, ndmin=2), starts, counts)
         return closest
 
 
 class NumbaKernels:
     name = "numba"
 
-    def table(self, *adopted: Part) -> SignatureTable:
-        return NumbaTable(adopted)
+    def table(self) -> SignatureTable:
+        return NumbaTable()
 
     def project(self, vectors: NDArray[np.int8]) -> Words:
         vectors, signs = np.array(vectors, order="C"), projection_signs(vectors.shape[1])

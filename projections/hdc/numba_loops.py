@@ -112,21 +112,20 @@ def scan_prefixes(matrix: Array, labels: Array, allowed: Array, queries: Array, 
 
 
 @_compiled
-def closest_in_runs(
-    matrix: Array, first: int, queries: Array, starts: Array, counts: Array, closest: Array
-) -> None:
-    """`first` is the slot of the matrix's first row. Slots outside the matrix are passed over."""
+def closest_in_runs(matrix: Array, queries: Array, starts: Array, counts: Array) -> Array:
+    closest = np.full(len(starts), -1, np.int64)
     for run in range(len(starts)):
-        for row in range(max(starts[run] - first, 0), min(starts[run] + counts[run] - first, len(matrix))):
+        for row in range(starts[run], starts[run] + counts[run]):
             distance = _distance(matrix, row, queries, 0, WORDS)
             if closest[run] < 0 or distance < closest[run]:
                 closest[run] = distance
+    return closest
 
 
 @_compiled
-def count_bits(matrix: Array, first: int, starts: Array, counts: Array, ones: Array) -> None:
+def count_bits(matrix: Array, starts: Array, counts: Array, ones: Array) -> None:
     for run in range(len(starts)):
-        for row in range(max(starts[run] - first, 0), min(starts[run] + counts[run] - first, len(matrix))):
+        for row in range(starts[run], starts[run] + counts[run]):
             for word in range(WORDS):
                 for bit in range(64):
                     ones[64 * word + bit] += np.int64(matrix[row, word] >> np.uint64(bit)) & 1

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,10 +9,8 @@ from numpy.testing import assert_array_equal
 from plain_kernels import PlainKernels
 
 from mnemolog import HV
-from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections import jit
 from mnemolog.projections.hdc import bits
-from mnemolog.projections.hdc.kernels import Part
 from mnemolog.projections.hdc.numba_backend import NumbaKernels
 
 BACKENDS = [NumbaKernels]
@@ -110,43 +107,19 @@ def test_reading_and_closest_in_runs(kernels, rng):
     assert_array_equal(table.read(30, 70), stored[30:70])
     runs = stored[50], np.array([0, 0, 40, 99, 100]), np.array([0, 1, 20, 1, 0], np.int32)
     assert_array_equal(table.closest_in_runs(*runs), plain.closest_in_runs(*runs), strict=True)
+    assert_array_equal(table.count_bits(*runs[1:]), plain.count_bits(*runs[1:]), strict=True)
 
 
-def mapped(part, folder):
-    folder.mkdir()
-    for name, array in part._asdict().items():
-        np.save(folder / name, array)
-    return Part(*(np.load(folder / f"{name}.npy", mmap_mode="r") for name in Part._fields))
-
-
-@pytest.mark.parametrize("cuts", [(0, 0), (1, 2), (40, 90), (50, 100), (100, 100)])
-def test_a_table_adopts_mapped_parts_and_takes_appends_after_them(kernels, rng, tmp_path, cuts):
-    stored, labels = signatures(rng, 100), rng.permutation(100)
-    _, plain = tables(kernels, stored, labels)
+def test_a_table_is_its_columns(kernels, rng):
+    source, plain = tables(kernels, signatures(rng, 100), rng.permutation(100))
     table = kernels.table()
-    for start, end in pairwise((0, *cuts)):
-        table.append(stored[start:end], labels[start:end])
-        table = kernels.table(
-            *(mapped(p, tmp_path / f"{start}-{end}-{i}") for i, p in enumerate(table.parts()))
-        )
-        assert (len(table), table.nbytes) == (end, 0)
-    table.append(stored[cuts[1] :], labels[cuts[1] :])
-    assert table.nbytes >= stored[cuts[1] :].nbytes
+    for name, column in table.columns().items():
+        column.extend(source.columns()[name].values)
+    more = signatures(rng, 5), np.arange(100, 105)
+    table.append(*more)
+    plain.append(*more)
     for prefix in (False, True):
-        assert_same_neighbours((table, plain), signatures(rng, 2), 60, rng.random(100) < 0.8, prefix)
-    for start, end in [(0, 100), (0, 0), (30, 95), (45, 50), (100, 100)]:
-        assert_array_equal(table.read(start, end), stored[start:end], strict=True)
-    runs = np.array([0, 0, 35, 85, 100]), np.array([0, 3, 20, 15, 0], np.int32)
-    assert_array_equal(table.closest_in_runs(stored[52], *runs), plain.closest_in_runs(stored[52], *runs))
-    assert_array_equal(table.count_bits(*runs), plain.count_bits(*runs), strict=True)
-
-
-def test_parts_of_the_wrong_shape_are_refused(kernels, rng):
-    stored, labels = signatures(rng, 4), np.arange(4, dtype=np.int32)
-    good = Part(stored, stored[:, :8].copy(), labels)
-    for wrong in ({"labels": labels[:3]}, {"labels": np.arange(4)}, {"prefixes": stored[:, :8]}):
-        with pytest.raises(InvalidInputError, match=next(iter(wrong))):
-            kernels.table(good._replace(**wrong))
+        assert_same_neighbours((table, plain), signatures(rng, 2), 200, prefix=prefix)
 
 
 @pytest.mark.parametrize("dimensions", [1, 3, 384, 511, 512, 513, 1024, 1536])
