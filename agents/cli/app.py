@@ -1,6 +1,7 @@
 """The list of commands, and one run of the program."""
 
 import contextlib
+import importlib
 import inspect
 import logging
 import sys
@@ -8,45 +9,65 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from mnemolog import __version__
 from mnemolog.cli import exits, options, output
-from mnemolog.cli.commands import demo, episodes, erasure, history, ingest, proof, store
 from mnemolog.cli.options import Common
 from mnemolog.eventlog import diagnostics
 
 Command = Callable[..., output.Result]
 
-_COMMANDS: tuple[Command, ...] = (
-    demo.demo,
-    episodes.observe,
-    ingest.ingest,
-    episodes.recall,
-    erasure.unlearn,
-    erasure.restore,
-    erasure.purge,
-    store.stats,
-    store.sql,
-    proof.verify,
-    proof.audit,
-    store.replay,
-    store.migrate,
-    store.compact,
-    history.position,
-    history.diff,
-    history.fork,
-    history.export,
-    history.import_,
-    history.apply_erasures,
-)
+# Each is a module of `commands` and a function in it. Only the module of the command that runs is imported.
+_SECTIONS = {
+    "Getting started": [
+        "demo.demo",
+    ],
+    "Remembering": [
+        "episodes.observe",
+        "ingest.ingest",
+        "episodes.recall",
+    ],
+    "Forgetting": [
+        "erasure.unlearn",
+        "erasure.restore",
+        "erasure.purge",
+        "proof.audit",
+    ],
+    "Looking after a store": [
+        "store.stats",
+        "proof.verify",
+        "store.replay",
+        "store.migrate",
+        "store.compact",
+    ],
+    "History and copies": [
+        "history.position",
+        "history.diff",
+        "history.fork",
+        "history.export",
+        "history.import_",
+        "history.apply_erasures",
+    ],
+    "Serving, viewing and measuring": [
+        "store.sql",
+    ],
+}
+
+
+def _name(entry: str) -> str:
+    return entry.partition(".")[2].strip("_").replace("_", "-")
+
+
+COMMANDS = {_name(entry): entry for entries in _SECTIONS.values() for entry in entries}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit code."""
-    given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    given = options.command_first(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
     try:
-        program = typer.main.get_command(_application())
-        with exits.interruptible(), program.make_context("mnemolog", options.command_first(given)) as context:
+        program = typer.main.get_command(_application(given[0] if given else None))
+        with exits.interruptible(), program.make_context("mnemolog", given) as context:
             program.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code
@@ -55,15 +76,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _application() -> typer.Typer:
+class _Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, entries in _SECTIONS.items():
+            with formatter.section(title):
+                names = map(_name, entries)
+                formatter.write_dl([(name, self.commands[name].get_short_help_str(90)) for name in names])
+
+
+def _application(wanted: str | None) -> typer.Typer:
     application = typer.Typer(
+        cls=_Sections,
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     application.callback()(_program)
-    for command in _COMMANDS:
-        application.command(command.__name__.strip("_").replace("_", "-"))(_runnable(command))
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        module, function = COMMANDS[name].split(".")
+        command = getattr(importlib.import_module(f"mnemolog.cli.commands.{module}"), function)
+        application.command(name)(_runnable(command))
     return application
 
 
@@ -80,8 +112,8 @@ def _program(
 ) -> None:
     """Long-term memory for AI agents, kept as a Parquet event log, with exact unlearning.
 
-    A store is a folder. Every command takes --scope, --encoder, --json and --verbose, and has examples
-    in its own --help.
+    A store is a folder. Every command takes --scope, --encoder, --config, --set, --json and --verbose, and
+    has examples in its own --help.
 
     \b
     Examples:

@@ -2,10 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mnemolog.actors.client import Client, Connection, storage_at
-from mnemolog.actors.config import Config
 from mnemolog.cli.options import Common
 from mnemolog.eventlog import checks, diagnostics
 from mnemolog.memory import Memory
@@ -17,12 +16,14 @@ class Opened(NamedTuple):
 
 
 @contextlib.contextmanager
-def opened(store: str, common: Common, *, create: bool = False, workers: bool = False) -> Iterator[Opened]:
+def opened(
+    store: str, common: Common, *, create: bool = False, workers: bool = False, **fixed: Any
+) -> Iterator[Opened]:
     """Closing never waits: background work that is left is taken up by the next command with `workers`."""
     scope = checks.scope_name(common.scope_name)
     connection = Connection(
         storage_at(store),
-        Config(encoder=common.encoder, background=workers),
+        common.config(**{"background": workers, **fixed}),
         "open_or_create" if create else "open",
     )
     with contextlib.closing(connection):

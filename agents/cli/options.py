@@ -7,11 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
+from mnemolog.actors import settings
+from mnemolog.actors.config import Config
 from mnemolog.cli.reading import jsonl
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import DEFAULT_SCOPE
 
-StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder.")]
+StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
 POINT_HELP = "A position, as 'mnemolog position' prints it, or an ISO 8601 time."
 AtOption = Annotated[str | None, typer.Option("--at", metavar="POINT", help=POINT_HELP)]
 
@@ -33,6 +35,14 @@ class Common:
             "first written with, minilm by default.",
         ),
     ] = None
+    config_file: Annotated[
+        str | None,
+        typer.Option("--config", metavar="FILE", help="Options, as TOML. MNEMOLOG_CONFIG if not given."),
+    ] = None
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="One option; see 'mnemolog config'. Repeatable."),
+    ] = None
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log to standard error.")] = False
 
@@ -40,8 +50,17 @@ class Common:
     def scope_name(self) -> str:
         return DEFAULT_SCOPE if self.scope is None else self.scope
 
+    def settings(self) -> list[settings.Setting]:
+        """Weakest first."""
+        named = [] if self.encoder is None else [settings.Setting("encoder", self.encoder, "--encoder")]
+        return [*settings.gather(self.config_file, self.assignments or ()), *named]
 
-_WORDS_TAKEN = {"--scope": 2, "--encoder": 2, "--json": 1, "--verbose": 1, "-v": 1}
+    def config(self, **fixed: Any) -> Config:
+        """From the file, the environment and the flags. `fixed` is what the command itself depends on."""
+        return settings.build(self.settings(), fixed)
+
+
+_WORDS_TAKEN = {"--scope": 2, "--encoder": 2, "--config": 2, "--set": 2, "--json": 1, "--verbose": 1, "-v": 1}
 
 
 def command_first(arguments: list[str]) -> list[str]:

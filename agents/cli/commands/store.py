@@ -146,7 +146,7 @@ def migrate(common: Common, store: StoreArgument) -> Result:
     """
     if common.encoder is None:
         raise InvalidInputError("name the new encoder with --encoder")
-    with opened(store, replace(common, encoder=None), workers=True) as (memory, _), progress.bar("Encoding"):
+    with opened(store, common, workers=True, encoder=None) as (memory, _), progress.bar("Encoding"):
         failed = memory.migrate_encoders(common.encoder)
         encoder = memory.stats().encoder
     result = jobs.result({"encoder": encoder}, f"The store's encoder is now {encoder}.", failed)
