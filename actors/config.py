@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import BaseModel, ByteSize, ConfigDict, Field, StrictBool, ValidationError
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import MAX_PARTITIONS
@@ -16,6 +16,8 @@ Fraction = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Duration = Annotated[timedelta, Field(ge=timedelta(0), le=timedelta(days=36_500))]
 Period = Annotated[Duration, Field(gt=timedelta(0))]
+Workers = Annotated[Count, Field(le=1024)]
+Role = Literal["partition", "encoder", "extraction", "consolidation", "bams"]
 
 
 class Config(BaseModel):
@@ -54,7 +56,16 @@ class Config(BaseModel):
     working_memory_ttl: Period = timedelta(hours=1)
     ray_address: str | None = None
     partition_actors: Annotated[Count, Field(le=MAX_PARTITIONS)] = 2
-    encoder_workers: Annotated[Count, Field(le=1024)] = 1
+    encoder_workers: Workers = 1
+    extraction_workers: Workers = 1
+    consolidation_workers: Annotated[int, Field(ge=0, le=1024, strict=True)] = 0
+    bams_workers: Workers = 1
+    worker_gpus: dict[Role, Annotated[float, Field(ge=0, le=64, strict=True)]] = {}
+    actor_timeout: Period = timedelta(seconds=60)
+    actor_idle_timeout: Period = timedelta(minutes=30)
+    memory_budget: ByteSize = ByteSize(2 << 30)
+    max_pending_calls: Count = 100_000
+    overload_wait: Duration = timedelta(seconds=30)
 
     def __init__(self, **options: Any) -> None:
         try:

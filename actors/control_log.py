@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from itertools import chain
 
+from mnemolog.actors import freshness
 from mnemolog.actors.compactor import Compactor
 from mnemolog.eventlog.chain import Draft, link
 from mnemolog.eventlog.errors import StorageError
@@ -23,14 +24,16 @@ class ControlLog:
     def current(self) -> Control:
         """The state after every control event that was acknowledged before this call."""
         with self._lock:
-            self._log.refresh()
+            if not freshness.was_checked(self):
+                self._log.refresh()
+                freshness.note_check(self)
             if self._log.head.seq > self._state.seq:
                 self._state = self._state.after(chain.from_iterable(self._log.rows(after=self._state.seq)))
             return self._state
 
     def commit(self, decide: Callable[[Control, int], Sequence[Draft]]) -> Control:
         """Append what `decide` makes of the state and the next id. It may be asked more than once."""
-        with self._lock, self._store.storage.turn(self._log.folder):
+        with self._lock, self._store.storage.turn(self._log.folder), freshness.sharing_checks(False):
             for _ in range(COMMIT_ATTEMPTS):
                 state = self.current()
                 if state.seq < self._log.head.seq:

@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
+from mnemolog.actors import freshness
 from mnemolog.actors.chores import ChoreLoop
 from mnemolog.actors.compactor import Compactor
 from mnemolog.actors.config import Config
@@ -18,12 +19,14 @@ from mnemolog.actors.hosting import Host
 from mnemolog.actors.outbox import Outbox
 from mnemolog.actors.partition import Partition
 from mnemolog.actors.requests.base import Call, Command, Operation, Read
+from mnemolog.actors.residents import Residents
 from mnemolog.eventlog.errors import MnemologError
-from mnemolog.eventlog.store import Store
+from mnemolog.eventlog.store import Store, partition_of
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.encoders import EncoderChoice
 
 R = TypeVar("R")
+_Runner = Callable[[Partition, list[tuple[Call, Any]]], list[Any]]
 
 
 class Engine:
@@ -37,6 +40,8 @@ class Engine:
     ) -> None:
         self.store = store
         self.config = config
+        self.host = host
+        self.residents = Residents(config.memory_budget)
         self.latest_now = 0  # workers' results are stamped with the time of the latest call
         self.compactor = Compactor(config.compact_after_segments)
         self.control_log = control_log or ControlLog(store, self.compactor)
@@ -55,7 +60,7 @@ class Engine:
         with self._lock:
             if number not in self._partitions:
                 self._partitions[number] = Partition(
-                    number, self.store, self.config, self.control_log, self.compactor, self._notice
+                    number, self.store, self.config, self.control_log, self.compactor, self.residents, self._notice
                 )
             return self._partitions[number]
 
@@ -70,16 +75,19 @@ class Engine:
             by_partition[call.partition].append(index)
             self.latest_now = call.now
         for number, indices in by_partition.items():
-            for run_calls, run in groupby(indices, lambda index: self._runner(calls[index])):
-                ready = {}
-                for index in run:
-                    outcomes[index] = _attempt(calls[index].request.prepare, self, calls[index])
-                    if not isinstance(outcomes[index], MnemologError):
-                        ready[index] = calls[index], outcomes[index]
-                results = _attempt(run_calls, self.partition(number), list(ready.values())) if ready else []
-                for position, index in enumerate(ready):
-                    outcomes[index] = results if isinstance(results, MnemologError) else results[position]
+            partition = self.partition(number)
+            for runner, run in groupby(indices, lambda index: self._runner(calls[index])):
+                for step in self._steps(calls, run):
+                    results = self._run(partition, runner, [calls[index] for index in step])
+                    for index, result in zip(step, results, strict=True):
+                        outcomes[index] = result
+                    self.make_room(partition)
         return outcomes
+
+    def make_room(self, used: Partition) -> None:
+        """Call after using a partition's scopes, with no lock held."""
+        for scope_id in used.account():
+            self.partition(partition_of(scope_id)).unload(scope_id)
 
     def ask(self, call: Call) -> Any:
         (outcome,) = self.call([call])
@@ -114,7 +122,32 @@ class Engine:
         self.encoding.close()
         self.compactor.close()
 
-    def _runner(self, call: Call) -> Callable[[Partition, list[tuple[Call, Any]]], list[Any]]:
+    def _steps(self, calls: Sequence[Call], run: Iterator[int]) -> Iterator[list[int]]:
+        """A run is cut where it would load more scopes at once than the memory budget has room for."""
+        step: list[int] = []
+        missing: set[str] = set()
+        for index in run:
+            if (scope_id := calls[index].scope_id) not in self.residents and scope_id not in missing:
+                if missing and len(missing) >= self.residents.load_allowance:
+                    yield step
+                    step, missing = [], set()
+                missing.add(scope_id)
+            step.append(index)
+        yield step
+
+    def _run(self, partition: Partition, runner: _Runner, calls: list[Call]) -> list[Any]:
+        with freshness.sharing_checks():
+            if len(calls) > 1 and not isinstance(calls[0].request, Operation):
+                _attempt(partition.load, (call.scope_id for call in calls))  # each call meets its own error
+            outcomes = [_attempt(call.request.prepare, self, call) for call in calls]
+        ready = [index for index, outcome in enumerate(outcomes) if not isinstance(outcome, MnemologError)]
+        if ready:
+            results = _attempt(runner, partition, [(calls[index], outcomes[index]) for index in ready])
+            for position, index in enumerate(ready):
+                outcomes[index] = results if isinstance(results, MnemologError) else results[position]
+        return outcomes
+
+    def _runner(self, call: Call) -> _Runner:
         if isinstance(call.request, Command):
             return self._commit
         return self._read if isinstance(call.request, Read) else self._operate
@@ -127,7 +160,7 @@ class Engine:
             assert isinstance(call.request, Read)
             return call.request.answer(scope_of(call.scope_id).at(call.now), call, prepared)
 
-        with partition.reading() as scope_of:
+        with freshness.sharing_checks(False), partition.reading() as scope_of:
             return [_attempt(answer, *pair) for pair in ready]
 
     def _operate(self, _: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
@@ -135,7 +168,8 @@ class Engine:
             assert isinstance(call.request, Operation)
             return call.request.run(self, call)
 
-        return [_attempt(run, call) for call, _ in ready]
+        with freshness.sharing_checks(False):
+            return [_attempt(run, call) for call, _ in ready]
 
     def _notice(self, scope: Scope) -> None:
         for loop in self.loops:

@@ -7,14 +7,16 @@ with the log and then the control log before it reads or decides anything.
 import contextlib
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from mnemolog.actors import freshness
 from mnemolog.actors.compactor import Compactor
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.requests.base import Call, Command
+from mnemolog.actors.residents import Residents
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog.chain import link
 from mnemolog.eventlog.errors import CommitUnknownError, MnemologError, StorageError
@@ -40,11 +42,14 @@ class Partition:
         config: Config,
         control_log: ControlLog,
         compactor: Compactor,
+        residents: Residents,
         on_change: Callable[[Scope], None],
     ) -> None:
         self.number = number
         self._store, self._config, self._control_log = store, config, control_log
-        self._compactor, self._on_change = compactor, on_change
+        self._compactor, self._residents, self._on_change = compactor, residents, on_change
+        self._scopes: dict[str, Scope] = {}
+        self._used: set[str] = set()  # since their sizes were last taken
         self._writing = threading.Lock()  # taken before `_lock`, and kept while a commit waits for the disk
         self._lock = threading.RLock()
         self._queue: deque[_Ticket] = deque()  # bounded by its callers, each of whom waits
@@ -54,13 +59,26 @@ class Partition:
         """Forget all that is in memory. Scopes are folded again as they are used."""
         with self._lock:
             self._log = self._store.log(self.number)
-            self._scopes: dict[str, Scope] = {}
+            self._unload_all()
             self._applied_seq = 0
             self._control = Control()
 
     def unload(self, scope_id: str) -> None:
         with self._lock:
             self._scopes.pop(scope_id, None)
+            self._residents.forget([scope_id])
+
+    def load(self, scope_ids: Iterable[str]) -> None:
+        """Catch up, and read these scopes in one pass over the files."""
+        with self._lock:
+            self._catch_up()
+            self._load(scope_ids)
+
+    def account(self) -> list[str]:
+        """Charge the scopes that were used to the memory budget. Returns the scopes to evict."""
+        with self._lock:
+            used, self._used = sorted(self._used), set()
+            return self._residents.used({one: self._scopes[one].nbytes for one in used if one in self._scopes})
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Callable[[str], Scope]]:
@@ -82,7 +100,7 @@ class Partition:
         waiting = [self._queue.popleft() for _ in range(len(self._queue))]
         group: list[_Ticket] = []
         try:
-            with self._store.storage.turn(self._log.folder):
+            with self._store.storage.turn(self._log.folder), freshness.sharing_checks(False):
                 self._commit(waiting, group)
         except MnemologError as error:
             group = group or waiting
@@ -104,6 +122,7 @@ class Partition:
         for _ in range(COMMIT_ATTEMPTS):
             group.clear()
             self._catch_up()
+            self._load(ticket.call.scope_id for ticket in waiting)
             for ticket in waiting:
                 self._scope(ticket.call.scope_id)
             if self._applied_seq < self._log.head.seq:
@@ -143,11 +162,14 @@ class Partition:
                 ticket.outcome = error
 
     def _catch_up(self) -> None:
-        # In this order: whoever has read a purge's fence then also knows of its unlearn.
-        self._log.refresh()
+        if not freshness.was_checked(self) or self._applied_seq < self._log.head.seq:
+            # In this order: whoever has read a purge's fence then also knows of its unlearn.
+            self._log.refresh()
+            freshness.forget_check(self._control_log)
+            freshness.note_check(self)
         control = self._control_log.current()
         if control.encoder != self._control.encoder:
-            self._scopes.clear()
+            self._unload_all()
         self._control = control
         self._apply_new_rows()
 
@@ -158,19 +180,34 @@ class Partition:
         try:
             changed = fold(self._log.rows(self._scopes, after, self._applied_seq), self._scopes.__getitem__)
         except BaseException:
-            self._scopes.clear()
+            self._unload_all()
             raise
         for scope in changed:
+            self._used.add(scope.id)
             scope.follow(self._control)
             self._on_change(scope)
 
     def _scope(self, scope_id: str) -> Scope:
-        scope = self._scopes.get(scope_id)
-        loading = scope is None
-        if scope is None:
-            scope = Scope(scope_id, self._control.encoder, default_kernels())
-            fold(self._log.rows([scope_id], 0, self._applied_seq), {scope_id: scope}.__getitem__)
-            self._scopes[scope_id] = scope
-        if scope.follow(self._control) or loading:
+        if scope_id not in self._scopes:
+            self._load([scope_id])
+        scope = self._scopes[scope_id]
+        self._used.add(scope_id)
+        if scope.follow(self._control):
             self._on_change(scope)
         return scope
+
+    def _load(self, scope_ids: Iterable[str]) -> None:
+        missing = dict.fromkeys(scope_id for scope_id in scope_ids if scope_id not in self._scopes)
+        if not missing:
+            return
+        scopes = {one: Scope(one, self._control.encoder, default_kernels()) for one in missing}
+        fold(self._log.rows(scopes, 0, self._applied_seq), scopes.__getitem__)
+        self._scopes.update(scopes)
+        self._used.update(scopes)
+        for scope in scopes.values():
+            scope.follow(self._control)
+            self._on_change(scope)
+
+    def _unload_all(self) -> None:
+        self._residents.forget(self._scopes)
+        self._scopes.clear()

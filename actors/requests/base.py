@@ -45,6 +45,8 @@ class Operation(Request[R]):
     """Works on the engine, a whole partition or the control log. It must be safe to repeat."""
 
     __slots__ = ()
+    # A portable operation only reads the store, and needs nothing that the partition's owner holds.
+    portable: ClassVar[bool] = False
 
     def run(self, engine: Engine, call: Call) -> R:
         raise NotImplementedError

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -121,7 +121,9 @@ class Replayed(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ReplayPartition(Operation[Replayed]):
-    """Fold a partition from its files alone, checking every hash. The owner then starts afresh too."""
+    """Fold a partition from its files alone, checking every hash."""
+
+    portable: ClassVar[bool] = True
 
     def run(self, engine: Engine, call: Call) -> Replayed:
         log = engine.store.log(call.partition)
@@ -137,9 +139,17 @@ class ReplayPartition(Operation[Replayed]):
             return scopes[scope_id]
 
         fold(checked_rows(log), scope_of)
-        engine.partition(call.partition).reload()
         count = sum(len(scope.ledger) for scope in scopes.values())
         return Replayed(count, {scope.id: (scope.label, scope.digest()) for scope in scopes.values()})
+
+
+@dataclass(frozen=True, slots=True)
+class Reload(Operation[None]):
+    """The owner forgets what it holds of the partition and of the control log."""
+
+    def run(self, engine: Engine, call: Call) -> None:
+        engine.control_log.reload()
+        engine.partition(call.partition).reload()
 
 
 @dataclass(frozen=True, slots=True)

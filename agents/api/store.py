@@ -51,6 +51,7 @@ class StoreMethods(Handle):
         self._client.ask_every_engine(upkeep.Flush(retry=False))
         started = time.perf_counter()
         parts = self._client.ask_every_partition(upkeep.ReplayPartition())
+        self._client.ask_every_partition(upkeep.Reload())
         found = {scope_id: pair for part in parts for scope_id, pair in part.digests.items()}
         own = self._client.scope_id
         return ReplayReport(

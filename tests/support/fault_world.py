@@ -44,6 +44,7 @@ class Note:
     maybe_stored: int = 0  # the calls that did not end in a refusal
     maybe_unlearned: int = 0
     unlearned: bool = False
+    purge_tried: int | None = None  # the tick at which the first purge started
     purge_began: int | None = None  # the tick at which a purge that finished had started
 
     @property
@@ -102,6 +103,10 @@ class World:
             for scope in SCOPES if writer.is_open else ():
                 writer.read(scope)
             writer.close()
+        for note in self.notes:  # a purge can finish, and its caller never hear of it
+            if note.purge_began is None and (audit := self.witness.audit(note)) and audit.status == "purged":
+                note.purge_began = note.purge_tried
+        self.witness.close()
         for note in self.purged:
             self.check_residue(note)
         self.disk.lose_power()
@@ -177,7 +182,7 @@ class Writer:
         note.id = stored
 
     def unlearn(self, note):
-        if self._audit_id(note) is None:
+        if self.audit(note) is None:
             note.maybe_unlearned += 1
             try:
                 self.memory(note.scope).unlearn(UnlearnTarget.source(note.marker), "asked")
@@ -188,8 +193,9 @@ class Writer:
 
     def purge(self, note):
         began = next(self._world.ticks)
-        if (audit_id := self._audit_id(note)) is not None:
-            self.memory(note.scope).purge(audit_id)
+        if (audit := self.audit(note)) is not None:
+            note.purge_tried = began if note.purge_tried is None else note.purge_tried
+            self.memory(note.scope).purge(audit.id)
             note.unlearned, note.purge_began = True, began
             self._world.check_residue(note)
 
@@ -212,11 +218,11 @@ class Writer:
         assert [note.marker for note in unlearned if note.text in found] == [], "unlearned, and back"
         assert set(found) <= {note.text for note in self._world.notes if note.maybe_stored}
 
-    def _audit_id(self, note):
+    def audit(self, note):
         # A purge erases the target, but each audit record lists what it selected, and then its offspring.
         self.memory(note.scope)
         audits = self._connection.runtime.control_log.current().audits.values()
-        return next((audit.id for audit in audits if note.id in audit.selected[:1]), None)
+        return next((audit for audit in audits if note.id in audit.selected[:1]), None)
 
     def _step(self, step, name):
         try:
