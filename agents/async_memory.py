@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from mnemolog.actors.config import Config
 from mnemolog.actors.history.positions import Point
+from mnemolog.actors.settings import ConfigSource
 from mnemolog.api.runner import CALLERS_LOOP
 from mnemolog.memory import Memory, StorePath
 
@@ -74,11 +74,11 @@ class AsyncMemory:
         self._memory = memory
 
     @classmethod
-    def open(cls, path: StorePath, config: Config | None = None, **options: Any) -> _Opening[Self]:
+    def open(cls, path: StorePath, config: ConfigSource | None = None, **options: Any) -> _Opening[Self]:
         return _Opening(cls, lambda: Memory.open(path, config, **options))
 
     @classmethod
-    def create(cls, path: StorePath, config: Config | None = None, **options: Any) -> _Opening[Self]:
+    def create(cls, path: StorePath, config: ConfigSource | None = None, **options: Any) -> _Opening[Self]:
         return _Opening(cls, lambda: Memory.create(path, config, **options))
 
     async def __aenter__(self) -> Self:

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from mnemolog.actors import sharing
 from mnemolog.actors.client import Client, Connection, storage_at
-from mnemolog.actors.config import Config
 from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.history.positions import Point
 from mnemolog.actors.requests import upkeep
+from mnemolog.actors.settings import ConfigSource, resolve
 from mnemolog.actors.timer import Timer
 from mnemolog.api.beliefs import BeliefMethods
 from mnemolog.api.episodes import EpisodeMethods
@@ -26,7 +26,6 @@ from mnemolog.api.self_model import SelfModelMethods
 from mnemolog.api.senses import SenseMethods
 from mnemolog.api.store import StoreMethods
 from mnemolog.eventlog import checks
-from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import OpenMode
 
 DEFAULT_SCOPE = "default"
@@ -67,34 +66,38 @@ class Memory(
     def open(
         cls,
         path: StorePath,
-        config: Config | None = None,
+        config: ConfigSource | None = None,
         *,
         scope: str = DEFAULT_SCOPE,
         create: bool = True,
         **options: Any,
     ) -> Self:
-        """Open the store in a folder, making it if there is none. Keywords are `Config`'s fields."""
+        """Open the store in a folder, making it if there is none. Keywords are `Config`'s fields.
+
+        They beat `config`, a `Config` or a TOML file. MNEMOLOG_* variables rank between those two kinds.
+        """
         return cls._connect(
             path, config, scope, "open_or_create" if checks.flag(create, "create") else "open", options
         )
 
     @classmethod
     def create(
-        cls, path: StorePath, config: Config | None = None, *, scope: str = DEFAULT_SCOPE, **options: Any
+        cls,
+        path: StorePath,
+        config: ConfigSource | None = None,
+        *,
+        scope: str = DEFAULT_SCOPE,
+        **options: Any,
     ) -> Self:
         """As `open`, but refuses a store that exists."""
         return cls._connect(path, config, scope, "create", options)
 
     @classmethod
     def _connect(
-        cls, path: StorePath, config: Config | None, scope: str, mode: OpenMode, options: dict[str, Any]
+        cls, path: StorePath, config: ConfigSource | None, scope: str, mode: OpenMode, options: dict[str, Any]
     ) -> Self:
-        if not isinstance(config, Config | None):
-            raise InvalidInputError(
-                f"config must be a Config, not {type(config).__name__}; pass the scope as scope="
-            )
         name = checks.scope_name(scope)
-        connection = Connection(storage_at(path), (config or Config()).changed(**options), mode)
+        connection = Connection(storage_at(path), resolve(config, options), mode)
         return cls(Client(connection, name), owns_connection=True)
 
     def close(self, wait: bool = True) -> None:
