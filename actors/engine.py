@@ -60,7 +60,13 @@ class Engine:
         with self._lock:
             if number not in self._partitions:
                 self._partitions[number] = Partition(
-                    number, self.store, self.config, self.control_log, self.compactor, self.residents, self._notice
+                    number,
+                    self.store,
+                    self.config,
+                    self.control_log,
+                    self.compactor,
+                    self.residents,
+                    self._notice,
                 )
             return self._partitions[number]
 

@@ -78,7 +78,9 @@ class Partition:
         """Charge the scopes that were used to the memory budget. Returns the scopes to evict."""
         with self._lock:
             used, self._used = sorted(self._used), set()
-            return self._residents.used({one: self._scopes[one].nbytes for one in used if one in self._scopes})
+            return self._residents.used(
+                {one: 1024 * (16 + len(self._scopes[one].ledger)) for one in used if one in self._scopes}
+            )
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Callable[[str], Scope]]:
