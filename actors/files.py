@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from mnemolog.eventlog import checks
+from mnemolog.eventlog.checks import path_of as path_of
 from mnemolog.eventlog.errors import InvalidInputError, IoError
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX, LocalStorage
 from mnemolog.eventlog.store import Store
@@ -17,14 +17,6 @@ FilePath = str | os.PathLike[str]
 PRIVATE, PUBLIC = 0o600, 0o666
 
 STAGING_PREFIX = f"{TEMPORARY_PREFIX}copy-"
-
-
-def path_of(path: object, name: str) -> Path:
-    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
-    if not isinstance(text, str) or not text.strip() or "\0" in text or "://" in text:
-        raise InvalidInputError(f"{name} must be a path on a file system, not {path!r:.60}")
-    checks.string(text, name, checks.MAX_NAME_CHARS)
-    return Path(os.path.abspath(os.path.expanduser(text)))
 
 
 def remove_staging(folder: Path) -> None:

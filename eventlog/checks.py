@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -60,6 +62,14 @@ def string(value: object, name: str, limit: int) -> str:
                 f"{name} is not valid Unicode: it has a lone surrogate at position {error.start}"
             ) from None
     return value if type(value) is str else str.__str__(value)
+
+
+def path_of(path: object, name: str) -> Path:
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str) or not text.strip() or "\0" in text or "://" in text:
+        raise InvalidInputError(f"{name} must be a path on a file system, not {path!r:.60}")
+    string(text, name, MAX_NAME_CHARS)
+    return Path(os.path.abspath(os.path.expanduser(text)))
 
 
 def number(value: object, name: str, low: float = -math.inf, high: float = math.inf) -> float:
