@@ -1,0 +1,132 @@
+"""Items: JSON values under a namespace and a key, kept as episodes.
+
+Each put is an episode, and an item's versions share a session that spells its address. So the newest
+living episode of a session is the item, and unlearning the session takes every version.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from mnemolog.actors.requests.episodes import Observe, Stored
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import events
+from mnemolog.projections.columns import Array
+from mnemolog.projections.scope import Scope
+
+SOURCE = "langgraph"
+_START = f"{SOURCE}:"
+
+Namespace = tuple[str, ...]
+ValueTest = Callable[[dict[str, Any]], bool]
+
+
+class Address(NamedTuple):
+    namespace: Namespace
+    key: str
+
+    @property
+    def session(self) -> str:
+        """A namespace's labels are not empty and have no dot, so the first two dots end it."""
+        return f"{_prefix(self.namespace)}.{self.key}"
+
+    @classmethod
+    def of(cls, session: str) -> Address:
+        namespace, _, key = session.removeprefix(_START).partition("..")
+        return cls(tuple(namespace.split(".")), key)
+
+
+class Current(NamedTuple):
+    address: Address
+    episode: int
+    value: dict[str, Any]
+    indexed: bool
+    created_at: int
+    updated_at: int
+
+
+@dataclass(frozen=True, slots=True)
+class Put(Observe):
+    """Each new version supersedes its item's last in the same commit. No two may be of one item."""
+
+    blind: ClassVar[bool] = False
+
+    def decide(self, scope: Scope, transaction: Transaction) -> Stored:
+        stored = Observe.decide(self, scope, transaction)
+        if stored.new:  # or else this is a retry
+            for observation, episode in zip(self.observations, stored.ids, strict=True):
+                if len(rows := _versions(scope, str(observation.event.session))):
+                    transaction.add(events.Superseded(), [int(scope.episodes.ids[rows[-1]]), episode])
+        return stored
+
+
+def metadata(address: Address, value: object, indexed: bool) -> dict[str, Any]:
+    fields = {"namespace": ".".join(address.namespace), "key": address.key, "value": value}
+    return fields if indexed else {**fields, "index": False}
+
+
+def under(prefix: Namespace) -> dict[str, Any]:
+    """A recall filter that passes the items under a prefix, and few others."""
+    start = ".".join(prefix)
+    return {"namespace": {"gte": start, "lt": f"{start}/"} if prefix else {"exists": True}}
+
+
+def get(scope: Scope, now: int, address: Address) -> Current | None:
+    rows = _versions(scope, address.session)
+    return _current(scope, address, int(rows[0]), int(rows[-1])) if len(rows) else None
+
+
+def search(scope: Scope, now: int, prefix: Namespace, test: ValueTest, most: int | None) -> list[Current]:
+    """Grouped by namespace. Namespaces, and the items in each, come in order of their first version."""
+    groups: dict[Namespace, list[tuple[Address, int, int]]] = {}
+    for address, first, last in _items(scope, prefix):
+        groups.setdefault(address.namespace, []).append((address, first, last))
+    found = (_current(scope, *item) for group in groups.values() for item in group)
+    return list(islice((item for item in found if test(item.value)), most))
+
+
+def namespaces(scope: Scope, now: int) -> set[Namespace]:
+    return {address.namespace for address, _, _ in _items(scope, ())}
+
+
+def _prefix(namespace: Namespace) -> str:
+    return _START + "".join(f"{label}." for label in namespace)
+
+
+def _versions(scope: Scope, session: str) -> Array:
+    episodes = scope.episodes
+    return np.flatnonzero(
+        episodes.sessions.equal_to(session) & episodes.sources.equal_to(SOURCE) & episodes.alive
+    )
+
+
+def _items(scope: Scope, prefix: Namespace) -> Iterator[tuple[Address, int, int]]:
+    """Each item under the prefix with its first and its last row, in order of the first."""
+    episodes, start = scope.episodes, _prefix(prefix)
+    sessions = episodes.sessions
+    wanted = np.array([*(name.startswith(start) for name in sessions.distinct), False])
+    rows = np.flatnonzero(wanted[sessions.codes] & episodes.sources.equal_to(SOURCE) & episodes.alive)
+    codes, firsts = np.unique(sessions.codes[rows], return_index=True)
+    lasts = len(rows) - 1 - np.unique(sessions.codes[rows[::-1]], return_index=True)[1]
+    for first, last, code in sorted(
+        zip(rows[firsts].tolist(), rows[lasts].tolist(), codes.tolist(), strict=True)
+    ):
+        yield Address.of(sessions.distinct[code]), first, last
+
+
+def _current(scope: Scope, address: Address, first: int, last: int) -> Current:
+    episodes = scope.episodes
+    fields = episodes.metadata(last)
+    return Current(
+        address,
+        int(episodes.ids[last]),
+        fields.get("value", {}),
+        fields.get("index", True),
+        int(episodes.tx_times[first]),
+        int(episodes.tx_times[last]),
+    )

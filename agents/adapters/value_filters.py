@@ -1,0 +1,73 @@
+"""LangGraph's filters on an item's value. Unlike recall's they nest, and "5" counts as a number."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import InvalidInputError
+
+_Compare = Callable[[Any, Any], Any]
+_EQUALITIES: dict[str, _Compare] = {"$eq": operator.eq, "$ne": operator.ne}
+_ORDERINGS: dict[str, _Compare] = {
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ValueFilter:
+    fields: dict[str, Any]
+
+    @classmethod
+    def of(cls, given: object) -> "ValueFilter":
+        """A wrong filter is refused here, whether or not there are items to try it on."""
+        fields = checks.json_object(given, "the filter") or {}
+        _check(list(fields.values()))
+        return cls(fields)
+
+    def __call__(self, value: Mapping[str, Any]) -> bool:
+        return all(_fits(value.get(name), wanted) for name, wanted in self.fields.items())
+
+
+def _has_operators(wanted: dict[str, Any]) -> bool:
+    return any(name.startswith("$") for name in wanted)
+
+
+def _check(wanted: object) -> None:
+    if isinstance(wanted, dict) and _has_operators(wanted):
+        for name, operand in wanted.items():
+            if name not in _EQUALITIES and name not in _ORDERINGS:
+                known = ", ".join([*_EQUALITIES, *_ORDERINGS])
+                raise InvalidInputError(f"unknown operator {name!r:.60} in the filter; use one of {known}")
+            if name in _ORDERINGS and _number(operand) is None:
+                raise InvalidInputError(f"{name} in the filter needs a number, not {operand!r:.60}")
+    elif isinstance(wanted, dict | list):
+        for part in wanted.values() if isinstance(wanted, dict) else wanted:
+            _check(part)
+
+
+def _fits(value: Any, wanted: Any) -> bool:
+    if isinstance(wanted, list):
+        return isinstance(value, list) and len(value) == len(wanted) and all(map(_fits, value, wanted))
+    if not isinstance(wanted, dict):
+        return bool(value == wanted)
+    if _has_operators(wanted):
+        return all(_holds(value, name, operand) for name, operand in wanted.items())
+    return isinstance(value, dict) and ValueFilter(wanted)(value)
+
+
+def _holds(value: Any, name: str, operand: Any) -> bool:
+    if name in _EQUALITIES:
+        return bool(_EQUALITIES[name](value, operand))
+    return (number := _number(value)) is not None and _ORDERINGS[name](number, _number(operand))
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return None
