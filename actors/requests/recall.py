@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from mnemolog.actors.extraction import triples_in
 from mnemolog.actors.requests.base import Call, Command, Read
@@ -11,6 +11,7 @@ from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import events, times
 from mnemolog.projections.mind import attention
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.recall import Cue, recall
 from mnemolog.projections.search.results import AttentionTrace, Recall
@@ -37,7 +38,7 @@ class _Prepared(NamedTuple):
     cue: Cue
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RecallQuery(Read[Recalled]):
     query: Query
     recall_id: int
@@ -45,18 +46,20 @@ class RecallQuery(Read[Recalled]):
     goals: list[str] | None = None  # if not the scope's own
     keep_trace: bool = True  # or else the caller will, with `KeepTrace`
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RecallQuery, (self.query, self.recall_id, self.pattern, self.goals, self.keep_trace)
+
     def prepare(self, engine: Engine, call: Call) -> _Prepared:
         config, search = engine.config, search_of(self.query)
-        encoder = engine.control_log.current().encoder
+        encoder, own_goals = engine.peek(call, _encoder_and_goals)
         # A store without an encoder has no episodes, and needs no model to say so.
         vector = (lambda: None) if encoder is None else engine.encoding.vector_soon(encoder, search.text)
-        own_goals = engine.peek(call, _goal_descriptions)
-        engine.wait_briefly(call, for_encoding=True)
+        engine.wait_briefly(call, for_encoding=encoder != LEXICAL)
         weight = (
             config.default_goal_bias_weight if search.goal_bias_weight is None else search.goal_bias_weight
         )
         goals = [] if not weight else own_goals if self.goals is None else self.goals
-        read = triples_in(search.cue_text, call.now) if search.cue_text and engine.extracting.is_on else []
+        to_read = search.cue_text if engine.extracting.is_on else None
         limits = (
             config.similarity_threshold_tier_b,
             config.similarity_threshold_tier_c,
@@ -65,7 +68,7 @@ class RecallQuery(Read[Recalled]):
         cue = Cue(
             query=self.query,
             vector=vector,
-            triples=search.extracted_triples or read,
+            triples=lambda: search.extracted_triples or (triples_in(to_read, call.now) if to_read else ()),
             goals=[
                 (goal, None if encoder is None else engine.encoding.vector(encoder, goal)) for goal in goals
             ],
@@ -81,7 +84,7 @@ class RecallQuery(Read[Recalled]):
         if encoder not in (None, scope.encoder):
             raise encoders.mismatch(str(scope.encoder), str(encoder))
         result = recall(scope, cue, call.now)
-        notes = _uses(result, call.now) if engine.config.track_access else []
+        notes = _uses(result, call.now) if result.semantic_atoms and engine.config.track_access else []
         trace, wordings = result.attention_trace, list[int]()
         if trace is not None:
             wordings = attention.wordings(scope.goals, result.active_goals)
@@ -91,9 +94,9 @@ class RecallQuery(Read[Recalled]):
         return Recalled(result, [goal for goal, _ in cue.goals], wordings)
 
 
-def _goal_descriptions(scope: Scope) -> list[str]:
+def _encoder_and_goals(scope: Scope) -> tuple[str | None, list[str]]:
     forest = scope.goals.state
-    return [forest.goals[goal].description for goal in sorted(forest.active)[-_BIASING_GOALS:]]
+    return scope.encoder, [forest.goals[goal].description for goal in sorted(forest.active)[-_BIASING_GOALS:]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import secrets
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
+from itertools import islice
+from typing import Any, Unpack
 
-from mnemolog.actors import sharing
-from mnemolog.actors.requests.recall import GetTrace, KeepTrace, RecallQuery
+from mnemolog.actors.client import Client
+from mnemolog.actors.requests.base import Call
+from mnemolog.actors.requests.recall import GetTrace, KeepTrace, Recalled, RecallQuery
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
-from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.errors import InvalidInputError, MnemologError
+from mnemolog.eventlog.store import partition_of
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.mind.attention import after_merging
 from mnemolog.projections.search.query import Query, QueryFilters, search_of
@@ -43,11 +47,7 @@ class NeurosymbolicQuery:
 class RecallMethods(Handle):
     def recall(self, query: str | Query, k: int | None = None, **options: Unpack[RecallOptions]) -> Recall:
         """The episodes, facts and beliefs that best answer a cue. Keywords override a `Query`'s fields."""
-        for short, name in _SHORT_NAMES.items():
-            if short in options and name in options:
-                raise InvalidInputError(f"{short} and {name} are the same option; give only one")
-        changes = {_SHORT_NAMES.get(name, name): value for name, value in options.items()}
-        return self._recall(as_query(query, k).replace(**changes), None)
+        return self._recall(as_query(query, k, options), None)
 
     def neurosymbolic_query(self, q: NeurosymbolicQuery) -> Recall:
         """The facts that fit the pattern, as `semantic_atoms`, and their evidence, as `matches`."""
@@ -62,21 +62,78 @@ class RecallMethods(Handle):
         return self._client.ask(GetTrace(checks.identifier(recall_id, "recall_id")))
 
     def _recall(self, query: Query, pattern: TriplePattern | None) -> Recall:
-        started, client, search = time.perf_counter(), self._client, search_of(query)
-        search.require_text()
-        now, shared = client.connection.now(), sharing.shared_scopes(client)
-        request = RecallQuery(query, secrets.randbits(52), pattern, keep_trace=not shared)
-        result, goals, wordings = client.ask(request, now)
-        if shared:
-            parts = client.ask_scopes(RecallQuery(query.trace_attention(False), 0, pattern, goals), shared)
-            result = merged(result, [part.recall for part in parts], search.k)
-            if result.attention_trace is not None:
-                trace = after_merging(result.attention_trace, {match.episode_id for match in result.matches})
-                client.ask(KeepTrace(trace, wordings), now)
-                result = replace(result, attention_trace=trace)
-        return replace(result, elapsed_ms=(time.perf_counter() - started) * 1000)
+        (outcome,) = recall_all([(self._client, query)], pattern)
+        if isinstance(outcome, MnemologError):
+            raise outcome
+        return outcome
 
 
-def as_query(query: str | Query, k: int | None) -> Query:
+def recall_all(
+    asked: Sequence[tuple[Client, Query]], pattern: TriplePattern | None = None
+) -> list[Recall | MnemologError]:
+    """Each query's recall, or its error as a value. The clients share a connection.
+
+    The scopes' own calls go in one batch, and those to the scopes shared with them in a second.
+    """
+    if not asked:
+        return []
+    started, connection = time.perf_counter(), asked[0][0].connection
+    now, control = connection.now(), connection.control()
+    outcomes: dict[int, Any] = {}
+    calls, shared = {}, {}
+    for index, (client, query) in enumerate(asked):
+        try:
+            (search := search_of(query)).require_text()
+            if client.space is None and (scopes := control.shared_with(client.scope_id)):
+                shared[index] = scopes
+            recall_id = secrets.randbits(52) if search.trace_attention else 0
+            calls[index] = client.call(RecallQuery(query, recall_id, pattern, None, index not in shared), now)
+        except MnemologError as error:
+            outcomes[index] = error
+    outcomes.update(zip(calls, connection.send(list(calls.values())), strict=True))
+
+    shared = {index: scopes for index, scopes in shared.items() if isinstance(outcomes[index], Recalled)}
+    further = []
+    for index, scopes in shared.items():
+        request = RecallQuery(asked[index][1].trace_attention(False), 0, pattern, outcomes[index].goals)
+        further += [Call(request, partition_of(scope), scope, None, now) for scope in scopes]
+    parts = iter(connection.send(further) if further else ())
+    for index, scopes in shared.items():
+        outcomes[index] = _with_shared(*asked[index], outcomes[index], list(islice(parts, len(scopes))), now)
+
+    elapsed_ms = (time.perf_counter() - started) * 1000
+    return [_finished(outcomes[index], elapsed_ms) for index in range(len(asked))]
+
+
+def _with_shared(
+    client: Client, query: Query, own: Recalled, parts: list[Any], now: int
+) -> Recalled | MnemologError:
+    if error := next((part for part in parts if isinstance(part, MnemologError)), None):
+        return error
+    result = merged(own.recall, [part.recall for part in parts], search_of(query).k)
+    if result.attention_trace is not None:
+        trace = after_merging(result.attention_trace, {match.episode_id for match in result.matches})
+        try:
+            client.ask(KeepTrace(trace, own.wordings), now)
+        except MnemologError as failure:
+            return failure
+        result = replace(result, attention_trace=trace)
+    return own._replace(recall=result)
+
+
+def _finished(outcome: Recalled | MnemologError, elapsed_ms: float) -> Recall | MnemologError:
+    if isinstance(outcome, MnemologError):
+        return outcome
+    object.__setattr__(outcome.recall, "elapsed_ms", elapsed_ms)  # nobody else has seen it yet
+    return outcome.recall
+
+
+def as_query(query: str | Query, k: int | None, options: Mapping[str, Any] | None = None) -> Query:
+    """From `recall`'s arguments."""
+    changes = {} if k is None else {"k": k}
+    for name, value in (options or {}).items():
+        if (long_name := _SHORT_NAMES.get(name)) and options and long_name in options:
+            raise InvalidInputError(f"{name} and {long_name} are the same option; give only one")
+        changes[long_name or name] = value
     asked = query if isinstance(query, Query) else Query.cue(query)
-    return asked if k is None else asked.k(k)
+    return asked.replace(**changes) if changes else asked

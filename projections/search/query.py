@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
@@ -44,8 +43,7 @@ class QueryFilters(TypedDict, total=False):
     recency_window: timedelta | None
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
+class Search(NamedTuple):
     """A query's checked values."""
 
     cue_text: str | None = None
@@ -66,12 +64,17 @@ class Search:
     @property
     def text(self) -> str:
         """Everything that the query puts into words."""
+        if self.entity_name is None and not self.extracted_triples:
+            return self.cue_text or ""
         stated = (in_words(t.subject, t.predicate, t.object) for t in self.extracted_triples)
         return " ".join(filter(None, [self.entity_name, self.cue_text, *stated]))
 
     def require_text(self) -> None:
         if not self.text:
             raise InvalidInputError("the query is empty: give it a cue, an entity or triples")
+
+
+_DEFAULTS = Search()._asdict()
 
 
 def _window(value: object, name: str) -> timedelta | None:
@@ -203,6 +206,12 @@ class Query:
     def __hash__(self) -> int:
         return hash(self._search.text)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        changed = {
+            name: value for name, value in self._search._asdict().items() if value is not _DEFAULTS[name]
+        }
+        return _restored, (changed,)
+
     def __repr__(self) -> str:
         default = Search()
         given = (name for name in _CHECKS if getattr(self._search, name) != getattr(default, name))
@@ -214,6 +223,12 @@ class Query:
         return setting
 
 
+def _restored(checked: dict[str, Any]) -> Query:
+    query = object.__new__(Query)
+    query._search = Search(**checked)
+    return query
+
+
 def search_of(query: Query) -> Search:
     return query._search
 
@@ -222,7 +237,7 @@ def _changed(search: Search, options: Mapping[str, Any]) -> Search:
     for name in options:
         if name not in _CHECKS:
             raise InvalidInputError(f"unknown query option {name!r}; the options are {', '.join(_CHECKS)}")
-    return replace(search, **{name: _CHECKS[name](value, name) for name, value in options.items()})
+    return search._replace(**{name: _CHECKS[name](value, name) for name, value in options.items()})
 
 
 def to_json(query: Query) -> dict[str, Any]:

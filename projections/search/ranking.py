@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import ABSENT, Array, Mask, positions, present
+from mnemolog.projections.columns import Array, Mask, present
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.scope import Scope
@@ -40,7 +40,7 @@ class Ranking(NamedTuple):
 
     rows: Array
     scores: Array
-    cosines: Array
+    cosines: Array  # NaN where the episode is not encoded yet
     coverage: Array
     unit: float  # the best score before any bonus; bonuses are shares of it
 
@@ -54,24 +54,22 @@ def rank(
     """
     index = scope.index
     keywords, lengths = index.keywords.score(cue_terms, allowed), index.keywords.lengths
-    rows = sampled = population = np.flatnonzero(allowed)
+    rows = sampled = population = allowed.nonzero()[0]
     if len(population) > max(SCORE_ALL_UP_TO, 4 * k):
         rows = _shortlist(scope, cue(), keywords.bm25, allowed, max(_SHORTLIST, 2 * k), also)
-        sampled = population[:: len(population) // _SAMPLE]
-    by_words = _standardised(
-        keywords.bm25[rows], lengths[rows], keywords.bm25[population], lengths[population], _PRIOR_BM25_SPREAD
-    )
-    around = positions(rows, index.threads.around(rows, allowed, _REACH))
-    _, threads = np.unique(index.threads.of_row[rows], return_inverse=True)
-    named = np.isin(scope.episodes.speakers.codes[rows], index.speakers_named(cue_terms))
+        sampled = population[:: len(population) // _SAMPLE].copy()
+    bm25 = keywords.bm25[rows]
+    by_words = _standardised(bm25, rows, keywords.bm25[population], population, lengths, _PRIOR_BM25_SPREAD)
+    around = index.threads.around(rows, allowed, _REACH)
+    named = np.array(index.speakers_named(cue_terms), np.int64)
 
-    cosines = scope.gists.cosines(cue(), rows)
-    sample = cosines if sampled is rows else scope.gists.cosines(cue(), sampled)
-    by_gist = _standardised(cosines, lengths[rows], sample, lengths[sampled], _PRIOR_COSINE_SPREAD)
-    scores = _GIST_SHARE * by_gist + (1 - _GIST_SHARE) * by_words
-    unit = max(float(scores.max()), 0.0)
-    scores = _with_context(scores, around, threads, _NEIGHBOUR_PULL) + _SPEAKER_BONUS * unit * named
-    return Ranking(rows, scores, np.where(np.isnan(cosines), 0, cosines), keywords.coverage[rows], unit)
+    signature = cue()
+    cosines = scope.gists.cosines(signature, rows)
+    sample = cosines if sampled is rows else scope.gists.cosines(signature, sampled)
+    by_gist = _standardised(cosines, rows, sample, sampled, lengths, _PRIOR_COSINE_SPREAD)
+    speakers = scope.episodes.speakers.codes
+    scores, unit = _fused(by_gist, by_words, rows, around, index.threads.of_row, speakers, named)
+    return Ranking(rows, scores, cosines, keywords.coverage[rows], unit)
 
 
 def _shortlist(scope: Scope, cue: Words, bm25: Array, allowed: Mask, size: int, also: Array) -> Array:
@@ -86,45 +84,56 @@ def _shortlist(scope: Scope, cue: Words, bm25: Array, allowed: Mask, size: int, 
     return present(np.union1d(seeds, scope.index.threads.around(seeds, allowed, _REACH)))
 
 
+@kernel
 def _standardised(
-    values: Array, lengths: Array, sample: Array, sample_lengths: Array, prior_spread: float
+    values: Array, rows: Array, sample: Array, sampled: Array, lengths: Array, prior_spread: float
 ) -> Array:
     """Z-scores against the sample's texts of like length. NaN, for not encoded yet, counts as average.
 
     A long text has more chances to resemble any cue, so what length alone explains is taken off.
     """
-    known = ~np.isnan(sample)
-    sample, sizes = sample[known].astype(np.float64), np.log1p(sample_lengths[known], dtype=np.float64)
-    if not (count := len(sample)):
-        return np.zeros(len(values))
-    mean, mean_size = sample.sum() / count, sizes.sum() / count
-    sample, sizes = sample - mean, sizes - mean_size
+    count, mean, mean_size, squares, size_squares, products = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for index in range(len(sample)):
+        if not np.isnan(sample[index]):
+            value, size = np.float64(sample[index]), np.log1p(np.float64(lengths[sampled[index]]))
+            count += 1
+            step, size_step = value - mean, size - mean_size
+            mean, mean_size = mean + step / count, mean_size + size_step / count
+            squares += step * (value - mean)
+            size_squares += size_step * (size - mean_size)
+            products += step * (size - mean_size)
     # Where lengths hardly differ, or rows are few, a slope would only describe the true matches.
-    damping = (_PRIOR_ROWS + count) * _PRIOR_SIZE_VARIANCE + _PRIOR_ROWS
-    slope = max(float((sample * sizes).sum()), 0) / (np.square(sizes).sum() + damping)
-    variance = (np.square(sample - slope * sizes).sum() + _PRIOR_ROWS * prior_spread**2) / (
-        count + _PRIOR_ROWS
-    )
-    scores: Array = (values - mean - slope * (np.log1p(lengths, dtype=np.float64) - mean_size)) / np.sqrt(
-        variance
-    )
-    scores[np.isnan(scores)] = 0
+    slope = max(products, 0.0) / (size_squares + (_PRIOR_ROWS + count) * _PRIOR_SIZE_VARIANCE + _PRIOR_ROWS)
+    residue = squares - 2 * slope * products + slope**2 * size_squares
+    spread = np.sqrt((residue + _PRIOR_ROWS * prior_spread**2) / (count + _PRIOR_ROWS))
+    scores = np.zeros(len(values))
+    for index in range(len(values)):
+        if count and not np.isnan(values[index]):
+            size = np.log1p(np.float64(lengths[rows[index]]))
+            scores[index] = (values[index] - mean - slope * (size - mean_size)) / spread
     return scores
 
 
 @kernel
-def _with_context(scores: Array, around: Array, threads: Array, pulls: Array) -> Array:
-    best = np.full(len(scores), -np.inf)
-    for row in range(len(scores)):
-        best[threads[row]] = max(best[threads[row]], scores[row])
-    pulled = np.empty(len(scores))
-    for row in range(len(scores)):
+def _fused(
+    by_gist: Array, by_words: Array, rows: Array, around: Array, threads: Array, speakers: Array, named: Array
+) -> tuple[Array, float]:
+    scores = _GIST_SHARE * by_gist + (1 - _GIST_SHARE) * by_words
+    unit = max(scores.max(), 0.0)
+    best = {threads[rows[0]]: scores[0]}
+    for index in range(len(rows)):
+        thread = threads[rows[index]]
+        best[thread] = max(best[thread], scores[index]) if thread in best else scores[index]
+    pulled = np.empty(len(rows))
+    for index in range(len(rows)):
         lift = 0.0
         for side in range(2):
-            for step in range(pulls.shape[1]):
-                other = around[row, side, step]
-                if other != ABSENT:
-                    lift = max(lift, pulls[side, step] * (scores[other] - max(scores[row], 0.0)))
-        lifted = scores[row] + lift
-        pulled[row] = lifted + _CONVERSATION_PULL * (best[threads[row]] - lifted)
-    return pulled
+            for step in range(_REACH):
+                other = np.searchsorted(rows, around[index, side, step])
+                if other < len(rows) and rows[other] == around[index, side, step]:
+                    lift = max(lift, _NEIGHBOUR_PULL[side, step] * (scores[other] - max(scores[index], 0.0)))
+        lifted = scores[index] + lift
+        pulled[index] = lifted + _CONVERSATION_PULL * (best[threads[rows[index]]] - lifted)
+        if speakers[rows[index]] in named:
+            pulled[index] += _SPEAKER_BONUS * unit
+    return pulled, unit

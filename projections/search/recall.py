@@ -1,6 +1,5 @@
 """Answering a query from one scope: filter, find the knowledge that bears on it, rank the episodes."""
 
-import functools
 import heapq
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -31,7 +30,7 @@ class Cue(NamedTuple):
 
     query: Query
     vector: Callable[[], Array | None]  # waits for its int8 embedding; None where signatures are lexical
-    triples: Sequence[Triple]  # its own, or else those read from its text
+    triples: Callable[[], Sequence[Triple]]  # its own, or else those read from its text
     goals: Sequence[tuple[str, Array | None]]  # the descriptions that bias it, with their embeddings
     goal_weight: float
     thresholds: Thresholds
@@ -42,23 +41,24 @@ class Cue(NamedTuple):
 def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     search = search_of(cue.query)
     cue_terms = telling_terms(search.text)
-    selection = Selection.of(scope, search, now)
-    if cue.pattern is None:
-        names = _with_aliases(scope, cue_terms)
-        leads = scope.fact_index.leads(names, cue.triples, selection.known, cue.thresholds.similarity)
-        hits = semantics.fact_hits(selection, leads, names, exhaustive=False)
-        links = Links.of(selection, semantics.linked(hits))
-    else:
+    selection, hits = Selection(scope, search, now), []
+    if cue.pattern is not None:
         hits = semantics.fact_hits(selection, _fitting(scope, cue.pattern), cue_terms, exhaustive=True)
         hits = [hit for hit in hits if hit.current or search.include_superseded]
         links = Links.of(selection, hits)
-        selection = selection._replace(allowed=np.isin(np.arange(len(scope.episodes)), links.rows))
+        selection.allowed = np.isin(np.arange(len(scope.episodes)), links.rows)
+    else:
+        if len(scope.facts):
+            names = _with_aliases(scope, cue_terms)
+            leads = scope.fact_index.leads(names, cue.triples(), selection.known, cue.thresholds.similarity)
+            hits = semantics.fact_hits(selection, leads, names, exhaustive=False)
+        links = Links.of(selection, semantics.linked(hits))
 
     verdicts, considered = None, int(np.count_nonzero(selection.allowed))
     if considered:
         ranking = rank(
             scope,
-            functools.cache(lambda: scope.signatures(cue_terms, cue.vector())[0]),
+            lambda: scope.signatures(cue_terms, cue.vector())[0],
             cue_terms,
             selection.allowed,
             search.k,

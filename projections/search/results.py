@@ -1,16 +1,37 @@
 """What a recall returns."""
 
-from dataclasses import dataclass, field
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
+from typing import Any
 
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.mind.belief_types import Belief
 from mnemolog.projections.records import Fact, Modality, Provenance, Visibility
 from mnemolog.projections.search.query import Query, Tier
 
+_TIERS = list(Tier)
+
+
+class _Result:
+    """Pickled as its constructor's arguments, which is several times as fast as a dataclass's own way."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        result: Any = type(self)
+        return result, _values_of(result)(self)
+
+
+@functools.cache
+def _values_of(result: Any) -> Callable[[Any], tuple[Any, ...]]:
+    return operator.attrgetter(*(part.name for part in fields(result)))
+
 
 @dataclass(frozen=True, slots=True)
-class RecallMatch:
+class RecallMatch(_Result):
     episode_id: int
     text: str
     confidence: float
@@ -28,7 +49,7 @@ class RecallMatch:
 
 
 @dataclass(frozen=True, slots=True)
-class SemanticMatch:
+class SemanticMatch(_Result):
     atom_id: int
     atom: Fact
     confidence: float
@@ -64,7 +85,7 @@ class AttentionTrace:
 
 
 @dataclass(frozen=True, slots=True)
-class Recall:
+class Recall(_Result):
     matches: list[RecallMatch]
     semantic_atoms: list[SemanticMatch]
     tier_used: Tier  # the surest tier among the matches
@@ -76,4 +97,4 @@ class Recall:
 
 
 def surest_tier(matches: list[RecallMatch]) -> Tier:
-    return min((match.tier for match in matches), key=list(Tier).index, default=Tier.NearestNeighbor)
+    return min((match.tier for match in matches), key=_TIERS.index, default=Tier.NearestNeighbor)

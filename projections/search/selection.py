@@ -1,7 +1,6 @@
 """A query's filters: which episodes it may rank, and which facts and beliefs it may see."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from mnemolog.projections.columns import Array, Mask, positions, present
 from mnemolog.projections.scope import Scope
@@ -9,16 +8,10 @@ from mnemolog.projections.search.query import Search
 from mnemolog.projections.semantic.facts import Known
 
 
-class Selection(NamedTuple):
-    scope: Scope
-    search: Search
-    valid_time: int
-    known: Known
-    filtered: Mask  # by session and metadata
-    allowed: Mask  # and by time
+class Selection:
+    __slots__ = ("_known", "allowed", "filtered", "scope", "search", "valid_time")
 
-    @classmethod
-    def of(cls, scope: Scope, search: Search, now: int) -> "Selection":
+    def __init__(self, scope: Scope, search: Search, now: int) -> None:
         episodes = scope.episodes
         valid_time = now if search.valid_as_of is None else search.valid_as_of
         filtered = episodes.visible_in(search.session_id)
@@ -31,9 +24,16 @@ class Selection(NamedTuple):
             allowed &= episodes.valid_starts <= search.valid_as_of
         if not search.include_superseded:
             scope.supersessions.exclude_ended(allowed, valid_time, search.transaction_as_of)
-        return cls(
-            scope, search, valid_time, scope.facts.known_at(search.transaction_as_of), filtered, allowed
-        )
+        self.scope, self.search, self.valid_time = scope, search, valid_time
+        self.filtered: Mask = filtered  # by session and metadata
+        self.allowed: Mask = allowed  # and by time
+        self._known: Known | None = None
+
+    @property
+    def known(self) -> Known:
+        if self._known is None:
+            self._known = self.scope.facts.known_at(self.search.transaction_as_of)
+        return self._known
 
     def rows(self, episodes: Iterable[int]) -> Array:
         return present(positions(self.scope.episodes.ids, list(episodes)))

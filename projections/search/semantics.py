@@ -111,6 +111,8 @@ def linked(hits: list[FactHit]) -> list[FactHit]:
 def semantic_matches(
     selection: Selection, hits: list[FactHit], now: int, established_only: bool
 ) -> list[SemanticMatch]:
+    if not hits:
+        return []
     search, consolidation = selection.search, selection.scope.consolidation
     build = consolidation.established if established_only else consolidation.fact
 

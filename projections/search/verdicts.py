@@ -1,6 +1,7 @@
 """From the fused ranking to a verdict on each candidate: bonuses, order, confidence and tier."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array, Mask, positions
 from mnemolog.projections.hdc.bits import Words
+from mnemolog.projections.jit import kernel
 from mnemolog.projections.records import Visibility
 from mnemolog.projections.search import repeats
 from mnemolog.projections.search.query import Tier
@@ -56,6 +58,8 @@ class Links(NamedTuple):
 
     @classmethod
     def of(cls, selection: Selection, hits: list[FactHit]) -> "Links":
+        if not hits:
+            return _NO_LINKS
         best: dict[int, FactHit] = {}
         assertions = selection.scope.facts.assertions
         for hit in sorted(hits, key=lambda hit: (hit.current, hit.relevance)):
@@ -68,15 +72,21 @@ class Links(NamedTuple):
         )
 
 
+_NO_LINKS = Links(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64))
+
+
+@kernel
 def likeness(cosines: Array, coverage: Array) -> Array:
     """One figure from meaning and words together: about 0 for unrelated texts, 1 for identical ones."""
-    by_gist = np.clip((cosines - _CHANCE_COSINE) / (1 - _CHANCE_COSINE), 0, 1)
-    combined: Array = 1 - (1 - by_gist) * (1 - _KEYWORD_TRUST * np.clip(coverage, 0, 1))
+    combined = np.empty(len(cosines))
+    for index, cosine in enumerate(cosines):
+        by_gist = (cosine - _CHANCE_COSINE) / (1 - _CHANCE_COSINE) if cosine > _CHANCE_COSINE else 0.0
+        combined[index] = 1 - (1 - by_gist) * (1 - _KEYWORD_TRUST * min(max(coverage[index], 0.0), 1.0))
     return combined
 
 
 class Verdicts:
-    """Parallel arrays over the ranking's candidates."""
+    """Parallel arrays over the ranking's candidates. A bonus that the query has no use for costs nothing."""
 
     def __init__(
         self,
@@ -89,33 +99,58 @@ class Verdicts:
     ) -> None:
         self._selection, self._ranking = selection, ranking
         search, rows = selection.search, ranking.rows
-        linked = positions(rows, links.rows)
-        relevance, self._tiers = np.zeros(len(rows)), np.full(len(rows), _GIST)
-        relevance[linked], self._tiers[linked] = links.relevance, links.tiers
-        direct = likeness(ranking.cosines, np.maximum(ranking.coverage, relevance))
-        named, self._recency = self._names_entity(), self._closeness_in_time()
-        # A goal reorders what answers the cue. It never brings in what doesn't.
-        self._goal_bias = goal_weight * self._affinity(goals) * direct / max(direct.max(), 1e-9)
-        bonus = (
-            _FACT_BONUS * relevance
-            + _ENTITY_BONUS * named
-            + _RECENCY_BONUS * self._recency
-            + _GOAL_BONUS * self._goal_bias
-        )
-        scores = ranking.scores + max(ranking.unit, 1.0) * bonus
-        by_score = np.lexsort((-rows, -scores))  # the newer of two equals first
+        scores, coverage, unit = ranking.scores, ranking.coverage, max(ranking.unit, 1.0)
+        self._recency = self._goal_bias = np.zeros(len(rows))
+        self._tiers, named = np.empty(len(rows), np.int64), np.zeros(len(rows), np.bool_)
+        self._tiers.fill(_GIST)
+        if len(links.rows):
+            linked, relevance = positions(rows, links.rows), np.zeros(len(rows))
+            relevance[linked], self._tiers[linked] = links.relevance, links.tiers
+            scores, coverage = scores + unit * _FACT_BONUS * relevance, np.maximum(coverage, relevance)
+        direct = likeness(ranking.cosines, coverage)
+        if search.entity_name is not None:
+            named = self._names_entity(search.entity_name)
+            scores = scores + unit * _ENTITY_BONUS * named
+        if search.recency_window is not None:
+            self._recency = self._closeness_in_time(search.recency_window)
+            scores = scores + unit * _RECENCY_BONUS * self._recency
+        if goals:
+            # A goal reorders what answers the cue. It never brings in what doesn't.
+            self._goal_bias = goal_weight * self._affinity(goals) * direct / max(direct.max(), 1e-9)
+            scores = scores + unit * _GOAL_BONUS * self._goal_bias
+        by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
         self._order = repeats.spread(selection, rows, by_score, direct)
-        self._scores = np.empty(len(rows))
-        self._scores[self._order] = scores[by_score]
-        self._confidences = _confidences(direct, self._scores, self._order)
-        self._tiers[(self._confidences < limits.gist) & (self._tiers != _SIMILARITY)] = _NEAREST
-        self._tiers[named] = _EXACT
-        self._sure_enough = self._confidences >= max(search.min_confidence, limits.nearest)
-        self._passing: Mask = self._sure_enough & (self._tiers <= _TIERS.index(search.tier_floor))
-        self._kept: list[int] = self._order[self._passing[self._order]][: search.k].tolist()
+        self._scores, self._confidences = _confidences(direct, scores, by_score, self._order)
+        self._least_confidence = max(search.min_confidence, limits.nearest)
+        self._floor = _TIERS.index(search.tier_floor)
+        bounds = limits.gist, self._least_confidence, self._floor, search.k
+        self._kept: list[int] = _kept(self._order, self._confidences, self._tiers, named, *bounds).tolist()
 
     def matches(self) -> list[RecallMatch]:
-        return [self._match(index) for index in self._kept]
+        scope, rows = self._selection.scope, self._ranking.rows
+        episodes, space = scope.episodes, scope.space
+        ids, starts, session_only = episodes.ids, episodes.valid_starts, episodes.session_only
+        shared, team = space and Visibility(space), scope.name if space == Visibility.Team else None
+        matches = []
+        for index in self._kept:
+            row, tier, bias = rows.item(index), self._tiers.item(index), self._goal_bias.item(index)
+            match = RecallMatch(
+                episode_id=ids.item(row),
+                text=episodes.texts[row],
+                confidence=self._confidences.item(index),
+                tier=_TIERS[tier],
+                low_confidence=tier == _NEAREST,
+                provenance=episodes.provenance(row),
+                speaker=episodes.speakers[row],
+                t_valid_start=times.to_datetime(starts.item(row)),
+                score=self._scores.item(index),
+                goal_biased=bias > 0,
+                goal_bias=bias,
+                visibility=shared or (Visibility.Session if session_only[row] else Visibility.Private),
+                team=team,
+            )
+            matches.append(match)
+        return matches
 
     def trace(self) -> list[AttentionCandidate]:
         ids, kept = self._selection.scope.episodes.ids, set(self._kept)
@@ -123,7 +158,7 @@ class Verdicts:
         return [
             AttentionCandidate(
                 episode_id=int(ids[self._ranking.rows[index]]),
-                similarity=float(self._ranking.cosines[index]),
+                similarity=float(np.nan_to_num(self._ranking.cosines[index])),
                 goal_bias=float(self._goal_bias[index]),
                 recency_boost=float(self._recency[index]),
                 final_confidence=float(self._confidences[index]),
@@ -133,30 +168,10 @@ class Verdicts:
             for index in self._order[shown].tolist()
         ]
 
-    def _match(self, index: int) -> RecallMatch:
-        scope, row = self._selection.scope, int(self._ranking.rows[index])
-        episodes = scope.episodes
-        own = Visibility.Session if episodes.session_only[row] else Visibility.Private
-        return RecallMatch(
-            episode_id=int(episodes.ids[row]),
-            text=episodes.texts[row],
-            confidence=float(self._confidences[index]),
-            tier=_TIERS[self._tiers[index]],
-            low_confidence=bool(self._tiers[index] == _NEAREST),
-            provenance=episodes.provenance(row),
-            speaker=episodes.speakers[row],
-            t_valid_start=times.to_datetime(episodes.valid_starts[row]),
-            score=float(self._scores[index]),
-            goal_biased=bool(self._goal_bias[index] > 0),
-            goal_bias=float(self._goal_bias[index]),
-            visibility=own if scope.space is None else Visibility(scope.space),
-            team=scope.name if scope.space == Visibility.Team else None,
-        )
-
     def _rejection(self, index: int) -> str:
-        if self._passing[index]:
-            return "beyond k"
-        return "below tier_floor" if self._sure_enough[index] else "below min_confidence"
+        if self._confidences[index] < self._least_confidence:
+            return "below min_confidence"
+        return "beyond k" if self._tiers[index] <= self._floor else "below tier_floor"
 
     def _coverage(self, terms: list[int]) -> Array:
         selection = self._selection
@@ -165,10 +180,10 @@ class Verdicts:
         ]
         return coverage
 
-    def _names_entity(self) -> Mask:
-        name, concepts = self._selection.search.entity_name, self._selection.scope.concepts
+    def _names_entity(self, name: str) -> Mask:
+        concepts = self._selection.scope.concepts
         named = np.zeros(len(self._ranking.rows), np.bool_)
-        for alias in [] if name is None else concepts.names_of(concepts.key_of(name)):
+        for alias in concepts.names_of(concepts.key_of(name)):
             named |= self._coverage(telling_terms(alias)) > 0.999
         return named
 
@@ -176,31 +191,45 @@ class Verdicts:
         gists, rows = self._selection.scope.gists, self._ranking.rows
         affinity = np.zeros(len(rows))
         for terms, signature in goals:
-            affinity = np.maximum(
-                affinity, likeness(np.nan_to_num(gists.cosines(signature, rows)), self._coverage(terms))
-            )
+            affinity = np.maximum(affinity, likeness(gists.cosines(signature, rows), self._coverage(terms)))
         return np.where(affinity >= _MIN_GOAL_AFFINITY, affinity, 0)
 
-    def _closeness_in_time(self) -> Array:
+    def _closeness_in_time(self, window: timedelta) -> Array:
         """1 for an episode of this moment, falling to 0 at the edge of the query's window."""
         selection, rows = self._selection, self._ranking.rows
-        if selection.search.recency_window is None:
-            return np.zeros(len(rows))
         age = np.abs(selection.valid_time - selection.scope.episodes.valid_starts[rows])
-        closeness: Array = np.maximum(
-            1 - age / float(times.duration_micros(selection.search.recency_window)), 0
-        )
+        closeness: Array = np.maximum(1 - age / float(times.duration_micros(window)), 0)
         return closeness
 
 
-def _confidences(direct: Array, scores: Array, order: Array) -> Array:
-    """Confidence that falls with rank.
+@kernel
+def _confidences(direct: Array, scores: Array, by_score: Array, order: Array) -> tuple[Array, Array]:
+    """Scores and confidences that fall along `order`.
 
     The best match is as sure as the direct evidence for any of the first three. The others get their
     share of that by score, or their own direct evidence if it is more, but never more than the one above.
     """
-    best = scores[order[0]]
-    shares = np.clip(scores / best, 0, 1) if best > 0 else np.zeros(len(scores))
-    confidences = np.empty(len(scores))
-    confidences[order] = np.minimum.accumulate(np.maximum(direct[order[:3]].max() * shares, direct)[order])
-    return confidences
+    placed, confidences = np.empty(len(scores)), np.empty(len(scores))
+    best, surest, above = scores[by_score[0]], direct[order[:3]].max(), 1.0
+    for place, index in enumerate(order):
+        placed[index] = scores[by_score[place]]
+        share = max(placed[index] / best, 0.0) if best > 0 else 0.0
+        confidences[index] = above = min(above, max(surest * share, direct[index]))
+    return placed, confidences
+
+
+@kernel
+def _kept(
+    order: Array, confidences: Array, tiers: Array, named: Mask, gist: float, least: float, floor: int, k: int
+) -> Array:
+    """The first `k` that pass the query's floors. Settles `tiers` on the way."""
+    kept, count = np.empty(min(k, len(order)), np.int64), 0
+    for index in order:
+        if named[index]:
+            tiers[index] = _EXACT
+        elif confidences[index] < gist and tiers[index] != _SIMILARITY:
+            tiers[index] = _NEAREST
+        if count < len(kept) and confidences[index] >= least and tiers[index] <= floor:
+            kept[count] = index
+            count += 1
+    return kept[:count]
