@@ -27,6 +27,7 @@ class Config(BaseModel):
 
     runtime: Literal["local", "ray"] = "local"
     encoder: Any = None
+    reranker: Any = None
     extractor: Any = "rules"
     llm: LlmProvider | None = None
     background: StrictBool = True
