@@ -11,6 +11,9 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.triples import NEGATION, Triple, Value, predicate_key, triples_signature
 
+DEFAULT_IMPORTANCE = 0.5
+_MAX_TAGS = 1024
+
 
 class Modality(StrEnum):
     Text = "text"
@@ -50,6 +53,19 @@ def provenance_fields(provenance: object) -> dict[str, Any]:
     }
 
 
+def checked_tags(tags: object, name: str) -> tuple[str, ...]:
+    """Distinct, in the order given; None is none."""
+    given = [] if tags is None else checks.items(tags, name)
+    if len(given) > _MAX_TAGS:
+        raise InvalidInputError(f"{name} has {len(given):,} items; the limit is {_MAX_TAGS:,}")
+    return tuple(dict.fromkeys(checks.label(tag, f"an item of {name}") for tag in given))
+
+
+def checked_relation(relation: object, name: str) -> str:
+    """The type of a link. SOLVES and solves are one."""
+    return checks.label(relation, name).strip().lower()
+
+
 class TimeRange(NamedTuple):
     start: datetime
     end: datetime | None  # None while it lasts
@@ -75,6 +91,11 @@ class Episode:
     concepts: list[str]  # those that its text names
     dates: list[datetime]  # the days that its text refers to
     tombstoned_at: None = None  # an unlearned episode is never returned
+    importance: float = DEFAULT_IMPORTANCE
+    tags: list[str] = field(default_factory=list)
+    outcome: float | None = None  # a moving average that starts at 0.5, in which the latest weighs 0.3
+    uses: int = 0
+    last_used: datetime | None = None
 
     @property
     def valid_time(self) -> TimeRange:

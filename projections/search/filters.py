@@ -3,14 +3,13 @@
 import json
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.projections.columns import Column, Labels, Mask
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.columns import ABSENT, Column, Mask
 
 _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "gt": operator.gt,
@@ -72,19 +71,33 @@ def _whole_numbers(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+class MetadataRows(Protocol):
+    def __len__(self) -> int: ...
+
+    def metadata(self, row: int) -> dict[str, Any]: ...
+
+
 class _KeyColumn:
     """One metadata key over all episodes. A condition is tested once for each distinct value."""
 
     def __init__(self) -> None:
-        self.labels: Labels[str] = Labels()
+        self.codes = Column(np.int32)
+        self._code_of: dict[str, int] = {}
         self._values: list[Any] = []
         self._numbers = Column(np.float64)  # NaN where the value is no number
 
-    def catch_up(self, episodes: Episodes, key: str) -> None:
-        metadata = map(episodes.metadata, range(len(self.labels), len(episodes)))
-        self.labels.extend(_identity(fields[key]) if key in fields else None for fields in metadata)
-        added = [json.loads(identity) for identity in self.labels.distinct[len(self._values) :]]
-        self._values += added
+    def code(self, metadata: dict[str, Any], key: str) -> int:
+        if key not in metadata:
+            return ABSENT
+        code = self._code_of.setdefault(_identity(metadata[key]), len(self._values))
+        if code == len(self._values):
+            self._values.append(metadata[key])
+        return code
+
+    def catch_up(self, episodes: MetadataRows, key: str) -> None:
+        rows = range(len(self.codes), len(episodes))
+        self.codes.extend([self.code(episodes.metadata(row), key) for row in rows])
+        added = self._values[len(self._numbers) :]
         self._numbers.extend([float(value) if _is_number(value) else np.nan for value in added])
 
     def matching(self, name: str, operand: Any) -> Mask:
@@ -97,11 +110,13 @@ class _KeyColumn:
         elif name in _ORDERINGS:
             passing[:-1] = self._ordered(_ORDERINGS[name], operand)
         else:
-            codes = (self.labels.code(_identity(value)) for value in (operand if "in" in name else [operand]))
+            codes = (
+                self._code_of.get(_identity(value)) for value in (operand if "in" in name else [operand])
+            )
             passing[[code for code in codes if code is not None]] = True
             if name in ("ne", "nin"):
                 passing = ~passing
-        return passing[self.labels.codes]
+        return passing[self.codes.values]
 
     def _ordered(self, compare: Callable[[Any, Any], Any], bound: str | float) -> Mask:
         if isinstance(bound, str):
@@ -125,9 +140,15 @@ class MetadataIndex:
 
     __slots__ = ("_columns", "_episodes")
 
-    def __init__(self, episodes: Episodes) -> None:
+    def __init__(self, episodes: MetadataRows) -> None:
         self._episodes = episodes
         self._columns: dict[str, _KeyColumn] = {}
+
+    def refresh(self, row: int) -> None:
+        """Read a row again, whose metadata has changed."""
+        for key, column in self._columns.items():
+            if row < len(column.codes):
+                column.codes.values[row] = column.code(self._episodes.metadata(row), key)
 
     def matching(self, condition: Condition) -> Mask:
         column = self._columns.pop(condition.key, None)

@@ -1,0 +1,25 @@
+"""Holding a write's metadata to its scope's schema."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog.errors import SchemaValidationError, SchemaWarning
+
+
+def schema_warnings(transaction: Transaction, metadata: Iterable[Mapping[str, Any] | None]) -> list[str]:
+    """What does not fit, each problem once. Under `strict_metadata` it is raised instead."""
+    if (schema := transaction.scope.notes.schema) is None:
+        return []
+    problems = list(dict.fromkeys(problem for one in metadata for problem in schema.problems(one)))
+    if problems and transaction.config.strict_metadata:
+        raise SchemaValidationError(problems)
+    return problems
+
+
+def warn(problems: Sequence[str], stacklevel: int) -> None:
+    """At the caller, since the owner of the scope may be another process."""
+    if problems:
+        message = f"stored, but the metadata does not fit the schema: {'; '.join(problems)}"
+        warnings.warn(message, SchemaWarning, stacklevel + 1)

@@ -1,0 +1,116 @@
+"""A block of memories for a prompt."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, Unpack
+
+from mnemolog.actors import sharing
+from mnemolog.actors.requests import notes
+from mnemolog.actors.requests.generic import Look
+from mnemolog.api.goals import GoalMethods
+from mnemolog.api.procedures import ProcedureMethods
+from mnemolog.api.recall import RecallMethods, RecallOptions, as_query
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.mind.procedures import Procedure, ProcedureStep
+from mnemolog.projections.search.query import MAX_K, Query, to_json
+from mnemolog.projections.search.results import Recall
+from mnemolog.projections.triples import in_words
+from mnemolog.workers import tokens
+from mnemolog.workers.packing import Context, ContextItem, Offer, pack
+
+_MAX_BUDGET = 100_000_000
+_TOKENS_OF_A_SHORT_LINE = 25
+_PROCEDURE_CONFIDENCE = 0.3  # the least, and also its place among the episodes
+_LEAST_CONFIDENCE = 0.01  # below it, a match has nothing to do with the cue
+_RANKING_ONLY = {"cue_text", "k", "min_confidence", "tier_floor", "goal_bias_weight", "trace_attention"}
+_NEED_A_CUE = {*_RANKING_ONLY, "recency_window", "rerank"} - {"k"}
+
+
+class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
+    def get_context(
+        self,
+        query: str | Query | None = None,
+        token_budget: int = 1000,
+        *,
+        tokenizer: Any = None,
+        k: int | None = None,
+        **options: Unpack[RecallOptions],
+    ) -> Context:
+        """What recall finds, as a block of at most `token_budget` tokens, with ids to cite.
+
+        Without a cue: the active goals, then the most important episodes, the newest of equals first.
+        `tokenizer` is "bytes", the path of a tokenizer.json, an object with `encode`, or a function
+        that returns a count or tokens. The default is the store's option of that name.
+        """
+        budget = checks.integer(token_budget, "token_budget", 1, _MAX_BUDGET)
+        count = tokens.counter(self._client.connection.config.tokenizer if tokenizer is None else tokenizer)
+        asked = Query() if query is None else as_query(query, None)
+        if k is None and "k" not in to_json(asked):
+            k = min(max(budget // _TOKENS_OF_A_SHORT_LINE, 10), MAX_K)
+        short = {"session": "session_id", "as_of": "valid_as_of"}
+        asked = as_query(asked, k).replace(**{short.get(name, name): one for name, one in options.items()})
+        given = to_json(asked).keys()
+        unfiltered = given <= _RANKING_ONLY
+        if not given & {"cue_text", "entity_name", "extracted_triples"}:
+            if unused := sorted(given & _NEED_A_CUE):
+                raise InvalidInputError(f"{unused[0]} needs a cue")
+            return pack(self._foremost(asked, unfiltered), budget, count)
+        procedures = []
+        if unfiltered:  # no filter applies to procedures
+            floor = max(_PROCEDURE_CONFIDENCE, asked.min_confidence)
+            procedures = self.recall_procedure(Query(asked.cue_text, k=1, min_confidence=floor))
+        return pack(list(_offers(self.recall(asked), procedures)), budget, count)
+
+    def _foremost(self, query: Query, with_goals: bool) -> list[Offer]:
+        client, k = self._client, int(query.k)
+        request = Look(notes.listed, (query, "importance", 0, k), {}, settled=False)
+        parts = [client.ask(request), *client.ask_scopes(request, sharing.shared_scopes(client))]
+        best = heapq.merge(*parts, key=lambda one: (one.importance, one.t_valid_start), reverse=True)
+        goals = self.active_goals() if with_goals else []
+        return [
+            *(Offer(ContextItem(goal.id or 0, "goal", goal.description), {}) for goal in goals),
+            *(_episode(one.id, one.text, one.speaker, one.t_valid_start) for one in list(best)[:k]),
+        ]
+
+
+def _episode(id: int, text: str, speaker: str | None, at: datetime) -> Offer:
+    return Offer(ContextItem(id, "episode", text), {"date": at.date().isoformat(), "speaker": speaker})
+
+
+def _offers(found: Recall, procedures: list[Procedure]) -> Iterator[Offer]:
+    """Each kind in recall's order, and the kinds merged by confidence."""
+    facts = (
+        (m.confidence, Offer(ContextItem(m.atom_id, "fact", in_words(f.subject, f.predicate, f.object)), {}))
+        for m in found.semantic_atoms
+        if (f := m.atom)
+    )
+    beliefs = (
+        (
+            m.confidence,
+            Offer(ContextItem(m.belief_id, "belief", b.claim), {"confidence": round(b.confidence, 2)}),
+        )
+        for m in found.beliefs
+        if (b := m.belief)
+    )
+    episodes = (
+        (m.confidence, _episode(m.episode_id, m.text, m.speaker, m.t_valid_start)) for m in found.matches
+    )
+    steps = (
+        (_PROCEDURE_CONFIDENCE, Offer(ContextItem(one.id or 0, "procedure", in_steps(one)), {}))
+        for one in procedures
+    )
+    ranked = heapq.merge(facts, beliefs, episodes, steps, key=lambda pair: -pair[0])
+    return (offer for confidence, offer in ranked if confidence >= _LEAST_CONFIDENCE)
+
+
+def in_steps(procedure: Procedure) -> str:
+    steps = [step for step in procedure.steps if isinstance(step, ProcedureStep)]
+    numbered = (
+        f"{number}. {step.action}" + (f" ({step.tool})" if step.tool else "")
+        for number, step in enumerate(steps, 1)
+    )
+    return " ".join(filter(None, [f"{procedure.name}:", procedure.description, *numbered]))

@@ -1,0 +1,1 @@
+"""What callers add to episodes: importance, tags, links, outcomes, and the schema of their metadata."""
