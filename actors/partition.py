@@ -79,7 +79,7 @@ class Partition:
         with self._lock:
             used, self._used = sorted(self._used), set()
             return self._residents.used(
-                {one: 1024 * (16 + len(self._scopes[one].ledger)) for one in used if one in self._scopes}
+                {one: self._scopes[one].nbytes for one in used if one in self._scopes}
             )
 
     @contextlib.contextmanager

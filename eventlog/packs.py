@@ -22,7 +22,10 @@ from mnemolog.eventlog.rows import SCHEMA
 from mnemolog.eventlog.storage import Storage
 
 _NAME = re.compile(r"\d{12}-(\d{12})\.m(\d+)-[0-9a-f]+\.parquet")
-_GROUP_ROWS = 2048
+_MIN_GROUP_ROWS = 256  # a group ends with the scope that takes it past this,
+_MAX_GROUP_ROWS = 4096  # or here
+_MAX_GAP_BYTES = 256 << 10  # groups this close together are fetched in one read
+_CACHED_GROUPS = 4096  # a parsed footer takes about 10 KB for each
 
 
 class Span(NamedTuple):
@@ -71,7 +74,7 @@ def parse_pack_name(name: str) -> PackName | None:
 
 def encode_pack(table: pa.Table, manifest: int) -> tuple[Pack, bytes]:
     table = table.sort_by([("scope", "ascending"), ("seq", "ascending")])
-    parts = [table.slice(start, _GROUP_ROWS) for start in range(0, len(table), _GROUP_ROWS)]
+    parts = [table.slice(start, end - start) for start, end in pairwise(_cuts(table["scope"]))]
     sink = pa.BufferOutputStream()
     ends = []
     with pq.ParquetWriter(
@@ -99,6 +102,16 @@ def encode_pack(table: pa.Table, manifest: int) -> tuple[Pack, bytes]:
     return Pack(name, first, last, table.nbytes, groups, footer), data
 
 
+def _cuts(scopes: pa.ChunkedArray) -> list[int]:
+    """Small groups for small scopes, so that loading one decodes little else."""
+    cuts = [0]
+    for end in pc.run_end_encode(scopes.combine_chunks()).run_ends.to_pylist():
+        cuts += range(cuts[-1] + _MAX_GROUP_ROWS, end, _MAX_GROUP_ROWS)
+        if end - cuts[-1] >= _MIN_GROUP_ROWS or end == len(scopes):
+            cuts.append(end)
+    return cuts
+
+
 def read_pack(
     storage: Storage, folder: str, pack: Pack, scopes: Collection[str] | None = None, after: int = 0
 ) -> pa.Table:
@@ -112,13 +125,12 @@ def read_pack(
     if not indices:
         return SCHEMA.empty_table()
     path = f"{folder}/{pack.name}"
-    metadata = pq.read_metadata(pa.BufferReader(_read_span(storage, path, pack.footer)))
-    tables = []
-    for index in indices:
-        span = pack.groups[index].span
-        window = _Window(_read_span(storage, path, span), span.start, pack.size_on_disk)
+    metadata, tables = _FOOTERS.of(storage, path, pack, cached=wanted is not None), []
+    for run in _nearby(pack, indices):
+        spans = [pack.groups[index].span for index in run]
+        window = _Window(_read_spans(storage, path, spans), spans[0].start, pack.size_on_disk)
         file = pq.ParquetFile(window, metadata=metadata, pre_buffer=False)
-        tables.append(file.read_row_group(index, use_threads=False))
+        tables.append(file.read_row_groups(run, use_threads=False))
     table = pa.concat_tables(tables)
     if wanted is not None:
         table = table.filter(pc.is_in(table["scope"], pa.array(wanted, pa.string())))
@@ -130,13 +142,51 @@ def _holds_any(group: Group, sorted_scopes: list[str]) -> bool:
     return index < len(sorted_scopes) and sorted_scopes[index] <= group.last_scope
 
 
-def _read_span(storage: Storage, path: str, span: Span) -> bytes:
-    data = storage.read(path, span.start, span.length)
+def _nearby(pack: Pack, indices: list[int]) -> list[list[int]]:
+    runs: list[list[int]] = []
+    end = -_MAX_GAP_BYTES
+    for index in indices:
+        start, length, _ = pack.groups[index].span
+        if start - end >= _MAX_GAP_BYTES:
+            runs.append([])
+        runs[-1].append(index)
+        end = start + length
+    return runs
+
+
+def _read_spans(storage: Storage, path: str, spans: list[Span]) -> bytes:
+    """From the first span to the last. What lies between them is not checked."""
+    first = spans[0].start
+    data = storage.read(path, first, spans[-1].start + spans[-1].length - first)
     if data is None:
         raise PackMissingError(f"{path} is missing, though the manifest lists it")
-    if sha256(data).hexdigest() != span.sha256:
-        raise DamagedLogError(f"{path} is damaged: its checksum does not match")
+    for start, length, digest in spans:
+        if sha256(memoryview(data)[start - first : start - first + length]).hexdigest() != digest:
+            raise DamagedLogError(f"{path} is damaged: its checksum does not match")
     return data
+
+
+class _Footers:
+    """The footers that were read lately, by their checksums. They hold no content."""
+
+    def __init__(self) -> None:
+        self._parsed: dict[str, pq.FileMetaData] = {}
+
+    def of(self, storage: Storage, path: str, pack: Pack, cached: bool) -> pq.FileMetaData:
+        if cached and (metadata := self._parsed.get(pack.footer.sha256)) is not None:
+            return metadata
+        metadata = pq.read_metadata(pa.BufferReader(_read_spans(storage, path, [pack.footer])))
+        if cached:
+            # Replaced and not changed, so that threads need no lock.
+            kept, room = {pack.footer.sha256: metadata}, _CACHED_GROUPS - metadata.num_row_groups
+            for digest, older in self._parsed.items():
+                if (room := room - older.num_row_groups) >= 0:
+                    kept[digest] = older
+            self._parsed = kept
+        return metadata
+
+
+_FOOTERS = _Footers()
 
 
 class _Window(io.BytesIO):

@@ -1,5 +1,6 @@
 """An event as it is stored: one row of one Parquet schema, whatever its kind."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -74,6 +75,7 @@ SCHEMA = pa.schema(
 )
 CONTENT_COLUMNS = ("salt", "text", "payload", "blob")
 _REQUIRED = [name for name in SCHEMA.names if name not in ("key_hash", *CONTENT_COLUMNS)]
+_new_row = functools.partial(tuple.__new__, Row)  # `Row._make`, without a frame for each
 _ROW_TYPE = pa.struct(list(SCHEMA))
 _TX_TIME = SCHEMA.get_field_index("tx_time")
 
@@ -86,7 +88,7 @@ def to_table(rows: Sequence[Row]) -> pa.Table:
 def to_rows(table: pa.Table) -> list[Row]:
     columns = table.columns
     columns[_TX_TIME] = columns[_TX_TIME].cast(pa.int64())
-    return list(map(Row, *(column.to_pylist() for column in columns)))
+    return list(map(_new_row, zip(*[column.to_pylist() for column in columns], strict=True)))
 
 
 def holds_events(table: pa.Table) -> bool:

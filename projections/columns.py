@@ -1,113 +1,259 @@
 """Growable columns, from which the projections are built in place of an object for each row."""
 
-import math
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import accumulate
-from typing import Any, Generic, TypeVar
+import functools
+import json
+import zlib
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, ClassVar, Generic, Self, TypeVar, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from mnemolog.projections import pages
 
 Array = NDArray[Any]
 Mask = NDArray[np.bool_]
+State = dict[str, Any]  # JSON values, with columns among them
 ABSENT = -1
-_CACHE_LINE_BYTES = 64
-_ALIGN_FROM_BYTES = 1 << 16
+NO_OFFSETS = np.zeros(1, np.int64)
+_FIRST_BYTES = 192
+_MIN_RECENT = 256
+_MAX_KEPT_LABELS = 50_000
 
 T = TypeVar("T", bound=Hashable)
+V = TypeVar("V")
 
 
 class Column:
-    """A numpy array that takes appends in amortised constant time. Rows may be vectors of `width`."""
+    """A numpy array that takes appends in amortised constant time. Rows may be vectors of `width`.
 
-    __slots__ = ("_buffer", "_size")
+    `values` is a view, valid until the next append. Only a `changing` column may have rows written again:
+    a snapshot reads the others while the scope goes on, and stores each row once.
+    """
 
-    def __init__(self, dtype: DTypeLike, width: int | None = None) -> None:
-        self._buffer = np.empty((0,) if width is None else (0, width), dtype)
-        self._size = 0
+    __slots__ = ("_buffer", "blocks", "changing", "values")
+
+    def __init__(self, dtype: type | np.dtype[Any], width: int | None = None, changing: bool = False) -> None:
+        self.values = self._buffer = _empty(dtype, width)
+        self.changing = changing
+        self.blocks: Sequence[Any] = ()  # where the latest snapshot has it
+
+    @classmethod
+    def of(cls, values: Array) -> Self:
+        """It takes over the array, or a copy that can be mapped."""
+        column = cls(values.dtype, *values.shape[1:])
+        if values.nbytes < pages.MAPPABLE_BYTES:
+            column.values = column._buffer = values
+        else:
+            column.extend(values)
+        return column
 
     def __len__(self) -> int:
-        return self._size
-
-    @property
-    def values(self) -> Array:
-        """A writable view, valid until the next append."""
-        return self._buffer[: self._size]
+        return len(self.values)
 
     def extend(self, values: Sequence[Any] | Array) -> None:
-        if len(values):
-            self.grow(len(values))[:] = values
+        start = len(self.values)
+        end = start + len(values)
+        if end > len(self._buffer):
+            self._enlarge(end)
+        if end == start + 1:
+            self._buffer[start] = values[0]  # several times as quick as a slice
+        elif end > start:
+            self._buffer[start:end] = values
+        self.values = self._buffer[:end]
 
     def pad(self, size: int, fill: ArrayLike) -> None:
         """Append `fill` until there are `size` rows."""
-        if size > self._size:
-            self.grow(size - self._size)[:] = fill
+        if size > len(self.values):
+            self.grow(size - len(self.values))[:] = fill
 
     def grow(self, count: int) -> Array:
         """Append `count` rows, and return them for the caller to fill."""
-        start, end = self._size, self._size + count
-        if end > len(self._buffer):
-            buffer = _allocate((max(end, start + start // 2), *self._buffer.shape[1:]), self._buffer.dtype)
-            buffer[:start] = self._buffer[:start]
-            self._buffer = buffer
-        self._size = end
-        return self._buffer[start:end]
+        start = len(self.values)
+        if start + count > len(self._buffer):
+            self._enlarge(start + count)
+        self.values = self._buffer[: start + count]
+        return self.values[start:]
+
+    def take_over(self, other: "Column") -> None:
+        self._buffer, self.values, self.blocks = other._buffer, other.values, other.blocks
+
+    def _enlarge(self, size: int) -> None:
+        old = self.values
+        row_bytes = old.itemsize * (old.shape[1] if old.ndim > 1 else 1)
+        # Pages that are never touched cost nothing, so a large column can afford much room.
+        large = size * row_bytes >= pages.MAPPABLE_BYTES
+        room = 3 * size if large else max(size + size // 2, min(_FIRST_BYTES // row_bytes, 32))
+        self._buffer = pages.allocate((room, *old.shape[1:]), old.dtype)
+        self._buffer[: len(old)] = old
 
 
-def _allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    size = math.prod(shape) * dtype.itemsize
-    if size < _ALIGN_FROM_BYTES:
-        return np.empty(shape, dtype)
-    # numpy aligns to 16 bytes, so each 64-byte vector load would straddle two cache lines.
-    raw = np.empty(size + _CACHE_LINE_BYTES, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE_BYTES
-    return raw[start : start + size].view(dtype).reshape(shape)
+@functools.cache
+def _empty(dtype: Any, width: int | None) -> Array:
+    return np.empty((0,) if width is None else (0, width), dtype)
 
 
-class Strings:
+class Saved:
+    """What a snapshot keeps. `saved` names the attributes: columns, JSON values, or more of these."""
+
+    __slots__ = ()
+    saved: ClassVar[tuple[str, ...]] = ()
+
+    def save(self) -> State:
+        parts = ((name, getattr(self, name)) for name in self.saved)
+        return {name: part.save() if isinstance(part, Saved) else part for name, part in parts}
+
+    def restore(self, state: State) -> None:
+        """Into a new object."""
+        for name in self.saved:
+            if isinstance(part := getattr(self, name), Saved):
+                part.restore(state[name])
+            else:
+                setattr(self, name, state[name])
+
+
+class Strings(Saved):
     """Strings held end to end as UTF-8."""
 
-    __slots__ = ("_bytes", "_offsets")
+    __slots__ = saved = ("_bytes", "_offsets")
 
     def __init__(self) -> None:
-        self._bytes = bytearray()
-        self._offsets = Column(np.int64)
-        self._offsets.extend([0])
+        self._bytes = Column(np.uint8)
+        self._offsets = Column.of(NO_OFFSETS)
+
+    def __len__(self) -> int:
+        return len(self._offsets.values) - 1
 
     def __getitem__(self, row: int) -> str:
         offsets = self._offsets.values
-        return self._bytes[offsets[row] : offsets[row + 1]].decode()
+        return self._bytes.values[offsets.item(row) : offsets.item(row + 1)].tobytes().decode()
 
     @property
-    def raw(self) -> tuple[bytearray, Array]:
+    def raw(self) -> tuple[Array, Array]:
         """The bytes, and where each string starts in them."""
-        return self._bytes, self._offsets.values
+        return self._bytes.values, self._offsets.values
 
     def extend(self, strings: Iterable[str]) -> None:
-        encoded = [string.encode() for string in strings]
-        self._offsets.extend(list(accumulate(map(len, encoded), initial=len(self._bytes)))[1:])
-        self._bytes += b"".join(encoded)
+        encoded = list(map(str.encode, strings))
+        self._offsets.extend(list(accumulate(map(len, encoded), initial=len(self._bytes.values)))[1:])
+        if joined := b"".join(encoded):
+            self._bytes.grow(len(joined)).data[:] = joined
 
     def between(self, start: int, end: int) -> list[str]:
         offsets = self._offsets.values[start : end + 1].tolist()
-        return [self._bytes[offsets[i] : offsets[i + 1]].decode() for i in range(len(offsets) - 1)]
+        first = offsets[0]
+        data = self._bytes.values[first : offsets[-1]].tobytes()
+        return [data[low - first : high - first].decode() for low, high in pairwise(offsets)]
 
 
-class Labels(Generic[T]):
-    """Values that repeat, such as sessions: each is kept once, and a row holds its code."""
+class Packed(Saved, Sequence[V]):
+    """A list that takes appends. A snapshot packs its objects as text, and each is unpacked when used."""
 
-    __slots__ = ("_code_of", "_codes", "distinct")
+    __slots__ = ("_items", "_pack", "_strings", "_unpack")
+
+    def __init__(self, pack: Callable[[V], str], unpack: Callable[[str], V]) -> None:
+        self._pack, self._unpack = pack, unpack
+        self._items: list[Any] = []  # None where it is packed
+        self._strings = _NO_STRINGS
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @overload
+    def __getitem__(self, row: int) -> V: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[V]: ...
+    def __getitem__(self, row: int | slice) -> Any:
+        if isinstance(row, slice):
+            return list(map(self.peek, range(*row.indices(len(self._items)))))
+        if (item := self._items[row]) is None:
+            item = self._items[row] = self._unpack(self._strings[row % len(self._items)])
+        return item
+
+    def __iter__(self) -> Iterator[V]:
+        return map(self.peek, range(len(self._items)))
+
+    def peek(self, row: int) -> V:
+        """For a pass over many: what is unpacked is not kept."""
+        item: V | None = self._items[row]
+        return self._unpack(self._strings[row]) if item is None else item
+
+    def append(self, item: V) -> None:
+        self._items.append(item)
+
+    def save(self) -> State:
+        if self._strings is _NO_STRINGS:
+            self._strings = Strings()
+        first = len(self._strings)
+        self._strings.extend(map(self._pack, self._items[first:]))
+        self._items[first:] = [None] * (len(self._items) - first)
+        return self._strings.save()
+
+    def restore(self, state: State) -> None:
+        self._strings = Strings()
+        self._strings.restore(state)
+        self._items = [None] * len(self._strings)
+
+
+_NO_STRINGS = Strings()
+
+
+class Multimap(Saved):
+    """Pairs of integers, found by their first. It is sorted when it is read, not on the write path."""
+
+    __slots__ = ("_keys", "_pairs", "_recent", "_seen", "_values")
+    saved = ("_pairs",)
 
     def __init__(self) -> None:
-        self.distinct: list[T] = []
-        self._code_of: dict[T | None, int] = {None: ABSENT}
+        self._pairs = Column(np.int64, 2)
+        self._keys = self._values = _empty(np.int64, None)
+        self._recent: dict[int, list[int]] = {}
+        self._seen = 0
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def extend(self, pairs: Sequence[tuple[int, int]]) -> None:
+        self._pairs.extend(pairs)
+
+    def get(self, key: int) -> list[int]:
+        """Its values, in the order they came."""
+        if self._seen < len(self._pairs):
+            self._catch_up()
+        found: list[int] = []
+        if len(keys := self._keys):
+            found = self._values[keys.searchsorted(key) : keys.searchsorted(key, "right")].tolist()
+        return found + self._recent.get(key, [])
+
+    def _catch_up(self) -> None:
+        pairs = self._pairs.values
+        if len(pairs) - len(self._keys) > max(_MIN_RECENT, len(self._keys) // 8):
+            order = np.argsort(pairs[:, 0], kind="stable")
+            self._keys, self._values, self._recent = pairs[order, 0], pairs[order, 1], {}
+        else:
+            for key, value in pairs[self._seen :].tolist():
+                self._recent.setdefault(key, []).append(value)
+        self._seen = len(pairs)
+
+
+class Labels(Saved, Generic[T]):
+    """Strings or tuples of them that repeat, such as sessions. Each is kept once; a row holds its code."""
+
+    __slots__ = ("_by_hash", "_code_of", "_codes", "distinct")
+    saved = ("_by_hash", "_codes", "distinct")
+
+    def __init__(self) -> None:
+        self.distinct: Packed[T] = Packed(json.dumps, _label)
+        self._code_of: dict[T | None, int] = {None: ABSENT}  # of those that are new, or were used lately
+        self._by_hash = _NO_HASHES  # of those that are packed
         self._codes = Column(np.int32)
 
     def __len__(self) -> int:
         return len(self._codes)
 
     def __getitem__(self, row: int) -> T | None:
-        code = int(self.codes[row])
+        code = self._codes.values.item(row)
         return None if code == ABSENT else self.distinct[code]
 
     @property
@@ -115,21 +261,53 @@ class Labels(Generic[T]):
         return self._codes.values
 
     def code(self, value: T) -> int | None:
-        return self._code_of.get(value)
+        code = self._code_of.get(value)
+        if code is None and len(self._by_hash):
+            code = next((one for one in self._by_hash.get(_hash(value)) if self.distinct[one] == value), None)
+            if code is not None:
+                self._code_of[value] = code
+        return code
 
     def extend(self, values: Iterable[T | None]) -> None:
-        codes = []
-        for value in values:
-            code = self._code_of.get(value)
-            if code is None and value is not None:
-                code = self._code_of[value] = len(self.distinct)
-                self.distinct.append(value)
-            codes.append(code)
-        self._codes.extend(codes)
+        known = self._code_of
+        self._codes.extend([known[value] if value in known else self._add(value) for value in values])
 
     def equal_to(self, value: T) -> Mask:
         code = self.code(value)
         return np.zeros(len(self), np.bool_) if code is None else np.equal(self.codes, code)
+
+    def save(self) -> State:
+        if self._by_hash is _NO_HASHES:
+            self._by_hash = Multimap()
+        first = len(self._by_hash)
+        self._by_hash.extend(
+            [(_hash(value), code) for code, value in enumerate(self.distinct[first:], first)]
+        )
+        if len(self._code_of) > _MAX_KEPT_LABELS:
+            self._code_of = {None: ABSENT}
+        return super().save()
+
+    def restore(self, state: State) -> None:
+        self._by_hash = Multimap()
+        super().restore(state)
+
+    def _add(self, value: Any) -> int:
+        if (code := self.code(value)) is None:
+            code = self._code_of[value] = len(self.distinct)
+            self.distinct.append(value)
+        return code
+
+
+_NO_HASHES = Multimap()
+
+
+def _label(packed: str) -> Any:
+    value = json.loads(packed)
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _hash(label: Any) -> int:
+    return zlib.crc32((label if isinstance(label, str) else " ".join(label)).encode(errors="replace"))
 
 
 def position(sorted_ids: Array, wanted: int) -> int | None:

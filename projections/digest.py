@@ -7,10 +7,11 @@ something therefore has the digest of one that was never told.
 import json
 from collections.abc import Iterable
 from hashlib import sha256
+from itertools import count
 
 import numpy as np
 
-from mnemolog.projections.columns import Array
+from mnemolog.projections.columns import Array, Labels, Strings
 
 
 class Digest:
@@ -20,8 +21,7 @@ class Digest:
 
     def introduce(self, events: Iterable[int]) -> None:
         """Give the next ranks to events that later parts may refer to."""
-        for event in events:
-            self._ranks[event] = len(self._ranks)
+        self._ranks.update(zip(events, count(len(self._ranks))))
 
     def ranks(self, events: Iterable[int]) -> list[int]:
         """Events that were not introduced, being dead or another scope's, are left out."""
@@ -32,7 +32,27 @@ class Digest:
 
     def add_array(self, array: Array) -> None:
         self.add(array.shape)
-        self._hash.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).tobytes())
+        self._hash.update(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data)
+
+    def add_runs(self, array: Array, starts: Array, counts: Array) -> None:
+        """Runs of an array's rows, end to end. Where they lie in it makes no difference."""
+        starts, ends = starts[counts > 0], (starts + counts)[counts > 0]
+        joined = np.flatnonzero(starts[1:] == ends[:-1])
+        for start, end in zip(
+            np.delete(starts, joined + 1).tolist(), np.delete(ends, joined).tolist(), strict=True
+        ):
+            self._hash.update(np.ascontiguousarray(array[start:end], array.dtype.newbyteorder("<")).data)
+
+    def add_strings(self, strings: Strings, rows: Array) -> None:
+        data, offsets = strings.raw
+        self.add_array(lengths := np.diff(offsets)[rows])
+        self.add_runs(data, offsets[rows], lengths)
+
+    def add_labels(self, labels: Labels[str], rows: Array) -> None:
+        """Numbered in the order in which they first occur among these rows."""
+        _, firsts, places = np.unique(labels.codes[rows], return_index=True, return_inverse=True)
+        self.add([labels[row] for row in rows[np.sort(firsts)].tolist()])
+        self.add_array(firsts[places])
 
     def hex(self) -> str:
         return self._hash.hexdigest()

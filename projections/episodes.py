@@ -28,6 +28,7 @@ class Episodes(Members):
         "speakers",
         "texts",
     )
+    saved = (*Members.saved, *__slots__)
 
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
@@ -57,14 +58,14 @@ class Episodes(Members):
         return self.alive & (~self.session_only if session is None else self.sessions.equal_to(session))
 
     def apply(self, batch: Sequence[tuple[Row, events.Observed]]) -> None:
-        rows, observed = zip(*batch, strict=True)
-        self.extend([row.id for row in rows])
-        self._tx_times.extend([row.tx_time for row in rows])
+        observed = [event for _, event in batch]
+        self._ids.extend([row.id for row, _ in batch])
+        self._tx_times.extend([row.tx_time for row, _ in batch])
         self._valid_starts.extend([event.at for event in observed])
-        self.texts.extend(event.text for event in observed)
-        self.sources.extend(event.source for event in observed)
-        self.sessions.extend(event.session for event in observed)
-        self.speakers.extend(event.speaker for event in observed)
+        self.texts.extend([event.text for event in observed])
+        self.sources.extend([event.source for event in observed])
+        self.sessions.extend([event.session for event in observed])
+        self.speakers.extend([event.speaker for event in observed])
         self._session_only.extend([bool(event.session_only) for event in observed])
         self.details.extend(map(_details_of, observed))
 
@@ -103,11 +104,13 @@ class Episodes(Members):
         digest.add_array(self.valid_starts[rows])
         digest.add_array(self.tx_times[rows])
         digest.add_array(self.session_only[rows])
-        for row, event in zip(rows.tolist(), self.ids[rows].tolist(), strict=True):
-            labels = self.sources[row], self.sessions[row], self.speakers[row]
-            digest.add(
-                self.texts[row], *labels, self.details[row], digest.ranks(self._ledger.sources_of(event))
-            )
+        for strings in (self.texts, self.details):
+            digest.add_strings(strings, rows)
+        for labels in (self.sources, self.sessions, self.speakers):
+            digest.add_labels(labels, rows)
+        for rank in np.flatnonzero(self._ledger.citing(self.ids[rows])).tolist():
+            if sources := digest.ranks(self._ledger.sources_of(int(self.ids[rows[rank]]))):
+                digest.add(rank, sources)
 
     def _detail(self, row: int) -> list[Any]:
         details: list[Any] = json.loads(stored) if (stored := self.details[row]) else [None, None, None]
@@ -131,6 +134,7 @@ class Replacements(NamedTuple):
 class Supersessions(Members):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Superseded,)
     __slots__ = ("_episodes", "_links")
+    saved = (*Members.saved, "_links")
 
     def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
         super().__init__(ledger)

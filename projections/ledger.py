@@ -5,20 +5,22 @@ Projections keep every event that still has content, and derive their state from
 """
 
 import contextlib
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain
+from typing import ClassVar
 
 import numpy as np
 
 from mnemolog.eventlog.events import Lineage, type_of
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Array, Column, Mask, position, positions, present
+from mnemolog.projections.columns import NO_OFFSETS, Array, Column, Mask, Saved, position, positions, present
 from mnemolog.projections.jit import kernel
 
 _NOTHING = np.zeros(0, np.int64)
 
 
-class Ledger:
+class Ledger(Saved):
     """The envelopes of some events, in ascending order of id, and whether each is alive."""
 
     __slots__ = (
@@ -31,19 +33,19 @@ class Ledger:
         "hidden",
         "suppressed",
     )
+    saved = ("_ids", "_needs_one", "_source_offsets", "_sources")
 
     def __init__(self) -> None:
         self.epoch = 0  # changes whenever an event may have been hidden or brought back
         self._ids = Column(np.int64)
         self._needs_one = Column(np.bool_)
         self._sources = Column(np.int64)
-        self._source_offsets = Column(np.int64)
-        self._source_offsets.extend([0])
+        self._source_offsets = Column.of(NO_OFFSETS)
         self.hidden = self.suppressed = _NOTHING
         self._alive = Column(np.bool_)
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self._ids.values)
 
     @property
     def ids(self) -> Array:
@@ -59,10 +61,11 @@ class Ledger:
 
     def extend(self, rows: Sequence[Row]) -> None:
         self._ids.extend([row.id for row in rows])
-        self._needs_one.extend([type_of(row.kind, row.version).lineage is Lineage.NEEDS_ONE for row in rows])
-        counts = (len(row.sources) for row in rows)
-        self._source_offsets.extend(list(accumulate(counts, initial=len(self._sources)))[1:])
-        self._sources.extend(list(chain.from_iterable(row.sources for row in rows)))
+        self._needs_one.extend([_needs_one(row.kind, row.version) for row in rows])
+        sources = [row.sources for row in rows]
+        self._source_offsets.extend(list(accumulate(map(len, sources), initial=len(self._sources)))[1:])
+        if any(sources):
+            self._sources.extend(list(chain.from_iterable(sources)))
 
     def hide(self, hidden: Array, suppressed: Array = _NOTHING) -> None:
         """Set the ids that the store's unlearns select, in ascending order."""
@@ -105,10 +108,20 @@ class Ledger:
         start, end = self._source_offsets.values[entry : entry + 2]
         return [int(source) for source in self._sources.values[start:end]]
 
+    def citing(self, events: Array) -> Mask:
+        """Which of these events have any source."""
+        entries, offsets = self.ids.searchsorted(events), self._source_offsets.values
+        return np.greater(offsets[entries + 1], offsets[entries])
+
     def _decide(self, hidden: Array, alive: Mask, first: int) -> None:
         if len(hidden):
             offsets, sources = self._source_offsets.values, self._sources.values
             _follow_lineage(self.ids, self._needs_one.values, offsets, sources, hidden, alive, first)
+
+
+@functools.cache
+def _needs_one(kind: str, version: int) -> bool:
+    return type_of(kind, version).lineage is Lineage.NEEDS_ONE
 
 
 @kernel
@@ -134,10 +147,11 @@ def _follow_lineage(
         alive[entry] = lost == 0 or (needs_one[entry] and lost < cited)
 
 
-class Members:
+class Members(Saved):
     """The events that are a projection's rows, with their share of the ledger's verdicts."""
 
     __slots__ = ("_alive", "_epoch", "_ids", "_ledger")
+    saved: ClassVar[tuple[str, ...]] = ("_ids",)
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -146,7 +160,7 @@ class Members:
         self._epoch = ledger.epoch
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self._ids.values)
 
     @property
     def ids(self) -> Array:
@@ -156,10 +170,11 @@ class Members:
     def alive(self) -> Mask:
         if self._epoch != self._ledger.epoch:
             self._epoch, self._alive = self._ledger.epoch, Column(np.bool_)
-        if len(self._alive) < len(self):
-            self._alive.extend(
-                self._ledger.alive[self._ledger.ids.searchsorted(self.ids[len(self._alive) :])]
-            )
+        if (done := len(self._alive.values)) < len(ids := self._ids.values):
+            if len(self._ledger.hidden):
+                self._alive.extend(self._ledger.alive[self._ledger.ids.searchsorted(ids[done:])])
+            else:
+                self._alive.pad(len(ids), True)
         return self._alive.values
 
     def extend(self, ids: Sequence[int]) -> None:

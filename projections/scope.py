@@ -1,5 +1,6 @@
 """All of one scope's state, and the fold that builds it from the scope's rows."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -36,10 +37,16 @@ from mnemolog.projections.semantic.facts import Facts
 from mnemolog.projections.semantic.unread import Unread
 from mnemolog.projections.triples import triples_signature
 
+_EMPTY_BYTES = 20_000
+_EPISODE_BYTES = 150
+_SIGNATURE_BYTES = 1100
+_OBJECT_BYTES = 900
+
 
 class Scope:
     def __init__(self, scope_id: str, encoder: str | None, kernels: Kernels) -> None:
         self.id = scope_id
+        self.nbytes = _EMPTY_BYTES  # an estimate of its private memory, without pages that are mapped
         self.namings: dict[int, events.ScopeNamed] = {}  # more than one if the name was unlearned
         self._cites_others = False
         self.encoder = encoder
@@ -88,9 +95,10 @@ class Scope:
 
     @property
     def name(self) -> str | None:
-        return next(
-            (named.text for event, named in self.namings.items() if self.ledger.is_alive(event)), None
-        )
+        for event, named in self.namings.items():
+            if not len(self.ledger.hidden) or self.ledger.is_alive(event):
+                return named.text
+        return None
 
     @property
     def space(self) -> str | None:
@@ -109,23 +117,32 @@ class Scope:
 
     def apply(self, rows: Sequence[Row]) -> None:
         self.ledger.extend(rows)
-        by_type: defaultdict[type, list[tuple[Row, Any]]] = defaultdict(list)
+        by_type: dict[type, list[tuple[Row, Any]]] = {}
         for row in rows:
             if row.key_hash is not None:
                 self.keys.add(row.key_hash, row.id)
             if (event := events.to_event(row)) is not None:
-                by_type[type(event)].append((row, event))
-        self.namings.update((row.id, named) for row, named in by_type[events.ScopeNamed])
-        if cited := [source for row, _ in by_type[events.Observed] for source in row.sources]:
-            self._cites_others |= ABSENT in positions(self.ledger.ids, cited)
-        for _, erased in by_type[events.Erased]:
-            self.fenced.extend(erased.events)
-        for projection in self._projections:
-            batch = [pair for event_type in projection.folds for pair in by_type.get(event_type, ())]
-            if batch:
-                projection.apply(
-                    batch if len(projection.folds) == 1 else sorted(batch, key=lambda p: p[0].id)
-                )
+                by_type.setdefault(type(event), []).append((row, event))
+        for event_type, batch in by_type.items():
+            self._note(event_type, batch)
+        for place, types in _routes(tuple(by_type), tuple(map(type, self._projections))):
+            batch = by_type[types[0]]
+            if len(types) > 1:
+                batch = sorted((pair for one in types for pair in by_type[one]), key=lambda pair: pair[0].id)
+            self._projections[place].apply(batch)
+
+    def _note(self, event_type: type, batch: list[tuple[Row, Any]]) -> None:
+        size = sum([row.content_size for row, _ in batch])
+        if event_type is events.Observed:
+            self.nbytes += 2 * size + len(batch) * (_EPISODE_BYTES + _SIGNATURE_BYTES)
+            if cited := [source for row, _ in batch for source in row.sources]:
+                self._cites_others |= ABSENT in positions(self.ledger.ids, cited)
+        elif event_type is not events.Encoded:
+            self.nbytes += 2 * size + len(batch) * _OBJECT_BYTES
+        if event_type is events.ScopeNamed:
+            self.namings.update((row.id, named) for row, named in batch)
+        elif event_type is events.Erased:
+            self.fenced.extend([event for _, erased in batch for event in erased.events])
 
     def follow(self, control: Control) -> bool:
         """Hide what is unlearned and bring back what is restored. True if there was any such news."""
@@ -138,10 +155,18 @@ class Scope:
         return True
 
     def unencoded(self) -> Mask:
-        if self.encoder in (LEXICAL, None):
+        if self._all_encoded:
             return np.zeros(len(self.episodes), np.bool_)
         waiting: Mask = self.gists.chunk_counts == 0
         return waiting & self.episodes.alive
+
+    def pending_count(self) -> int:
+        """How many episodes `unencoded` has, at no cost in the usual case."""
+        return 0 if self._all_encoded else int(np.count_nonzero(self.unencoded()))
+
+    @property
+    def _all_encoded(self) -> bool:
+        return self.encoder in (LEXICAL, None) or self.gists.done == len(self.episodes)
 
     def signatures(self, terms: list[int], vectors: Array | None) -> Words:
         """A text's gist signatures: from its chunks' int8 embeddings, or without them from its terms."""
@@ -210,6 +235,15 @@ class Scope:
         for snapshot in self.self_snapshots():
             digest.add_array(snapshot.signature.bits)
         return digest.hex()
+
+
+@functools.lru_cache(1024)
+def _routes(
+    present: tuple[type, ...], projections: tuple[type[Projection], ...]
+) -> list[tuple[int, list[type]]]:
+    """The places of the projections that fold any of these event types, each with its types."""
+    wanted = ([one for one in present if one in projection.folds] for projection in projections)
+    return [(place, types) for place, types in enumerate(wanted) if types]
 
 
 def fold(batches: Iterable[Sequence[Row]], scope_of: Callable[[str], Scope]) -> list[Scope]:

@@ -145,7 +145,7 @@ def _candidates(strings: Strings, names: Sequence[str] | None) -> list[int]:
     data, offsets = strings.raw
     if names is None:
         return np.flatnonzero(np.diff(offsets)).tolist()
-    lowered = data.lower()
+    lowered = data.tobytes().lower()
     starts = (
         np.flatnonzero(np.frombuffer(lowered, np.uint8) >= 0xC0).tolist() if not lowered.isascii() else []
     )

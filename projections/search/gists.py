@@ -9,36 +9,42 @@ import numpy as np
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import EncoderVersionMismatchError
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import ABSENT, Array, Column, positions
+from mnemolog.projections.columns import ABSENT, Array, Column, Saved, State, positions
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.jit import kernel
 
 LEXICAL = "lexical"
 
 
-class Gists:
+class Gists(Saved):
     """An embedding is alive exactly when its episode is, so the episodes' mask serves both."""
 
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Encoded,)
-    __slots__ = ("_counts", "_encoder", "_episodes", "_kernels", "_starts", "dimensions", "table")
+    __slots__ = ("_counts", "_encoder", "_episodes", "_kernels", "_starts", "dimensions", "done", "table")
+    saved = ("_counts", "_starts", "dimensions", "done")
 
     def __init__(self, episodes: Episodes, encoder: str | None, kernels: Kernels) -> None:
         self.table = kernels.table()  # labelled by episode row
         self.dimensions: int | None = None
         self._episodes, self._encoder, self._kernels = episodes, encoder, kernels
-        self._starts = Column(np.int64)
-        self._counts = Column(np.int32)
+        self.done = 0  # how many episodes, alive or not, have their signatures
+        self._starts = Column(np.int64, changing=True)
+        self._counts = Column(np.int32, changing=True)
 
     @property
     def chunk_counts(self) -> Array:
         """For each episode; 0 until it is encoded."""
-        self._starts.pad(len(self._episodes), 0)
         self._counts.pad(len(self._episodes), 0)
         return self._counts.values
+
+    @property
+    def starts(self) -> Array:
+        """Each episode's first slot in the table."""
+        self._starts.pad(len(self._episodes), 0)
+        return self._starts.values
 
     def apply(self, batch: Sequence[tuple[Row, events.Encoded]]) -> None:
         rows = positions(self._episodes.ids, [row.sources[0] for row, _ in batch]).tolist()
@@ -57,25 +63,32 @@ class Gists:
             self.dimensions = dimensions
 
     def add(self, rows: Array, counts: Array, signatures: bits.Words) -> None:
+        self.done += len(set(rows[self.chunk_counts[rows] == 0].tolist()))
         self.chunk_counts[rows] = counts
-        self._starts.values[rows] = len(self.table) + np.cumsum(counts) - counts
+        self.starts[rows] = len(self.table) + np.cumsum(counts) - counts
         self.table.append(signatures, np.repeat(rows, counts))
+
+    def add_next(self, signatures: bits.Words) -> None:
+        """Lexical ones: they come in the order of the rows, one for each."""
+        first, self.done = self.done, self.done + len(signatures)
+        rows = np.arange(first, self.done)
+        if len(self._counts.values) == len(self._starts.values) == first:
+            self._counts.pad(self.done, 1)
+            self._starts.extend(rows)
+        else:  # a reader has padded them
+            self.chunk_counts[first : self.done], self.starts[first : self.done] = 1, rows
+        self.table.append(signatures, rows)
 
     def cosines(self, cue: bits.Words, rows: Array) -> Array:
         """The similarity of each row's best chunk to the cue; NaN where it is not encoded yet."""
         counts = self.chunk_counts[rows]
-        distances = self.table.closest_in_runs(cue, self._starts.values[rows], counts)
+        distances = self.table.closest_in_runs(cue, self.starts[rows], counts)
         return np.where(counts > 0, bits.cosine(distances), np.nan)
 
     def count_bits(self, rows: Array) -> Array:
         """For each bit, how many of these rows' chunks have it set."""
-        ones = np.zeros(bits.BITS, np.int64)
-        if len(rows):
-            counts = self.chunk_counts[rows]
-            starts = self._starts.values[rows]
-            first = int(starts.min())
-            _count_bits(self.table.read(first, int((starts + counts).max())), starts - first, counts, ones)
-        return ones
+        counts = self.chunk_counts[rows]
+        return self.table.count_bits(self.starts[rows], counts)
 
     def require_dimensions(self, dimensions: int) -> None:
         if self.dimensions not in (None, dimensions):
@@ -89,19 +102,19 @@ class Gists:
         return None if not len(chunks) else HV(chunks[0] if len(chunks) == 1 else bits.majority(chunks))
 
     def digest(self, digest: Digest) -> None:
-        for row in np.flatnonzero(self._episodes.alive).tolist():
-            digest.add_array(self._chunks(row))
+        counts = self.chunk_counts[self._episodes.alive]
+        digest.add_array(counts)
+        digest.add_runs(self.table.read(0, len(self.table)), self.starts[self._episodes.alive], counts)
+
+    def save(self) -> State:
+        return {**super().save(), "table": self.table.columns()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        for name, column in self.table.columns().items():
+            column.take_over(state["table"][name])
 
     def _chunks(self, row: int) -> bits.Words:
         count = int(self.chunk_counts[row])
-        start = int(self._starts.values[row])
+        start = int(self.starts[row])
         return self.table.read(start, start + count)
-
-
-@kernel
-def _count_bits(signatures: Array, starts: Array, counts: Array, ones: Array) -> None:
-    for run in range(len(starts)):
-        for slot in range(starts[run], starts[run] + counts[run]):
-            for word in range(signatures.shape[1]):
-                for bit in range(64):
-                    ones[64 * word + bit] += np.int64(signatures[slot, word] >> np.uint64(bit)) & 1

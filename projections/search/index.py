@@ -1,20 +1,26 @@
 """The indexes that are computed from episodes' text. They catch up when read, not on the write path."""
 
+from itertools import chain
+
 import numpy as np
 
+from mnemolog.projections.columns import ABSENT, Saved
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.search.filters import MetadataIndex
 from mnemolog.projections.search.gists import Gists
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
-from mnemolog.projections.search.terms import telling_terms, terms
+from mnemolog.projections.search.terms import telling_terms, terms, terms_between
 from mnemolog.projections.search.threads import Threads
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 16_384
+_BYTES_AT_ONCE = 8 << 20
+_BULK_FROM_ROWS = 64
 
 
-class TextIndex:
+class TextIndex(Saved):
+    saved = ("keywords", "threads")
     __slots__ = (
         "_episodes",
         "_kernels",
@@ -36,23 +42,16 @@ class TextIndex:
 
     def catch_up(self) -> None:
         episodes = self._episodes
-        if len(self.keywords) == len(episodes):
-            return
-        for speaker in episodes.speakers.distinct[len(self._speaker_terms) :]:
-            self._speaker_terms.append(spoken := telling_terms(speaker))
-            self._speakers_by_term.setdefault(spoken[0], []).append(len(self._speaker_terms) - 1)
-        spoken_by = [*self._speaker_terms, []]  # the last is where ABSENT points
-        for start in range(len(self.keywords), len(episodes), _ROWS_AT_ONCE):
-            end = min(start + _ROWS_AT_ONCE, len(episodes))
-            texts, speakers = episodes.texts.between(start, end), episodes.speakers.codes[start:end].tolist()
-            postings = Postings.of(
-                [terms(t) + spoken_by[s] for t, s in zip(texts, speakers, strict=True)], start
-            )
+        if len(self._speaker_terms) < len(episodes.speakers.distinct):
+            for speaker in episodes.speakers.distinct[len(self._speaker_terms) :]:
+                self._speaker_terms.append(spoken := telling_terms(speaker))
+                self._speakers_by_term.setdefault(spoken[0], []).append(len(self._speaker_terms) - 1)
+        while (start := len(self.keywords)) < (end := len(episodes)):
+            postings = self._few(start, end) if end - start < _BULK_FROM_ROWS else self._many(start, end)
             self.keywords.extend(postings)
             if self._lexical_gists is not None:
-                signatures = self._kernels.bundle_seeds(*postings.telling())
-                self._lexical_gists.add(np.arange(start, end), np.ones(end - start, np.int64), signatures)
-        self.threads.catch_up(episodes)
+                self._lexical_gists.add_next(self._kernels.bundle_seeds(*postings.telling))
+            self.threads.catch_up(episodes)
 
     def speakers_named(self, cue_terms: list[int]) -> list[int]:
         """The codes of the speakers whose whole name is among the terms."""
@@ -62,3 +61,23 @@ class TextIndex:
 
     def digest(self, digest: Digest) -> None:
         digest.add_array(self.keywords.fingerprints()[self._episodes.alive])
+
+    def _few(self, start: int, end: int) -> Postings:
+        texts = self._episodes.texts.between(start, end)
+        return Postings.of(list(map(list.__add__, map(terms, texts), self._spoken(start, end))), start)
+
+    def _many(self, start: int, end: int) -> Postings:
+        """Of as many of these rows as are done at once."""
+        offsets = self._episodes.texts.raw[1]
+        end = min(end, start + _ROWS_AT_ONCE, int(offsets.searchsorted(offsets[start] + _BYTES_AT_ONCE)))
+        found, counts = terms_between(self._episodes.texts, start, end)
+        spoken = self._spoken(start, end)
+        sizes = np.fromiter(map(len, spoken), np.int64, len(spoken))
+        names = np.fromiter(chain.from_iterable(spoken), np.uint64, sizes.sum())
+        found = np.insert(found, np.repeat(np.cumsum(counts), sizes), names)
+        return Postings.of_terms(found, np.concatenate([[0], np.cumsum(counts + sizes)]), start)
+
+    def _spoken(self, start: int, end: int) -> list[list[int]]:
+        """Each row's terms for its speaker's name."""
+        speakers, names = self._episodes.speakers.codes[start:end].tolist(), self._speaker_terms
+        return [[] if speaker == ABSENT else names[speaker] for speaker in speakers]

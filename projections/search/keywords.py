@@ -2,44 +2,49 @@
 
 Document frequencies and the mean length are counted at query time over the rows that are allowed, so
 an unlearned episode leaves no trace in any score. Postings lie in sorted runs whose sizes at least
-double from newest to oldest: an append adds a small run, and a posting is merged log(n) times.
+double from newest to oldest: an append adds a small run, and a posting is merged log(n) times. Runs
+stop growing at a fixed size, which bounds the time of one merge.
 """
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import Array, Column, Mask
+from mnemolog.projections.columns import Array, Column, Mask, Saved, State
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.terms import STOP_BIT
 
 K1 = 1.2
 B = 0.75
-_MIN_RUN_POSTINGS = 512  # smaller runs are always merged, which keeps a small scope at one run
+_MIN_RUN_POSTINGS = 2048  # smaller runs are always merged, which keeps a small scope at one run
+_MAX_RUN_POSTINGS = 1 << 22
+
+Run = tuple[Array, Array, Array, Array]  # distinct terms, ascending; their offsets; rows; counts
 
 
 class Postings(NamedTuple):
-    """The distinct terms of a batch of texts, ordered by text."""
+    """A batch of texts, inverted."""
 
-    terms: Array
-    rows: Array
-    counts: Array
-    offsets: Array  # where each text's terms start
+    run: Run
+    lengths: Array
+    # Each text's distinct terms without the stop words, unless it has no others; and their offsets.
+    telling: tuple[Array, Array]
 
     @classmethod
     def of(cls, texts: Sequence[Sequence[int]], first_row: int = 0) -> "Postings":
-        offsets = np.cumsum([0, *map(len, texts)])
+        offsets = list(accumulate(map(len, texts), initial=0))
         terms = np.fromiter(chain.from_iterable(texts), np.uint64, offsets[-1])
-        return cls(*_count_terms(terms, offsets, first_row))
+        return cls.of_terms(terms, np.array(offsets), first_row)
 
-    def telling(self) -> tuple[Array, Array]:
-        """Each text's terms without the stop words, unless it has no others; and their offsets."""
-        telling = (self.terms & STOP_BIT) == 0
-        has_any = np.logical_or.reduceat(telling, self.offsets[:-1])
-        telling |= np.repeat(~has_any, np.diff(self.offsets))
-        return self.terms[telling], np.concatenate([[0], np.cumsum(telling)])[self.offsets]
+    @classmethod
+    def of_terms(cls, terms: Array, offsets: Array, first_row: int) -> "Postings":
+        """From all texts' terms end to end, and where each text starts."""
+        distinct, codes, lengths, telling, starts = _count_terms(terms, offsets)
+        return cls(
+            _invert(distinct, distinct.argsort(), codes, offsets, first_row), lengths, (telling, starts)
+        )
 
 
 class KeywordScores(NamedTuple):
@@ -49,25 +54,12 @@ class KeywordScores(NamedTuple):
     coverage: Array  # the share of the cue's terms that the row has, weighted by their rarity
 
 
-class _Run(NamedTuple):
-    terms: Array  # distinct, ascending
-    offsets: Array
-    rows: Array
-    counts: Array
-
-    @classmethod
-    def of(cls, terms: Array, rows: Array, counts: Array) -> "_Run":
-        order = np.argsort(terms, kind="stable")
-        terms = terms[order]
-        starts = np.flatnonzero(np.concatenate([[True], terms[1:] != terms[:-1]]))
-        return cls(terms[starts], np.append(starts, len(terms)), rows[order], counts[order])
-
-
-class KeywordIndex:
-    __slots__ = ("_lengths", "_runs")
+class KeywordIndex(Saved):
+    __slots__ = ("_lengths", "_runs", "_saved_runs")
 
     def __init__(self) -> None:
-        self._runs: list[_Run] = []
+        self._runs: list[Run] = []
+        self._saved_runs: list[list[Column]] = []  # the oldest runs again, as a snapshot knows them
         self._lengths = Column(np.int32)
 
     def __len__(self) -> int:
@@ -80,61 +72,101 @@ class KeywordIndex:
 
     def extend(self, postings: Postings) -> None:
         """Index the next rows."""
-        telling_counts = np.where(postings.terms & STOP_BIT, 0, postings.counts)
-        self._lengths.extend(
-            np.maximum(np.add.reduceat(telling_counts, postings.offsets[:-1], dtype=np.int64), 1)
+        self._lengths.extend(postings.lengths)
+        run, runs = postings.run, self._runs
+        while runs and len(runs[-1][2]) <= min(
+            max(2 * len(run[2]), _MIN_RUN_POSTINGS), _MAX_RUN_POSTINGS - len(run[2])
+        ):
+            run = _merge(*runs.pop(), *run)
+        del self._saved_runs[len(runs) :]
+        runs.append(run)
+
+    def occurrences(self, terms: Sequence[int], allowed: Mask) -> tuple[Array, Array, Array]:
+        """Each term's allowed rows, ascending, and its counts in them: (offsets, rows, counts)."""
+        wanted = np.array(terms, np.uint64)
+        if len(self._runs) == 1:
+            return _gather(*self._runs[0], wanted, allowed)
+        parts = [_gather(*run, wanted, allowed) for run in self._runs]
+        spans = [
+            (part, slice(part[0][term], part[0][term + 1])) for term in range(len(wanted)) for part in parts
+        ]
+        return (
+            sum((offsets for offsets, _, _ in parts), np.zeros(len(wanted) + 1, np.int64)),
+            np.concatenate([np.zeros(0, np.int32), *(part[1][span] for part, span in spans)]),
+            np.concatenate([np.zeros(0, np.uint8), *(part[2][span] for part, span in spans)]),
         )
-        run = _Run.of(postings.terms, postings.rows, postings.counts)
-        while self._runs and len(self._runs[-1].rows) <= max(2 * len(run.rows), _MIN_RUN_POSTINGS):
-            run = _Run(*_merge(*self._runs.pop(), *run))
-        self._runs.append(run)
 
     def score(self, cue_terms: Sequence[int], allowed: Mask) -> KeywordScores:
-        terms = np.array(cue_terms, np.uint64)
-        lengths = self._lengths.values
-        documents, total_length = _measure(lengths, allowed)
-        frequencies = np.zeros(len(terms), np.int64)
-        for run in self._runs:
-            _count_documents(run.terms, run.offsets, run.rows, terms, allowed, frequencies)
-        rarity = np.log1p((documents - frequencies + 0.5) / (frequencies + 0.5))
-        scores = KeywordScores(np.zeros(len(lengths), np.float32), np.zeros(len(lengths), np.float32))
-        mean_length = total_length / max(documents, 1)
-        for run in self._runs:
-            _accumulate(*run, terms, rarity, allowed, lengths, mean_length, *scores)
-        return scores
+        return KeywordScores(*_score(*self.occurrences(cue_terms, allowed), allowed, self._lengths.values))
 
     def fingerprints(self) -> Array:
         """For each row, a number that depends on its length, its terms and their counts."""
         prints = self._lengths.values.astype(np.uint64)
         for run in self._runs:
-            terms = np.repeat(run.terms, np.diff(run.offsets))
-            np.add.at(prints, run.rows, terms * (2 * run.counts.astype(np.uint64) + 1))
+            _add_prints(*run, prints)
         return prints
+
+    def save(self) -> State:
+        runs = self._saved_runs + [list(map(Column.of, run)) for run in self._runs[len(self._saved_runs) :]]
+        self.restore(state := {"lengths": self._lengths, "runs": runs})
+        return state
+
+    def restore(self, state: State) -> None:
+        self._lengths, self._saved_runs = state["lengths"], state["runs"]
+        self._runs = [(a.values, b.values, c.values, d.values) for a, b, c, d in self._saved_runs]
 
 
 @kernel
-def _count_terms(terms: Array, offsets: Array, first_row: int) -> tuple[Array, Array, Array, Array]:
-    distinct = np.empty(len(terms), np.uint64)
-    rows = np.empty(len(terms), np.int32)
-    counts = np.empty(len(terms), np.uint8)  # BM25 saturates long before 255
-    starts = np.zeros(len(offsets), np.int64)
-    size = 0
-    for text in range(len(offsets) - 1):
-        own = terms[offsets[text] : offsets[text + 1]]
-        # An open-addressed set of this text's terms; they are hashes already.
-        slots = np.full(2 * len(own) + 1, -1, np.int64)
-        for term in own:
-            slot = np.int64(term % np.uint64(len(slots)))
+def _count_terms(terms: Array, offsets: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """The distinct terms, each term's place among them, and the texts' lengths and telling terms."""
+    size = 16
+    while size < 2 * len(terms):
+        size *= 2
+    slots = np.full(size, -1, np.int32)  # an open-addressed set; the terms are hashes already
+    distinct, codes = np.empty(len(terms), np.uint64), np.empty(len(terms), np.int32)
+    last_text = np.full(len(terms), -1, np.int32)
+    lengths = np.empty(len(offsets) - 1, np.int32)
+    telling, starts = np.empty(len(terms), np.uint64), np.zeros(len(offsets), np.int64)
+    found = told = 0
+    for text in range(len(lengths)):
+        length = 0
+        for index in range(offsets[text], offsets[text + 1]):
+            length += not terms[index] & np.uint64(STOP_BIT)
+        for index in range(offsets[text], offsets[text + 1]):
+            term = terms[index]
+            slot = np.int64(term >> np.uint64(1)) & (size - 1)
             while slots[slot] >= 0 and distinct[slots[slot]] != term:
-                slot = (slot + 1) % len(slots)
+                slot = (slot + 1) & (size - 1)
             if slots[slot] < 0:
-                slots[slot] = size
-                distinct[size], rows[size], counts[size] = term, first_row + text, 1
-                size += 1
-            elif counts[slots[slot]] < 255:
-                counts[slots[slot]] += 1
-        starts[text + 1] = size
-    return distinct[:size], rows[:size], counts[:size], starts
+                slots[slot], distinct[found] = found, term
+                found += 1
+            codes[index] = code = slots[slot]
+            if last_text[code] != text and not (length and term & np.uint64(STOP_BIT)):
+                telling[told] = term
+                told += 1
+            last_text[code] = text
+        lengths[text], starts[text + 1] = max(length, 1), told
+    return distinct[:found], codes, lengths, telling[:told], starts
+
+
+@kernel
+def _invert(distinct: Array, order: Array, codes: Array, offsets: Array, first_row: int) -> Run:
+    cursors, last_text = np.zeros(len(distinct), np.int64), np.full(len(distinct), -1, np.int32)
+    for text in range(len(offsets) - 1):
+        for code in codes[offsets[text] : offsets[text + 1]]:
+            cursors[code] += last_text[code] != text
+            last_text[code] = text
+    terms, starts = np.empty(len(distinct), np.uint64), np.zeros(len(distinct) + 1, np.int64)
+    for rank, code in enumerate(order):
+        terms[rank], starts[rank + 1] = distinct[code], starts[rank] + cursors[code]
+        cursors[code], last_text[code] = starts[rank] - 1, -1
+    rows, counts = np.empty(starts[-1], np.int32), np.zeros(starts[-1], np.uint8)
+    for text in range(len(offsets) - 1):
+        for code in codes[offsets[text] : offsets[text + 1]]:
+            cursors[code] += last_text[code] != text
+            last_text[code], rows[cursors[code]] = text, first_row + text
+            counts[cursors[code]] += counts[cursors[code]] < 255  # BM25 saturates long before
+    return terms, starts, rows, counts
 
 
 @kernel
@@ -172,48 +204,49 @@ def _merge(
 
 
 @kernel
-def _measure(lengths: Array, allowed: Array) -> tuple[int, int]:
+def _gather(
+    run_terms: Array, run_offsets: Array, run_rows: Array, run_counts: Array, terms: Array, allowed: Array
+) -> tuple[Array, Array, Array]:
+    spans, most = np.zeros((len(terms), 2), np.int64), 0
+    for index, term in enumerate(terms):
+        slot = np.searchsorted(run_terms, term)
+        if slot < len(run_terms) and run_terms[slot] == term:
+            spans[index, 0], spans[index, 1] = run_offsets[slot], run_offsets[slot + 1]
+            most += spans[index, 1] - spans[index, 0]
+    offsets = np.zeros(len(terms) + 1, np.int64)
+    rows, counts, size = np.empty(most, np.int32), np.empty(most, np.uint8), 0
+    for index in range(len(terms)):
+        for posting in range(spans[index, 0], spans[index, 1]):
+            rows[size], counts[size] = run_rows[posting], run_counts[posting]
+            size += allowed[run_rows[posting]]
+        offsets[index + 1] = size
+    return offsets, rows[:size], counts[:size]
+
+
+@kernel
+def _score(offsets: Array, rows: Array, counts: Array, allowed: Array, lengths: Array) -> tuple[Array, Array]:
     documents = total = 0
     for row in range(len(lengths)):
         documents += allowed[row]
         total += lengths[row] * allowed[row]
-    return documents, total
+    mean_length, rarity, total_rarity = total / max(documents, 1), np.empty(len(offsets) - 1), 0.0
+    for index in range(len(rarity)):
+        holding = offsets[index + 1] - offsets[index]
+        rarity[index] = np.log1p((documents - holding + 0.5) / (holding + 0.5))
+        total_rarity += rarity[index]
+    bm25, coverage = np.zeros(len(lengths), np.float32), np.zeros(len(lengths), np.float32)
+    # A row gets its terms in the cue's order, so its sum has the same bits however the runs were cut.
+    for index in range(len(rarity)):
+        for posting in range(offsets[index], offsets[index + 1]):
+            row, count = rows[posting], counts[posting]
+            damping = K1 * (1 - B + B * lengths[row] / mean_length)
+            bm25[row] += rarity[index] * count * (K1 + 1) / (count + damping)
+            coverage[row] += rarity[index] / total_rarity
+    return bm25, coverage
 
 
 @kernel
-def _count_documents(
-    run_terms: Array, offsets: Array, rows: Array, terms: Array, allowed: Array, frequencies: Array
-) -> None:
+def _add_prints(terms: Array, offsets: Array, rows: Array, counts: Array, prints: Array) -> None:
     for index, term in enumerate(terms):
-        slot = np.searchsorted(run_terms, term)
-        if slot < len(run_terms) and run_terms[slot] == term:
-            for posting in range(offsets[slot], offsets[slot + 1]):
-                frequencies[index] += allowed[rows[posting]]
-
-
-@kernel
-def _accumulate(
-    run_terms: Array,
-    offsets: Array,
-    rows: Array,
-    counts: Array,
-    terms: Array,
-    rarity: Array,
-    allowed: Array,
-    lengths: Array,
-    mean_length: float,
-    bm25: Array,
-    coverage: Array,
-) -> None:
-    # A row lies in one run and gets its terms in the cue's order, so its sum is the same to the last
-    # bit however the runs were cut.
-    total_rarity = rarity.sum()
-    for index, term in enumerate(terms):
-        slot = np.searchsorted(run_terms, term)
-        if slot < len(run_terms) and run_terms[slot] == term:
-            for posting in range(offsets[slot], offsets[slot + 1]):
-                row, count = rows[posting], counts[posting]
-                if allowed[row]:
-                    damping = K1 * (1 - B + B * lengths[row] / mean_length)
-                    bm25[row] += rarity[index] * count * (K1 + 1) / (count + damping)
-                    coverage[row] += rarity[index] / total_rarity
+        for posting in range(offsets[index], offsets[index + 1]):
+            prints[rows[posting]] += term * np.uint64(2 * np.int64(counts[posting]) + 1)

@@ -10,9 +10,14 @@ import re
 import threading
 import unicodedata
 from hashlib import blake2b
+from itertools import chain
 
+import numpy as np
 import regex
 import Stemmer
+
+from mnemolog.projections.columns import Array, Strings
+from mnemolog.projections.jit import kernel
 
 STOP_BIT = 1
 _CACHED_WORDS = 200_000
@@ -82,6 +87,66 @@ _term_of = _TermOfWord().__getitem__
 def terms(text: str) -> list[int]:
     """A text's terms in order. Text that is all punctuation is one term, so it can still be found."""
     return list(map(_term_of, words(text) or [text.strip()]))
+
+
+def terms_between(texts: Strings, start: int, end: int) -> tuple[Array, Array]:
+    """As `terms` for many texts: all terms end to end, and each text's count of them.
+
+    ASCII texts are split by a kernel, and each distinct word of theirs is looked up once.
+    """
+    data, offsets = texts.raw
+    vocabulary, codes, counts = _split_ascii(data, offsets[start : end + 1])
+    distinct = vocabulary.tobytes().decode().split()
+    found = np.fromiter(map(_term_of, distinct), np.uint64, len(distinct))[codes]
+    if len(others := np.flatnonzero(counts == 0)):
+        theirs = [terms(texts[start + index]) for index in others.tolist()]
+        sizes = list(map(len, theirs))
+        places = np.repeat(np.cumsum(counts)[others], sizes)
+        found = np.insert(found, places, np.fromiter(chain.from_iterable(theirs), np.uint64, len(places)))
+        counts[others] = sizes
+    return found, counts
+
+
+@kernel
+def _split_ascii(data: Array, offsets: Array) -> tuple[Array, Array, Array]:
+    """The distinct words, each followed by a space; each word's place among them; each text's word count."""
+    most = (offsets[-1] - offsets[0] + len(offsets)) // 2
+    size = 16
+    while size < most + most // 4:
+        size *= 2
+    slots, starts = np.zeros(size, np.int32), np.zeros(most + 1, np.int64)
+    vocabulary = np.empty(2 * most + 2, np.uint8)
+    codes, counts = np.empty(most, np.int32), np.zeros(len(offsets) - 1, np.int64)
+    distinct = found = 0
+    for text in range(len(counts)):
+        own, highest = data[offsets[text] : offsets[text + 1]], 0
+        for byte in own:
+            highest |= byte
+        length, hashed = 0, np.uint64(0)
+        for index in range(len(own) + 1 if highest < 128 else 0):
+            byte = np.int64(own[index]) if index < len(own) else 0
+            start = starts[distinct]
+            if 97 <= byte | 32 <= 122 or 48 <= byte <= 57:
+                vocabulary[start + length] = byte | 32  # which leaves a digit as it is
+                hashed = (hashed + np.uint64(byte | 32)) * np.uint64(0x9E3779B97F4A7C15)
+                length += 1
+            elif length:
+                vocabulary[start + length] = 32
+                slot = np.int64(hashed >> np.uint64(32)) & (size - 1)
+                while slots[slot]:
+                    other, same = starts[slots[slot] - 1], 0
+                    while same <= length and vocabulary[other + same] == vocabulary[start + same]:
+                        same += 1
+                    if same > length:
+                        break
+                    slot = (slot + 1) & (size - 1)
+                if not slots[slot]:
+                    distinct += 1
+                    slots[slot], starts[distinct] = distinct, start + length + 1
+                codes[found] = slots[slot] - 1
+                found, length, hashed = found + 1, 0, np.uint64(0)
+                counts[text] += 1
+    return vocabulary[: starts[distinct]], codes[:found], counts
 
 
 def is_negated(text: str) -> bool:

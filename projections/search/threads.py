@@ -6,18 +6,18 @@ speaker; the rest are separate notes, and lend each other no context.
 
 import numpy as np
 
-from mnemolog.projections.columns import ABSENT, Array, Column, Mask
+from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.jit import kernel
 
 
-class Threads:
-    __slots__ = ("_latest", "_links", "_threads")
+class Threads(Saved):
+    __slots__ = saved = ("_latest", "_links", "_threads")
 
     def __init__(self) -> None:
         self._threads = Column(np.int32)  # named after their first row
-        self._links = Column(np.int32, 2)  # the row before and the row after
-        self._latest: dict[tuple[int, int], int] = {}
+        self._links = Column(np.int32, 2, changing=True)  # the row before and the row after
+        self._latest = Column(np.int32, 2, changing=True)  # of each session, and of each source after none
 
     def __len__(self) -> int:
         return len(self._threads)
@@ -32,25 +32,30 @@ class Threads:
         return self._links.values
 
     def catch_up(self, episodes: Episodes) -> None:
-        first = len(self)
-        self._links.pad(len(episodes), ABSENT)
-        self._threads.extend(np.arange(first, len(episodes)))
-        links, threads = self._links.values, self._threads.values
-        columns = (
-            labels.codes[first:].tolist()
-            for labels in (episodes.sessions, episodes.sources, episodes.speakers)
-        )
-        for row, (session, source, speaker) in enumerate(zip(*columns, strict=True), first):
-            if session == ABSENT and speaker == ABSENT:
-                continue
-            key = session, source if session == ABSENT else ABSENT
-            if (before := self._latest.get(key)) is not None:
-                links[row, 0], links[before, 1], threads[row] = before, row, threads[before]
-            self._latest[key] = row
+        first, sessions, sources = len(self), episodes.sessions, episodes.sources
+        self._links.grow(len(episodes) - first)
+        self._threads.grow(len(episodes) - first)
+        self._latest.pad(max(len(sessions.distinct), len(sources.distinct) + 1), ABSENT)
+        columns = self._latest.values, self._links.values, self._threads.values
+        _link(sessions.codes, sources.codes, episodes.speakers.codes, first, *columns)
 
     def around(self, rows: Array, allowed: Mask, reach: int) -> Array:
         """(rows, 2, reach): the nearest allowed turns before and after each row, or ABSENT."""
         return _walk(self._links.values, rows, allowed, reach)
+
+
+@kernel
+def _link(
+    sessions: Array, sources: Array, speakers: Array, first: int, latest: Array, links: Array, threads: Array
+) -> None:
+    for row in range(first, len(threads)):
+        links[row, 0], links[row, 1], threads[row] = ABSENT, ABSENT, row
+        if sessions[row] != ABSENT or speakers[row] != ABSENT:
+            key, side = (sources[row] + 1, 1) if sessions[row] == ABSENT else (np.int64(sessions[row]), 0)
+            before = latest[key, side]
+            if before != ABSENT:
+                links[row, 0], links[before, 1], threads[row] = before, row, threads[before]
+            latest[key, side] = row
 
 
 @kernel

@@ -7,18 +7,20 @@ import numpy as np
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Column, Mask, positions, present
+from mnemolog.projections.columns import Column, Mask, Saved, positions, present
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
 
 
-class Unread:
+class Unread(Saved):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Observed, events.Extracted)
-    __slots__ = ("_episodes", "_waiting")
+    __slots__ = ("_episodes", "_waiting", "count")
+    saved = ("_waiting", "count")
 
     def __init__(self, episodes: Episodes) -> None:
         self._episodes = episodes
-        self._waiting = Column(np.bool_)
+        self._waiting = Column(np.bool_, changing=True)
+        self.count = 0  # alive or not
 
     @property
     def mask(self) -> Mask:
@@ -26,14 +28,16 @@ class Unread:
         return waiting & self._episodes.alive
 
     def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
-        self._waiting.extend(
-            [bool(event.extract_later) for _, event in batch if isinstance(event, events.Observed)]
-        )
-        done = [
-            episode for _, event in batch if isinstance(event, events.Extracted) for episode in event.episodes
-        ]
-        if done:
-            self._waiting.values[present(positions(self._episodes.ids, done))] = False
+        waiting = [bool(event.extract_later) for _, event in batch if isinstance(event, events.Observed)]
+        self._waiting.extend(waiting)
+        self.count += sum(waiting)
+        if len(waiting) < len(batch):
+            done = {
+                one for _, event in batch if isinstance(event, events.Extracted) for one in event.episodes
+            }
+            rows = present(positions(self._episodes.ids, list(done)))
+            self.count -= int(np.count_nonzero(self._waiting.values[rows]))
+            self._waiting.values[rows] = False
 
     def digest(self, digest: Digest) -> None:
         digest.add_array(self._waiting.values[self._episodes.alive])

@@ -78,5 +78,17 @@ def test_a_count_past_a_byte_does_not_wrap():
 
 
 def test_telling_terms_keep_stop_words_only_in_a_text_of_nothing_else():
-    terms, offsets = Postings.of([[1, 2, 2, 4], [3, 3, 5], [6]]).telling()
+    terms, offsets = Postings.of([[1, 2, 2, 4], [3, 3, 5], [6]]).telling
     assert (terms.tolist(), offsets.tolist()) == ([2, 4, 3, 5, 6], [0, 2, 4, 5])
+
+
+@pytest.mark.parametrize("cuts", [(), [400, 600, 680]], ids=str)
+def test_occurrences_come_by_term_and_then_by_row(cuts):
+    texts = corpus(2)
+    allowed = np.arange(len(texts)) % 3 > 0
+    offsets, rows, counts = index_of(texts, cuts).occurrences(CUE, allowed)
+    for term, (start, end) in zip(CUE, pairwise(offsets), strict=True):
+        expected = [
+            (row, text.count(term)) for row, text in enumerate(texts) if allowed[row] and term in text
+        ]
+        assert list(zip(rows[start:end], counts[start:end], strict=True)) == expected

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnemolog.projections.search.terms import STOP_BIT, telling_terms, terms, words
+from mnemolog.projections.columns import Strings
+from mnemolog.projections.search.terms import STOP_BIT, telling_terms, terms, terms_between, words
 
 
 def test_the_terms_never_change():
@@ -64,3 +65,12 @@ def test_any_text_has_terms_of_64_bits(text):
 @given(st.text(st.characters(max_codepoint=127)))
 def test_ascii_is_cut_the_same_beside_other_scripts(text):
     assert words(text + " ж") == [*words(text), "ж"]
+
+
+@given(st.lists(st.text("aB z9_'.@[`{é渡", min_size=1), min_size=2))
+def test_many_texts_at_once_give_the_terms_of_each(texts):
+    strings = Strings()
+    strings.extend(texts)
+    found, counts = terms_between(strings, 1, len(texts))
+    assert found.tolist() == [term for text in texts[1:] for term in terms(text)]
+    assert counts.tolist() == [len(terms(text)) for text in texts[1:]]
