@@ -48,7 +48,8 @@ os.register_at_fork(after_in_child=_pool.cache_clear)
 
 def in_slices(work: Callable[[int, int], R], size: int, min_slice: int) -> list[R]:
     """Call `work(start, end)` on slices that cover `range(size)`, up to one for each core."""
-    slices = max(1, min(cpu_count(), size // min_slice))
+    if (slices := min(cpu_count(), size // max(min_slice, 1))) <= 1:
+        return [work(0, size)]
     first, *others = pairwise(size * index // slices for index in range(slices + 1))
     futures = [_pool().submit(work, *bounds) for bounds in others]
     return [work(*first), *(future.result() for future in futures)]

@@ -13,6 +13,7 @@ from mnemolog.projections.columns import Array, Column, Mask
 from mnemolog.projections.hdc.bits import Words
 
 LABEL_BITS = 32
+NO_KEY = np.iinfo(np.int64).max
 
 
 class Neighbours(NamedTuple):
@@ -22,8 +23,10 @@ class Neighbours(NamedTuple):
     distances: NDArray[np.int64]
 
     @classmethod
-    def from_keys(cls, keys: NDArray[np.int64]) -> "Neighbours":
-        """From `distance << 32 | label`, which sorts in the order that is asked for."""
+    def least(cls, keys: NDArray[np.int64], k: int) -> "Neighbours":
+        """From each query's keys, `distance << 32 | label`. All queries have NO_KEY equally often."""
+        keys = np.sort(keys, axis=1)[:, :k]
+        keys = keys[:, : int(keys[0].searchsorted(NO_KEY)) if len(keys) else 0]
         return cls(keys & ((1 << LABEL_BITS) - 1), keys >> LABEL_BITS)
 
 
@@ -37,6 +40,12 @@ class SignatureTable(Protocol):
 
     def append(self, signatures: Words, labels: Array) -> None:
         """Add (n, 128) signatures."""
+
+    def evict(self, alive: Mask) -> None:
+        """Erase from the device the signatures whose labels are not alive. No answer changes.
+
+        A signature goes to the device, or back to it, only when a call allows its label.
+        """
 
     def read(self, start: int, end: int) -> Words:
         """The signatures in a range of slots."""
@@ -78,6 +87,12 @@ class Kernels(Protocol):
 
         An even run gets its sum as one more seed: a shared tie-breaker would make all short runs alike.
         """
+
+    def bind(self, first: Words, second: Words) -> Words:
+        """The XOR of each of (n, 128) signatures with its counterpart."""
+
+    def bundle(self, signatures: Words, offsets: Array) -> Words:
+        """For each run of signatures, their majority, as `bits.majority` gives it."""
 
 
 def default_kernels() -> Kernels:

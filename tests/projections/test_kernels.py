@@ -10,7 +10,7 @@ from plain_kernels import PlainKernels
 
 from mnemolog import HV
 from mnemolog.projections import jit
-from mnemolog.projections.hdc import bits
+from mnemolog.projections.hdc import bits, numba_backend
 from mnemolog.projections.hdc.numba_backend import NumbaKernels
 
 BACKENDS = [NumbaKernels]
@@ -40,8 +40,18 @@ def tables(kernels, stored, labels):
     return made
 
 
-def assert_same_neighbours(pair, *arguments, **options):
-    found, expected = (table.nearest(*arguments, **options) for table in pair)
+def topical(rng, count):
+    """Signatures near and far: one of six topics, with an eighth or a quarter of its bits flipped."""
+    topics = np.random.default_rng(1).integers(0, 2**64, (6, bits.WORDS), np.uint64)[
+        rng.integers(0, 6, count)
+    ]
+    flips = signatures(rng, count) & signatures(rng, count)
+    flips[::7] &= signatures(rng, len(flips[::7]))
+    return topics ^ flips
+
+
+def assert_same_neighbours(pair, *arguments, method="nearest", **options):
+    found, expected = (getattr(table, method)(*arguments, **options) for table in pair)
     assert_array_equal(found.labels, expected.labels, strict=True)
     assert_array_equal(found.distances, expected.distances, strict=True)
 
@@ -57,14 +67,7 @@ def test_nearest_around_the_quarter_and_block_splits(kernels, rng, size, prefix)
 
 @pytest.mark.parametrize(
     ("size", "queries", "prefix"),
-    [
-        (16383, 1, False),
-        (16384, 1, False),
-        (24579, 1, False),
-        (1023, 16, False),
-        (1539, 16, False),
-        (6147, 64, True),
-    ],
+    [(8191, 1, False), (8192, 1, False), (12291, 1, False), (1539, 16, False), (3075, 64, True)],
 )
 def test_nearest_around_the_thread_splits(kernels, rng, size, queries, prefix):
     stored = signatures(rng, size)
@@ -73,6 +76,57 @@ def test_nearest_around_the_thread_splits(kernels, rng, size, queries, prefix):
     assert_same_neighbours(pair, cues, size, prefix=prefix)
     assert_same_neighbours(pair, cues, 10, rng.random(size) < 0.9, prefix)
     assert_same_neighbours(pair, cues, 10, np.arange(size) >= size - 3, prefix)
+
+
+@pytest.mark.parametrize("queries", [1, 5, 6, 7, 14])
+def test_a_batch_of_queries(kernels, rng, monkeypatch, queries):
+    monkeypatch.setattr(numba_backend, "_BATCH_QUERIES", 1)
+    monkeypatch.setattr(numba_backend, "_BATCH_ROWS", 1)
+    stored, cues = topical(rng, 1100), topical(rng, queries)
+    stored[-3:] = [[0], [2**64 - 1], [1]]
+    stored[500:900:10] = cues[0]  # ties, in which the last has the lowest label
+    pair = tables(kernels, stored, np.arange(1100)[::-1])
+    for k, allowed in [(1, None), (10, rng.random(1100) < 0.6), (1101, None), (5, np.arange(1100) < 2)]:
+        assert_same_neighbours(pair, cues, k, allowed)
+    for alike in (cues[0], stored[-3], stored[-2]):  # every place falls in one or two classes
+        assert_same_neighbours(pair, np.tile(alike, (queries, 1)), 3)
+
+
+@pytest.mark.parametrize("size", [0, 512, 513, 6001])
+def test_search_follows_the_plan(kernels, rng, monkeypatch, size):
+    monkeypatch.setattr(numba_backend, "_MIN_SLICE_WORDS", 8000)
+    pair = tables(kernels, topical(rng, size), rng.permutation(size) // 2)
+    cues = np.concatenate([topical(rng, 2), signatures(rng, 1)])  # the last is near nothing: every round runs
+    for k, share in [(1, 1), (10, 0.9), (200, 0.9), (10, 0.001), (10, 0)]:
+        assert_same_neighbours(
+            pair, cues, k, None if share == 1 else rng.random(size) < share, method="search"
+        )
+
+
+def test_search_finds_the_nearest_whatever_is_hidden_and_in_whatever_order(kernels, rng):
+    stored, cues, allowed = topical(rng, 6000), topical(rng, 8), rng.random(6000) < 0.7
+    table, plain = tables(kernels, stored, np.arange(6000))
+    kept = rng.permutation(np.flatnonzero(allowed))
+    twin, _ = tables(kernels, stored[kept], kept)
+    found = table.search(cues, 10, allowed)
+    assert_array_equal(found, twin.search(cues, 10))
+    assert np.mean(found.labels == plain.nearest(cues, 10, allowed).labels) > 0.95
+
+
+def test_search_passes_over_a_row_whose_prefix_is_far(kernels, rng):
+    stored, cue = topical(rng, 2000), topical(rng, 1)
+    stored[0] = cue
+    stored[0, : bits.PREFIX_WORDS] ^= np.uint64(2**64 - 1)
+    table, _ = tables(kernels, stored, np.arange(2000))
+    assert table.nearest(cue, 1).labels.item() == 0
+    assert 0 not in table.search(cue, 10).labels
+
+
+def test_no_queries_and_no_neighbours(kernels, rng):
+    table, _ = tables(kernels, signatures(rng, 600), np.arange(600))
+    for find in (table.nearest, table.search):
+        assert find(signatures(rng, 0), 3).labels.shape == (0, 0)
+        assert find(signatures(rng, 2), 0).labels.shape == (2, 0)
 
 
 @pytest.mark.parametrize("k", [1, 7, 700])
@@ -110,6 +164,13 @@ def test_reading_and_closest_in_runs(kernels, rng):
     assert_array_equal(table.count_bits(*runs[1:]), plain.count_bits(*runs[1:]), strict=True)
 
 
+def test_counting_bits_past_what_a_byte_holds(kernels, rng):
+    stored = signatures(rng, 600) | np.uint64(0x8001)
+    table, plain = tables(kernels, stored, np.arange(600))
+    runs = np.array([300, 0]), np.array([300, 255], np.int32)
+    assert_array_equal(table.count_bits(*runs), plain.count_bits(*runs), strict=True)
+
+
 def test_a_table_is_its_columns(kernels, rng):
     source, plain = tables(kernels, signatures(rng, 100), rng.permutation(100))
     table = kernels.table()
@@ -122,7 +183,7 @@ def test_a_table_is_its_columns(kernels, rng):
         assert_same_neighbours((table, plain), signatures(rng, 2), 200, prefix=prefix)
 
 
-@pytest.mark.parametrize("dimensions", [1, 3, 384, 511, 512, 513, 1024, 1536])
+@pytest.mark.parametrize("dimensions", [1, 3, 384, 511, 512, 513, 1024, 1536, 2049])
 def test_projection(kernels, rng, dimensions):
     vectors = rng.integers(-128, 128, (8, dimensions), np.int8)
     aligned = bits.projection_signs(dimensions)[0, :dimensions, 0]  # all of its energy lands in one cell
@@ -153,6 +214,13 @@ def test_bundling_seeds(kernels, rng, counts):
     seeds[:2] = 0, 2**64 - 1
     seeds[-counts[-1] :] = seeds[-1]  # every counter of the last run is at an extreme
     assert_array_equal(kernels.bundle_seeds(seeds, offsets), PLAIN.bundle_seeds(seeds, offsets), strict=True)
+
+
+def test_bind_and_bundle(kernels, rng):
+    first, second = signatures(rng, 310), signatures(rng, 310)
+    assert_array_equal(kernels.bind(first, second), first ^ second, strict=True)
+    offsets = np.cumsum([0, 1, 2, 3, 0, 4, 300])
+    assert_array_equal(kernels.bundle(first, offsets), PLAIN.bundle(first, offsets), strict=True)
 
 
 def test_the_bits_never_change(kernels):

@@ -1,8 +1,10 @@
 """The kernel interface as plain numpy formulas: the reference for every backend."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from mnemolog.projections.hdc import bits
+from mnemolog.projections.hdc import bits, prefilter
 from mnemolog.projections.hdc.kernels import Neighbours
 
 
@@ -29,6 +31,11 @@ class PlainTable:
         order = np.stack([np.lexsort((labels, row))[:k] for row in distances])
         return Neighbours(labels[order], np.take_along_axis(distances, order, axis=1).astype(np.int64))
 
+    def search(self, queries, k, allowed=None):
+        keep = slice(None) if allowed is None else allowed[self.labels]
+        sieves = (_PlainSieve(self.signatures[keep], self.labels[keep], query) for query in queries)
+        return Neighbours.least(np.stack([prefilter.sift(sieve, k) for sieve in sieves]), k)
+
     def count_bits(self, starts, counts):
         runs = zip(starts, counts, strict=True)
         slots = [slot for start, count in runs for slot in range(start, start + count)]
@@ -40,6 +47,19 @@ class PlainTable:
         return np.array(
             [min(distances[start : start + count], default=-1) for start, count in runs], np.int64
         )
+
+
+class _PlainSieve:
+    def __init__(self, signatures, labels, query):
+        distances = np.bitwise_count(signatures ^ query).cumsum(axis=1, dtype=np.int64)
+        self.levels, self.checks = distances[:, [bits.PREFIX_WORDS - 1, prefilter.CHECK_WORDS - 1]].T
+        self.keys = distances[:, -1] << 32 | labels
+        self.histogram = np.bincount(self.levels, minlength=prefilter.HIDDEN)
+
+    def rescore(self, low, high, limit, k, rows):
+        chosen = (low <= self.levels) & (self.levels <= high)
+        assert chosen.sum() == rows
+        return self.keys[chosen & (self.checks <= limit)]
 
 
 class PlainKernels:
@@ -64,6 +84,10 @@ class PlainKernels:
         return np.stack(
             [bits.majority(_splitmix(run if len(run) % 2 else np.append(run, run.sum()))) for run in runs]
         )
+
+    def bundle(self, signatures, offsets):
+        ones = [bits.unpack(signatures[a:b]).sum(axis=0) - (b - a) / 2 for a, b in pairwise(offsets)]
+        return bits.pack(np.where(np.equal(ones, 0), bits.unpack(bits.TIE_BREAK), np.greater(ones, 0)))
 
 
 def _splitmix(seeds):
