@@ -21,6 +21,7 @@ class Result(NamedTuple):
     view: Sequence[views.Part]  # for people
     warning: str | None = None
     failure: MnemologError | None = None  # ends the program once the result is shown
+    remarks: Sequence[str] = ()  # further warnings
 
 
 def show(result: Result, as_json: bool) -> None:
@@ -28,8 +29,8 @@ def show(result: Result, as_json: bool) -> None:
         write(json.dumps(plain(result.document), allow_nan=False) + "\n")
     else:
         write(views.render(result.view, sys.stdout))
-    if result.warning is not None:
-        tell(f"mnemolog: warning: {result.warning}")
+    for warning in filter(None, [*result.remarks, result.warning]):
+        tell(f"mnemolog: warning: {warning}")
 
 
 def write(text: str) -> None:

@@ -46,7 +46,7 @@ def observe(
       mnemolog observe ./memory - --encoder lexical < notes.txt
     """
     if text == STANDARD_INPUT:
-        with open_source(text) as given:
+        with open_source(text, newline="") as given:
             text = given.whole()
     fields: dict[str, Any] = {
         "text": text,

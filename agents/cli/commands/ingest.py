@@ -1,31 +1,41 @@
-"""Storing a file of episodes, batch by batch."""
+"""Storing files of episodes, batch by batch."""
 
-import itertools
-from dataclasses import dataclass
+import contextlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from mnemolog import FailedJob
 from mnemolog.actors.client import Client
 from mnemolog.api import episodes
-from mnemolog.cli import jobs, progress
-from mnemolog.cli.opening import opened
+from mnemolog.cli import jobs, options, progress, views
+from mnemolog.cli.opening import Opened, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
-from mnemolog.cli.reading import jsonl, observations
-from mnemolog.cli.reading.source import Source, open_source
+from mnemolog.cli.reading import columns, dates, formats, observations, prose
+from mnemolog.cli.reading.observations import Entry
+from mnemolog.cli.reading.records import Hints, Reading
+from mnemolog.cli.reading.source import open_source
 from mnemolog.cli.views import count
 from mnemolog.eventlog import diagnostics, times
 from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, NotFoundError
+
+_PREVIEWED = 5
 
 
 @dataclass(slots=True)
 class _Tally:
     records: int = 0
     new: int = 0
-    last_line: int = 0
+    last_place: str = ""
     committing: bool = False
+    files: list[dict[str, Any]] = field(default_factory=list)  # those that are read to the end
+    warnings: list[str] = field(default_factory=list)
+    preview: list[dict[str, Any]] = field(default_factory=list)
 
     def __str__(self) -> str:
         return (
@@ -35,8 +45,8 @@ class _Tally:
     def after(self, error: BaseException) -> str:
         """What is in the store, for the message of a run that ended early."""
         unsure = self.committing and isinstance(error, KeyboardInterrupt | CommitUnknownError)
-        if self.records:
-            stored = f"the input is stored up to line {self.last_line}{' at least' * unsure} ({self})"
+        if self.last_place:
+            stored = f"the input is stored up to {self.last_place}{' at least' * unsure} ({self})"
         elif unsure:
             stored = "the first batch may be stored"
         else:
@@ -44,56 +54,204 @@ class _Tally:
         return f"{stored}, and running this again stores nothing twice"
 
 
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
+
+
 def ingest(
     common: Common,
     store: StoreArgument,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="JSON Lines, or - for standard input.")],
-    source: Annotated[str | None, typer.Option(metavar="NAME", help="For lines that name no source.")] = None,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="For lines that name no session.")] = None,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Or - for standard input.")],
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Check it all and show the first episodes; store nothing.")
+    ] = False,
+    skip_bad: Annotated[
+        bool, typer.Option("--skip-bad", help="Go on past a bad record, and report it.")
+    ] = False,
+    skip_speaker: Annotated[
+        list[str] | None, _option("NAME", "Leave out this speaker's records. Repeatable.")
+    ] = None,
+    source: Annotated[str | None, _option("NAME", "For records that name no source.")] = None,
+    session: Annotated[str | None, _option("ID", "For records that name no session.")] = None,
+    speaker: Annotated[str | None, _option("NAME", "For records that name no speaker.")] = None,
+    text_column: Annotated[
+        str | None, _option("NAME", "The column or key of the text; a.b is b within a.")
+    ] = None,
+    time_column: Annotated[str | None, _option("NAME", "Likewise, of the time.")] = None,
+    speaker_column: Annotated[str | None, _option("NAME", "Of the speaker.")] = None,
+    session_column: Annotated[str | None, _option("NAME", "Of the session.")] = None,
+    source_column: Annotated[str | None, _option("NAME", "Of the source.")] = None,
+    keep: Annotated[
+        list[str] | None, _option("NAME", "Put this column in the metadata as written. Repeatable.")
+    ] = None,
+    date_order: Annotated[str | None, _option("|".join(dates.ORDERS), "How to read 03/04/2025.")] = None,
+    time_format: Annotated[
+        str | None, _option("FORMAT", f"A strptime pattern, or {', '.join(dates.UNITS)}.")
+    ] = None,
+    timezone: Annotated[str, _option("ZONE", "For times without one: Europe/Oslo, +05:30.")] = "UTC",
+    format: Annotated[
+        str | None, typer.Option("--format", metavar="NAME", help=f"{', '.join(formats.READERS)}.")
+    ] = None,
+    encoding: Annotated[str | None, _option("NAME", "If it is not Unicode: cp1252, shift_jis, ...")] = None,
+    delimiter: Annotated[str | None, _option("CHAR", "Between a table's cells; 'tab' for a tab.")] = None,
+    header: Annotated[str | None, _option("NAMES", "For a table without one: at,speaker,text.")] = None,
+    decimal: Annotated[str | None, _option(".|,", "The decimal mark in a table's numbers.")] = None,
+    records_key: Annotated[
+        str | None, _option("KEY", "Which list of a JSON object holds the records.")
+    ] = None,
+    split: Annotated[str | None, _option("UNIT", f"Of text or Markdown: {', '.join(prose.SPLITS)}.")] = None,
 ) -> Result:
-    """Store a JSON Lines file, one episode to a line.
+    """Store files: JSON, CSV, Parquet, text, Markdown or chats.
 
-    Each line is an object with a "text", and optionally source, session, speaker, at, metadata, confidence,
-    trace_id, derived_from and idempotency_key. Other keys are kept in the metadata. Running it again,
-    also after mending or adding lines, stores nothing twice. The store is made if there is none.
+    The format and the usual column names are found, and other columns go into the metadata. What is
+    ambiguous stops the run, with the flag that settles it. Running it again, also after mending or adding
+    records, stores nothing twice. The store is made if there is none.
 
     \b
     Examples:
-      mnemolog ingest ./memory chat.jsonl --source chat-export
-      zcat chat.jsonl.gz | mnemolog ingest ./memory - --scope ana --json
+      mnemolog ingest ./memory conversations.json --source chatgpt --skip-speaker system
+      mnemolog ingest ./memory calls.csv --text-column Remarks --date-order dmy --dry-run
+      mnemolog ingest ./memory notes/*.md --scope ana
+      tail -n 500 chat.jsonl | mnemolog ingest ./memory - --json
     """
-    tally, started = _Tally(), times.to_micros(datetime.now(UTC), "now")
-    defaults = {"source": source, "session": session}
+    named = {
+        "text": text_column,
+        "at": time_column,
+        "speaker": speaker_column,
+        "session": session_column,
+        "source": source_column,
+    }
+    defaults = {"source": source, "session": session, "speaker": speaker}
+    delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n '):
+        raise InvalidInputError("--delimiter takes one character, other than a quote or a space, or 'tab'")
+    hints = Hints(
+        format=options.choice(format, "--format", formats.READERS),
+        columns={keyword: name for keyword, name in named.items() if name is not None},
+        keep=frozenset(map(columns.folded, keep or ())),
+        defaults={keyword: value for keyword, value in defaults.items() if value is not None},
+        header=None if header is None else tuple(name.strip() for name in header.split(",")),
+        delimiter=delimiter,
+        decimal=options.choice(decimal, "--decimal", (".", ",")),
+        records_key=records_key,
+        split=options.choice(split, "--split", prose.SPLITS),
+        date_order=options.choice(date_order, "--date-order", dates.ORDERS),
+        time_format=time_format,
+        zone=dates.zone_named(timezone),
+        skip_speakers=frozenset(name.casefold() for name in skip_speaker or ()),
+        skip_bad=skip_bad,
+    )
+    tally = _Tally()
     try:
-        with open_source(file) as text:
-            batches = observations.batches(text, jsonl.records(text), defaults, started)
-            first = list(itertools.islice(batches, 1))  # checked before a store is made for it
-            with opened(store, common, create=True, workers=True) as (memory, client):
-                with progress.bar("Storing", text.size_bytes) as advance:
-                    for batch in itertools.chain(first, batches):
-                        _store(client, text, batch, tally)
-                        advance(f"Stored {tally.records:,}", text.bytes_read)
-                failed = jobs.finish(memory)
+        with contextlib.ExitStack() as stack:
+            handle: Opened | None = None
+
+            def take(reading: Reading, batch: list[Entry]) -> None:
+                nonlocal handle  # opened only now, so that no store is made for a file that cannot be read
+                handle = handle or stack.enter_context(opened(store, common, create=True, workers=True))
+                _store(handle.client, reading, batch, tally, len(files) > 1)
+
+            for path in files:
+                _read(path, encoding, hints, tally, None if dry_run else take)
+            failed = [] if handle is None else jobs.finish(handle.memory)
     except BaseException as error:
         error.add_note(tally.after(error))
         raise
-    document = {"episodes": tally.records, "new": tally.new, "already_stored": tally.records - tally.new}
-    result = jobs.result(document, f"Read {tally}.", failed)
-    return result if tally.records else result._replace(warning=f"{text.name} is empty")
+    return _previewed(tally) if dry_run else _stored(tally, failed)
 
 
-def _store(client: Client, text: Source, batch: list[observations.Entry], tally: _Tally) -> None:
+def _read(
+    path: str,
+    encoding: str | None,
+    hints: Hints,
+    tally: _Tally,
+    take: Callable[[Reading, list[Entry]], None] | None,
+) -> None:
+    before, now = tally.records, times.to_micros(datetime.now(UTC), "now")
+    with open_source(path, encoding) as source, progress.bar("Reading", source.size_bytes) as advance:
+        reading = Reading(source, hints)
+        for batch in observations.batches(reading, now):
+            if take is None:
+                tally.records += len(batch)
+                tally.preview += [_shown(entry, now) for entry in batch[: _PREVIEWED - len(tally.preview)]]
+            else:
+                take(reading, batch)
+            advance(f"{'Checked' if take is None else 'Stored'} {tally.records:,}", source.bytes_read)
+    tally.files.append(
+        {
+            "file": source.name,
+            "format": reading.format,
+            "episodes": tally.records - before,
+            "columns": reading.columns,
+            "left_out": reading.left_out,
+        }
+    )
+    tally.warnings += reading.warnings.values()
+    if tally.records == before:
+        tally.warnings.append(f"{source.name} holds no episodes")
+
+
+def _store(client: Client, reading: Reading, batch: list[Entry], tally: _Tally, name_file: bool) -> None:
     tally.committing = True
     try:
         stored = episodes.store(client, [entry.observation for entry in batch], client.connection.now())
     except (InvalidInputError, NotFoundError) as error:
         # The store refuses a batch as a whole, so halving it is what finds the line.
-        if len(batch) == 1:
-            raise type(error)(text.problem(batch[0].line, error)) from None
-        for half in batch[: len(batch) // 2], batch[len(batch) // 2 :]:
-            _store(client, text, half, tally)
+        if len(batch) > 1:
+            for half in batch[: len(batch) // 2], batch[len(batch) // 2 :]:
+                _store(client, reading, half, tally, name_file)
+        elif reading.hints.skip_bad:
+            reading.bad(batch[0].place, error)
+        else:
+            raise type(error)(reading.source.problem(batch[0].place, error)) from None
         return
     tally.records += len(batch)
     tally.new += stored.new
-    tally.last_line, tally.committing = batch[-1].line, False
-    diagnostics.info("ingested", episodes=len(batch), new=stored.new, last_line=tally.last_line)
+    tally.last_place = batch[-1].place + (f" of {reading.source.name}" if name_file else "")
+    tally.committing = False
+    diagnostics.info("ingested", episodes=len(batch), new=stored.new, up_to=batch[-1].place)
+
+
+def _shown(entry: Entry, now: int) -> dict[str, Any]:
+    event = entry.observation.event
+    at = None if event.at == now else times.to_datetime(event.at)
+    names = "speaker", "session", "source", "text", "metadata"
+    return {"place": entry.place, "at": at, **{name: getattr(event, name) for name in names}}
+
+
+def _remarks(tally: _Tally) -> list[views.Part]:
+    """All that was decided for the user: the format, the columns, and what was left out."""
+    ways: Counter[str] = Counter()
+    left_out: Counter[str] = Counter()
+    for file in tally.files:
+        found = [
+            f"{keyword} from {' or '.join(names)}"
+            for keyword, names in file["columns"].items()
+            if names != [keyword]
+        ]
+        ways[file["format"] + (f", with {', '.join(found)}" if found else "")] += 1
+        left_out += file["left_out"]
+    remarks: list[views.Part] = [f"Read {count(number, 'file')} as {way}." for way, number in ways.items()]
+    if left_out:
+        remarks.append(f"Left out {', '.join(count(number, what) for what, number in left_out.items())}.")
+    return remarks
+
+
+def _stored(tally: _Tally, failed: list[FailedJob]) -> Result:
+    document = {
+        "episodes": tally.records,
+        "new": tally.new,
+        "already_stored": tally.records - tally.new,
+        "files": tally.files,
+    }
+    result = jobs.result(document, f"Ingested {tally}.", failed)
+    return result._replace(view=[*_remarks(tally), *result.view], remarks=tally.warnings)
+
+
+def _previewed(tally: _Tally) -> Result:
+    headers = ["Place", "Time", "Speaker", "Session", "Source", "Text", "Metadata"]
+    rows = [list(one.values()) for one in tally.preview]
+    table: list[views.Part] = [views.Rows(headers, rows), ""] if rows else []
+    view = [*table, *_remarks(tally), f"Found {count(tally.records, 'episode')}. Nothing was stored."]
+    document = {"episodes": tally.records, "files": tally.files, "preview": tally.preview}
+    return Result(document, view, remarks=tally.warnings)

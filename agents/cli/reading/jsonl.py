@@ -1,46 +1,55 @@
-"""JSON Lines: one object to a line."""
+"""JSON Lines, and the strict decoding that all JSON input shares."""
 
 import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from mnemolog.cli.reading.source import Source
+from mnemolog.cli.reading.records import Reading
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
 
+TOO_DEEP = f"it is nested more than {checks.MAX_JSON_DEPTH} levels deep"
+ASIDES = ("//", "#", "```")  # a line that starts so is a comment, or the fence that it was copied with
 
-def records(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object with its line's number."""
-    for number, line in source.lines():
-        # Files that were joined end to end keep their byte-order marks.
-        if content := line.removeprefix("\ufeff").rstrip():
+
+def values(reading: Reading) -> Iterator[tuple[int, Any]]:
+    """Each line's value, with its number."""
+    for number, line in reading.source.lines():
+        if (content := line.strip()) and not content.startswith(ASIDES):
             try:
-                record = parse_object(content)
+                value = parse(line.rstrip().removesuffix(","))
             except InvalidInputError as error:
-                raise InvalidInputError(source.problem(number, f"{error}{_advice(content)}")) from None
-            yield number, record
+                reading.bad(number, f"{error}{_advice(content)}")
+            else:
+                yield number, value
+
+
+def parse(text: str) -> Any:
+    try:
+        return DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(explain(error)) from None
 
 
 def parse_object(text: str) -> dict[str, Any]:
-    try:
-        value = _DECODER.decode(text)
-    except InvalidInputError:
-        raise
-    except json.JSONDecodeError as error:
-        raise InvalidInputError(
-            f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-        ) from None
-    except RecursionError:
-        raise InvalidInputError(f"it is nested more than {checks.MAX_JSON_DEPTH} levels deep") from None
-    except ValueError:
-        raise InvalidInputError("it holds a number with too many digits") from None
-    if not isinstance(value, dict):
+    if not isinstance(value := parse(text), dict):
         raise InvalidInputError("it is not a JSON object")
     return value
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def explain(error: ValueError | RecursionError, column: int | None = None) -> str:
+    match error:
+        case InvalidInputError():
+            return str(error)
+        case json.JSONDecodeError():
+            return f"it is not valid JSON ({error.msg.removesuffix(' at')} at column {column or error.colno})"
+        case RecursionError():
+            return TOO_DEEP
+    return "it holds a number with too many digits"
+
+
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -48,12 +57,15 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
+# Python and pandas write a missing number as NaN.
+DECODER = json.JSONDecoder(
+    object_pairs_hook=without_repeats, parse_constant=lambda word: None if word == "NaN" else word
+)
 
 
 def _advice(line: str) -> str:
     if "\0" in line:
-        return "; it has NUL bytes, as binary files and UTF-16 without a byte-order mark do"
-    if not (line.lstrip().startswith("{") and line.endswith("}")):
-        return '; each line must be one whole object, such as {"text": "..."}'
+        return "; it has NUL bytes, as a binary file does"
+    if not (line.startswith("{") and line.endswith("}")):
+        return '; each line must be one whole object, such as {"text": "..."}, or else give --format json'
     return ""

@@ -1,52 +1,50 @@
-"""From the records of any format to batches of checked observations that are safe to store again."""
+"""From a source to batches of checked observations that are safe to store again."""
 
 import contextlib
-import inspect
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
+from datetime import datetime
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from mnemolog.actors.requests.episodes import Observation
-from mnemolog.cli.reading.source import Source
+from mnemolog.cli.reading import fields, formats
+from mnemolog.cli.reading.records import Reading
+from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError, IoError
-from mnemolog.memory import Memory
 
 BATCH_RECORDS = 2_000
 _BATCH_CHARS = 4_000_000
-_KEYWORDS = frozenset(inspect.signature(Memory.observe).parameters) - {"self"}
+_IDS = ("id", "uuid", "message_id")
 
 
 class Entry(NamedTuple):
-    line: int
+    place: str
     observation: Observation
 
 
-def batches(
-    source: Source,
-    records: Iterable[tuple[int, Mapping[str, Any]]],
-    defaults: Mapping[str, Any],
-    now: int,
-) -> Iterator[list[Entry]]:
-    """A bad record raises before any of its batch is given out."""
+def batches(reading: Reading, now: int) -> Iterator[list[Entry]]:
+    """Each goes to one audience. A bad record raises before any of its batch is given out."""
     batch: list[Entry] = []
     chars = 0
     with contextlib.closing(_Occurrences()) as occurrences:
-        for line, record in records:
+        for record in fields.of(reading, formats.records(reading)):
             try:
-                fields = _fields(record, defaults)
-                observation = Observation.of(fields, now)
+                observation = Observation.of(_with_context(record), now)
             except InvalidInputError as error:
-                raise InvalidInputError(source.problem(line, error)) from None
-            # Stores remember these keys: a change to how they are made would store old files again.
-            content = json.dumps(fields, sort_keys=True)
+                reading.bad(record.place, error)
+                continue
+            content = _identity(record)
             if observation.idempotency_key is None:
                 digest = blake2b(content.encode(), digest_size=16).digest()
                 key = f"ingest/{digest.hex()}/{occurrences.add(digest)}"
                 observation = observation._replace(idempotency_key=key)
-            batch.append(Entry(line, observation))
-            chars += len(content)
+            if batch and observation.audience != batch[0].observation.audience:
+                yield batch
+                batch, chars = [], 0
+            batch.append(Entry(record.place, observation))
+            chars += len(content) + checks.json_size(observation.event.metadata)
             if len(batch) >= BATCH_RECORDS or chars >= _BATCH_CHARS:
                 yield batch
                 batch, chars = [], 0
@@ -54,23 +52,35 @@ def batches(
         yield batch
 
 
-def _fields(record: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    """`observe`'s keywords. Other keys go into the metadata, and an empty optional field is absent."""
-    fields = {key: value for key, value in defaults.items() if value is not None}
-    others = {}
-    for key, value in record.items():
-        if key not in _KEYWORDS:
-            others[key] = value
-        elif key == "text" or value not in (None, "", {}, []):
-            fields[key] = value
-    if others and isinstance(metadata := fields.get("metadata", {}), dict):
-        for key in others.keys() & metadata.keys():
-            if others[key] != metadata[key]:
-                raise InvalidInputError(
-                    f"{key!r:.60} has one value in the record and another in its metadata"
-                )
-        fields["metadata"] = {**others, **metadata}
-    return fields
+def _with_context(record: fields.Fields) -> dict[str, Any]:
+    """What is added here may change as a file grows or is renamed, so it is no part of the key."""
+    keywords, around = dict(record.keywords), record.around
+    if around.name is not None:
+        keywords.setdefault("session", around.name)
+    if around.metadata and isinstance(metadata := keywords.get("metadata", {}), dict):
+        keywords["metadata"] = {**around.metadata, **metadata}
+    return keywords
+
+
+def _identity(record: fields.Fields) -> str:
+    """What makes a record the same one, however it is spelled.
+
+    Stores remember the keys that are made of this: a change here would store old files again.
+    """
+    keywords = dict(record.keywords)
+    metadata = keywords.get("metadata", {})
+    if "at" in keywords and (own := next((name for name in _IDS if name in metadata), None)):
+        keywords["metadata"] = str(metadata[own])  # its reactions and counts may differ in the next export
+    if record.around.opening is not None and "session" not in keywords:
+        keywords["opening"] = record.around.opening
+    return _ENCODER.encode(keywords)
+
+
+def _micros(moment: datetime) -> int:
+    return times.to_micros(moment, "at")
+
+
+_ENCODER = json.JSONEncoder(sort_keys=True, default=_micros)
 
 
 class _Occurrences:

@@ -1,32 +1,61 @@
-"""A file or standard input as text, in whichever Unicode encoding its byte-order mark names."""
+"""A file or standard input as bytes and as text: unpacked, decoded, and open to a look ahead."""
 
+import bz2
 import codecs
 import contextlib
+import gzip
 import io
+import lzma
 import os
+import re
 import stat
 import sys
-from collections.abc import Iterator
-from typing import Any, BinaryIO, cast
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
 
 STANDARD_INPUT = "-"
-MAX_LINE_CHARS = 2 * checks.MAX_TEXT_CHARS
+MAX_RECORD_CHARS = 2 * checks.MAX_TEXT_CHARS
+TOO_LONG = f"it is longer than the limit of {MAX_RECORD_CHARS:,} characters"
+MAX_RECORD_LINES = 100_000
+TOO_MANY_LINES = f"it is longer than the limit of {MAX_RECORD_LINES:,} lines"
+PIECE_CHARS = 1 << 18
+_HEAD_BYTES = 10
 
-_MARKS = {  # UTF-32 first: its little-endian mark starts with UTF-16's
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
 }
+_ENCODINGS = {  # by the first bytes: a byte-order mark, or where the zero bytes of Latin letters fall
+    rb"\xff\xfe\0\0|\0\0\xfe\xff": "utf-32",
+    rb"\xff\xfe|\xfe\xff": "utf-16",
+    rb"\xef\xbb\xbf": "utf-8-sig",
+    rb"([^\0]\0){3}": "utf-16-le",
+    rb"(\0[^\0]){3}": "utf-16-be",
+}
+_UNDECODABLE = re.compile("[\ud800-\udfff]")
+
+
+def _mark(error: UnicodeError) -> tuple[str, int]:
+    """The decoder reads ahead. Bad bytes are let through as surrogates, to be blamed on the right line."""
+    assert isinstance(error, UnicodeDecodeError)
+    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
+
+
+codecs.register_error("mnemolog.mark", _mark)
 
 
 class _Bytes(io.RawIOBase):
     """A stream whose first bytes can be looked at, even in a pipe, and which counts what is read."""
 
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = cast(io.BufferedIOBase, stream)
-        self.head = stream.read(4)
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+        self.head: bytes = stream.read(_HEAD_BYTES)
         self.position = 0
 
     def readable(self) -> bool:
@@ -40,70 +69,130 @@ class _Bytes(io.RawIOBase):
 
 
 class Source:
-    def __init__(self, name: str, stream: BinaryIO, size_bytes: int | None) -> None:
+    def __init__(
+        self, name: str, stream: BinaryIO, size_bytes: int | None, encoding: str | None, newline: str | None
+    ) -> None:
         self.name, self.size_bytes = name, size_bytes
-        with _reading(name):
-            self._bytes = _Bytes(stream)
-        self._encoding = next(
-            (encoding for encoding, marks in _MARKS.items() if self._bytes.head.startswith(marks)),
-            "utf-8-sig",
-        )
+        with reading(name):
+            self._packed = unpacked = _Bytes(stream)
+            for magic, unpack in _UNPACKERS.items():
+                if re.match(magic, self._packed.head):
+                    unpacked = _Bytes(unpack(io.BufferedReader(self._packed)))
+        self.head = unpacked.head
+        self.binary = io.BufferedReader(unpacked)
+        self.file = stream if size_bytes is not None and unpacked is self._packed else None  # can seek
+        marked = next((found for mark, found in _ENCODINGS.items() if re.match(mark, self.head)), None)
+        self._encoding = marked or encoding or "utf-8"
+        try:
+            self._text = io.TextIOWrapper(self.binary, self._encoding, "mnemolog.mark", newline)
+        except LookupError:
+            raise InvalidInputError(f"unknown --encoding {encoding!r}; try cp1252 or shift_jis") from None
+        self._ahead: deque[tuple[int, str]] = deque()
+        self._line = 1
+        self.parsed_share: float | None = None  # set by a reader that seeks
 
     @property
     def bytes_read(self) -> int:
-        return self._bytes.position
+        if self.parsed_share is None or self.size_bytes is None:
+            return self._packed.position
+        return round(self.parsed_share * self.size_bytes)
 
-    def problem(self, line: int, cause: object) -> str:
-        return f"{self.name}, line {line}: {cause}"
+    def problem(self, place: object, cause: object) -> str:
+        return f"{self.name}, {f'line {place}' if isinstance(place, int) else place}: {cause}"
 
-    def lines(self, newline: str | None = None) -> Iterator[tuple[int, str]]:
-        """Each line with its number. `newline` is as for `open`."""
-        # The decoder reads ahead. Bad bytes are let through as surrogates, to be blamed on the right line.
-        errors = "surrogatepass" if self._encoding in _MARKS else "surrogateescape"
-        text = io.TextIOWrapper(io.BufferedReader(self._bytes), self._encoding, errors, newline)
-        number = 1
-        try:
-            with _reading(self.name):
-                while line := text.readline(MAX_LINE_CHARS + 1):
-                    if len(line) > MAX_LINE_CHARS:
-                        cause = f"it is longer than the limit of {MAX_LINE_CHARS:,} characters"
-                        raise InvalidInputError(self.problem(number, cause))
-                    line.encode()
-                    yield number, line
-                    number += 1
-        except UnicodeError:
-            cause = f"it is not valid {self._encoding.removesuffix('-sig').upper()}; save the text as UTF-8"
-            raise InvalidInputError(self.problem(number, cause)) from None
+    def error(self, place: object, cause: object) -> InvalidInputError:
+        return InvalidInputError(self.problem(place, cause))
+
+    def peek(self, count: int) -> list[str]:
+        """The next lines up to the `count`th that is not blank, or as much of them as is quick to read."""
+        chars = sum(len(text) for _, text in self._ahead)
+        filled = sum(not text.isspace() for _, text in self._ahead)
+        while filled < count and chars < PIECE_CHARS and (piece := self._read()):
+            self._ahead.append(piece)
+            chars, filled = chars + len(piece[1]), filled + (not piece[1].isspace())
+        return [text for _, text in self._ahead]
+
+    def piece(self) -> tuple[int, str] | None:
+        """The next line with its number, or the next part of a long one."""
+        return self._ahead.popleft() if self._ahead else self._read()
+
+    def read(self, chars: int) -> str:
+        """About so many characters, whatever the lines."""
+        piece = self._ahead.popleft() if self._ahead else self._read(chars)
+        return "" if piece is None else piece[1]
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        while piece := self.piece():
+            number, line = piece
+            if len(line) == PIECE_CHARS:
+                parts, chars = [line], len(line)
+                while not parts[-1].endswith("\n") and (piece := self.piece()):
+                    parts.append(piece[1])
+                    if (chars := chars + len(piece[1])) > MAX_RECORD_CHARS:
+                        raise self.error(number, TOO_LONG)
+                line = "".join(parts)
+            yield number, line.removeprefix("\ufeff")  # files that were joined end to end keep their marks
 
     def whole(self) -> str:
         """All the text, without its final line ending."""
         text = io.StringIO(newline="")
-        for _, line in self.lines(newline=""):
-            text.write(line)
+        while piece := self.piece():
+            text.write(piece[1])
             if text.tell() > checks.MAX_TEXT_CHARS + len("\r\n"):
                 raise InvalidInputError(
                     f"{self.name} is longer than the limit of {checks.MAX_TEXT_CHARS:,} characters"
                 )
         return text.getvalue().removesuffix("\n").removesuffix("\r")
 
+    def _read(self, chars: int | None = None) -> tuple[int, str] | None:
+        number = self._line
+        try:
+            text = self._text.readline(PIECE_CHARS) if chars is None else self._text.read(chars)
+        except _READ_ERRORS as error:
+            raise _unreadable(self.name, error) from None
+        if not text.isascii() and (bad := _UNDECODABLE.search(text)):
+            raise self.error(number + text.count("\n", 0, bad.start()), self._undecodable(ord(bad[0]) & 0xFF))
+        self._line += text.count("\n")
+        return (number, text) if text else None
+
+    def _undecodable(self, byte: int) -> str:
+        cause = f"it is not valid {self._encoding.removesuffix('-sig').upper()} (byte 0x{byte:02X})"
+        if self._encoding != "utf-8":
+            return cause
+        letter = bytes([byte]).decode("cp1252", "replace")
+        return (
+            f"{cause}. If that stands for {letter!r}, as in Excel's and Windows' Western encoding, "
+            "ingest it with --encoding cp1252; else name its encoding, or save it as UTF-8"
+        )
+
 
 @contextlib.contextmanager
-def open_source(path: str) -> Iterator[Source]:
+def open_source(path: str, encoding: str | None = None, newline: str | None = None) -> Iterator[Source]:
+    """`encoding` is for a file without a byte-order mark. `newline` is as for `open`."""
     if path == STANDARD_INPUT:
         if sys.stdin is None:
             raise InvalidInputError("cannot read standard input: it is closed")
-        yield Source("standard input", sys.stdin.buffer, None)
+        yield Source("standard input", sys.stdin.buffer, None, encoding, newline)
         return
+    if os.path.isdir(path):
+        raise InvalidInputError(f"cannot read {path}: it is a folder; name its files, as in FOLDER/*.md")
     with contextlib.ExitStack() as stack:
-        with _reading(path):
+        with reading(path):
             file = stack.enter_context(open(path, "rb"))
             status = os.fstat(file.fileno())
-        yield Source(path, file, status.st_size if stat.S_ISREG(status.st_mode) else None)
+        yield Source(path, file, status.st_size if stat.S_ISREG(status.st_mode) else None, encoding, newline)
+
+
+_READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError)
+
+
+def _unreadable(name: str, error: Exception) -> InvalidInputError:
+    return InvalidInputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}")
 
 
 @contextlib.contextmanager
-def _reading(name: str) -> Iterator[None]:
+def reading(name: str) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise InvalidInputError(f"cannot read {name}: {error.strerror or error}") from None
+    except _READ_ERRORS as error:
+        raise _unreadable(name, error) from None
