@@ -55,6 +55,8 @@ class Config(BaseModel):
     sensory_buffer_duration: Period = timedelta(seconds=60)
     surprise_threshold: Fraction = 0.4
     working_memory_ttl: Period = timedelta(hours=1)
+    # Checked by `storage_at`: an error from here would quote the secrets in it.
+    storage_options: Annotated[Any, Field(repr=False)] = None
     ray_address: str | None = None
     partition_actors: Annotated[Count, Field(le=MAX_PARTITIONS)] = 2
     encoder_workers: Workers = 1
