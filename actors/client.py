@@ -58,7 +58,7 @@ class Connection:
         if mode != "open" and not self.control_log.current().seq:
             created = [Draft(events.StoreCreated(), NO_SCOPE, self.now())]
             self.control_log.commit(lambda control, _: [] if control.seq else created)
-        hosted = self.config.changed(clock=None, encoder=None, reranker=None)
+        hosted = self.config.changed(clock=None, encoder=None, reranker=None, tokenizer=None)
         if self.config.runtime == "ray":
             from mnemolog.actors.runtimes.ray_runtime import RayRuntime
 

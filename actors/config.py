@@ -30,6 +30,8 @@ class Config(BaseModel):
     reranker: Any = None
     extractor: Any = "rules"
     llm: LlmProvider | None = None
+    tokenizer: Any = None
+    strict_metadata: StrictBool = True
     background: StrictBool = True
     clock: Callable[[], Any] | None = None
     partitions: Annotated[Count, Field(le=MAX_PARTITIONS)] | None = None

@@ -14,6 +14,7 @@ from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
 from mnemolog.actors.proof.signing import create_audit_key
 from mnemolog.actors.requests.beliefs import RevisionReport
 from mnemolog.actors.requests.consolidation import ConsolidationReport
+from mnemolog.actors.requests.notes import MigrationPlan
 from mnemolog.actors.requests.upkeep import CompactReport, Stats
 from mnemolog.actors.verify import VerifyReport
 from mnemolog.api.episodes import ObserveContext
@@ -38,6 +39,8 @@ from mnemolog.eventlog.errors import (
     NotFoundError,
     OverloadedError,
     SchemaMismatchError,
+    SchemaValidationError,
+    SchemaWarning,
     StorageError,
 )
 from mnemolog.memory import Memory
@@ -55,6 +58,8 @@ from mnemolog.projections.mind.procedures import (
 )
 from mnemolog.projections.mind.self_vector import SelfVectorSnapshot, SelfVectorTrigger
 from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
+from mnemolog.projections.notes.notes import Link, Outcome
+from mnemolog.projections.notes.schemas import FieldChange, FieldSchema, MetadataSchema, SchemaMigration
 from mnemolog.projections.records import Episode, Fact, Modality, Provenance, TimeRange, Visibility
 from mnemolog.projections.search.query import Query, Tier
 from mnemolog.projections.search.results import (
@@ -78,6 +83,7 @@ from mnemolog.workers.extraction.base import (
     Utterance,
 )
 from mnemolog.workers.llm import LlmProvider
+from mnemolog.workers.packing import Context, ContextItem
 
 __version__ = "0.1.0"
 
@@ -111,6 +117,8 @@ __all__ = [
     "ConceptType",
     "Config",
     "ConsolidationReport",
+    "Context",
+    "ContextItem",
     "Contradiction",
     "CopyReport",
     "DamagedLogError",
@@ -126,6 +134,8 @@ __all__ = [
     "Extractor",
     "Fact",
     "FailedJob",
+    "FieldChange",
+    "FieldSchema",
     "Goal",
     "GoalPatch",
     "GoalState",
@@ -137,16 +147,20 @@ __all__ = [
     "IoError",
     "LearningEvent",
     "LearningKind",
+    "Link",
     "LlmError",
     "LlmProvider",
     "Memory",
     "Mention",
+    "MetadataSchema",
+    "MigrationPlan",
     "MissingExtraError",
     "MnemologError",
     "Modality",
     "NeurosymbolicQuery",
     "NotFoundError",
     "ObserveContext",
+    "Outcome",
     "OverloadedError",
     "PlannedChange",
     "Position",
@@ -162,7 +176,10 @@ __all__ = [
     "ReplayReport",
     "RestoreReport",
     "RevisionReport",
+    "SchemaMigration",
     "SchemaMismatchError",
+    "SchemaValidationError",
+    "SchemaWarning",
     "SelfVectorSnapshot",
     "SelfVectorTrigger",
     "SemanticAtom",

@@ -14,11 +14,13 @@ from mnemolog.actors.requests import upkeep
 from mnemolog.actors.settings import ConfigSource, resolve
 from mnemolog.actors.timer import Timer
 from mnemolog.api.beliefs import BeliefMethods
+from mnemolog.api.context import ContextMethods
 from mnemolog.api.episodes import EpisodeMethods
 from mnemolog.api.erasure import ErasureMethods
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.history import HistoryMethods
 from mnemolog.api.knowledge import KnowledgeMethods
+from mnemolog.api.notes import NoteMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
@@ -35,6 +37,8 @@ StorePath = str | os.PathLike[str]
 
 class Memory(
     EpisodeMethods,
+    NoteMethods,
+    ContextMethods,
     KnowledgeMethods,
     RecallMethods,
     BeliefMethods,

@@ -12,6 +12,21 @@ class InvalidInputError(MnemologError, ValueError):
     """An argument or option is wrong. Nothing was stored; correct it and call again."""
 
 
+class SchemaValidationError(InvalidInputError):
+    """Metadata does not fit the scope's schema. `errors` has a line for each field."""
+
+    def __init__(self, errors: list[str]) -> None:
+        super().__init__(errors)
+        self.errors = errors
+
+    def __str__(self) -> str:
+        return f"the metadata does not fit the schema: {'; '.join(self.errors)}"
+
+
+class SchemaWarning(UserWarning):
+    """The same, without `strict_metadata`: the write was stored."""
+
+
 class NotFoundError(MnemologError, LookupError):
     """The id or store does not exist, belongs to another scope, or was unlearned."""
 

@@ -61,6 +61,8 @@ class Observed(Event):
     metadata: dict[str, Any] | None = None
     extract_later: bool | None = None  # or else its facts, if any, are in the same commit
     session_only: bool | None = None
+    importance: float | None = None
+    tags: list[str] | None = None
 
 
 @dataclass(slots=True)
@@ -78,6 +80,64 @@ class Superseded(Event):
     """The second source replaces the first."""
 
     kind = "superseded"
+
+
+@dataclass(slots=True)
+class Annotated(Event):
+    """Changes to its source episode. `decay` is the share that it takes off the importance."""
+
+    kind = "annotated"
+    importance: float | None = None
+    decay: float | None = None
+    tags: list[str] | None = None
+    remove_tags: list[str] | None = None
+    metadata: dict[str, Any] | None = None
+    remove_metadata: list[str] | None = None
+
+
+@dataclass(slots=True)
+class EpisodesUsed(Event):
+    kind = "episodes_used"
+    lineage = Lineage.NEEDS_ONE
+
+
+@dataclass(slots=True)
+class Linked(Event):
+    """From its first source to its second."""
+
+    kind = "linked"
+    relation: str
+    strength: float
+
+
+@dataclass(slots=True)
+class OutcomeRecorded(Event):
+    """How acting on its source episode went. `text` is a note."""
+
+    kind = "outcome_recorded"
+    score: float
+    text: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class SchemaRegistered(Event):
+    kind = "schema_registered"
+    name: str
+    fields: list[dict[str, Any]]
+    first_version: int  # if the scope has no schema yet
+
+
+@dataclass(slots=True)
+class SchemaMigrated(Event):
+    """Its source made the schema that it changes. A backfill applies to every earlier episode."""
+
+    kind = "schema_migrated"
+    from_version: int
+    to_version: int
+    changes: list[dict[str, Any]]
+    description: str
+    backfill: bool
 
 
 @dataclass(slots=True)

@@ -6,11 +6,14 @@ import pytest
 from mnemolog import (
     Belief,
     ExecutionTrace,
+    FieldSchema,
     Goal,
     GoalPatch,
+    MetadataSchema,
     Procedure,
     ProcedureStep,
     Provenance,
+    SchemaMigration,
     SensoryFrame,
     StepResult,
     UnlearnTarget,
@@ -21,6 +24,7 @@ MARKER = "Zygomyx"
 # They hold ids, counts, times and settings, and nothing that a user wrote; or they are the audit trail.
 WITHOUT_CONTENT = {
     *("superseded", "extracted", "fact_used", "consolidated", "evidence_judged", "context_cleared", "erased"),
+    "episodes_used",
     *("store_created", "membership_changed", "encoder_chosen", "lineage_shared", "copy_taken"),
     *("unlearned", "unlearn_extended", "restored", "purge_started", "purge_finished"),
 }
@@ -101,6 +105,26 @@ def plant(db):
         db.set_context(*entry)
     db.commit_session("done")
     db.recall(f"who is {MARKER}?", trace_attention=True, session="none")
+    db.recall("a plain remark", trace_attention=True, session="none", any_tags=[MARKER])
+    db.mark_used([plain := db.observe("a plain remark"), db.observe("a plain remark", tags=[MARKER])])
+    for field in ("tags", "remove_tags", "remove_metadata"):
+        db.annotate(plain, **{field: [MARKER]})
+    db.annotate(plain, metadata={"k": MARKER})
+    db.link(plain, MARKER, db.observe("a plain remark"))
+    db.record_outcome(plain, True, MARKER)
+    db.record_outcome(plain, True, metadata={"k": MARKER})
+    marked = [{MARKER: FieldSchema("str")}, {"k": FieldSchema("any", default=[MARKER])}]
+    for fields in (*marked, {"k": FieldSchema("str", description=MARKER)}):
+        db.register_schema(MetadataSchema(fields))
+    db.register_schema(MetadataSchema(name=MARKER))
+    for build in (
+        lambda step: step.add_field("a", FieldSchema("str"), MARKER),
+        lambda step: step.add_field("a", FieldSchema("str", description=MARKER)),
+        lambda step: step.rename_field("k", MARKER),
+        lambda step: SchemaMigration(step.from_version, step.to_version, description=MARKER),
+    ):
+        db.register_schema(MetadataSchema({"k": FieldSchema("any")}))
+        db.migrate_schema(build(SchemaMigration(version := db.get_schema().version, version + 1)))
     db.consolidate()
 
 

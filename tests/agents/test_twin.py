@@ -24,11 +24,14 @@ from twins import PEOPLE, both, derived_state
 from mnemolog import (
     Belief,
     ExecutionTrace,
+    FieldSchema,
     Goal,
     GoalPatch,
     Memory,
+    MetadataSchema,
     Procedure,
     Provenance,
+    SchemaMigration,
     SensoryFrame,
     UnlearnTarget,
 )
@@ -117,6 +120,7 @@ class Twins(RuleBasedStateMachine):
     def observe(self, text, secret, speaker, parents, scope):
         parents = chosen(self.episodes, parents, scope=None)
         fields = {"source": source(secret), "speaker": speaker, "session": "s1"}
+        fields |= {"importance": 0.9, "tags": ["red"]} if speaker == "Otto" else {}
         secret = secret or any(pair.secret for pair in parents)
         self.do(
             lambda db, ids: db.observe(text, derived_from=ids(parents), **fields),
@@ -240,6 +244,37 @@ class Twins(RuleBasedStateMachine):
         # Had the twin not been told, it would commit the value that a secret one had overwritten.
         if not (commit and LEAK in self.told.session_context("s2").values()):
             self.do(lambda db, _: db.commit_session("s2") if commit else db.clear_context("s2") or 0, False)
+
+    @precondition(lambda self: chosen(self.episodes, [0]))
+    @rule(
+        kind=st.sampled_from(["annotate", "decay", "use", "link", "outcome"]),
+        numbers=st.lists(st.integers(0, 99), min_size=2, max_size=2),
+        value=st.sampled_from([0, 1]),
+        secret=secrets,
+    )
+    def add_note(self, kind, numbers, value, secret):
+        cited = chosen(self.episodes, numbers if kind in ("use", "link") else numbers[:1])
+        word = LEAK if secret else "solves"
+        edits = {"importance": value, "tags": [word], "remove_tags": ["red"], "metadata": {"hue": value}}
+        command = {
+            "annotate": lambda db, ids: db.annotate(*ids(cited), **edits),
+            "decay": lambda db, ids: db.decay(*ids(cited), 0.5),
+            "use": lambda db, ids: db.mark_used(ids(cited)),
+            "link": lambda db, ids: db.link(ids(cited)[0], word, ids(cited)[-1]),
+            "outcome": lambda db, ids: db.record_outcome(*ids(cited), value, word),
+        }[kind]
+        lost = (all if kind == "use" else any)(pair.secret for pair in cited)
+        self.do(command, lost or (secret and kind not in ("decay", "use")))
+
+    @rule(secret=secrets, migrate=st.booleans())
+    def change_schema(self, secret, migrate):
+        schema = self.told.get_schema()
+        if not migrate or schema is None:
+            self.do(lambda db, _: db.register_schema(MetadataSchema(name=source(secret))), secret)
+        elif schema == self.twin.get_schema():
+            step = SchemaMigration(schema.version, schema.version + 1, description=source(secret))
+            step.add_field("hue", FieldSchema("int"), 1)
+            self.do(lambda db, _: db.migrate_schema(step), secret)
 
     @rule()
     def consolidate(self):
