@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -69,6 +69,7 @@ class _Job(NamedTuple):
     rows: list[int]
     episodes: list[int]
     items: list[Any]
+    failed_before: set[int]
 
 
 class _SetAside(NamedTuple):
@@ -79,7 +80,7 @@ class _SetAside(NamedTuple):
 @dataclass(slots=True)
 class _Progress:
     known_rows: int
-    done_rows: int = 0
+    done_rows: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +103,7 @@ class _Record(Command[None]):
 
 class ChoreLoop:
     def __init__(self, engine: Engine, chore: Chore) -> None:
+        self.name = chore.name
         self._engine, self._chore = engine, chore
         self._changed = threading.Condition()  # taken after a partition's lock, never before
         self._listed: dict[str, _Progress] = {}
@@ -110,13 +112,19 @@ class ChoreLoop:
         self._stopped = not engine.config.background
         self._thread: threading.Thread | None = None
 
+    @property
+    def lag(self) -> int:
+        """The episodes from each listed scope's first pending one to its last."""
+        with self._changed:
+            return sum(max(one.known_rows - one.done_rows, 0) for one in self._listed.values())
+
     def notice(self, scope: Scope) -> None:
         """List a scope that may have new work. The caller holds its partition's lock."""
         with self._changed:
             if progress := self._listed.get(scope.id):
                 progress.known_rows = len(scope.episodes)
-            elif not self._stopped and self._chore.pending(scope).any():
-                self._list(scope.id, len(scope.episodes))
+            elif not self._stopped and (pending := self._chore.pending(scope)).any():
+                self._list(scope.id, len(scope.episodes), int(pending.argmax()))
 
     def wait_for(self, scope_id: str, seconds: float | None) -> None:
         """Wait until the episodes that the scope has now are done or set aside."""
@@ -149,8 +157,8 @@ class ChoreLoop:
         if self._thread not in (None, threading.current_thread()):
             self._thread.join(_STOP_SECONDS)
 
-    def _list(self, scope_id: str, rows: int) -> None:
-        self._listed.setdefault(scope_id, _Progress(rows))
+    def _list(self, scope_id: str, rows: int, done_rows: int = 0) -> None:
+        self._listed.setdefault(scope_id, _Progress(rows, done_rows))
         if self._thread is None:
             self._thread = threading.Thread(
                 target=self._run, name=f"mnemolog-{self._chore.name}", daemon=True
@@ -200,7 +208,9 @@ class ChoreLoop:
         try:
             with self._engine.partition(partition_of(scope_id)).reading() as scope_of:
                 scope = scope_of(scope_id)
-                job = _Job(scope_id, scope.revision, [], [], [])
+                job = _Job(
+                    scope_id, scope.revision, [], [], [], {job.episode_id for job in self.failures(scope_id)}
+                )
                 room = _BATCH_CHARS * share // _BATCH_EPISODES
                 for row in self._due_rows(scope)[:share]:
                     job.rows.append(row)
@@ -241,14 +251,14 @@ class ChoreLoop:
             self._changed.notify_all()
 
     def _complete(self, jobs: list[_Job]) -> None:
-        items = [item for job in jobs for item in job.items]
-        try:
-            computed = iter(self._compute(items))
-        except Exception as error:
-            computed = iter([Failure.of(error)] * len(items))
+        items = {episode: item for job in jobs for episode, item in zip(job.episodes, job.items, strict=True)}
+        # One that has failed goes alone: if it kills its worker's process, it takes no others along again.
+        suspects = [episode for job in jobs for episode in job.episodes if episode in job.failed_before]
+        alone = [{episode: items.pop(episode)} for episode in suspects]
+        computed = {episode: result for batch in (items, *alone) for episode, result in self._results(batch)}
         calls, recorded = [], []
         for job in jobs:
-            results = dict(zip(job.episodes, computed, strict=False))
+            results = {episode: computed[episode] for episode in job.episodes if episode in computed}
             failed = {episode: result for episode, result in results.items() if isinstance(result, Failure)}
             self._put_aside(job.scope_id, failed)
             recorded.append(
@@ -265,6 +275,12 @@ class ChoreLoop:
         for call, good, outcome in zip(calls, recorded, outcomes, strict=True):
             if isinstance(outcome, Exception):
                 self._put_aside(call.scope_id, dict.fromkeys(good, Failure.of(outcome)))
+
+    def _results(self, items: dict[int, Any]) -> Iterable[tuple[int, Any]]:
+        try:
+            return zip(items, self._compute(list(items.values())), strict=False)
+        except Exception as error:
+            return dict.fromkeys(items, Failure.of(error)).items()
 
     def _compute(self, items: list[Any]) -> list[Any]:
         results: list[Any] = []

@@ -2,12 +2,15 @@
 
 import contextlib
 import os
+import secrets
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from numbers import Real
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from mnemolog.actors import lending
+from mnemolog.actors.admission import Admission
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.extraction import extractor_of
@@ -45,6 +48,8 @@ def storage_at(path: object) -> Storage:
 class Connection:
     """Shared by the handles on all scopes of one `open`."""
 
+    _lender: "Connection | None" = None  # of a copy, which must keep it alive
+
     def __init__(self, storage: Storage, config: Config, mode: OpenMode) -> None:
         self.encoder = None if config.encoder is None else encoders.choose(config.encoder)
         extractor_of(config)  # a bad option is refused before a store is made
@@ -60,14 +65,35 @@ class Connection:
             self.control_log.commit(lambda control, _: [] if control.seq else created)
         hosted = self.config.changed(clock=None, encoder=None, reranker=None, tokenizer=None)
         if self.config.runtime == "ray":
-            from mnemolog.actors.runtimes.ray_runtime import RayRuntime
+            from mnemolog.actors.runtimes import ray_runtime
 
-            self._use(RayRuntime(self.store, hosted, self.encoder))
+            self._use(ray_runtime.connect(self.store, hosted, self.encoder, self._encoder_name()))
         else:
             self._use(LocalRuntime(self.store, hosted, self.encoder))
 
+    def _encoder_name(self) -> str:
+        """The same for all handles that would encode alike, whether or not they name the store's encoder."""
+        stored = self.control_log.current().encoder
+        choice = self.encoder or encoders.of_store(stored)
+        if self.encoder is not None and stored not in (None, choice.name):
+            raise encoders.mismatch(str(stored), choice.name)
+        return f"{choice.name}/{choice.model is not None}"
+
+    def __reduce__(self) -> tuple[Callable[..., "Connection"], tuple[Any, ...]]:
+        lending.offer(self._key, self._lender or self)
+        store = self.open_store
+        return _unpickled, (
+            self._key,
+            store.storage,
+            store.id,
+            self.config,
+            self.encoder,
+            self._runtime.lender(),
+        )
+
     def _use(self, runtime: Runtime) -> None:
-        self._runtime, self._pid = runtime, os.getpid()
+        self._runtime, self._pid, self._key = runtime, os.getpid(), secrets.token_hex(16)
+        self._admission = Admission(self.config.max_pending_calls, self.config.overload_wait.total_seconds())
         self._closer = weakref.finalize(self, _close_in, self._pid, runtime)
 
     @contextlib.contextmanager
@@ -108,7 +134,8 @@ class Connection:
 
     def send(self, calls: Sequence[Call]) -> list[Any]:
         """Each call's result, or its `MnemologError` as a value."""
-        return self.runtime.call(calls)
+        with self._admission.of(len(calls)):
+            return self.runtime.call(calls)
 
     def now(self) -> int:
         moment = datetime.now(UTC) if self.config.clock is None else self.config.clock()
@@ -124,6 +151,31 @@ class Connection:
             raise ClosedError("the store is closed")
         if os.getpid() != self._pid:
             raise ClosedError("this handle was opened before a fork; open the store again in this process")
+
+
+def _unpickled(
+    key: str,
+    storage: Storage,
+    store_id: str,
+    config: Config,
+    encoder: encoders.EncoderChoice | None,
+    runtime_for: Callable[[Store], Runtime],
+) -> Connection:
+    def connect() -> Connection:
+        opened = Connection.__new__(Connection)
+        opened.config, opened.encoder, opened.followed_unlearns = config, encoder, set()
+        opened.store = Store(storage)
+        if opened.store.id != store_id:
+            raise ClosedError(f"{storage.location} is not the store that this handle was opened on")
+        opened.control_log = ControlLog(opened.store)
+        opened._use(runtime_for(opened.store))
+        opened._key = key
+        return opened
+
+    lender, own = lending.shared(key, connect), Connection.__new__(Connection)
+    # Its own config, since a simulation's clock comes with each copy, as it stood then.
+    own.__dict__.update(lender.__dict__, config=config, _lender=lender)
+    return own
 
 
 def _close_in(pid: int, runtime: Runtime) -> None:
@@ -143,6 +195,9 @@ class Client:
         self.space = space
         self._agent_id = agent_id
         self._resolved: tuple[Store, str] | None = None
+
+    def __reduce__(self) -> tuple[type["Client"], tuple[Any, ...]]:
+        return Client, (self.connection, self.scope_name, self.space, self._agent_id)
 
     @property
     def scope_id(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mnemolog.actors.control_log import ControlLog
-from mnemolog.actors.hosting import Host
+from mnemolog.actors.hosting import Host, Pooled, spread
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft
@@ -49,7 +49,7 @@ class Encoding:
     name = "encoding"
 
     def __init__(self, control_log: ControlLog, named: EncoderChoice | None, host: Host) -> None:
-        self._control_log, self._named, self._host = control_log, named, host
+        self._control_log, self.named, self._host = control_log, named, host
         self._embedders: dict[str, EncodingWorker] = {}
         self._cached_vector = functools.lru_cache(_CACHED_TEXTS)(self._vector)
         self._cue_threads = ThreadPoolExecutor(cpu_count(), "mnemolog-cue")
@@ -57,11 +57,11 @@ class Encoding:
 
     def choice(self, stored: str | None) -> EncoderChoice:
         """The encoder to use with a store that has this one, or has none yet."""
-        if self._named is None:
+        if self.named is None:
             return encoders.of_store(stored)
-        if stored not in (None, self._named.name):
-            raise encoders.mismatch(str(stored), self._named.name)
-        return self._named
+        if stored not in (None, self.named.name):
+            raise encoders.mismatch(str(stored), self.named.name)
+        return self.named
 
     def embedder(self, choice: EncoderChoice) -> EncodingWorker | None:
         """The loaded worker for an encoder; None for lexical."""
@@ -129,10 +129,10 @@ class Encoding:
             return [] if control.encoder == choice.name else _chosen(choice, now)
 
         self._control_log.commit(decide)
-        self._named = choice
+        self.named = choice
 
     def pending(self, scope: Scope) -> Mask:
-        choice = self._named or encoders.of_store(scope.encoder)
+        choice = self.named or encoders.of_store(scope.encoder)
         usable = choice.name == scope.encoder and choice.model is not None
         return scope.unencoded() if usable else np.zeros(len(scope.episodes), np.bool_)
 
@@ -142,14 +142,17 @@ class Encoding:
     def compute(self, items: Sequence[Passage]) -> list[Embedding | Failure]:
         choice = self.choice(self._control_log.current().encoder)
         embedder = self.embedder(choice)
-        results: Sequence[Any] = [] if embedder is None else embedder.embed(items)
+        results: Sequence[Any] = [] if embedder is None else spread(embedder, "embed", items)
         return [
             result if isinstance(result, Failure) else Embedding(choice.name, result) for result in results
         ]
 
     def gentle_batch(self) -> int | None:
-        model = (self._named or encoders.of_store(None)).model
-        return max(cpu_count() - 1, 1) if isinstance(model, OnnxEncoder) else None  # it takes a core a text
+        choice = self.named or encoders.of_store(None)
+        here = isinstance(choice.model, OnnxEncoder) and not isinstance(
+            self._embedders.get(choice.name), Pooled
+        )
+        return max(cpu_count() - 1, 1) if here else None  # it takes a core a text
 
     def record(self, transaction: Transaction, results: dict[int, Embedding]) -> None:
         for episode, embedding in results.items():

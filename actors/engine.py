@@ -15,12 +15,13 @@ from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.encoding import Encoding
 from mnemolog.actors.extraction import Extracting
 from mnemolog.actors.genealogy import Genealogy
-from mnemolog.actors.hosting import Host
+from mnemolog.actors.hosting import Host, in_process
 from mnemolog.actors.outbox import Outbox
 from mnemolog.actors.partition import Partition
 from mnemolog.actors.requests.base import Call, Command, Operation, Read
 from mnemolog.actors.residents import Residents
 from mnemolog.eventlog.errors import MnemologError
+from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import Store, partition_of
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.encoders import EncoderChoice
@@ -51,6 +52,8 @@ class Engine:
         self.extracting = Extracting(config, host)
         self.extraction_loop = ChoreLoop(self, self.extracting)
         self.loops = [self.encoding_loop, self.extraction_loop]
+        surveyor = _Surveyor(store.storage, config)
+        self.consolidator = host("consolidation", surveyor) if config.consolidation_workers else None
         self.genealogy = Genealogy(store)
         self.outbox = Outbox(self.call)
         self._partitions: dict[int, Partition] = {}
@@ -180,6 +183,24 @@ class Engine:
     def _notice(self, scope: Scope) -> None:
         for loop in self.loops:
             loop.notice(scope)
+
+
+class _Surveyor:
+    """A worker that folds scopes from the store itself, and so takes no time from their owner."""
+
+    def __init__(self, storage: Storage, config: Config) -> None:
+        self._storage, self._config = storage, config
+
+    def load(self) -> None:
+        self._engine = reading_engine(Store(self._storage), self._config)
+
+    def ask(self, call: Call) -> Any:
+        return self._engine.ask(call)
+
+
+def reading_engine(store: Store, config: Config) -> Engine:
+    """One that works beside the owners, and leaves all background work to them."""
+    return Engine(store, config.changed(background=False, extractor=None), None, in_process)
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:

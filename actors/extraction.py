@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mnemolog.actors.config import Config
-from mnemolog.actors.hosting import Host
+from mnemolog.actors.hosting import Host, spread
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError
@@ -105,7 +105,7 @@ class Extracting:
         )
 
     def compute(self, items: Sequence[Heard]) -> list[list[events.Event] | Failure]:
-        return self._loaded().read(items)
+        return spread(self._loaded(), "read", items)
 
     def gentle_batch(self) -> None:
         return None

@@ -1,6 +1,7 @@
 """How an engine gets a worker to run: in its own process, or wherever its runtime puts it."""
 
-from typing import Protocol, TypeVar
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar
 
 W = TypeVar("W")
 
@@ -12,3 +13,19 @@ class Host(Protocol):
 
 def in_process(name: str, worker: W, /) -> W:
     return worker
+
+
+class Pooled:
+    """What a host returns when there are several copies of the worker, in other processes."""
+
+    def spread(self, method: str, items: Sequence[Any]) -> list[Any]:
+        """Share out a call of a method that takes items and returns a result for each."""
+        raise NotImplementedError
+
+    def on(self, place: int, method: str, *arguments: Any) -> Any:
+        """Call the copy that all calls with this `place` go to."""
+        raise NotImplementedError
+
+
+def spread(worker: object, method: str, items: Sequence[Any]) -> list[Any]:
+    return worker.spread(method, items) if isinstance(worker, Pooled) else getattr(worker, method)(items)

@@ -16,6 +16,7 @@ from mnemolog.actors.requests.beliefs import RevisionReport
 from mnemolog.actors.requests.consolidation import ConsolidationReport
 from mnemolog.actors.requests.notes import MigrationPlan
 from mnemolog.actors.requests.upkeep import CompactReport, Stats
+from mnemolog.actors.status import OwnerStatus, StoreStatus
 from mnemolog.actors.verify import VerifyReport
 from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.recall import NeurosymbolicQuery
@@ -23,6 +24,7 @@ from mnemolog.api.store import ReplayReport
 from mnemolog.async_memory import AsyncMemory
 from mnemolog.eventlog.errors import (
     BamsError,
+    BatchError,
     CalibrationError,
     ClosedError,
     ClusterError,
@@ -102,6 +104,7 @@ __all__ = [
     "AttentionCandidate",
     "AttentionTrace",
     "BamsError",
+    "BatchError",
     "Belief",
     "BeliefMatch",
     "BeliefRevision",
@@ -162,6 +165,7 @@ __all__ = [
     "ObserveContext",
     "Outcome",
     "OverloadedError",
+    "OwnerStatus",
     "PlannedChange",
     "Position",
     "Procedure",
@@ -192,6 +196,7 @@ __all__ = [
     "Stats",
     "StepResult",
     "StorageError",
+    "StoreStatus",
     "SuccessCriterion",
     "Tier",
     "TimeRange",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextvars
 import functools
+import os
 from collections.abc import Callable, Coroutine, Generator
 from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
@@ -20,6 +21,18 @@ R = TypeVar("R")
 M = TypeVar("M", bound="AsyncMemory")
 
 
+_CALLS_AT_ONCE = 128
+
+
+@functools.cache
+def _threads() -> ThreadPoolExecutor:
+    """Far more than asyncio's own, since calls that are under way together share commits and messages."""
+    return ThreadPoolExecutor(_CALLS_AT_ONCE, "mnemolog-async")
+
+
+os.register_at_fork(after_in_child=_threads.cache_clear)
+
+
 def _awaited(
     method: Callable[Concatenate[Memory, P], R], own_thread: bool = False
 ) -> Callable[Concatenate[AsyncMemory, P], Coroutine[Any, Any, R]]:
@@ -27,9 +40,9 @@ def _awaited(
     async def call(self: AsyncMemory, /, *args: P.args, **kwargs: P.kwargs) -> R:
         context = contextvars.copy_context()
         context.run(CALLERS_LOOP.set, loop := asyncio.get_running_loop())
-        thread = ThreadPoolExecutor(1) if own_thread else None
+        thread = ThreadPoolExecutor(1) if own_thread else _threads()
         done = loop.run_in_executor(thread, lambda: context.run(method, self._memory, *args, **kwargs))
-        if thread is not None:
+        if own_thread:
             thread.shutdown(wait=False)
         return await done
 
@@ -115,6 +128,9 @@ class AsyncMemory:
     teams = _awaited(Memory.teams)
     observe = _awaited(Memory.observe)
     observe_many = _awaited(Memory.observe_many)
+    observe_batch = _awaited(Memory.observe_batch)
+    recall_batch = _awaited(Memory.recall_batch)
+    status = _awaited(Memory.status)
     get_episode = _awaited(Memory.get_episode)
     supersede = _awaited(Memory.supersede)
     between = _awaited(Memory.between)

@@ -13,6 +13,7 @@ from mnemolog.actors.history.positions import Point
 from mnemolog.actors.requests import upkeep
 from mnemolog.actors.settings import ConfigSource, resolve
 from mnemolog.actors.timer import Timer
+from mnemolog.api.batches import BatchMethods
 from mnemolog.api.beliefs import BeliefMethods
 from mnemolog.api.context import ContextMethods
 from mnemolog.api.episodes import EpisodeMethods
@@ -39,6 +40,7 @@ class Memory(
     EpisodeMethods,
     NoteMethods,
     ContextMethods,
+    BatchMethods,
     KnowledgeMethods,
     RecallMethods,
     BeliefMethods,
@@ -51,7 +53,7 @@ class Memory(
     ProofMethods,
     HistoryMethods,
 ):
-    """Long-term memory for one agent. Safe to share between threads; processes each open their own.
+    """Long-term memory for one agent. Safe to share between threads, and to pickle into other processes.
 
     Times are datetimes, dates or ISO 8601 text. One without a zone is read as UTC.
     """
@@ -125,6 +127,10 @@ class Memory(
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.close(wait=error is None)
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Client, bool]]:
+        """A copy is like a handle from `scope()`: closing it does nothing."""
+        return type(self), (self._client, False)
 
     def __repr__(self) -> str:
         return f"<Memory {self._client.connection.store.storage.location} scope={self.scope_name!r}>"

@@ -1,7 +1,8 @@
 """Every error that Mnemolog raises. Each class stands for one thing that the caller can do next."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 
 class MnemologError(Exception):
@@ -85,6 +86,14 @@ class ClusterError(MnemologError):
 
 class OverloadedError(ClusterError):
     """Too many calls were waiting, for too long. Nothing was stored; slow down and call again."""
+
+
+class BatchError(MnemologError):
+    """Some items of a batch failed, and the others took effect. `results` has each one's result or error."""
+
+    def __init__(self, message: str, results: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.results = list(results)
 
 
 class MissingExtraError(MnemologError, ImportError):

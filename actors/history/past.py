@@ -1,16 +1,15 @@
 """A read-only connection to a past position. It folds in the caller's process, on either runtime."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mnemolog.actors.client import Connection
 from mnemolog.actors.control_log import ControlLog
-from mnemolog.actors.engine import Engine
 from mnemolog.actors.history.positions import Position
-from mnemolog.actors.hosting import in_process
 from mnemolog.actors.outbox import Outbox
 from mnemolog.actors.requests.base import Call, Command
+from mnemolog.actors.runtimes.local import LocalRuntime
 from mnemolog.eventlog import times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL
@@ -33,9 +32,12 @@ class PastConnection(Connection):
         self.encoder = present.encoder if present.encoder and present.encoder.name == then.encoder else None
         self.store = present.store.until({**position.seqs, CONTROL: sys.maxsize})
         self.control_log = _PastControlLog(self.store, then)
-        engine = _PastEngine(self.store, self.config, self.encoder, in_process, self.control_log)
+        engine = _PastEngine(self.store, self.config, self.encoder, self.control_log)
         engine.outbox = Outbox(lambda calls: [])  # a look at the past leaves no traces
         self._use(engine)
+
+    def __reduce__(self) -> tuple[Callable[..., Connection], tuple[Any, ...]]:
+        return PastConnection, (self.present, self.position)
 
     @property
     def present(self) -> Connection:
@@ -77,9 +79,7 @@ class _PastControlLog(ControlLog):
             return self._view
 
 
-class _PastEngine(Engine):
-    one_partition_of_each_engine = (1,)
-
+class _PastEngine(LocalRuntime):
     def call(self, calls: Sequence[Call]) -> list[Any]:
         # Its storage would refuse too, but only after a model had been loaded for the write.
         if any(isinstance(call.request, Command) for call in calls):

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from mnemolog.actors.hosting import Pooled
 from mnemolog.actors.requests.base import Call, Operation
 from mnemolog.actors.requests.generic import Write
 from mnemolog.actors.transaction import Transaction
@@ -36,14 +37,30 @@ class ConsolidationReport:
 
 @dataclass(frozen=True, slots=True)
 class Consolidate(Operation[ConsolidationReport]):
-    """It holds the partition's lock for a few statements at a time, so writes go on meanwhile."""
+    """Logs the end of an epoch. What that finds is worked out here, or by a consolidation worker."""
 
     def run(self, engine: Engine, call: Call) -> ConsolidationReport:
         started = time.perf_counter()
         for loop in engine.loops:
             engine.wait_for(loop, call, None)
         event = engine.ask(call._replace(request=Write(_end_epoch, (), {})))
-        first, last = engine.peek(call, lambda scope: _since_last_asked(scope, event))
+        survey = call._replace(request=_Survey(event))
+        if isinstance(worker := engine.consolidator, Pooled):
+            report = worker.on(call.partition, "ask", survey)  # the one that has the scope loaded already
+        else:
+            report = engine.ask(survey)
+        assert isinstance(report, ConsolidationReport)
+        return replace(report, elapsed_ms=(time.perf_counter() - started) * 1000)
+
+
+@dataclass(frozen=True, slots=True)
+class _Survey(Operation[ConsolidationReport]):
+    """It holds the partition's lock for a few statements at a time, so writes go on meanwhile."""
+
+    event: int
+
+    def run(self, engine: Engine, call: Call) -> ConsolidationReport:
+        first, last = engine.peek(call, lambda scope: _since_last_asked(scope, self.event))
         touched = engine.peek(call, lambda scope: scope.consolidation.touched(first, last))
         atoms = beliefs = 0
         ended: set[int] = set()
@@ -54,8 +71,7 @@ class Consolidate(Operation[ConsolidationReport]):
             ended.update(period.rows[0] for _, period in found.contradictions)
             time.sleep(0)  # a waiting writer takes the lock
         scanned, decayed, drift = engine.peek(call, lambda scope: _rest(scope, first, last))
-        elapsed_ms = (time.perf_counter() - started) * 1000
-        return ConsolidationReport(scanned, atoms, beliefs, len(ended), decayed, drift, elapsed_ms)
+        return ConsolidationReport(scanned, atoms, beliefs, len(ended), decayed, drift, 0.0)
 
 
 def _end_epoch(scope: Scope, transaction: Transaction) -> int:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.requests.base import Call, Operation, Read
+from mnemolog.actors.status import without_message
 from mnemolog.eventlog import compaction, events
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import to_rows
@@ -32,11 +33,8 @@ class Flush(Operation[list[FailedJob]]):
         engine.outbox.flush()
         engine.compactor.wait()
         own = {job for loop in engine.loops for job in loop.failures(self.asking_scope)}
-        # A message may quote the text, so other scopes' jobs give only the error's type.
         return [
-            job if job in own else replace(job, error=job.error.partition(":")[0])
-            for loop in engine.loops
-            for job in loop.failures()
+            job if job in own else without_message(job) for loop in engine.loops for job in loop.failures()
         ]
 
 
@@ -128,7 +126,6 @@ class ReplayPartition(Operation[Replayed]):
     def run(self, engine: Engine, call: Call) -> Replayed:
         log = engine.store.log(call.partition)
         log.refresh()
-        engine.control_log.reload()
         control = engine.control_log.current()
         scopes: dict[str, Scope] = {}
 

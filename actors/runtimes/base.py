@@ -1,9 +1,11 @@
 """What a runtime does: it carries calls to the engine that owns their partition."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from mnemolog.actors.requests.base import Call
+from mnemolog.actors.status import OwnerStatus
+from mnemolog.eventlog.store import Store
 
 
 class Runtime(Protocol):
@@ -12,6 +14,11 @@ class Runtime(Protocol):
 
     def call(self, calls: Sequence[Call]) -> list[Any]:
         """Each call's result, or its `MnemologError` as a value."""
+
+    def owners(self) -> list[OwnerStatus]: ...
+
+    def lender(self) -> Callable[[Store], "Runtime"]:
+        """What makes a runtime like this one in another process. It can be pickled."""
 
     def close(self) -> None:
         """Stop background work. What is left undone is found again from the log."""

@@ -1,8 +1,15 @@
 """The default runtime: one engine in the caller's process, with its workers on threads."""
 
+import functools
+import os
+import socket
+from collections.abc import Callable
+
 from mnemolog.actors.config import Config
+from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.engine import Engine
 from mnemolog.actors.hosting import in_process
+from mnemolog.actors.status import OwnerStatus, status_of
 from mnemolog.eventlog.store import Store
 from mnemolog.workers.encoders import EncoderChoice
 
@@ -10,5 +17,19 @@ from mnemolog.workers.encoders import EncoderChoice
 class LocalRuntime(Engine):
     one_partition_of_each_engine = (1,)
 
-    def __init__(self, store: Store, config: Config, encoder: EncoderChoice | None) -> None:
-        super().__init__(store, config, encoder, in_process)
+    def __init__(
+        self,
+        store: Store,
+        config: Config,
+        encoder: EncoderChoice | None,
+        control_log: ControlLog | None = None,
+    ) -> None:
+        super().__init__(store, config, encoder, in_process, control_log)
+
+    def owners(self) -> list[OwnerStatus]:
+        return [
+            status_of(self, "local", socket.gethostname(), os.getpid(), list(self.store.partition_numbers))
+        ]
+
+    def lender(self) -> Callable[[Store], "LocalRuntime"]:
+        return functools.partial(LocalRuntime, config=self.config, encoder=self.encoding.named)

@@ -1,115 +1,199 @@
-"""The Ray runtime: partitions are dealt out to actors, which share a pool of worker actors."""
+"""The Ray runtime: it carries calls to the partition actors of a crew, which many drivers may share."""
 
 import contextlib
-import pickle
+import functools
+import os
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ray
 
 from mnemolog.actors.config import Config
-from mnemolog.actors.requests.base import Call, Read
+from mnemolog.actors.requests.base import Call, Operation, Read
 from mnemolog.actors.requests.upkeep import UseEncoder
-from mnemolog.actors.runtimes.ray_actors import NAMESPACE, PartitionActor, WorkerActor, summary
-from mnemolog.actors.runtimes.ray_start import ensure_ray
-from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, InvalidInputError, MnemologError
+from mnemolog.actors.runtimes import ray_crews, ray_tasks
+from mnemolog.actors.runtimes.batching import Batcher
+from mnemolog.actors.runtimes.ray_crews import Crew
+from mnemolog.actors.runtimes.ray_links import Sent, kill
+from mnemolog.actors.runtimes.ray_owner import Assignment, NotStarted, PartitionActor
+from mnemolog.actors.runtimes.ray_sharing import require_on_every_node, sighting
+from mnemolog.actors.runtimes.ray_start import ensure_ray, started_here
+from mnemolog.actors.status import OwnerStatus
+from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, MnemologError
 from mnemolog.eventlog.store import Store
 from mnemolog.workers.encoders import EncoderChoice
 
-# Reserving CPUs can deadlock a small cluster. Retries are safe, since every write carries a token.
-_ACTOR_OPTIONS: dict[str, Any] = {"num_cpus": 0, "max_restarts": -1, "max_task_retries": 5}
-_CALLS_AT_ONCE = 32
 _CLOSE_SECONDS = 60
+_START_ATTEMPTS = 3
+_TOKEN_BYTES = 12
+
+
+def connect(store: Store, config: Config, encoder: EncoderChoice | None, encoder_name: str) -> "RayRuntime":
+    """Join the store's crew, or start one."""
+    ensure_ray(config.ray_address)
+    if any(config.worker_gpus.values()) and started_here() and not ray_crews.resources().get("GPU"):
+        raise ClusterError("worker_gpus asks for a GPU, and Ray finds none on this machine")
+    runtime = RayRuntime(store, Crew.of(store, config, encoder_name), encoder, secrets.token_hex(8))
+    try:
+        runtime.start()
+    except BaseException:
+        runtime.close()
+        raise
+    return runtime
+
+
+def _borrow(crew: Crew, encoder: EncoderChoice | None, store: Store) -> "RayRuntime":
+    if not ray.is_initialized() and crew.config.ray_address in (None, "local"):
+        raise ClusterError("this handle was opened on Ray, and this process is not connected to that Ray")
+    ensure_ray(crew.config.ray_address)
+    return RayRuntime(store, crew, encoder, None)
 
 
 class RayRuntime:
-    def __init__(self, store: Store, config: Config, encoder: EncoderChoice | None) -> None:
-        ensure_ray(config.ray_address)
-        self._actors: list[Any] = []
-        self._pool: list[Any] = []
-        self._migrated: list[Any] = []  # a reference to the encoder, once it is not the actors' first one
-        try:
-            self._start(store, config, encoder)
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self, store: Store, crew: Crew, encoder: EncoderChoice | None, holder: str | None) -> None:
+        """One without a `holder` is a copy, which does nothing to keep the crew or to end it."""
+        self._store, self._crew, self._encoder, self._holder = store, crew, encoder, holder
+        owners = range(min(crew.config.partition_actors, store.partitions))
+        self._links = [crew.link(PartitionActor, "partition", index) for index in owners]
+        # Writes and reads are merged apart, since an owner gives each run of writes a commit of its own.
+        self._batchers = {
+            (owner, reads): Batcher(functools.partial(self._ask, owner))
+            for owner in owners
+            for reads in (False, True)
+        }
 
     @property
     def one_partition_of_each_engine(self) -> Sequence[int]:
-        return range(1, len(self._actors) + 1)
+        return range(1, len(self._links) + 1)
 
     def call(self, calls: Sequence[Call]) -> list[Any]:
+        if not calls:
+            return []
+        first = calls[0].request
+        if isinstance(first, Operation) and first.portable and all(call.request is first for call in calls):
+            return ray_tasks.run_all(self._store, self._crew.config, calls)
+        calls = _with_tokens(calls)
         shares: defaultdict[int, list[int]] = defaultdict(list)
         for index, call in enumerate(calls):
-            shares[(call.partition - 1) % len(self._actors)].append(index)
-        sent = [
-            (indices, self._send(self._actors[owner], [_with_token(calls[index]) for index in indices]))
-            for owner, indices in shares.items()
+            shares[(call.partition - 1) % len(self._links)].append(index)
+        if len(shares) == 1 and not isinstance(first, Operation):
+            return self._batchers[next(iter(shares)), isinstance(first, Read)].call(calls)
+        replies = [
+            self._post(owner, [calls[index] for index in indices]) for owner, indices in shares.items()
         ]
         outcomes: list[Any] = [None] * len(calls)
-        for indices, reply in sent:
-            results = _receive(
-                reply, reads_only=all(isinstance(calls[index].request, Read) for index in indices)
-            )
-            for position, index in enumerate(indices):
-                outcomes[index] = results if isinstance(results, MnemologError) else results[position]
-        for call, outcome in zip(calls, outcomes, strict=True):
-            if isinstance(call.request, UseEncoder) and not isinstance(outcome, MnemologError):
-                self._migrated = [ray.put(call.request.choice)]
+        for indices, reply in zip(shares.values(), replies, strict=True):
+            for index, outcome in zip(indices, reply(), strict=True):
+                outcomes[index] = outcome
+        if isinstance(first, UseEncoder) and not all(isinstance(one, MnemologError) for one in outcomes):
+            self._encoder = first.choice
         return outcomes
 
+    def lender(self) -> Callable[[Store], "RayRuntime"]:
+        return functools.partial(_borrow, self._crew, self._encoder)
+
+    def owners(self) -> list[OwnerStatus]:
+        return owners_of(self._store, self._crew.config.actor_timeout.total_seconds())
+
     def close(self) -> None:
-        if not ray.is_initialized():
+        """The last handle on a crew ends it."""
+        if self._holder is None or not ray.is_initialized():
             return
         with contextlib.suppress(Exception):  # an actor that is gone has nothing left to finish
-            ray.get([actor.close.remote() for actor in self._actors], timeout=_CLOSE_SECONDS)
-        for actor in (*self._actors, *self._pool):
-            with contextlib.suppress(Exception):
-                ray.kill(actor)
+            actors = _actors(self._store.id, self._crew.name)
+            owners = [actor for name, actor in actors.items() if "/partition-" in name]
+            replies = [actor.release.remote(self._holder) for actor in owners]
+            ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_SECONDS)
+            if False not in map(_if_ready, replies):
+                for actor in actors.values():
+                    kill(actor)
 
-    def _start(self, store: Store, config: Config, encoder: EncoderChoice | None) -> None:
-        # Owners find the pool by name: Ray can't promise to restart an actor that was given handles.
-        names = [f"worker-{store.id}-{secrets.token_hex(4)}" for _ in range(config.encoder_workers)]
-        for name in names:
-            options = {"name": name, "namespace": NAMESPACE, "max_concurrency": 4, **_ACTOR_OPTIONS}
-            self._pool.append(ray.remote(WorkerActor).options(**options).remote())
-        owner = ray.remote(PartitionActor).options(max_concurrency=_CALLS_AT_ONCE, **_ACTOR_OPTIONS)
-        for _ in range(min(config.partition_actors, store.partitions)):
-            with _pickling():
-                self._actors.append(owner.remote(store.storage, store.id, config, encoder, names))
-        for reply in [self._send(actor, []) for actor in self._actors]:
-            if isinstance(error := _receive(reply, reads_only=True), MnemologError):
-                raise error
+    def start(self) -> None:
+        with sighting(self._store) as seen:
+            require_on_every_node(seen, self._crew.config.actor_timeout.total_seconds())
+            sent = [
+                link.send("start", self._assignment(index), seen) for index, link in enumerate(self._links)
+            ]
+            outcomes = [link.receive(one) for link, one in zip(self._links, sent, strict=True)]
+        if error := next(filter(None, outcomes), None):
+            raise error
+        for reply in [self._post(owner, []) for owner in range(len(self._links))]:
+            reply()  # each now knows of this handle
 
-    def _send(self, actor: Any, calls: list[Call]) -> Any:
-        if not ray.is_initialized():  # or Ray would start itself, with its defaults
-            raise ClusterError("Ray was shut down; open the store again")
-        with _pickling():
-            return actor.call.remote(calls, self._migrated)
+    def _assignment(self, owner: int) -> Assignment:
+        partitions = list(self._store.partition_numbers[owner :: len(self._links)])
+        return Assignment(self._crew, owner, partitions, self._encoder)
+
+    def _ask(self, owner: int, calls: list[Call]) -> list[Any]:
+        try:
+            reply = self._post(owner, calls)
+        except MnemologError as error:
+            return [error] * len(calls)
+        return reply()
+
+    def _post(self, owner: int, calls: list[Call]) -> Callable[[], list[Any]]:
+        return functools.partial(self._receive, owner, calls, self._send(owner, calls))
+
+    def _send(self, owner: int, calls: list[Call]) -> Sent:
+        return self._links[owner].send("call", calls, self._holder)
+
+    def _receive(self, owner: int, calls: list[Call], sent: Sent) -> list[Any]:
+        try:
+            return self._answer(owner, calls, sent)
+        except MnemologError as error:
+            unknown = CommitUnknownError(f"the write may or may not be stored: {error}")
+            return [error if isinstance(call.request, Read) else unknown for call in calls]
+
+    def _answer(self, owner: int, calls: list[Call], sent: Sent) -> list[Any]:
+        link = self._links[owner]
+        for _ in range(_START_ATTEMPTS):
+            outcomes: list[Any] | NotStarted = link.receive(sent)
+            if not isinstance(outcomes, NotStarted):
+                return outcomes
+            with sighting(self._store) as seen:
+                if error := link.ask("start", self._assignment(owner), seen):
+                    raise error
+            sent = self._send(owner, calls)
+        raise ClusterError(f"partition actor {owner} died {_START_ATTEMPTS} times on one call")
 
 
-@contextlib.contextmanager
-def _pickling() -> Iterator[None]:
+def owners_of(store: Store, seconds: float) -> list[OwnerStatus]:
+    """Of every crew that serves the store. It starts none."""
+    asked = {
+        name: actor.status.remote()
+        for crew in ray_crews.running(store.id)
+        for name, actor in _actors(store.id, crew).items()
+        if "/partition-" in name
+    }
+    ray.wait(list(asked.values()), num_returns=len(asked), timeout=seconds)
+    return [
+        _if_ready(reply) or OwnerStatus(f"{name[:8]}/{name.rpartition('/')[2]}", answering=False)
+        for name, reply in asked.items()
+    ]
+
+
+def _actors(store_id: str, crew: str) -> dict[str, Any]:
+    found = {}
+    for name in ray_crews.running(store_id).get(crew, ()):
+        with contextlib.suppress(ValueError):  # it has just ended
+            found[name] = ray.get_actor(name, ray_crews.namespace_of(store_id))
+    return found
+
+
+def _if_ready(reply: Any) -> Any:
     try:
-        yield
-    except (TypeError, pickle.PicklingError) as error:
-        raise InvalidInputError(
-            f"on Ray, the encoder and the extractor must be picklable: {error.__cause__ or error}"
-        ) from None
+        return ray.get(reply, timeout=0)
+    except ray.exceptions.RayError:
+        return None
 
 
-def _with_token(call: Call) -> Call:
-    return call if isinstance(call.request, Read) else call._replace(token=secrets.token_bytes(12))
-
-
-def _receive(reply: Any, reads_only: bool) -> Any:
-    try:
-        return ray.get(reply)
-    except ray.exceptions.RayError as error:
-        if reads_only:
-            return ClusterError(f"a partition actor failed: {summary(error)}")
-        return CommitUnknownError(
-            f"a partition actor failed, perhaps after storing the write: {summary(error)}"
-        )
+def _with_tokens(calls: Sequence[Call]) -> Sequence[Call]:
+    if all(isinstance(call.request, Read) for call in calls):
+        return calls
+    random = os.urandom(_TOKEN_BYTES * len(calls))
+    return [
+        call._replace(token=random[index * _TOKEN_BYTES : (index + 1) * _TOKEN_BYTES])
+        for index, call in enumerate(calls)
+    ]

@@ -26,6 +26,7 @@ _LOOPBACK_ONLY = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
 }
 _starting = threading.Lock()
+_own_nodes: set[str] = set()
 
 
 def ensure_ray(address: str | None = None) -> None:
@@ -54,9 +55,17 @@ def ensure_ray(address: str | None = None) -> None:
                     logging_level=logging.ERROR,
                     runtime_env={"env_vars": workers_see},
                 )
+            _own_nodes.add(ray.get_runtime_context().get_node_id())
         except Exception as error:
             action = "start Ray" if address is None else f"reach Ray at {address}"
             raise ClusterError(f"cannot {action}: {error}") from error
+
+
+def started_here() -> bool:
+    """Whether the Ray in use is one that `ensure_ray` started, so that no node will ever join it."""
+    import ray
+
+    return ray.get_runtime_context().get_node_id() in _own_nodes
 
 
 @functools.cache

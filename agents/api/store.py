@@ -10,6 +10,7 @@ from mnemolog.actors import sql
 from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.requests import upkeep
+from mnemolog.actors.status import StoreStatus, store_status
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.rows import CONTROL
@@ -50,8 +51,8 @@ class StoreMethods(Handle):
         """Drop all state in memory and fold every scope again from the log, checking each hash."""
         self._client.ask_every_engine(upkeep.Flush(retry=False))
         started = time.perf_counter()
-        parts = self._client.ask_every_partition(upkeep.ReplayPartition())
         self._client.ask_every_partition(upkeep.Reload())
+        parts = self._client.ask_every_partition(upkeep.ReplayPartition())
         found = {scope_id: pair for part in parts for scope_id, pair in part.digests.items()}
         own = self._client.scope_id
         return ReplayReport(
@@ -74,6 +75,11 @@ class StoreMethods(Handle):
         self._client.require_access()
         scope_id = None if checks.flag(all_scopes, "all_scopes") else self._client.scope_id
         return sql.query(self._client.connection.open_store, checks.text(statement, "the SQL"), scope_id)
+
+    def status(self) -> StoreStatus:
+        """For operators: the logs' heads, and each owner's partitions, memory, lag and failed jobs."""
+        connection = self._client.connection.present
+        return store_status(connection.open_store, connection.runtime.owners())
 
     def stats(self) -> upkeep.Stats:
         return self._client.ask(upkeep.CountScope())

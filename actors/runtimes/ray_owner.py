@@ -1,0 +1,94 @@
+"""The partition actor: an engine, and a count of the handles that keep it alive."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import ray
+
+from mnemolog.actors.engine import Engine
+from mnemolog.actors.requests.base import Call
+from mnemolog.actors.runtimes.ray_crews import Crew
+from mnemolog.actors.runtimes.ray_links import HEALTH, Resident
+from mnemolog.actors.runtimes.ray_metrics import Metrics
+from mnemolog.actors.runtimes.ray_pools import Pools
+from mnemolog.actors.runtimes.ray_sharing import Sighting
+from mnemolog.actors.status import OwnerStatus, status_of
+from mnemolog.eventlog.errors import MnemologError
+from mnemolog.workers.encoders import EncoderChoice
+
+
+class Assignment(NamedTuple):
+    crew: Crew
+    index: int
+    partitions: list[int]
+    encoder: EncoderChoice | None
+
+
+class NotStarted:
+    """A new actor's answer to calls. Ray would ignore the arguments of all its makers but the first."""
+
+
+class PartitionActor(Resident):
+    def __init__(self, idle_seconds: float) -> None:
+        self._running: tuple[Engine, Assignment, Metrics] | None = None
+        self._holders: set[str] = set()
+        self._changing = threading.Lock()
+        super().__init__(idle_seconds)
+
+    def start(self, assignment: Assignment, store: Sighting) -> MnemologError | None:
+        """Reads no partition: scopes are loaded as they are used."""
+        with self._in_use(), self._changing:
+            try:
+                opened, (crew, index, _, encoder) = store.confirmed(), assignment
+                if self._running is None:
+                    engine = Engine(opened, crew.config, encoder, Pools(crew, index))
+                    self._running = engine, assignment, Metrics(opened.id, index)
+            except MnemologError as error:
+                return error
+        return None
+
+    def call(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
+        if holder is not None:
+            self._holders.add(holder)
+        if (running := self._running) is None:
+            return NotStarted()
+        engine, _, metrics = running
+        with self._in_use():
+            started = time.perf_counter()
+            outcomes = engine.call(calls)
+            metrics.count(calls, outcomes, time.perf_counter() - started)
+            return outcomes
+
+    @ray.method(concurrency_group=HEALTH)
+    def status(self) -> OwnerStatus | None:
+        return self._status()
+
+    def release(self, holder: str) -> bool:
+        """True if that was the last handle, and the actor has finished."""
+        self._holders.discard(holder)
+        if not self._holders:
+            self._finish()
+        return not self._holders
+
+    def _status(self) -> OwnerStatus | None:
+        if (running := self._running) is None:
+            return None
+        engine, (crew, index, partitions, _), _ = running
+        name, node = f"{crew.name[:8]}/partition-{index}", ray.get_runtime_context().get_node_id()
+        return status_of(engine, name, node[:8], os.getpid(), partitions)
+
+    def _has_work(self) -> bool:
+        running, status = self._running, self._status()
+        if running is None or status is None:
+            return False
+        running[2].gauge(status)
+        return any(status.lag.values())
+
+    def _finish(self) -> None:
+        with self._changing:
+            running, self._running = self._running, None
+            if running is not None:
+                running[0].close()

@@ -1,0 +1,67 @@
+"""What an operator asks of a running store: who owns what, how far the logs go, and what is behind."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from mnemolog.actors.chores import FailedJob
+from mnemolog.eventlog.store import Store, log_name
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+
+@dataclass(frozen=True, slots=True)
+class OwnerStatus:
+    """One engine. It knows only of the scopes that were used since it started."""
+
+    name: str
+    answering: bool = True
+    node: str = ""
+    pid: int = 0
+    partitions: list[int] = field(default_factory=list)
+    scopes_loaded: int = 0
+    memory_bytes: int = 0
+    memory_budget: int = 0
+    evictions: int = 0
+    lag: dict[str, int] = field(default_factory=dict)  # episodes that wait, by job
+    failed: list[FailedJob] = field(default_factory=list)  # with only the type of each error
+
+
+@dataclass(frozen=True, slots=True)
+class StoreStatus:
+    store_id: str
+    location: str
+    heads: dict[str, int]  # the number of events in each log
+    owners: list[OwnerStatus]
+
+
+def status_of(engine: Engine, name: str, node: str, pid: int, partitions: list[int]) -> OwnerStatus:
+    residents = engine.residents
+    return OwnerStatus(
+        name=name,
+        node=node,
+        pid=pid,
+        partitions=partitions,
+        scopes_loaded=len(residents),
+        memory_bytes=residents.bytes,
+        memory_budget=residents.budget_bytes,
+        evictions=residents.evictions,
+        lag={loop.name: loop.lag for loop in engine.loops},
+        failed=[without_message(job) for loop in engine.loops for job in loop.failures()],
+    )
+
+
+def without_message(job: FailedJob) -> FailedJob:
+    """A message may quote the text, so it is for the job's own scope alone."""
+    return replace(job, error=job.error.partition(":")[0])
+
+
+def store_status(store: Store, owners: list[OwnerStatus]) -> StoreStatus:
+    heads = {}
+    for number in store.log_numbers:
+        log = store.log(number)
+        log.refresh()
+        heads[log_name(number)] = log.head.seq
+    return StoreStatus(store.id, store.storage.location, heads, owners)

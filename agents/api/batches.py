@@ -1,0 +1,77 @@
+"""A whole tick of a simulation in one call: observations or recalls for many scopes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar, Unpack
+
+from mnemolog.actors import sharing
+from mnemolog.actors.client import Client
+from mnemolog.actors.requests.episodes import Observation, Observe
+from mnemolog.api.handle import Handle
+from mnemolog.api.recall import RecallOptions, as_query, recall_all
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import BatchError, InvalidInputError, MnemologError
+from mnemolog.projections.search.query import Query
+from mnemolog.projections.search.results import Recall
+
+T = TypeVar("T")
+ByScope = Mapping[str, T] | Iterable[tuple[str, T]]
+
+
+class BatchMethods(Handle):
+    def observe_batch(self, observations: ByScope[Mapping[str, Any] | str]) -> list[int]:
+        """Store one observation for each (scope, text or `observe`'s keywords). Ids are in order.
+
+        It costs one commit for each partition. Each item stands alone: if some fail, the others are
+        stored, and the `BatchError` has every item's id or error. A malformed item stores nothing at all.
+        """
+        connection = self._client.connection
+        now = connection.now()
+        items = self._by_scope(
+            observations, lambda item: Observation.of({"text": item} if isinstance(item, str) else item, now)
+        )
+        if sum(len(observation.event.text) for _, observation in items) > checks.MAX_BATCH_CHARS:
+            raise InvalidInputError(
+                f"the batch exceeds {checks.MAX_BATCH_CHARS:,} characters; split the call"
+            )
+        outcomes: list[Any] = [None] * len(items)
+        calls = {}
+        for index, (client, observation) in enumerate(items):
+            try:
+                destination = sharing.destination(client, *observation.audience)
+                calls[index] = destination.call(Observe([observation]), now)
+            except MnemologError as error:
+                outcomes[index] = error
+        for index, stored in zip(calls, connection.send(list(calls.values())), strict=True):
+            outcomes[index] = stored if isinstance(stored, MnemologError) else stored.ids[0]
+        return _all_or_error(outcomes)
+
+    def recall_batch(
+        self, queries: ByScope[str | Query], k: int | None = None, **options: Unpack[RecallOptions]
+    ) -> list[Recall]:
+        """One recall for each (scope, cue or `Query`), in order. `k` and the keywords apply to all.
+
+        If some fail, the `BatchError` has every item's result or error.
+        """
+        return _all_or_error(recall_all(self._by_scope(queries, lambda query: as_query(query, k, options))))
+
+    def _by_scope(self, pairs: object, check: Callable[[Any], T]) -> list[tuple[Client, T]]:
+        connection, checked = self._client.connection, []
+        for index, pair in enumerate(
+            checks.items(pairs.items() if isinstance(pairs, Mapping) else pairs, "the batch")
+        ):
+            try:
+                if not isinstance(pair, tuple | list) or len(pair) != 2:
+                    raise InvalidInputError("it must be a pair that starts with a scope's name")
+                checked.append((Client(connection, checks.scope_name(pair[0])), check(pair[1])))
+            except InvalidInputError as error:
+                raise InvalidInputError(f"item {index}: {error}") from None
+        return checked
+
+
+def _all_or_error(outcomes: list[Any]) -> list[Any]:
+    if failed := [index for index, outcome in enumerate(outcomes) if isinstance(outcome, MnemologError)]:
+        summary = f"{len(failed):,} of {len(outcomes):,} items failed, and the rest were carried out"
+        raise BatchError(f"{summary}. Item {failed[0]}: {outcomes[failed[0]]}", outcomes)
+    return outcomes
