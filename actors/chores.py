@@ -25,7 +25,7 @@ from mnemolog.workers.batches import Failure
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
 
-_BATCH_EPISODES = 128
+BATCH_EPISODES = 128
 _BATCH_CHARS = 64_000
 _MIN_SHARE = 8
 _LINGER_SECONDS = 0.05
@@ -36,6 +36,7 @@ _STOP_SECONDS = 30
 
 class Chore(Protocol):
     name: str
+    batch: int  # the most episodes, over all scopes, that are computed before a commit
 
     def pending(self, scope: Scope) -> Mask:
         """The episodes that are alive and have no result."""
@@ -176,7 +177,7 @@ class ChoreLoop:
 
     def _run(self) -> None:
         while scope_ids := self._next_turns():
-            share = max(_BATCH_EPISODES // len(scope_ids), _MIN_SHARE)
+            share = max(self._chore.batch // len(scope_ids), min(_MIN_SHARE, self._chore.batch))
             jobs = [job for scope_id in scope_ids if (job := self._take(scope_id, share))]
             if jobs:
                 self._complete(jobs)
@@ -191,7 +192,7 @@ class ChoreLoop:
                 if not self._listed:
                     self._changed.wait(min(min(due.values(), default=np.inf) - time.monotonic(), 3600))
                     self._linger()
-            turns = [scope_id for scope_id, _ in zip(self._listed, range(_BATCH_EPISODES), strict=False)]
+            turns = [scope_id for scope_id, _ in zip(self._listed, range(self._chore.batch), strict=False)]
             for scope_id in turns:
                 self._listed[scope_id] = self._listed.pop(scope_id)
             return [] if self._stopped else turns
@@ -211,7 +212,7 @@ class ChoreLoop:
                 job = _Job(
                     scope_id, scope.revision, [], [], [], {job.episode_id for job in self.failures(scope_id)}
                 )
-                room = _BATCH_CHARS * share // _BATCH_EPISODES
+                room = _BATCH_CHARS * share // self._chore.batch
                 for row in self._due_rows(scope)[:share]:
                     job.rows.append(row)
                     job.episodes.append(int(scope.episodes.ids[row]))
@@ -240,7 +241,7 @@ class ChoreLoop:
                     pending[row] = False
             if jobs:
                 self._set_aside[scope.id] = jobs
-        return [int(row) for row in np.flatnonzero(pending)[:_BATCH_EPISODES]]
+        return [int(row) for row in np.flatnonzero(pending)[: self._chore.batch]]
 
     def _advance(self, scope_id: str, first_pending_row: int | None) -> None:
         with self._changed:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mnemolog.actors.chores import BATCH_EPISODES
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.hosting import Host, Pooled, spread
 from mnemolog.actors.transaction import Transaction
@@ -47,6 +48,7 @@ class Embedding(NamedTuple):
 
 class Encoding:
     name = "encoding"
+    batch = BATCH_EPISODES
 
     def __init__(self, control_log: ControlLog, named: EncoderChoice | None, host: Host) -> None:
         self._control_log, self.named, self._host = control_log, named, host

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mnemolog.actors.chores import BATCH_EPISODES
 from mnemolog.actors.config import Config
 from mnemolog.actors.hosting import Host, spread
 from mnemolog.actors.transaction import Transaction
@@ -61,6 +62,7 @@ def triples_in(text: str, now: int) -> list[Triple]:
 
 class Extracting:
     name = "extraction"
+    batch = BATCH_EPISODES
 
     def __init__(self, config: Config, host: Host) -> None:
         self._extractor, self._host = extractor_of(config), host

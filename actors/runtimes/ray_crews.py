@@ -14,6 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from mnemolog.actors.config import Config, Role
 from mnemolog.actors.runtimes.ray_links import Link, Resident
 from mnemolog.eventlog.store import Store
+from mnemolog.workers.llm import LlmProvider
 
 # A driver that does not set these takes them from the crew that is running.
 _SIZES = (
@@ -25,7 +26,7 @@ _SIZES = (
     "worker_gpus",
     "memory_budget",
 )
-_CALLERS_OWN = ("ray_address", "partitions", "max_pending_calls", "overload_wait", "actor_timeout")
+_CALLERS_OWN = ("ray_address", "storage_options", "partitions", "max_pending_calls", "overload_wait", "actor_timeout")
 _OWNER_CALLS_AT_ONCE = 64
 _WORKER_CALLS_AT_ONCE = 4
 _OWNER_ATTEMPTS = 5
@@ -108,4 +109,6 @@ def _described(value: Any) -> str:
     """The same in every process. A model that the caller brings goes by its name."""
     if isinstance(value, frozenset):
         return repr(sorted(value))
+    if isinstance(value, LlmProvider):
+        return repr(sorted(vars(value).items()))
     return repr(value) if hasattr(value, "__fspath__") else repr(getattr(value, "name", value))

@@ -22,7 +22,7 @@ from mnemolog.workers.encoders import EncoderChoice
 
 class Assignment(NamedTuple):
     crew: Crew
-    index: int
+    owner: int
     partitions: list[int]
     encoder: EncoderChoice | None
 

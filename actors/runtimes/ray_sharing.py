@@ -24,9 +24,9 @@ class Sighting(NamedTuple):
 
     def confirmed(self) -> Store:
         with contextlib.suppress(NotFoundError):
-            if self.marker is None or self.storage.read(self.marker) is not None:
-                if (store := Store(self.storage)).id == self.store_id:
-                    return store
+            marked = self.marker is None or self.storage.read(self.marker) is not None
+            if marked and (store := Store(self.storage)).id == self.store_id:
+                return store
         raise _not_shared(self.storage, [ray.get_runtime_context().get_node_id()])
 
 
@@ -73,5 +73,5 @@ def _other_nodes() -> list[str]:
 def _not_shared(storage: Storage, nodes: list[str]) -> ClusterError:
     return ClusterError(
         f"{storage.location} is not the same store on every node of the Ray cluster (it differs on "
-        f"{', '.join(node[:8] for node in nodes)}); use a shared file system, or an s3://, gs:// or az:// address"
+        f"{', '.join(node[:8] for node in nodes)}); use a shared file system or object storage"
     )

@@ -3,7 +3,6 @@
 import ipaddress
 import json
 import os
-import signal
 import subprocess
 import sys
 import threading
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from answers import stored_texts, texts
+from crews import actors_of, crash, deliver_twice, pids
 from toy_encoders import toy_encoder
 
 from mnemolog import InvalidInputError, Memory, UnlearnTarget
@@ -24,26 +24,10 @@ def db(tmp_path_factory):
         yield store
 
 
-def runtime_of(db):
-    return db._client.connection.runtime
-
-
-def pids(actors):
-    import ray
-
-    return ray.get([actor.__ray_call__.remote(lambda _: os.getpid()) for actor in actors], timeout=120)
-
-
-def crash(actors):
-    killed = pids(actors)
-    for pid in killed:
-        os.kill(pid, signal.SIGKILL)
-    return set(killed)
-
-
-def test_each_actor_is_a_process_of_its_own(db):
-    runtime = runtime_of(db)
-    assert len({os.getpid(), *pids(runtime._actors), *pids(runtime._pool)}) == 4
+def test_each_actor_is_a_process_of_its_own_and_a_pool_starts_with_its_first_job(db):
+    assert sorted(actors_of(db)) == ["partition-0", "partition-1"]
+    db.observe("a first job")
+    assert len({os.getpid(), *pids(actors_of(db).values())}) == 4
 
 
 def test_killed_actors_come_back_with_nothing_lost(db):
@@ -52,34 +36,25 @@ def test_killed_actors_come_back_with_nothing_lost(db):
         scope.observe_many(["red car", {"text": "secret", "source": "x"}])
         scope.unlearn(UnlearnTarget.source("x"), "asked")
     digests = [scope.state_digest() for scope in scopes]
-    actors = [*runtime_of(db)._actors, *runtime_of(db)._pool]
-    killed = crash(actors)
+    killed = crash(actors_of(db).values())
     assert [scope.state_digest() for scope in scopes] == digests
     for scope in scopes:
         scope.observe("green tea")
         assert texts(scope.recall("automobile")) == ["red car", "green tea"]
-    assert killed.isdisjoint(pids(actors))
+    assert killed.isdisjoint(pids(actors_of(db).values()))
 
 
 def test_an_actor_killed_after_a_migration_comes_back_with_the_new_encoder(open_local):
     db = open_local(runtime="ray", partition_actors=1)
     db.observe_many(["red car", "green tea"])
     db.migrate_encoders(toy_encoder())
-    crash(runtime_of(db)._actors)
+    crash(actors_of(db).values())
     assert texts(db.recall("automobile"))[0] == "red car"
 
 
 def test_a_call_delivered_twice_takes_effect_once(db, monkeypatch):
-    import ray
-
-    runtime, scope = runtime_of(db), db.scope("twice")
-    send = runtime._send
-
-    def send_twice(actor, calls):
-        ray.get(send(actor, calls))
-        return send(actor, calls)
-
-    monkeypatch.setattr(runtime, "_send", send_twice)
+    scope = db.scope("twice")
+    deliver_twice(db, monkeypatch)
     old, new, _ = scope.observe_many(["a1", "b1", "b1"])
     scope.supersede(old, new)
     learned = scope.learn("Ines", "age", 40)
@@ -136,7 +111,7 @@ def listening_addresses(processes):
 @pytest.mark.skipif(not Path("/proc/net/tcp").exists(), reason="needs Linux's /proc")
 def test_the_cluster_listens_on_loopback_only(db):
     family = family_of(os.getpid())
-    assert family.issuperset(pids(runtime_of(db)._actors))
+    assert family.issuperset(pids(actors_of(db).values()))
     addresses = list(listening_addresses(family))
     assert addresses
     assert [address for address in addresses if not address.is_loopback] == []
@@ -149,8 +124,7 @@ from mnemolog import Memory
 
 before = dict(os.environ)
 with Memory.open("store", runtime="ray", encoder="lexical", partition_actors=1) as db:
-    (actor,) = db._client.connection.runtime._actors
-    os.kill(ray.get(actor.__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
+    os.kill(db.status().owners[0].pid, signal.SIGKILL)
     db.observe("anything")
     changed = {name for name, _ in before.items() ^ os.environ.items()}
 pathlib.Path("changed.json").write_text(json.dumps(sorted(changed)))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from crews import deliver_twice
 from mnemolog import Goal, GoalPatch, Procedure
 
 
@@ -67,17 +68,8 @@ def test_closing_writes_the_traces_that_are_waiting(open_local):
 
 
 def test_on_ray_each_call_delivered_twice_takes_effect_once(open_local, monkeypatch):
-    import ray
-
     db, once = open_local(runtime="ray", partition_actors=1), open_local("once")
-    runtime = db._client.connection.runtime
-    send = runtime._send
-
-    def send_twice(actor, calls):
-        ray.get(send(actor, calls))
-        return send(actor, calls)
-
-    monkeypatch.setattr(runtime, "_send", send_twice)
+    deliver_twice(db, monkeypatch)
     for store in (db, once):
         live_a_day(store)
         store.recall("hull", trace_attention=True)
