@@ -1,0 +1,1 @@
+"""Video, sound and images: decoding them, and the models that encode them."""
