@@ -1,4 +1,4 @@
-"""The encoders of video, sound and captions: each cuts its input into windows, and averages a model's tokens."""
+"""The encoders of video, sound and captions. Each averages a model's tokens over windows of its input."""
 
 import contextlib
 import hashlib
@@ -150,9 +150,7 @@ class MultimodalEncoder:
         files: ModelFiles = self._once(self._files)
         model, weight_sha = files.settings("config.json"), files.weight_sha()
         if self._model_type not in (None, model.get("model_type")) or "hidden_size" not in model:
-            raise EncoderError(
-                f"{self._source} is a {model.get('model_type')!r} model, which {type(self).__name__} cannot run"
-            )
+            raise EncoderError(f"the folder has a {model.get('model_type')!r} model, not one for {self!r}")
         rest = [_RECIPE, self._seed, self._window_seconds, self._frames_per_window, files.settings_sha()]
         return EncoderConfig(
             role=self.role,

@@ -135,10 +135,8 @@ def _accelerator(gpu: GpuConfig, has_cuda: Callable[[], bool], has_metal: Callab
     if gpu.use_cuda or gpu.use_metal:
         wanted = "CUDA" if gpu.use_cuda else "Metal"
         if not gpu.fallback_to_cpu:
-            raise EncoderError(
-                f"the media encoders were told to use {wanted}, which is not available to them"
-            )
-        diagnostics.warning("media_encoder_on_cpu", wanted=wanted)
+            raise EncoderError(f"the model was told to use {wanted}, which is not available to it")
+        diagnostics.warning("model_on_cpu", wanted=wanted)
     return None
 
 
