@@ -36,6 +36,10 @@ class Transaction:
         full = len(self.drafts) >= _FULL_EVENTS or self._chars >= _FULL_CHARS
         return not full and (command.blind or scope_id not in self._scopes)
 
+    def seal(self) -> None:
+        """Let no later command share this commit."""
+        self._chars = _FULL_CHARS
+
     def decide(self, command: Command[Any], scope: Scope, call: Call) -> Any:
         """Stage all of a command's events or, if it raises, none."""
         self.call, self.scope = call, scope.at(call.now)

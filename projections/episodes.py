@@ -23,6 +23,7 @@ class Episodes(Members):
         "_tx_times",
         "_valid_starts",
         "details",
+        "marked",
         "sessions",
         "sources",
         "speakers",
@@ -40,6 +41,7 @@ class Episodes(Members):
         self._tx_times = Column(np.int64)
         self._session_only = Column(np.bool_)
         self.details = Strings()  # what is seldom set or seldom read, as JSON
+        self.marked = Column(np.int64)  # the rows that were stored with an importance or tags
 
     @property
     def valid_starts(self) -> Array:
@@ -59,6 +61,8 @@ class Episodes(Members):
 
     def apply(self, batch: Sequence[tuple[Row, events.Observed]]) -> None:
         observed = [event for _, event in batch]
+        if marked := [row for row, event in enumerate(observed, len(self)) if _is_marked(event)]:
+            self.marked.extend(marked)
         self._ids.extend([row.id for row, _ in batch])
         self._tx_times.extend([row.tx_time for row, _ in batch])
         self._valid_starts.extend([event.at for event in observed])
@@ -76,8 +80,12 @@ class Episodes(Members):
         confidence = self._detail(row)[2]
         return 1.0 if confidence is None else float(confidence)
 
+    def marks(self, row: int) -> list[Any]:
+        """The importance and the tags that it was stored with. `Notes` has them as they are now."""
+        return self._detail(row)[3:] or [None, None]
+
     def provenance(self, row: int) -> Provenance:
-        metadata, trace_id, _ = self._detail(row)
+        metadata, trace_id, *_ = self._detail(row)
         return Provenance(self.sources[row], self.sessions[row], trace_id, metadata or {})
 
     def labelled(self, field: str, value: str) -> Array:
@@ -117,8 +125,14 @@ class Episodes(Members):
         return details
 
 
+def _is_marked(event: events.Observed) -> bool:
+    return event.importance is not None or event.tags is not None
+
+
 def _details_of(event: events.Observed) -> str:
     details = (event.metadata, event.trace_id, event.confidence)
+    if _is_marked(event):
+        return _to_json((*details, event.importance, event.tags))
     return "" if details == (None, None, None) else _to_json(details)
 
 

@@ -24,6 +24,7 @@ from mnemolog.projections.mind.goals import Goals
 from mnemolog.projections.mind.procedures import Procedures
 from mnemolog.projections.mind.self_vector import SelfVector, SelfVectorSnapshot
 from mnemolog.projections.mind.senses import Frames, WorkingMemory
+from mnemolog.projections.notes.notes import Notes
 from mnemolog.projections.projection import Projection
 from mnemolog.projections.records import Episode, Modality
 from mnemolog.projections.search.gists import LEXICAL, Gists
@@ -69,6 +70,7 @@ class Scope:
         self.frames = Frames(self.ledger, self.episodes)
         self.working_memory = WorkingMemory(self.ledger, self.episodes)
         self.attention = Attention(self.ledger, self.episodes)
+        self.notes = Notes(self.ledger, self.episodes)
         self.self_vector = SelfVector(self.ledger, self.episodes, self.gists, self.epochs)
         self.fact_index = FactIndex(self.facts, kernels)
         self.claim_index = ClaimIndex(self.beliefs)
@@ -81,6 +83,7 @@ class Scope:
             self.frames,
             self.working_memory,
             self.attention,
+            self.notes,
         )
         # Each comes after those it refers to.
         self._projections: tuple[Projection, ...] = (
@@ -221,7 +224,7 @@ class Scope:
                     dates=[times.to_datetime(day) for day in mentioned.dates or ()],
                 )
             )
-        return records
+        return [self.notes.with_notes(int(row), one) for row, one in zip(rows, records, strict=True)]
 
     def digest(self) -> str:
         self.at(times.LATEST - 1)  # the scheduled epoch counts, so that the digest is the same at any time

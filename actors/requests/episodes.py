@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from mnemolog.actors.requests.base import Call, Command
+from mnemolog.actors.requests.validation import schema_warnings
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import position, positions, present
-from mnemolog.projections.records import Episode, Visibility
+from mnemolog.projections.records import Episode, Visibility, checked_tags
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.triples import checked_triples
 from mnemolog.workers.extraction.worker import Heard, given
@@ -29,6 +30,8 @@ _FIELDS = (
     "at",
     "metadata",
     "confidence",
+    "importance",
+    "tags",
     "trace_id",
     "derived_from",
     "triples",
@@ -85,6 +88,10 @@ class Observation(NamedTuple):
             confidence=None if confidence == 1 else confidence,
             metadata=checks.json_object(get("metadata"), "metadata"),
         )
+        if get("importance") is not None:
+            event.importance = checks.fraction(get("importance"), "importance")
+        if get("tags") is not None:
+            event.tags = list(checked_tags(get("tags"), "tags")) or None
         derived_from = checks.identifiers(get("derived_from"), "derived_from")
         read = (
             None
@@ -124,6 +131,7 @@ class Observation(NamedTuple):
 class Stored(NamedTuple):
     ids: list[int]
     new: int  # the others had been stored before, under the same keys
+    warnings: Sequence[str] = ()  # how the metadata breaks the scope's schema
 
 
 class _Prepared(NamedTuple):
@@ -171,7 +179,7 @@ class Observe(Command[Stored]):
         return _Prepared(read, _other_scopes_episodes(engine, call, cited) if cited else {})
 
     def decide(self, scope: Scope, transaction: Transaction) -> Stored:
-        ids, new = [], 0
+        ids, new = [], []
         read, ancestries = transaction.call.prepared
         for index, (event, derived_from, idempotency_key, *_) in enumerate(self.observations):
             key = transaction.key_hash(event.kind, idempotency_key, index)
@@ -179,12 +187,12 @@ class Observe(Command[Stored]):
                 if derived_from:
                     _require_sources(transaction, derived_from, ancestries)
                 episode = stage_episode(transaction, event, read[index], derived_from, key)
-                new += 1
+                new.append(event.metadata)
             elif _text_of(episode, scope, transaction) not in (None, event.text):
                 raise InvalidInputError(f"idempotency key {idempotency_key!r:.60} was used for another text")
             ids.append(episode)
-        require_room(transaction, new)
-        return Stored(ids, new)
+        require_room(transaction, len(new))
+        return Stored(ids, len(new), schema_warnings(transaction, new))
 
 
 def require_room(transaction: Transaction, new: int) -> None:
