@@ -20,6 +20,7 @@ from typing import NoReturn, Protocol
 from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, IoError
 
 TEMPORARY_PREFIX = ".tmp-"
+STAGING_PREFIX = f"{TEMPORARY_PREFIX}copy-"  # of the folder in which a fork or an import is built
 READ_ONLY = "this handle shows the past and is read-only; to write from there, fork the store at it"
 _CREATE_ATTEMPTS = 20
 _TURN_WAIT_SECONDS = 2.0

@@ -18,7 +18,7 @@ from mnemolog.eventlog.errors import (
 )
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import CONTROL
-from mnemolog.eventlog.storage import TEMPORARY_PREFIX, ReadOnlyStorage, Storage
+from mnemolog.eventlog.storage import STAGING_PREFIX, TEMPORARY_PREFIX, ReadOnlyStorage, Storage
 
 FORMAT_VERSION = 1
 DEFAULT_PARTITIONS = 16
@@ -118,6 +118,11 @@ def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str,
     logs = [name for name in storage.list("log") if not name.startswith(TEMPORARY_PREFIX)]
     data = storage.read(HEADER)
     if data is None:
+        if logs and any(name.startswith(STAGING_PREFIX) for name in storage.list("")):
+            raise DamagedLogError(
+                f"a fork or an import into {storage.location} is under way or was cut short; "
+                "if none is running, delete all that is there and run it again"
+            )
         if "control" in logs or any(name[1:].isdigit() and name[0] == "p" for name in logs):
             raise DamagedLogError(f"{storage.location} is damaged: {HEADER} is missing")
         if logs or entries - {"log"}:

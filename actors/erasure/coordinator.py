@@ -2,18 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
-from mnemolog.actors import files
 from mnemolog.actors.client import Client
 from mnemolog.actors.erasure import hiding, purging
 from mnemolog.actors.erasure.hiding import Selection
 from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport, report_of
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.actors.requests.upkeep import ListScopes
-from mnemolog.eventlog import diagnostics
+from mnemolog.eventlog import backends, diagnostics
 from mnemolog.eventlog.errors import NotFoundError, already_stored
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
@@ -77,6 +75,7 @@ def restore(client: Client, audit_id: int) -> RestoreReport:
 def purge(client: Client, audit_id: int) -> PurgeReport:
     """Every step can be repeated, so running a purge again finishes one that was interrupted."""
     idle = _idle_attempts(client.connection.control(), audit_id)
+    backends.require_erasable(client.connection.store.storage)
     client.ask(purging.StartPurge(audit_id))
     for attempt in idle:
         purge(client, attempt)
@@ -99,7 +98,7 @@ def purge(client: Client, audit_id: int) -> PurgeReport:
             for number in client.connection.store.partition_numbers
         }
     )
-    files.remove_staging(Path(client.connection.store.storage.location))
+    backends.remove_staging(client.connection.store.storage)
     finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
     diagnostics.info("purged", audit_id=audit_id, events=finished.events)
     return PurgeReport(audit_id, finished.events, finished.files + sum(part.files for part in erased))

@@ -7,7 +7,6 @@ past, so that it keeps every audit record under its id.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -33,11 +32,11 @@ class CopyReport:
 
 
 class Copy:
-    def __init__(self, connection: Connection, position: Position, form: str, location: Path) -> None:
+    def __init__(self, connection: Connection, position: Position, form: str, location: str) -> None:
         """Logs the copy. So an unlearn is either left out of it, or has it on its certificate."""
         self._store, self._now = connection.open_store, connection.now()
         self._position = positions.without_loose_ends(self._store, position)
-        self._location = str(location).encode(errors="backslashreplace").decode()
+        self._location = location.encode(errors="backslashreplace").decode()
         self.header = self._store.header_for_copy()
         copied = {log_name(number): seq for number, seq in self._position.seqs.items()}
         taken = events.CopyTaken(form, self._location, copied, self.header["id"] if form == "fork" else None)

@@ -1,26 +1,21 @@
-"""Forking, exporting and importing. A new store is built and verified aside, then renamed into place."""
+"""Forking, exporting and importing. A new store is built and verified aside, then moved into place."""
 
-import contextlib
-import os
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 from mnemolog.actors import files
-from mnemolog.actors.client import Connection, storage_at
+from mnemolog.actors.client import Connection
 from mnemolog.actors.control_log import ControlLog
-from mnemolog.actors.history import jsonl, positions
+from mnemolog.actors.history import jsonl, placing, positions
 from mnemolog.actors.history.copies import Copy, CopyReport
 from mnemolog.actors.history.positions import Position
 from mnemolog.actors.verify import VerifyReport, verify
-from mnemolog.eventlog import documents, events, loading
+from mnemolog.eventlog import backends, documents, events, loading
 from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError
 from mnemolog.eventlog.rows import Row, log_of
-from mnemolog.eventlog.storage import LocalStorage
+from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import HEADER, Store, contents_of
 from mnemolog.workers import encoders
 
@@ -35,67 +30,59 @@ class ImportReport:
 
 
 def fork(connection: Connection, path: object, position: Position) -> CopyReport:
-    folder = files.outside(connection.open_store, path, "the fork")
-    if contents_of(storage_at(folder)):
-        raise InvalidInputError(f"{folder} is not empty; a fork needs a new folder")
-    with _staging(folder) as staging:
-        copy = Copy(connection, position, "fork", folder)
-        _build(staging, copy.header, copy.batches())
-        with files.reporting(folder):
-            os.rename(staging / "log", folder / "log")
+    original = connection.open_store
+    if not backends.is_url(path):
+        path = files.outside(original, path, "the fork")
+    target = backends.storage_at(path, connection.config.storage_options)
+    if target.location.startswith(f"{original.storage.location}/"):
+        raise InvalidInputError(f"the fork must lie outside the store, and {target.location} is inside it")
+    if contents_of(target):
+        raise InvalidInputError(f"{target.location} is not empty; a fork needs a new folder")
+    with placing.staging(target) as staged:
+        copy = Copy(connection, position, "fork", target.location)
+        _build(staged, copy.header, copy.batches())
+        placing.move(staged, target)
     return copy.report()
 
 
 def export(connection: Connection, path: object) -> CopyReport:
     destination = files.outside(connection.open_store, path, "the export")
     with files.writing(destination, files.PRIVATE) as file:
-        copy = Copy(connection, positions.current(connection.store, connection.now()), "export", destination)
+        position = positions.current(connection.store, connection.now())
+        copy = Copy(connection, position, "export", str(destination))
         jsonl.write(file, copy.header, copy.batches())
     return copy.report()
 
 
 def import_(connection: Connection, path: object) -> ImportReport:
     """The export's ids and keys depend on its header, so it replaces the empty store, header and all."""
-    source, folder = files.path_of(path, "the export"), Path(connection.open_store.storage.location)
-    _require_empty(connection.store, folder)
-    with _staging(folder) as staging:
+    source, target = files.path_of(path, "the export"), connection.open_store.storage
+    _require_empty(connection.store, target.location)
+    with placing.staging(target) as staged:
         with files.reading(source) as file:
             reader = jsonl.Reader(file, str(source))
             if connection.config.partitions not in (None, count := reader.header["partitions"]):
                 raise InvalidInputError(
                     f"{source} has {count} partitions; open the store without that option"
                 )
-            report = _build(staging, reader.header, reader.batches())
-        encoder = ControlLog(Store(LocalStorage(staging))).current().encoder
+            report = _build(staged, reader.header, reader.batches())
+        encoder = ControlLog(Store(staged)).current().encoder
         if encoder is not None and connection.encoder is not None and connection.encoder.name != encoder:
             raise encoders.mismatch(encoder, connection.encoder.name)
-        with connection.reopening(), files.reporting(folder):
-            _swap(folder, staging)
+        with connection.reopening():
+            placing.swap(staged, target, lambda store: _require_empty(store, target.location))
     return ImportReport(report.events, report.erased_events, str(report.anchor))
 
 
-def _swap(folder: Path, staging: Path) -> None:
-    replaced = staging / "replaced"
-    replaced.mkdir()
-    os.rename(folder / "log", replaced / "log")
-    try:
-        _require_empty(Store(LocalStorage(replaced)), folder)  # another process may have written meanwhile
-        os.rename(staging / "log", folder / "log")
-    except BaseException:
-        os.rename(replaced / "log", folder / "log")
-        raise
-
-
-def _require_empty(store: Store, folder: Path) -> None:
+def _require_empty(store: Store, location: str) -> None:
     for number in store.log_numbers:
         log = store.log(number)
         log.refresh()
         if any(row.kind not in _NO_DATA for rows in log.rows() for row in rows):
-            raise InvalidInputError(f"the store at {folder} already has data; import into a new one")
+            raise InvalidInputError(f"the store at {location} already has data; import into a new one")
 
 
-def _build(staging: Path, header: dict[str, Any], batches: Iterable[Sequence[Row]]) -> VerifyReport:
-    storage = LocalStorage(staging)
+def _build(storage: Storage, header: dict[str, Any], batches: Iterable[Sequence[Row]]) -> VerifyReport:
     storage.create(HEADER, documents.dump(header))
     store = Store(storage)
     for number, of_one_log in groupby(batches, lambda rows: log_of(rows[0].id)):
@@ -103,17 +90,3 @@ def _build(staging: Path, header: dict[str, Any], batches: Iterable[Sequence[Row
     if not (report := verify(store)).ok:
         raise DamagedLogError(f"the copy does not verify, and was discarded: {report.problems[0]}")
     return report
-
-
-@contextlib.contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
-    staging = folder / f"{files.STAGING_PREFIX}{secrets.token_hex(8)}"
-    with files.reporting(folder):
-        files.remove_staging(folder)
-        staging.mkdir(parents=True)
-    try:
-        yield staging
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
-    for changed in folder, folder.parent:
-        LocalStorage(changed).sync("")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
-from mnemolog.actors.client import Client, storage_at
+from mnemolog.actors.client import Client
 from mnemolog.actors.files import FilePath
 from mnemolog.actors.history import differences, erasures, positions, transfer
 from mnemolog.actors.history.copies import CopyReport
@@ -12,6 +12,7 @@ from mnemolog.actors.history.past import PastConnection
 from mnemolog.actors.history.positions import Point, Position
 from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
+from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.store import Store
 
 
@@ -53,7 +54,8 @@ class HistoryMethods(Handle):
     def apply_erasures(self, original: FilePath) -> erasures.ErasuresReport:
         """On a fork or a restored backup: purge what the original has unlearned, and all derived from it."""
         self._client.connection.require_writable()
-        return erasures.apply(self._client, Store(storage_at(original)))
+        storage = storage_at(original, self._client.connection.config.storage_options)
+        return erasures.apply(self._client, Store(storage))
 
     def _resolve(self, point: Point) -> Position:
         return positions.resolve(self._client.connection.present.open_store, point)

@@ -18,7 +18,7 @@ from mnemolog import (
     UnlearnTarget,
 )
 from mnemolog.actors.erasure import coordinator
-from mnemolog.actors.history import transfer
+from mnemolog.actors.history import jsonl, placing
 from mnemolog.eventlog.chain import Draft, link
 from mnemolog.eventlog.events import Observed
 from mnemolog.eventlog.rows import event_id
@@ -126,7 +126,7 @@ def test_copies_are_on_the_certificate_even_if_they_fail(small, tmp_path, monkey
     episode = db.observe("secret")
     db.fork(tmp_path / "<fork>")
     with monkeypatch.context() as patch:
-        patch.setattr(transfer.jsonl, "_row_line", lambda row: (tmp_path / "absent").read_bytes())
+        patch.setattr(jsonl, "_row_line", lambda row: (tmp_path / "absent").read_bytes())
         with pytest.raises(IoError, match="cannot write"):
             db.export_jsonl(tmp_path / "failed")
     audit_id = db.unlearn(UnlearnTarget.episode(episode), "asked").audit_id
@@ -226,8 +226,8 @@ def test_an_import_needs_an_empty_store_that_fits(small, tmp_path, monkeypatch):
     with pytest.raises(EncoderVersionMismatchError):
         small("toy", encoder=toy_encoder()).import_jsonl(path)
 
-    target, rival, swap = small("raced"), small("raced"), transfer._swap
-    monkeypatch.setattr(transfer, "_swap", lambda *folders: (rival.observe("just in time"), swap(*folders)))
+    target, rival, swap = small("raced"), small("raced"), placing.swap
+    monkeypatch.setattr(placing, "swap", lambda *given: (rival.observe("just in time"), swap(*given)))
     with pytest.raises(InvalidInputError, match="already has data"):
         target.import_jsonl(path)
     assert stored_texts(target) == ["just in time"]

@@ -7,12 +7,19 @@ import pytest
 from memory_storage import MemoryStorage
 
 from mnemolog.eventlog import storage as storage_module
+from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import IoError
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX, LocalStorage
 
 BACKENDS = {
     "local": lambda request: LocalStorage(request.getfixturevalue("tmp_path") / "store"),
     "memory": lambda request: MemoryStorage(),
+    "s3": lambda request: storage_at(
+        request.getfixturevalue("bucket"), request.getfixturevalue("minio").options
+    ),
+    "s3-prefix": lambda request: storage_at(
+        request.getfixturevalue("bucket") + "/a/store", request.getfixturevalue("minio").options
+    ),
 }
 
 
