@@ -1,0 +1,36 @@
+"""The page as one file. Stored text is in it only as JSON, which the script puts into text nodes."""
+
+import base64
+import hashlib
+import json
+from importlib import resources
+from string import Template
+
+from mnemolog.actors.requests.generic import Reflect
+from mnemolog.inspection import contents
+from mnemolog.memory import Memory
+
+_SCRIPTS = ("common.js", "timeline.js", "concepts.js", "mind.js", "main.js")
+
+
+def gather(memory: Memory, max_episodes: int = contents.MAX_EPISODES) -> contents.Json:
+    found = memory._client.ask(Reflect(contents.of_scope, (max_episodes,), {}, settled=True))
+    audits = [contents.of_audit(report) for report in reversed(memory.unlearn_history())]
+    return {"scope": memory.scope_name, **found, "audits": audits}
+
+
+def render(data: contents.Json) -> bytes:
+    script, style = "\n".join(map(_asset, _SCRIPTS)), _asset("page.css")
+    # With no "<" in it, nothing in the data can end its element or open a comment.
+    encoded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    policy = f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:"
+    page = Template(_asset("page.html")).substitute(policy=policy, style=style, data=encoded, script=script)
+    return page.encode(errors="backslashreplace")  # a scope's name may have a lone surrogate
+
+
+def _asset(name: str) -> str:
+    return (resources.files("mnemolog.inspection") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
