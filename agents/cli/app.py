@@ -50,6 +50,7 @@ _SECTIONS = {
         "history.apply_erasures",
     ],
     "Serving, viewing and measuring": [
+        "inspect.inspect",
         "store.sql",
     ],
 }
