@@ -43,7 +43,7 @@ _CLOCK = re.compile(
     r"(?:(?<=\d)t|\bat |(?<![\d:]))(?P<hour>\d\d?)"
     r"(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b\.?)?"
-    rf"(?: ?(?!{'|'.join(month[:3] for month in _MONTHS)})(?P<zone>[a-z]{{1,4}})\b)?"
+    rf"(?: ?(?!on\b|{'|'.join(month[:3] for month in _MONTHS)})(?P<zone>[a-z]{{1,4}})\b)?"
     rf"(?: ?{_OFFSET}(?![\d-]))?(?: \(.*\))?"
 )
 _WEEKDAY = re.compile(

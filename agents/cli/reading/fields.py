@@ -103,7 +103,8 @@ class _Translator:
             self._reading.left_out["skipped speaker's record"] += 1
             return None
         if self._reading.delimiter is not None:
-            others = {name: self._cell(name, cell) for name, cell in others.items()}
+            cells = {name: self._cell(name, cell) for name, cell in others.items()}
+            others = {name: value for name, value in cells.items() if value is not None}
         return _with_metadata(keywords, others)
 
     def _typed(self, keyword: str, value: Any, column: str) -> Any:

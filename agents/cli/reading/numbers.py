@@ -4,7 +4,9 @@ import math
 import re
 
 _MAX_DIGITS = 15  # more than a float holds: a card or an account number
-_WORDS = {"true": True, "false": False}
+_MISSING = ("NaN", "NULL", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
+_WORDS = {"true": True, "false": False, **dict.fromkeys(map(str.lower, _MISSING))}
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，", "0123456789.,")
 _PATTERNS = {
     point: re.compile(
         rf"(-?(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}\xa0\u202f']\d{{3}})+))(?:[{point}](\d+))?([eE][+-]\d{{1,3}})?",
@@ -19,12 +21,12 @@ class AmbiguousNumberError(Exception):
 
 
 def cell_value(cell: str, decimal: str | None, comma_separated: bool) -> object:
-    """What does not read back as written, such as 007, stays text."""
-    if not (cell[0].isdigit() or cell[0] == "-"):
-        return _WORDS.get(cell.lower(), cell) if len(cell) <= len("false") else cell
+    """What does not read back as written, such as 007, stays text. A missing value is None."""
     if len(cell) > 2 * _MAX_DIGITS:
         return cell
-    readings = {point: _number(cell, point) for point in decimal or ".,"}
+    if not (cell[0].isdigit() or cell[0] == "-"):
+        return _WORDS.get(cell.lower(), cell)
+    readings = {point: _number(cell.translate(_FULL_WIDTH), point) for point in decimal or ".,"}
     found = {number for number in readings.values() if number is not None}
     # Where the comma is the decimal mark, spreadsheets separate cells with something else.
     if decimal is None and comma_separated and "," not in cell:

@@ -66,7 +66,7 @@ def _lines(reading: Reading) -> Iterator[tuple[int, str]]:
         if "\0" in line.rstrip("\0\n") and reading.hints.format is None:
             cause = "it has NUL bytes, as a binary file does; if it is text, give --format or --encoding"
             raise reading.source.error(number, cause)
-        yield number, line.rstrip()
+        yield number, line.rstrip().rstrip("\0")
 
 
 def text(reading: Reading) -> Iterator[Record]:

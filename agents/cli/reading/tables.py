@@ -147,7 +147,7 @@ def _rows(
                     else "a quote inside a quoted cell is not doubled"
                 )
                 raise source.error(number, TOO_LONG if "field limit" in str(error) else cause) from None
-        yield number, [cell.strip() for cell in cells]
+        yield number, [cell.strip().rstrip("\0") for cell in cells]  # fixed-width exports pad with NULs
 
 
 def _is_quoted_tsv(line: str) -> bool:
