@@ -56,7 +56,7 @@ class EncodingWorker:
             vectors = self._encode(self._split(text))
         except Exception as error:
             raise self._wrapped(error, "failed on the cue") from error
-        quantised: NDArray[np.int8] = _quantise(vectors.mean(axis=0, keepdims=True))[0]
+        quantised: NDArray[np.int8] = quantise(vectors.mean(axis=0, keepdims=True))[0]
         return quantised
 
     def embed(self, passages: Sequence[Passage]) -> list[NDArray[np.int8] | Failure]:
@@ -65,7 +65,7 @@ class EncodingWorker:
 
     def _embed(self, passages: Sequence[Passage]) -> list[NDArray[np.int8]]:
         chunked = [self._chunks(passage) for passage in passages]
-        vectors = _quantise(self._encode([chunk for chunks in chunked for chunk in chunks]))
+        vectors = quantise(self._encode([chunk for chunks in chunked for chunk in chunks]))
         return list(np.split(vectors, np.cumsum([len(chunks) for chunks in chunked[:-1]], dtype=int)))
 
     def _chunks(self, passage: Passage) -> list[str]:
@@ -113,7 +113,7 @@ def split_by_length(text: str) -> list[str]:
     return [*chunks, text[start:]]
 
 
-def _quantise(vectors: Array) -> NDArray[np.int8]:
+def quantise(vectors: Array) -> NDArray[np.int8]:
     # Only the direction matters to the sign projection, so each vector uses the whole range.
     peaks = np.abs(vectors).max(axis=1, keepdims=True)
     quantised: NDArray[np.int8] = np.rint(vectors / np.where(peaks > 0, peaks, 1) * 127).astype(np.int8)

@@ -46,6 +46,9 @@ class RecallMatch(_Result):
     visibility: Visibility = Visibility.Private
     team: str | None = None
     modalities: list[Modality] = field(default_factory=lambda: [Modality.Text])
+    media_offset_ms: int | None = (
+        None  # in a recall by media: where the part that is most like the cue starts
+    )
 
 
 @dataclass(frozen=True, slots=True)
