@@ -20,10 +20,11 @@ from mnemolog.actors.runtimes.base import Runtime
 from mnemolog.actors.runtimes.local import LocalRuntime
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.backends import storage_at as storage_at
 from mnemolog.eventlog.chain import Draft
-from mnemolog.eventlog.errors import ClosedError, InvalidInputError, MnemologError, NotFoundError
+from mnemolog.eventlog.errors import ClosedError, MnemologError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
-from mnemolog.eventlog.storage import LocalStorage, Storage
+from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import OpenMode, Store, partition_of
 from mnemolog.projections.control import Control
 from mnemolog.projections.scope import Scope
@@ -31,18 +32,6 @@ from mnemolog.workers import encoders
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
-
-def storage_at(path: object) -> Storage:
-    location = os.fspath(path) if isinstance(path, str | os.PathLike) else None
-    if not isinstance(location, str) or not location.strip() or "\0" in location:
-        raise InvalidInputError(f"a store's path must name a folder, not {path!r:.60}")
-    checks.string(location, "a store's path", checks.MAX_NAME_CHARS)
-    if "://" in location:
-        raise InvalidInputError(f"{location} is a URL; a store is a folder on a file system")
-    if os.path.isfile(location):
-        raise InvalidInputError(f"{location} is a file; a store is a folder")
-    return LocalStorage(location)
 
 
 class Connection:

@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from mnemolog.actors import sharing
-from mnemolog.actors.client import Client, Connection, storage_at
+from mnemolog.actors.client import Client, Connection
 from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.history.positions import Point
 from mnemolog.actors.requests import upkeep
@@ -29,6 +29,7 @@ from mnemolog.api.self_model import SelfModelMethods
 from mnemolog.api.senses import SenseMethods
 from mnemolog.api.store import StoreMethods
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.store import OpenMode
 
 DEFAULT_SCOPE = "default"
@@ -78,7 +79,7 @@ class Memory(
         create: bool = True,
         **options: Any,
     ) -> Self:
-        """Open the store in a folder, making it if there is none. Keywords are `Config`'s fields.
+        """Open the store in a folder or at a URL, making it if need be. Keywords are `Config`'s fields.
 
         They beat `config`, a `Config` or a TOML file. MNEMOLOG_* variables rank between those two kinds.
         """
@@ -103,7 +104,8 @@ class Memory(
         cls, path: StorePath, config: ConfigSource | None, scope: str, mode: OpenMode, options: dict[str, Any]
     ) -> Self:
         name = checks.scope_name(scope)
-        connection = Connection(storage_at(path), resolve(config, options), mode)
+        resolved = resolve(config, options)
+        connection = Connection(storage_at(path, resolved.storage_options), resolved, mode)
         return cls(Client(connection, name), owns_connection=True)
 
     def close(self, wait: bool = True) -> None:

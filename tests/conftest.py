@@ -5,7 +5,9 @@ A test that needs a store of its own takes `open_store`.
 """
 
 import itertools
+import os
 
+import minio_server
 import pytest
 from clocks import START, Clock
 from hypothesis import HealthCheck, settings
@@ -84,3 +86,22 @@ def open_store(open_local, runtime):
     """As `open_local`, on each runtime."""
     hosting = {"runtime": runtime, "partition_actors": 1}
     return lambda name="store", **options: open_local(name, **{**hosting, **options})
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    pytest.importorskip("obstore", reason="needs the cloud extra")
+    if not minio_server.is_installed():
+        pytest.skip(minio_server.ABSENT)
+    with minio_server.running(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """The URL of an empty bucket. The environment names MinIO and its keys, and nothing of the user's."""
+    for name in [name for name in os.environ if name.startswith("AWS_") or name.upper().endswith("_PROXY")]:
+        monkeypatch.delenv(name)
+    for name, value in minio.environment.items():
+        monkeypatch.setenv(name, value)
+    return minio.bucket()
