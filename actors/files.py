@@ -3,7 +3,6 @@
 import contextlib
 import os
 import secrets
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -15,15 +14,6 @@ from mnemolog.eventlog.store import Store
 
 FilePath = str | os.PathLike[str]
 PRIVATE, PUBLIC = 0o600, 0o666
-
-STAGING_PREFIX = f"{TEMPORARY_PREFIX}copy-"
-
-
-def remove_staging(folder: Path) -> None:
-    """What a fork or an import that was killed has left in a store's folder."""
-    with reporting(folder):
-        for staging in folder.glob(f"{STAGING_PREFIX}*"):
-            shutil.rmtree(staging)
 
 
 def outside(store: Store, path: object, name: str) -> Path:
