@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.hdc.vector import HV
+from mnemolog.projections.media.records import MediaInfo, MultimodalSignatures
 from mnemolog.projections.triples import NEGATION, Triple, Value, predicate_key, triples_signature
 
 DEFAULT_IMPORTANCE = 0.5
@@ -17,6 +18,10 @@ _MAX_TAGS = 1024
 
 class Modality(StrEnum):
     Text = "text"
+    Image = "image"
+    Audio = "audio"
+    Video = "video"
+    Multimodal = "multimodal"  # several of the others together
 
 
 class Visibility(StrEnum):
@@ -85,12 +90,14 @@ class Episode:
     superseded_by: int | None
     derived_from: list[int]
     triples: list[Triple]
-    signature: HV | None  # of its triples, or else its gist
+    signature: HV | None  # of its modalities, its triples, or else its gist
     gist_signature: HV | None  # None until it is encoded
     modalities: list[Modality]
     concepts: list[str]  # those that its text names
     dates: list[datetime]  # the days that its text refers to
     tombstoned_at: None = None  # an unlearned episode is never returned
+    modality_signatures: MultimodalSignatures | None = None  # None for plain text
+    media: list[MediaInfo] = field(default_factory=list)
     importance: float = DEFAULT_IMPORTANCE
     tags: list[str] = field(default_factory=list)
     outcome: float | None = None  # a moving average that starts at 0.5, in which the latest weighs 0.3
