@@ -30,22 +30,43 @@ class ErasuresReport:
     events_erased: int
 
 
+class _Comparison:
+    """The original's unlearns, and which of the events that they name still have content in this store."""
+
+    def __init__(self, client: Client, original: Store) -> None:
+        store = client.connection.open_store
+        if os.path.realpath(original.storage.location) == os.path.realpath(store.storage.location):
+            raise InvalidInputError("name the original store, not this one")
+        if not store.shares_origin_with(original):
+            raise InvalidInputError(f"this store is not a copy of {original.storage.location}")
+        wanted = [audit for audit in ControlLog(original).current().audits.values() if audit.restored_at is None]
+        # Past the point where they parted, two stores give the same id to different events.
+        ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
+        ids.update(event for audit in wanted for event in audit.event.suppressed or ())
+        theirs = _content_hashes(original, ids, with_content=False)
+
+        self._store, self._theirs, self.wanted, self.ids = store, theirs, wanted, ids
+
+    def still_here(self, events: Iterable[int]) -> set[int]:
+        ours = _content_hashes(self._store, events, with_content=True)
+        return {event for event, content_hash in ours.items() if self._theirs.get(event) == content_hash}
+
+
+def unapplied(client: Client, original: Store) -> list[Audit]:
+    """A dry run: the original's unlearns for which `apply` has something to do."""
+    comparison = _Comparison(client, original)
+    left, suppressed = comparison.still_here(comparison.ids), client.connection.control().suppressed.tolist()
+    return [
+        audit
+        for audit in comparison.wanted
+        if left.intersection(audit.selected.tolist())
+        or left.intersection(audit.event.suppressed or ()).difference(suppressed)
+    ]
+
+
 def apply(client: Client, original: Store) -> ErasuresReport:
-    store = client.connection.open_store
-    if os.path.realpath(original.storage.location) == os.path.realpath(store.storage.location):
-        raise InvalidInputError("name the original store, not this one")
-    if not store.shares_origin_with(original):
-        raise InvalidInputError(f"this store is not a copy of {original.storage.location}")
-    wanted = [audit for audit in ControlLog(original).current().audits.values() if audit.restored_at is None]
-    # Past the point where they parted, two stores give the same id to different events.
-    ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
-    ids.update(event for audit in wanted for event in audit.event.suppressed or ())
-    theirs = _content_hashes(original, ids, with_content=False)
-
-    def still_here(events: Iterable[int]) -> set[int]:
-        ours = _content_hashes(store, events, with_content=True)
-        return {event for event, content_hash in ours.items() if theirs.get(event) == content_hash}
-
+    comparison = _Comparison(client, original)
+    wanted, still_here = comparison.wanted, comparison.still_here
     # First those that are only hidden here: a backup's own record of one, or an interrupted call's.
     shared, reasons = still_here(audit.id for audit in wanted), {_reason(original, audit) for audit in wanted}
     purges = [
@@ -55,7 +76,7 @@ def apply(client: Client, original: Store) -> ErasuresReport:
         and own.purged_at is None
         and (own.id in shared or own.event.reason in reasons)
     ]
-    left = still_here(ids)
+    left = still_here(comparison.ids)
     for audit in wanted:
         why = _reason(original, audit), audit.event.requested_by
         if events := sorted(left.intersection(audit.selected.tolist())):

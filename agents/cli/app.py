@@ -22,22 +22,41 @@ Command = Callable[..., output.Result]
 _SECTIONS = {
     "Getting started": [
         "demo.demo",
+        "installation.doctor",
+        "installation.config",
     ],
     "Remembering": [
         "episodes.observe",
         "ingest.ingest",
+        "knowledge.learn",
+        "browsing.annotate",
+        "knowledge.consolidate",
+    ],
+    "Reading": [
         "episodes.recall",
+        "episodes.context",
+        "browsing.episodes",
+        "browsing.show",
+        "knowledge.facts",
+        "knowledge.concepts",
+        "knowledge.beliefs",
+        "knowledge.goals",
+        "inspect.inspect",
+        "store.sql",
     ],
     "Forgetting": [
         "erasure.unlearn",
         "erasure.restore",
         "erasure.purge",
+        "erasure.unlearns",
         "proof.audit",
     ],
     "Looking after a store": [
         "store.stats",
         "proof.verify",
         "store.replay",
+        "store.flush",
+        "store.teams",
         "store.migrate",
         "store.compact",
     ],
@@ -48,10 +67,6 @@ _SECTIONS = {
         "history.export",
         "history.import_",
         "history.apply_erasures",
-    ],
-    "Serving, viewing and measuring": [
-        "inspect.inspect",
-        "store.sql",
     ],
 }
 
@@ -113,7 +128,7 @@ def _program(
 ) -> None:
     """Long-term memory for AI agents, kept as a Parquet event log, with exact unlearning.
 
-    A store is a folder. Every command takes --scope, --encoder, --config, --set, --json and --verbose, and
+    A store is a folder or a bucket's URL. Every command takes --scope, --encoder, --config, --set, --json and --verbose, and
     has examples in its own --help.
 
     \b

@@ -13,9 +13,16 @@ from mnemolog.cli.reading import jsonl
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import DEFAULT_SCOPE
 
-StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="The store's folder or URL.")]
+StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="A folder, or an s3://, gs:// or az:// URL.")]
 POINT_HELP = "A position, as 'mnemolog position' prints it, or an ISO 8601 time."
 AtOption = Annotated[str | None, typer.Option("--at", metavar="POINT", help=POINT_HELP)]
+LimitOption = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="The most to list.")]
+TagOption = Annotated[list[str] | None, typer.Option("--tag", metavar="NAME", help="Repeatable.")]
+ImportanceOption = Annotated[float | None, typer.Option(metavar="0..1", help="How much it matters.")]
+SessionFilter = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
+MetadataFilter = Annotated[str | None, typer.Option(metavar="JSON", help="Conditions on the metadata.")]
+TagFilter = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with this tag. Repeatable.")]
+ImportanceFilter = Annotated[float | None, typer.Option(metavar="0..1", help="Only those that matter so much.")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,3 +98,11 @@ def metadata(text: str | None) -> dict[str, Any] | None:
         return None if text is None else jsonl.parse_object(text)
     except InvalidInputError as error:
         raise InvalidInputError(f"""--metadata takes JSON such as '{{"topic": "food"}}': {error}""") from None
+
+
+def filters(
+    session: str | None, conditions: str | None, tags: list[str] | None, min_importance: float | None
+) -> dict[str, Any]:
+    """The keywords that `recall`, `get_context` and `episodes` share."""
+    given = {"session": session, "metadata": metadata(conditions), "tags": tags, "min_importance": min_importance}
+    return {name: value for name, value in given.items() if value is not None}

@@ -48,6 +48,11 @@ def tell(line: str) -> None:
         _put(sys.stderr, views.visible(line) + "\n")
 
 
+def prompt(text: str) -> None:
+    """On standard error, and with no line ending. The caller has made it safe to show."""
+    _put(sys.stderr, text)
+
+
 def _put(stream: TextIO | None, text: str) -> None:
     if stream is None:  # the program was started with it closed
         return
@@ -81,6 +86,8 @@ def plain(value: object) -> Any:
             return value.isoformat()
         case Mapping():
             return {str(key): plain(item) for key, item in value.items()}
+        case set() | frozenset():
+            return sorted(map(plain, value))
         case list() | tuple():
             return [plain(item) for item in value]
     if dataclasses.is_dataclass(value):

@@ -4,9 +4,6 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
 
 @contextlib.contextmanager
 def bar(label: str, total: int | None = None) -> Iterator[Callable[[str, int], None]]:
@@ -14,7 +11,10 @@ def bar(label: str, total: int | None = None) -> Iterator[Callable[[str, int], N
     if sys.stderr is None or not sys.stderr.isatty():
         yield lambda label, done: None
         return
-    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as shown:
         task = shown.add_task(label, total=total)
         yield lambda label, done: shown.update(task, description=label, completed=done)

@@ -19,7 +19,7 @@ _GAP_CELLS = 2
 _UNLIMITED_CELLS = 1_000_000
 # Controls, line separators, lone surrogates, and what hides or reorders text. Joiners are part of scripts.
 _INVISIBLE = re.compile(
-    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff"
+    r"[\x00-\x1f\x7f-\x9f\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb"
     r"\U000e0000-\U000e007f]"
 )
 
@@ -35,7 +35,14 @@ class Rows:
     rows: Sequence[Sequence[object]]
 
 
-Part = str | Heading | Rows | Mapping[str, object]  # a mapping is shown as names and values
+@dataclass(frozen=True, slots=True)
+class Quotation:
+    """Stored text in full and with its lines. A margin keeps them from passing for the program's own."""
+
+    text: str
+
+
+Part = str | Heading | Quotation | Rows | Mapping[str, object]  # a mapping is shown as names and values
 
 
 def visible(text: str) -> str:
@@ -47,6 +54,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listing(
+    what: str, headers: Sequence[str], rows: Sequence[Sequence[object]], total: int, scope: str
+) -> list[Part]:
+    if not total:
+        return [f"No {what} were found in the scope {scope!r}."]
+    more = [f"These are {len(rows):,} of {total:,}; see --limit."] if len(rows) < total else []
+    return [Rows(headers, rows), *more]
+
+
 def render(parts: Sequence[Part], destination: TextIO | None) -> str:
     """Styled and wrapped for a terminal. Anywhere else a row is one line, so that grep finds it."""
     on_terminal = destination is not None and destination.isatty()
@@ -54,9 +70,12 @@ def render(parts: Sequence[Part], destination: TextIO | None) -> str:
     console = Console(file=buffer, force_terminal=on_terminal)
     width = console.width if on_terminal else _UNLIMITED_CELLS
     for part in parts:
-        if isinstance(part, str | Heading):
-            line = Text(visible(part.text), "bold") if isinstance(part, Heading) else Text(visible(part))
-            console.print(line, soft_wrap=True)
+        if isinstance(part, str):
+            buffer.write(visible(part) + "\n")
+        elif isinstance(part, Quotation):
+            buffer.writelines(f"> {visible(line.expandtabs(4))}\n" for line in part.text.split("\n"))
+        elif isinstance(part, Heading):
+            console.print(Text(visible(part.text), "bold"), soft_wrap=True)
         else:
             table, narrowest = _table(part if isinstance(part, Rows) else Rows([], list(part.items())))
             console.size = (max(width, narrowest), console.height)  # or Rich would drop columns
@@ -91,6 +110,8 @@ def _words(value: object) -> str:
         case datetime():
             moment = value if value.tzinfo is None else value.astimezone(UTC).replace(tzinfo=None)
             return moment.isoformat(" ", "seconds")
+        case bool():
+            return str(value).lower()
         case bytes():
             return value.hex()
         case list() | dict():

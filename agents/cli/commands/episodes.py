@@ -1,13 +1,13 @@
 """Storing one episode, and recalling."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
 
-from mnemolog import Fact, Recall
+from mnemolog import Recall
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.cli import jobs, options, views
+from mnemolog.cli.commands.knowledge import fact_rows
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
@@ -28,6 +28,10 @@ def observe(
     ] = None,
     metadata: Annotated[str | None, typer.Option(metavar="JSON", help="An object to keep with it.")] = None,
     confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure it is.")] = 1.0,
+    importance: options.ImportanceOption = None,
+    tag: options.TagOption = None,
+    team: Annotated[str | None, typer.Option(metavar="NAME", help="Share it with this team.")] = None,
+    visibility: Annotated[str | None, typer.Option(metavar="WHO", help="private, session, team or organisation.")] = None,
     trace_id: Annotated[str | None, typer.Option(metavar="ID", help="The trace that it belongs to.")] = None,
     derived_from: Annotated[
         list[int] | None,
@@ -56,6 +60,10 @@ def observe(
         "at": at,
         "metadata": options.metadata(metadata),
         "confidence": confidence,
+        "importance": importance,
+        "tags": tag,
+        "team": team,
+        "visibility": visibility,
         "trace_id": trace_id,
         "derived_from": derived_from,
         "idempotency_key": idempotency_key,
@@ -76,8 +84,10 @@ def recall(
     store: StoreArgument,
     cue: Annotated[str, typer.Argument(metavar="CUE", help="A question, or a few words.")],
     k: Annotated[int, typer.Option("-k", "--k", metavar="N", help="The most episodes to show.")] = DEFAULT_K,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")] = None,
-    metadata: Annotated[str | None, typer.Option(metavar="JSON", help="Conditions on the metadata.")] = None,
+    session: options.SessionFilter = None,
+    metadata: options.MetadataFilter = None,
+    tag: options.TagFilter = None,
+    min_importance: options.ImportanceFilter = None,
     as_of: Annotated[
         str | None, typer.Option("--as-of", "--valid-as-of", metavar="TIME", help="What held at this time.")
     ] = None,
@@ -95,15 +105,15 @@ def recall(
       mnemolog recall ./memory lunch --metadata '{"price": {"gte": 10, "lte": 20}}'
       mnemolog recall ./memory "where does Ana live?" --as-of 2024-06-01 --json
     """
-    with opened(store, common, workers=True) as (memory, _):
-        found = (memory if at is None else memory.at(at)).recall(
+    filters = options.filters(session, metadata, tag, min_importance)
+    with opened(store, common, workers=True, at=at) as (memory, _):
+        found = memory.recall(
             cue,
             k,
-            session=session,
-            metadata=options.metadata(metadata),
             as_of=as_of,
             transaction_as_of=transaction_as_of,
             min_confidence=min_confidence,
+            **filters,
         )
     warning = f"{views.count(found.pending, 'episode')} not yet encoded could be found by keyword only"
     return Result(found, _view(found, common.scope_name), warning if found.pending else None)
@@ -121,21 +131,35 @@ def _view(found: Recall, scope: str) -> list[views.Part]:
     ]
     if found.semantic_atoms:
         view += ["", fact_rows([match.atom for match in found.semantic_atoms])]
+    if found.beliefs:
+        claims = [(m.belief_id, m.belief.claim, f"{m.belief.confidence:.2f}") for m in found.beliefs]
+        view += ["", views.Rows(["Belief", "Claim", "Confidence"], claims)]
     return view
+
+
+def context(
+    common: Common,
+    store: StoreArgument,
+    cue: Annotated[str | None, typer.Argument(metavar="[CUE]", help="Without one: goals and what matters most.")] = None,
+    budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = 1000,
+    session: options.SessionFilter = None,
+    metadata: options.MetadataFilter = None,
+    tag: options.TagFilter = None,
+    min_importance: options.ImportanceFilter = None,
+    at: options.AtOption = None,
+) -> Result:
+    """Print a block of memories to put in a prompt.
+
+    \b
+    Example:
+      mnemolog context ./memory "where to eat?" --budget 500 > context.txt
+    """
+    filters = options.filters(session, metadata, tag, min_importance)
+    with opened(store, common, workers=True, at=at) as (memory, _):
+        block = memory.get_context(cue, budget, **filters)
+    warning = None if block.text else "nothing fits the budget" if block.omitted else "nothing was found"
+    return Result(block, block.text.split("\n") if block.text else [], warning)
 
 
 def spoken(speaker: str | None, text: str) -> str:
     return text if speaker is None else f"{speaker}: {text}"
-
-
-def fact_rows(facts: Sequence[Fact]) -> views.Rows:
-    rows = [
-        (
-            f"{fact.subject} {fact.predicate} {fact.object}",
-            fact.t_valid_start.date(),
-            fact.t_valid_end and fact.t_valid_end.date(),
-            f"{fact.confidence:.2f}",
-        )
-        for fact in facts
-    ]
-    return views.Rows(["Fact", "From", "Until", "Confidence"], rows)

@@ -6,14 +6,19 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from mnemolog import InvalidInputError, PurgeReport, UnlearnPlan, UnlearnReport, UnlearnTarget
+from mnemolog import InvalidInputError, PlannedChange, PurgeReport, UnlearnPlan, UnlearnReport, UnlearnTarget
+from mnemolog.actors.client import Client
+from mnemolog.actors.erasure import audits
+from mnemolog.actors.erasure.reports import report_of
 from mnemolog.api.erasure import Scopes
-from mnemolog.cli import options, output, progress, views
+from mnemolog.cli import consent, options, output, progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
+from mnemolog.projections.control import Audit
 
+_CHANGES_ASKED_ABOUT = 10
 AuditId = Annotated[int, typer.Argument(metavar="AUDIT_ID", help="As printed by unlearn.")]
 
 
@@ -29,6 +34,7 @@ _TARGETS = {  # by `UnlearnTarget.kind`
     "belief": _Flag(list[int], "ID", "This belief."),
     "goal": _Flag(list[int], "ID", "This goal and its subgoals."),
     "procedure": _Flag(list[int], "ID", "This procedure."),
+    "link": _Flag(list[int], "ID", "This link between episodes."),
     "concept": _Flag(list[str], "NAME", "All that mentions this name or an alias."),
     "pattern": _Flag(list[str], "REGEX", "All that matches, in any letter case."),
     "source": _Flag(list[str], "NAME", "All that has this source."),
@@ -43,13 +49,14 @@ def unlearn(
     all_scopes: Annotated[
         bool, typer.Option("--all-scopes", help="Look for the target in every scope.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change, and why.")] = False,
+    dry_run: consent.DryRunOption = False,
     reason: Annotated[
         str | None,
         typer.Option(metavar="TEXT", help="Kept for ever in the audit record, so leave the data out of it."),
     ] = None,
     requested_by: Annotated[str | None, typer.Option(metavar="NAME", help="Also kept for ever.")] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Remove the bytes too. Cannot be undone.")] = False,
+    yes: consent.YesOption = False,
     **targets: list[Any] | None,
 ) -> Result:
     """Hide one target, and all that was derived from it.
@@ -77,6 +84,8 @@ def unlearn(
     if reason is None:
         raise InvalidInputError("--reason is required, for the audit record")
     with opened(store, common) as (memory, _):
+        if purge:
+            consent.require(yes, lambda: _stakes(memory.plan_unlearn(given[0], scopes=scopes)))
         report, purged = memory.unlearn(given[0], reason, requested_by, scopes=scopes), None
         scope = [] if common.scope is None else ["--scope", common.scope]
         arguments = shlex.join([store, str(report.audit_id), *scope])
@@ -102,10 +111,24 @@ def unlearn(
 
 
 def _planned(plan: UnlearnPlan) -> Result:
-    rows = [[c.scope or "", c.action, c.kind, str(c.id), c.why, c.excerpt or ""] for c in plan.changes]
-    removed = f"{count(plan.episodes_removed, 'episode')} and {count(plan.facts_removed, 'fact')}"
-    table = [views.Rows(["Scope", "Action", "Kind", "Id", "Why", "Text"], rows)] if rows else []
-    return Result(plan, [*table, f"This would unlearn {removed}. Nothing was changed."])
+    summary = f"This would unlearn {_amount(plan)}. Nothing was changed."
+    return Result(plan, [*_change_rows(plan.changes), summary])
+
+
+def _stakes(plan: UnlearnPlan) -> list[views.Part]:
+    more = len(plan.changes) - _CHANGES_ASKED_ABOUT
+    rest = [f"... and {more:,} more, which --dry-run lists."] if more > 0 else []
+    summary = f"This will unlearn and purge {_amount(plan)}."
+    return [*_change_rows(plan.changes[:_CHANGES_ASKED_ABOUT]), *rest, summary]
+
+
+def _change_rows(changes: list[PlannedChange]) -> list[views.Part]:
+    rows = [[c.scope or "", c.action, c.kind, str(c.id), c.why, c.excerpt or ""] for c in changes]
+    return [views.Rows(["Scope", "Action", "Kind", "Id", "Why", "Text"], rows)] if rows else []
+
+
+def _amount(counts: UnlearnPlan | UnlearnReport) -> str:
+    return f"{count(counts.episodes_removed, 'episode')} and {count(counts.facts_removed, 'fact')}"
 
 
 def _target_option(kind: str, flag: _Flag) -> inspect.Parameter:
@@ -123,7 +146,7 @@ def restore(common: Common, store: StoreArgument, audit_id: AuditId) -> Result:
 
     \b
     Examples:
-      mnemolog sql ./memory "select audit_id, reason from unlearns"
+      mnemolog unlearns ./memory
       mnemolog restore ./memory 30000
     """
     with opened(store, common) as (memory, _):
@@ -141,29 +164,73 @@ def purge(
     due: Annotated[
         bool, typer.Option("--due", help="Every unlearn whose window for restoring has ended.")
     ] = False,
+    dry_run: consent.DryRunOption = False,
+    yes: consent.YesOption = False,
 ) -> Result:
     """Remove what an unlearn hid from disk, for good.
 
-    If it is interrupted, run it again.
+    It asks first. If it is interrupted, run it again.
 
     \b
     Examples:
-      mnemolog purge ./memory 30000
-      mnemolog purge ./memory --due
+      mnemolog purge ./memory 30000 --dry-run
+      mnemolog purge ./memory --due --yes
     """
     if due == (audit_id is not None):
         raise InvalidInputError("give an AUDIT_ID or --due")
-    with opened(store, common) as (memory, _), progress.bar("Purging"):
-        reports = memory.purge_due() if audit_id is None else [memory.purge(audit_id)]
+    with opened(store, common) as (memory, client):
+        left = [report_of(audit) for audit in _to_purge(client, audit_id)]
+        table: list[views.Part] = [unlearn_rows(left)] if left else []
+        amount = f"{count(sum(one.events_removed for one in left), 'event')} of {count(len(left), 'unlearn')}"
+        if dry_run:
+            return Result({"would_purge": left}, [*table, f"This would purge {amount}. Nothing was changed."])
+        if left:
+            consent.require(yes, lambda: [*table, f"This will purge {amount}."])
+        with progress.bar("Purging"):
+            reports = memory.purge_due() if audit_id is None else [memory.purge(audit_id)]
     lines: list[views.Part] = [
         f"Unlearn {report.audit_id}: {erased(report)}" if due else erased(report) for report in reports
     ]
     return Result({"purged": reports} if due else reports[0], lines or ["Nothing is due."])
 
 
+def _to_purge(client: Client, audit_id: int | None) -> list[Audit]:
+    control, now = client.connection.control(), client.connection.now()
+    if audit_id is None:
+        return [audit for audit in control.audits.values() if _is_due(audit, now)]
+    audit = audits.find(control, audit_id, None)
+    if audit.status == "restored":
+        raise InvalidInputError(f"unlearn {audit.id} was restored; unlearn the data again to purge it")
+    return [] if audit.status == "purged" else [audit]
+
+
+def _is_due(audit: Audit, now: int) -> bool:
+    return audit.status == "purging" or (audit.status == "hidden" and audit.event.expires_at < now)
+
+
+def unlearns(common: Common, store: StoreArgument) -> Result:
+    """List the audit trail. All scopes, unless --scope.
+
+    \b
+    Example:
+      mnemolog unlearns ./memory --json
+    """
+    with opened(store, common) as (memory, client):
+        everyones = client.connection.control().audits.values()
+        found = list(map(report_of, everyones)) if common.scope is None else memory.unlearn_history()
+    return Result({"unlearns": found}, [unlearn_rows(found) if found else "Nothing has been unlearned."])
+
+
+def unlearn_rows(reports: list[UnlearnReport]) -> views.Rows:
+    rows = [
+        (r.audit_id, r.at, r.status, r.tombstone_expiry.date() if r.status == "hidden" else None, r.target_kind, r.episodes_removed, r.facts_removed, r.requested_by, r.reason)
+        for r in reports
+    ]
+    return views.Rows(["Audit id", "Made", "Status", "Purge due", "Target", "Episodes", "Facts", "By", "Reason"], rows)
+
+
 def unlearned(report: UnlearnReport) -> str:
-    removed = f"{count(report.episodes_removed, 'episode')} and {count(report.facts_removed, 'fact')}"
-    return f"Unlearned {removed}. The audit id is {report.audit_id}."
+    return f"Unlearned {_amount(report)}. The audit id is {report.audit_id}."
 
 
 def erased(report: PurgeReport) -> str:

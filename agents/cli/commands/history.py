@@ -8,9 +8,11 @@ import typer
 
 from mnemolog import CopyReport
 from mnemolog.actors import files
-from mnemolog.actors.history import jsonl
-from mnemolog.cli import progress, views
-from mnemolog.cli.opening import opened
+from mnemolog.actors.erasure.reports import report_of
+from mnemolog.actors.history import erasures, jsonl
+from mnemolog.cli import consent, progress, views
+from mnemolog.cli.commands.erasure import unlearn_rows
+from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import POINT_HELP, AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
@@ -69,7 +71,7 @@ def diff(
 def fork(
     common: Common,
     store: StoreArgument,
-    path: Annotated[str, typer.Argument(metavar="NEW_STORE", help="A new or empty folder.")],
+    path: Annotated[str, typer.Argument(metavar="NEW_STORE", help="A new or empty folder, or a URL.")],
     at: AtOption = None,
 ) -> Result:
     """Copy the whole store, as it is or was, into a new one.
@@ -128,17 +130,27 @@ def apply_erasures(
     original: Annotated[
         str, typer.Option("--from", metavar="ORIGINAL", help="The store that it is a copy of.")
     ],
+    dry_run: consent.DryRunOption = False,
+    yes: consent.YesOption = False,
 ) -> Result:
     """Purge from a fork or a backup what its original has unlearned.
 
-    This cannot be undone. If it is interrupted, run it again.
+    It asks first. If it is interrupted, run it again.
 
     \b
     Example:
       mnemolog apply-erasures ./what-if --from ./memory
     """
-    with opened(store, common) as (memory, _), progress.bar("Erasing"):
-        report = memory.apply_erasures(original)
+    with opened(store, common) as (memory, client):
+        with progress.bar("Comparing"):
+            left = [report_of(audit) for audit in erasures.unapplied(client, bare_store(original, common))]
+        table: list[views.Part] = [unlearn_rows(left)] if left else []
+        amount = f"{count(len(left), 'unlearn')} of the original"
+        if dry_run:
+            return Result({"would_apply": left}, [*table, f"This would apply {amount}. Nothing was changed."])
+        consent.require(yes, lambda: [*table, f"This will apply {amount}."])
+        with progress.bar("Erasing"):
+            report = memory.apply_erasures(original)
     summary = (
         f"Applied {count(len(report.audit_ids), 'unlearn')}, erasing {count(report.events_erased, 'event')}."
     )

@@ -74,6 +74,7 @@ def ingest(
     source: Annotated[str | None, _option("NAME", "For records that name no source.")] = None,
     session: Annotated[str | None, _option("ID", "For records that name no session.")] = None,
     speaker: Annotated[str | None, _option("NAME", "For records that name no speaker.")] = None,
+    tag: Annotated[list[str] | None, _option("NAME", "For records that have no tags. Repeatable.")] = None,
     text_column: Annotated[
         str | None, _option("NAME", "The column or key of the text; a.b is b within a.")
     ] = None,
@@ -121,7 +122,7 @@ def ingest(
         "session": session_column,
         "source": source_column,
     }
-    defaults = {"source": source, "session": session, "speaker": speaker}
+    defaults = {"source": source, "session": session, "speaker": speaker, "tags": tag}
     delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n '):
         raise InvalidInputError("--delimiter takes one character, other than a quote or a space, or 'tab'")

@@ -7,15 +7,13 @@ import typer
 from mnemolog import Config, DamagedLogError, InvalidInputError, VerifyReport, create_audit_key
 from mnemolog.actors import files
 from mnemolog.actors import verify as verification
-from mnemolog.actors.client import storage_at
 from mnemolog.actors.proof import certificates
 from mnemolog.cli import output, progress
-from mnemolog.cli.opening import opened
+from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.anchors import parse_anchor
-from mnemolog.eventlog.store import Store
 
 
 def verify(
@@ -36,7 +34,7 @@ def verify(
     earlier = None if anchor is None else parse_anchor(anchor)
     try:
         with progress.bar("Verifying"):
-            report = verification.verify(Store(storage_at(store)), earlier)
+            report = verification.verify(bare_store(store, common), earlier)
     except DamagedLogError as error:  # in the header, without which no log can be checked
         report = VerifyReport([str(error)], events=0, erased_events=0, head_hash="")
     document = {"ok": report.ok, **output.plain(report)}
@@ -75,9 +73,11 @@ def audit(
       mnemolog audit ./memory --check request-17.json --public-key ~/audit.key.pub
     """
     if check is not None and (audit_id, out, key, new_key) == (None, None, None, False):
-        return _check(store, check, public_key)
+        return _check(store, common, check, public_key)
     if audit_id is None or check is not None or public_key is not None:
         raise InvalidInputError("give either AUDIT_ID with --out and --key, or --check with --public-key")
+    if key is None and (configured := common.config().audit_key) is not None:
+        key = str(configured)
     if new_key and key is None:
         raise InvalidInputError("--new-key needs --key, the file to create")
     with opened(store, common) as (_, client), progress.bar("Verifying"):
@@ -99,9 +99,9 @@ def audit(
     return Result(certificate.document, view, warning)
 
 
-def _check(store: str, certificate: str, public_key: str | None) -> Result:
+def _check(store: str, common: Common, certificate: str, public_key: str | None) -> Result:
     with progress.bar("Verifying"):
-        report = certificates.check(Store(storage_at(store)), certificate, public_key)
+        report = certificates.check(bare_store(store, common), certificate, public_key)
     document = {"ok": report.ok, **output.plain(report)}
     if not report.ok:
         failure = DamagedLogError(f"{certificate} fails: {count(len(report.problems), 'problem')} found")

@@ -1,7 +1,5 @@
 """Commands about a store as a whole."""
 
-import contextlib
-import os
 from dataclasses import replace
 from typing import Annotated
 
@@ -15,6 +13,7 @@ from mnemolog.cli.opening import opened
 from mnemolog.cli.options import AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
+from mnemolog.eventlog import backends
 from mnemolog.eventlog.store import FORMAT_VERSION
 
 SQL_ROWS_SHOWN = 1_000
@@ -33,7 +32,7 @@ def stats(common: Common, store: StoreArgument) -> Result:
         scopes = [memory.scope(name).stats() for name in names]
         whole = client.connection.store
         encoder = ControlLog(whole).current().encoder
-    sizes = _file_sizes(whole.storage.location)
+        sizes = backends.file_sizes(whole.storage).values()
     document = {
         "store": whole.storage.location,
         "format_version": FORMAT_VERSION,
@@ -55,15 +54,6 @@ def stats(common: Common, store: StoreArgument) -> Result:
     return Result(document, [summary, "", views.Rows(headers, rows)])
 
 
-def _file_sizes(root: str) -> list[int]:
-    sizes = []
-    for folder, _, names in os.walk(root):
-        for name in names:
-            with contextlib.suppress(FileNotFoundError):  # another process is compacting
-                sizes.append(os.path.getsize(os.path.join(folder, name)))
-    return sizes
-
-
 def sql(
     common: Common,
     store: StoreArgument,
@@ -79,8 +69,8 @@ def sql(
       mnemolog sql ./memory "select speaker, count(*) from episodes group by all"
       mnemolog sql ./memory "describe events"
     """
-    with opened(store, common) as (memory, _):
-        table = (memory if at is None else memory.at(at)).sql(query, all_scopes=common.scope is None)
+    with opened(store, common, at=at) as (memory, _):
+        table = memory.sql(query, all_scopes=common.scope is None)
     wanted = table if common.as_json else table.slice(0, SQL_ROWS_SHOWN)
     try:
         rows = list(zip(*(column.to_pylist() for column in wanted.columns), strict=True))
@@ -150,7 +140,48 @@ def migrate(common: Common, store: StoreArgument) -> Result:
         failed = memory.migrate_encoders(common.encoder)
         encoder = memory.stats().encoder
     result = jobs.result({"encoder": encoder}, f"The store's encoder is now {encoder}.", failed)
-    if not failed:
-        return result
-    failure = EncoderError(f"{count(len(failed), 'background job')} failed; run this again to retry")
-    return result._replace(warning=None, failure=failure)
+    return _failing_if_any(result, len(failed))
+
+
+def flush(common: Common, store: StoreArgument) -> Result:
+    """Finish pending encoding and extraction, and purge what is due.
+
+    All scopes, unless --scope. Jobs that failed are tried again.
+
+    \b
+    Example:
+      mnemolog flush ./memory
+    """
+    with opened(store, common, workers=True) as (memory, _):
+        names = memory.scopes() if common.scope is None else [common.scope]
+        failed = {(job.job, job.episode_id): job for name in names for job in jobs.finish(memory.scope(name))}
+    summary = f"Finished the work of {count(len(names), 'scope')}."
+    return _failing_if_any(jobs.result({"scopes": len(names)}, summary, list(failed.values())), len(failed))
+
+
+def teams(
+    common: Common,
+    store: StoreArgument,
+    join: Annotated[list[str] | None, typer.Option(metavar="TEAM", help="Repeatable.")] = None,
+    leave: Annotated[list[str] | None, typer.Option(metavar="TEAM", help="Repeatable.")] = None,
+) -> Result:
+    """List or change the teams whose memories a scope shares.
+
+    \b
+    Example:
+      mnemolog teams ./memory --scope ana --join support
+    """
+    with opened(store, common) as (memory, _):
+        for name in leave or ():
+            memory.leave_team(name)
+        for name in join or ():
+            memory.join_team(name)
+        names = memory.teams()
+    view = views.listing("teams", ["Team"], [[name] for name in names], len(names), common.scope_name)
+    return Result({"teams": names}, view)
+
+
+def _failing_if_any(result: Result, failed_jobs: int) -> Result:
+    """For a command whose whole purpose is that the jobs get done."""
+    failure = EncoderError(f"{count(failed_jobs, 'background job')} failed; run this again to retry")
+    return result._replace(warning=None, failure=failure) if failed_jobs else result
