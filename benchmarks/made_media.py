@@ -59,24 +59,37 @@ def tune(seed, seconds=3.0):
 
 def write_video(path, frames, fps=10, codec="libx264", scale=1.0, **options):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, fps, options=options)
-        stream.height, stream.width = (round(side * scale / 2) * 2 for side in frames[0].shape[:2])
-        stream.pix_fmt = {"png": "rgb24", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        container.mux(stream.encode())
+        container.mux(_video_packets(container, frames, fps, codec, scale, options))
     return path
 
 
-def write_sound(path, samples, codec="pcm_s16le", rate=RATE, layout="mono", bit_rate=None):
+def write_sound(path, samples, codec="pcm_s16le", rate=RATE, layout="mono", bit_rate=0):
+    with av.open(str(path), "w") as container:
+        container.mux(_sound_packets(container, samples, codec, rate, layout, bit_rate))
+    return path
+
+
+def write_film(path, frames, samples, fps=10):
+    with av.open(str(path), "w") as container:
+        pictures = _video_packets(container, frames, fps, "libx264", 1.0, {})
+        container.mux(pictures + _sound_packets(container, samples, "aac", RATE, "mono", 0))
+    return path
+
+
+def _video_packets(container, frames, fps, codec, scale, options):
+    stream = container.add_stream(codec, fps, options=options)
+    stream.height, stream.width = (round(side * scale / 2) * 2 for side in frames[0].shape[:2])
+    stream.pix_fmt = {"png": "rgb24", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
+    pictures = [av.VideoFrame.from_ndarray(frame, format="rgb24") for frame in frames]
+    return [packet for picture in [*pictures, None] for packet in stream.encode(picture)]
+
+
+def _sound_packets(container, samples, codec, rate, layout, bit_rate):
     frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], format="flt", layout="mono")
     frame.sample_rate = RATE
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate, layout=layout)
-        if bit_rate:
-            stream.bit_rate = bit_rate
-        container.mux([*stream.encode(frame), *stream.encode()])
-    return path
+    stream = container.add_stream(codec, rate, layout=layout)
+    stream.bit_rate = bit_rate
+    return [*stream.encode(frame), *stream.encode()]
 
 
 def video_files(folder, seed):

@@ -191,3 +191,12 @@ class Inventory:
         """The files that no event names, and no writer is busy with."""
         unnamed = self._found - {(file.scope_id, file.key) for file in self._named.values()}
         return [f"{_ROOT}/{s}/{key}.*" for s, key in sorted(unnamed) if key in listing(self._storage, s)]
+
+
+def copy(storage: Storage, rows: Iterable[Row], sink: Sink, copied: set[str]) -> None:
+    """Hand over the files that the rows name, unless their keys are among `copied`, which they join."""
+    for file in files_in(storage, rows).values():
+        if file.key not in copied:
+            copied.add(file.key)
+            for name, data in file.parts():
+                sink(name, data)

@@ -50,7 +50,7 @@ def recall(
         rows = positions(scope.episodes.ids, list(by_words))
         parts[-1, rows[rows >= 0]] = np.array(list(by_words.values()))[rows >= 0]
     rows = np.flatnonzero(np.isfinite(parts).any(axis=0) & allowed)
-    scores = np.nan_to_num(parts[:, rows], neginf=0).mean(axis=0)
+    scores = np.nan_to_num(parts[:, rows], neginf=0).sum(axis=0) / max(len(parts), 1)
     matches = []
     for index in np.lexsort((-rows, -scores))[: search.k].tolist():  # the newer of two equals first
         confidence = max(float(scores[index]), 0.0)

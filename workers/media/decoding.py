@@ -1,7 +1,9 @@
 """Reading media with PyAV, a frame at a time, from an open file and from nothing else."""
 
 import contextlib
+import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from types import ModuleType, SimpleNamespace
 from typing import Any, BinaryIO, Protocol
@@ -21,6 +23,8 @@ _DECODER = {"err_detect": "explode", "max_pixels": str(1 << 27)}
 _MP3_JUNK_PACKETS = 2  # taggers leave bytes that are no sound at either end
 _MISSING_SECONDS, _MISSING_SHARE = 0.5, 0.02  # how far a whole file may fall short of its header
 _MAX_ASPECT = 8
+_PIPED_WAV_BYTES = 0x7FFF0000  # a writer that cannot go back to its header states this much or more
+_MP3_SUMMARY = re.compile(rb"\xff.{12,37}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{4}(.{4})", re.DOTALL)
 
 
 class Source(Protocol):
@@ -62,6 +66,10 @@ def frames(source: Source, modality: str) -> Iterator[tuple[float, float, Any]]:
     with source.open() as file:
         if not file.read(1):
             raise InvalidInputError(f"{source.label} is empty")
+        if (size := file.seek(0, io.SEEK_END)) < (1 - _MISSING_SHARE) * (stated := _stated_size(file)):
+            raise InvalidInputError(
+                f"{source.label} is damaged: it is cut off at {size:,} of {stated:,} bytes"
+            )
         file.seek(0)
         nameless = SimpleNamespace(read=file.read, seek=_lenient(file), tell=file.tell)  # only content counts
         try:
@@ -81,7 +89,8 @@ def pixels(frame: Any, shortest_edge: int | None = None) -> Array:
     if shortest_edge is not None:
         scale = shortest_edge / min(width, height)
         width, height = (min(round(side * scale), _MAX_ASPECT * shortest_edge) for side in (width, height))
-    return np.rot90(frame.to_ndarray(width=width, height=height, format="rgb24"), _turns(frame))
+    rgb: Array = frame.to_ndarray(width=width, height=height, format="rgb24")
+    return np.rot90(rgb, _turns(frame))
 
 
 def pictures_at(source: Source, modality: str, moments: Iterable[float], edge: int) -> Iterator[Array]:
@@ -118,6 +127,22 @@ def in_blocks(runs: Iterable[Array], size: int) -> Iterator[Array]:
         yield np.concatenate(held)
 
 
+def _stated_size(file: BinaryIO) -> int:
+    """By the header of a WAV or an MP3 file, which FFmpeg reads as far as they go. 0 if it states none."""
+    file.seek(0)
+    head, start = file.read(12), 0
+    if head[:4] == b"RIFF" and head[8:] == b"WAVE":
+        size = int.from_bytes(head[4:8], "little")
+        return 0 if size >= _PIPED_WAV_BYTES else size
+    if head[:3] == b"ID3":
+        start = 10 + sum(
+            (byte & 0x7F) << shift for byte, shift in zip(head[6:], (21, 14, 7, 0), strict=False)
+        )
+    file.seek(start)
+    summary = _MP3_SUMMARY.match(file.read(64))
+    return 0 if summary is None else int.from_bytes(summary[1], "big")
+
+
 def _lenient(file: BinaryIO) -> Any:
     def seek(offset: int, whence: int = 0) -> int:
         try:
@@ -148,7 +173,7 @@ def _decoded(container: Any, stream: Any, label: str) -> Iterator[Any]:
             end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.stream.index != stream.index:
             continue
-        if packet.is_corrupt and container.format.name not in ("mp3", "wav"):  # these end short when piped
+        if packet.is_corrupt and container.format.name not in ("mp3", "wav"):
             raise InvalidInputError(f"{label} is damaged: it is cut off or corrupt at {end:.1f} s")
         try:
             yield from packet.decode()

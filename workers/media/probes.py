@@ -4,6 +4,7 @@ A model's latents share a large mean, which would give every input nearly the sa
 that mean on stored data would make one memory's signature depend on others, and unlearning inexact.
 """
 
+import math
 from collections.abc import Iterator
 from hashlib import shake_256
 
@@ -67,7 +68,7 @@ def sounds(rate: int) -> Iterator[Array]:
 
 def hiss(length: int) -> Array:
     """White noise of unit power."""
-    return (_uniform("floor", length) - 0.5) * np.sqrt(12)
+    return (_uniform("floor", length) - 0.5) * math.sqrt(12)
 
 
 def signs(seed: int, length: int) -> Array:
@@ -76,5 +77,6 @@ def signs(seed: int, length: int) -> Array:
 
 def _uniform(name: str, *shape: int) -> Array:
     """From 0 to 1, and the same on every machine and in every release of numpy."""
-    stream = shake_256(f"mnemolog/probe/{name}".encode()).digest(4 * int(np.prod(shape)))
-    return np.frombuffer(stream, "<u4").reshape(shape) / 2**32
+    stream = shake_256(f"mnemolog/probe/{name}".encode()).digest(4 * math.prod(shape))
+    uniform: Array = np.frombuffer(stream, "<u4").reshape(shape) / 2**32
+    return uniform

@@ -1,0 +1,1 @@
+"""Storing, encoding, recalling and erasing video, sound and images."""

@@ -1,0 +1,95 @@
+"""The sensory gate, for frames with media. A frame is as surprising as the most surprising of its parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mnemolog.actors.encoding import Embedding
+from mnemolog.actors.media import storing
+from mnemolog.actors.media.reading import require_current, wait_for_tracks
+from mnemolog.actors.media.storing import Attachment, Outcome
+from mnemolog.actors.requests import senses
+from mnemolog.actors.requests.base import Call, Command, Read
+from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog import events
+from mnemolog.eventlog.media_files import StoredFile
+from mnemolog.projections.media import matching
+from mnemolog.projections.media.matching import Percept
+from mnemolog.projections.media.records import MediaInfo
+from mnemolog.projections.mind.surprise import Surprise
+from mnemolog.projections.records import Modality
+from mnemolog.projections.scope import Scope
+from mnemolog.workers.media.clips import CLIPS
+
+if TYPE_CHECKING:
+    from mnemolog.actors.engine import Engine
+
+
+def _surprises(
+    scope: Scope, percepts: list[Percept], caption: events.Observed | None, embedding: Embedding | None
+) -> list[Surprise]:
+    require_current(scope, percepts)
+    of_words = [] if caption is None else [senses.surprise_of(scope, caption, embedding)]
+    return of_words + [matching.surprise(scope, percept) for percept in percepts]
+
+
+@dataclass(frozen=True, slots=True)
+class ScoreMedia(Read[float]):
+    percepts: list[Percept]
+    caption: events.Observed | None
+
+    def prepare(self, engine: Engine, call: Call) -> Embedding | None:
+        wait_for_tracks(engine, call)
+        return None if self.caption is None else senses.ScoreSurprise(self.caption).prepare(engine, call)
+
+    def answer(self, scope: Scope, call: Call, prepared: Embedding | None) -> float:
+        return max(one.score for one in _surprises(scope, self.percepts, self.caption, prepared))
+
+
+class _Prepared(NamedTuple):
+    words: senses.Sensing
+    attachments: list[Attachment]  # all but a caption are encoded
+
+
+@dataclass(frozen=True, slots=True)
+class SenseMedia(Command[Outcome | None]):
+    episode: events.Observed
+    attachments: list[Attachment]
+
+    def prepare(self, engine: Engine, call: Call) -> _Prepared | None:
+        if engine.peek(call, self._is_swept):
+            return None
+        encoded = []
+        for event, percept in self.attachments:
+            if file := StoredFile.of(engine.store.storage, call.scope_id, event):
+                info: dict[str, Any] = event.info or {}
+                clip = CLIPS[event.modality].of(file, MediaInfo(event.modality, **info))
+                percept = storing.percept_of(engine, event.modality, clip)
+            encoded.append(Attachment(event, percept))
+        wait_for_tracks(engine, call)
+        return _Prepared(senses.Sense(self.episode).prepare(engine, call), encoded)
+
+    def decide(self, scope: Scope, transaction: Transaction) -> Outcome | None:
+        if (earlier := transaction.earlier(transaction.call.key())) is not None:
+            return Outcome(earlier, storing.keys_in_use(scope, self.attachments))
+        if self._is_swept(scope):
+            return None
+        words, attachments = transaction.call.prepared
+        modalities = [event.modality for event, _ in attachments]
+        caption = self.episode if Modality.Text in modalities else None
+        percepts = [percept for _, percept in attachments if percept is not None]
+        frame, promoted_to = senses.gate(
+            transaction,
+            self.episode,
+            words if caption else words._replace(read=[]),
+            _surprises(scope, percepts, caption, words.embedding),
+            modalities[0] if len(modalities) == 1 else Modality.Multimodal.value,
+        )
+        if promoted_to is None:
+            return Outcome(frame, set())
+        storing.attach(transaction, promoted_to, attachments)
+        return Outcome(frame, storing.keys_of(attachments))
+
+    def _is_swept(self, scope: Scope) -> bool:
+        return not scope.tracks.discarded.isdisjoint(storing.keys_of(self.attachments))

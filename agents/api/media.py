@@ -1,0 +1,101 @@
+"""Video, sound and images."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+from mnemolog.actors import sharing
+from mnemolog.actors.client import Client
+from mnemolog.actors.media import reading, storing
+from mnemolog.actors.requests import episodes
+from mnemolog.actors.requests.generic import Look
+from mnemolog.api.episodes import ObserveContext
+from mnemolog.api.handle import Handle
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.eventlog.media_files import StoredFile
+from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.hdc.vector import HV
+from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
+from mnemolog.projections.records import Modality, Visibility
+from mnemolog.projections.triples import Triple, Value
+from mnemolog.workers.media.clips import CLIPS, AudioClip, Clip, ImageClip, VideoClip
+from mnemolog.workers.media.frames import Given, MultimodalFrame, parts_of, stand_in
+
+
+class ObserveOptions(TypedDict, total=False):
+    source: str | None
+    session: str | None
+    speaker: str | None
+    at: TimeLike | None
+    metadata: Mapping[str, Any] | None
+    confidence: float | None
+    trace_id: str | None
+    derived_from: Sequence[int] | None
+    triples: Iterable[Triple | tuple[str, str, Value]] | None
+    visibility: Visibility | str | None
+    team: str | None
+    idempotency_key: str | None
+
+
+class MediaMethods(Handle):
+    def observe_multimodal(
+        self,
+        video: VideoClip | Given = None,
+        audio: AudioClip | Given = None,
+        text: str | None = None,
+        ctx: ObserveContext | None = None,
+        *,
+        image: ImageClip | Given = None,
+        **options: Unpack[ObserveOptions],
+    ) -> int:
+        """Store one episode with its media, durably, and return its id. It is encoded in the background.
+
+        Each medium is a clip, a path or a file's content. The keywords are `observe`'s.
+        """
+        client, parts = self._client, parts_of(MultimodalFrame(video, audio, text, image=image))
+        fields: dict[str, Any] = {**options, "text": stand_in(parts) if text is None else text}
+        for name in () if ctx is None else checks.instance(ctx, "ctx", ObserveContext).__match_args__:
+            fields[name] = getattr(ctx, name) if fields.get(name) is None else fields[name]
+        observation = episodes.Observation.of(fields, now := client.connection.now())
+        if text is None and observation.read is None:
+            observation = observation._replace(read=[])  # a file's name states no facts
+        command = functools.partial(storing.ObserveMedia, observation)
+        destination = sharing.destination(client, *observation.audience)
+        return storing.with_files(destination, parts, text is not None, command, now)
+
+    def extract_modality_signature(self, episode_id: int, modality: Modality | str) -> HV | None:
+        """None if the episode lacks that modality, or it is not encoded within `encode_wait`."""
+        wanted = checks.member(modality, "modality", Modality)
+        scope_id, _ = _find(self._client, reading.tracks_of, episode_id)
+        self._client.ask_scopes(reading.AwaitSignatures(), [scope_id])
+        episode = _find(self._client, episodes.get, episode_id)
+        signatures = episode.modality_signatures or MultimodalSignatures(text=episode.gist_signature)
+        return signatures.bound() if wanted == Modality.Multimodal else getattr(signatures, wanted)
+
+    def get_media(self, episode_id: int, modality: Modality | str) -> Clip | None:
+        """The clip as it was given, read from the store when used. None if the episode has no such file."""
+        wanted, storage = checks.member(modality, "modality", Modality), self._client.connection.store.storage
+        scope_id, tracks = _find(self._client, reading.tracks_of, episode_id)
+        for track in tracks:
+            if track.event.modality == wanted and (file := StoredFile.of(storage, scope_id, track.event)):
+                file.require_whole()
+                return CLIPS[wanted].of(file, track.info)
+        return None
+
+    def encoder_versions(self) -> dict[EncoderRole, EncoderConfig]:
+        """The store's encoders. A role gets one with the first episode that needs it."""
+        return dict(self._client.connection.control().encoders)
+
+
+def _find(client: Client, look: Any, episode_id: int) -> Any:
+    """In this scope, or in one that is shared with it."""
+    request = Look(look, (checks.identifier(episode_id, "the episode id"),), {}, settled=False)
+    found = client.ask(request) or next(
+        filter(None, client.ask_scopes(request, sharing.shared_scopes(client))), None
+    )
+    if found is None:
+        raise NotFoundError(f"{episode_id} is not an episode of this scope, or was unlearned")
+    return found
