@@ -6,7 +6,8 @@ living episode of a session is the item, and unlearning the session takes every 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
@@ -78,20 +79,17 @@ def under(prefix: Namespace) -> dict[str, Any]:
 
 def get(scope: Scope, now: int, address: Address) -> Current | None:
     rows = _versions(scope, address.session)
-    return _current(scope, address, int(rows[0]), int(rows[-1])) if len(rows) else None
+    return _current(scope, address.session, int(rows[0]), int(rows[-1])) if len(rows) else None
 
 
 def search(scope: Scope, now: int, prefix: Namespace, test: ValueTest, most: int | None) -> list[Current]:
     """Grouped by namespace. Namespaces, and the items in each, come in order of their first version."""
-    groups: dict[Namespace, list[tuple[Address, int, int]]] = {}
-    for address, first, last in _items(scope, prefix):
-        groups.setdefault(address.namespace, []).append((address, first, last))
-    found = (_current(scope, *item) for group in groups.values() for item in group)
+    found = (_current(scope, *item) for group in _items(scope, prefix) for item in group)
     return list(islice((item for item in found if test(item.value)), most))
 
 
 def namespaces(scope: Scope, now: int) -> set[Namespace]:
-    return {address.namespace for address, _, _ in _items(scope, ())}
+    return {Address.of(group[0][0]).namespace for group in _items(scope, ())}
 
 
 def _prefix(namespace: Namespace) -> str:
@@ -105,25 +103,26 @@ def _versions(scope: Scope, session: str) -> Array:
     )
 
 
-def _items(scope: Scope, prefix: Namespace) -> Iterator[tuple[Address, int, int]]:
-    """Each item under the prefix with its first and its last row, in order of the first."""
+def _items(scope: Scope, prefix: Namespace) -> Iterable[list[tuple[str, int, int]]]:
+    """For each namespace under the prefix, its items' sessions with their first and their last rows."""
     episodes, start = scope.episodes, _prefix(prefix)
     sessions = episodes.sessions
     wanted = np.array([*(name.startswith(start) for name in sessions.distinct), False])
     rows = np.flatnonzero(wanted[sessions.codes] & episodes.sources.equal_to(SOURCE) & episodes.alive)
     codes, firsts = np.unique(sessions.codes[rows], return_index=True)
     lasts = len(rows) - 1 - np.unique(sessions.codes[rows[::-1]], return_index=True)[1]
-    for first, last, code in sorted(
-        zip(rows[firsts].tolist(), rows[lasts].tolist(), codes.tolist(), strict=True)
-    ):
-        yield Address.of(sessions.distinct[code]), first, last
+    order, groups = np.argsort(firsts), defaultdict(list)
+    names = (sessions.distinct[code] for code in codes[order].tolist())
+    for item in zip(names, rows[firsts[order]].tolist(), rows[lasts[order]].tolist(), strict=True):
+        groups[item[0].partition("..")[0]].append(item)
+    return groups.values()
 
 
-def _current(scope: Scope, address: Address, first: int, last: int) -> Current:
+def _current(scope: Scope, session: str, first: int, last: int) -> Current:
     episodes = scope.episodes
     fields = episodes.metadata(last)
     return Current(
-        address,
+        Address.of(session),
         int(episodes.ids[last]),
         fields.get("value", {}),
         fields.get("index", True),
