@@ -66,6 +66,19 @@ def _procedure(scope: Scope, procedure: int) -> Array | None:
     return _ids([procedure]) if _event(scope.procedures, procedure, events.ProcedureObserved) else None
 
 
+def _link(scope: Scope, link: int) -> Array | None:
+    """With every other time that the same link was made."""
+    notes = scope.notes
+    if (event := _event(notes, link, events.Linked)) is None:
+        return None
+    ends = scope.ledger.sources_of(link)
+    return _ids(
+        entry.id
+        for entry in notes.entries
+        if getattr(entry.event, "relation", None) == event.relation and list(entry.sources) == ends
+    )
+
+
 def _assertions(scope: Scope, statement: Statement) -> Array:
     return scope.facts.ids[scope.facts.statements(statement.slot).get(statement, [])]
 
@@ -115,7 +128,7 @@ def _pattern(scope: Scope, pattern: dict[str, Any]) -> Array:
         if key in pattern:
             passing &= compare(episodes.valid_starts, times.to_micros(pattern[key], key))
     for condition in filters.parse(pattern.get("metadata")):
-        passing &= scope.index.metadata.matching(condition)
+        passing &= scope.notes.matching(condition, scope.index.metadata)
     if "text" in pattern:
         test = mentions.expression_test(pattern["text"])
         passing &= mentions.episodes_passing(scope, test)
@@ -138,6 +151,7 @@ _SELECTORS: dict[str, Callable[[Scope, Any], Array | Selected | None]] = {
     "belief": _belief,
     "goal": _goal,
     "procedure": _procedure,
+    "link": _link,
     "concept": _concept,
     "source": partial(_labelled, "source"),
     "session": partial(_labelled, "session"),

@@ -12,7 +12,7 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.search import filters
 
-BY_ID = ("episode", "fact", "belief", "goal", "procedure")
+BY_ID = ("episode", "fact", "belief", "goal", "procedure", "link")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +62,11 @@ class UnlearnTarget:
     @classmethod
     def procedure(cls, id: int) -> UnlearnTarget:
         return cls("procedure", id)
+
+    @classmethod
+    def link(cls, id: int) -> UnlearnTarget:
+        """The link alone. Its episodes stay."""
+        return cls("link", id)
 
     @classmethod
     def concept(cls, concept: str | int) -> UnlearnTarget:

@@ -8,7 +8,7 @@ from typing import Any
 
 from mnemolog.actors import sharing
 from mnemolog.actors.client import Client
-from mnemolog.actors.requests import episodes
+from mnemolog.actors.requests import episodes, validation
 from mnemolog.actors.requests.generic import Look
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, times
@@ -50,6 +50,8 @@ class EpisodeMethods(Handle):
         at: TimeLike | None = None,
         metadata: Mapping[str, Any] | None = None,
         confidence: float | None = None,
+        importance: float | None = None,
+        tags: Iterable[str] | None = None,
         trace_id: str | None = None,
         derived_from: Sequence[int] | None = None,
         triples: Iterable[Triple | tuple[str, str, Value]] | None = None,
@@ -71,6 +73,8 @@ class EpisodeMethods(Handle):
             "at": at,
             "metadata": metadata,
             "confidence": confidence,
+            "importance": importance,
+            "tags": tags,
             "trace_id": trace_id,
             "derived_from": derived_from,
             "triples": triples,
@@ -114,4 +118,6 @@ def store(client: Client, observations: list[episodes.Observation], now: int) ->
         raise InvalidInputError(
             "one call is one commit, so it stores in one place: this scope, one team or the organisation"
         )
-    return sharing.destination(client, *audiences.pop()).ask(episodes.Observe(observations), now)
+    stored = sharing.destination(client, *audiences.pop()).ask(episodes.Observe(observations), now)
+    validation.warn(stored.warnings, stacklevel=3)
+    return stored
