@@ -131,7 +131,7 @@ def goals(common: Common, store: StoreArgument, at: AtOption = None) -> Result:
     with opened(store, common, at=at) as (_, client):
         trees = client.look(_forest)
     rows = [
-        (goal.id, goal.state, goal.deadline and goal.deadline.date(), "· " * depth + goal.description)
+        (goal.id, goal.state, goal.deadline, "· " * depth + goal.description)
         for depth, goal in _flattened(trees, 0)
     ]
     view = views.listing("goals", ["Goal", "State", "Deadline", "Description"], rows, len(rows), common.scope_name)
@@ -139,8 +139,7 @@ def goals(common: Common, store: StoreArgument, at: AtOption = None) -> Result:
 
 
 def _forest(scope: Scope, now: int) -> list[GoalTree]:
-    forest = scope.goals.state
-    return [forest.tree(one, now) for one, goal in forest.goals.items() if goal.parent_id is None]
+    return [scope.goals.tree(root, now) for root in sorted(scope.goals.state.children.get(None, ()))]
 
 
 def _flattened(trees: list[GoalTree], depth: int) -> Iterator[tuple[int, Goal]]:
