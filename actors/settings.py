@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import functools
 import inspect
+import json
 import os
 import re
 import tomllib
@@ -61,7 +62,7 @@ def gather(file: str | os.PathLike[str] | None, assignments: Iterable[str] = ())
 def build(settings: Iterable[Setting], keywords: Mapping[str, Any]) -> Config:
     values: dict[str, Any] = {}
     tables: dict[str, dict[str, Setting]] = {}
-    for setting in settings:
+    for setting in (part for whole in settings for part in _in_parts(whole)):
         name, _, part = setting.name.partition(".")
         if name in keywords:
             continue
@@ -75,6 +76,23 @@ def build(settings: Iterable[Setting], keywords: Mapping[str, Any]) -> Config:
         with _blaming(" and ".join(dict.fromkeys(setting.origin for setting in parts.values()))):
             values[name] = _table(name, {part: setting.value for part, setting in parts.items()})
     return Config(**values, **keywords)
+
+
+def _in_parts(setting: Setting) -> list[Setting]:
+    """A table's entries one by one, so that each can come from another place. As text it is TOML or JSON."""
+    name, table, origin = setting
+    if "." in name:
+        return [setting]
+    if isinstance(table, str) and table.lstrip().startswith("{"):
+        text, table = table, None
+        for parse in json.loads, lambda text: tomllib.loads(f"table = {text}")["table"]:
+            with contextlib.suppress(ValueError, RecursionError):
+                table = parse(text)
+        if table is None:  # not quoted: it may hold a secret
+            raise InvalidInputError(f"{origin}: {name} is not a valid TOML or JSON table")
+    if not (isinstance(table, dict) and table):
+        return [Setting(name, table, origin)]
+    return [Setting(f"{name}.{part}", value, origin) for part, value in table.items()]
 
 
 @contextlib.contextmanager
@@ -101,9 +119,6 @@ def _from_file(path: Path) -> Iterator[Setting]:
         document = document.get("tool", {}).get("mnemolog", {})
     for key, value in document.items():
         name = key.replace("-", "_")
-        if isinstance(value, dict) and value:
-            yield from (Setting(f"{name}.{part}", item, str(path)) for part, item in value.items())
-            continue
         if isinstance(value, str) and value.lower() != "none" and _is_path(name, value):
             value = str(path.expanduser().absolute().parent / os.path.expanduser(value))
         yield Setting(name, value, str(path))
@@ -167,6 +182,8 @@ def _checked(name: str, value: Any) -> Any:
         adapter = TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
         if isinstance(value, str):
             readings = _readings(value.strip(), is_free=field.annotation is Any)
+        elif isinstance(value, dict):
+            readings.append({key: _scalar(one) if isinstance(one, str) else one for key, one in value.items()})
         for reading in readings:
             with contextlib.suppress(ValidationError):
                 adapter.validate_python(reading)

@@ -28,8 +28,9 @@ class Run(NamedTuple):
 
 @pytest.fixture
 def cli(capsys, monkeypatch):
-    def run(*arguments, stdin=b""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+    def run(*arguments, stdin=b"", typed=None):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed or stdin)))
+        sys.stdin.isatty = lambda: typed is not None
         return Run(main([str(argument) for argument in arguments]), *capsys.readouterr())
 
     return run

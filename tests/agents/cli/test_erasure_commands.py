@@ -1,4 +1,5 @@
 import shlex
+import sys
 
 import pytest
 
@@ -26,13 +27,13 @@ def test_the_purge_that_unlearn_suggests_removes_the_bytes(cli, observe, on_stor
     shown = on_store("unlearn", "--source", "x", "--reason", "asked", "--scope", "a b").out
     [suggestion] = [line.partition("mnemolog purge")[2] for line in shown.splitlines() if "purge " in line]
     assert on_disk()
-    assert cli("purge", *shlex.split(suggestion)).code == 0
+    assert cli("purge", *shlex.split(suggestion), "--yes").code == 0
     assert not on_disk()
     assert "was purged" in cli("restore", *shlex.split(suggestion)).error(2)
 
 
 def test_unlearn_can_purge_at_once(observe, on_store):
-    report = on_store("unlearn", "--episode", observe("x"), "--reason", "r", "--purge", "--json").json
+    report = on_store("unlearn", "--episode", observe("x"), "--reason", "r", "--purge", "--yes", "--json").json
     assert (report["status"], report["target"]) == ("purged", None)
     assert report["purge"]["events_erased"] > 0
 
@@ -42,7 +43,7 @@ def test_a_failed_purge_says_how_to_finish(observe, on_store, monkeypatch):
         raise IoError("the disk is full")
 
     monkeypatch.setattr(Memory, "purge", full)
-    message = on_store("unlearn", "--episode", observe("x"), "--reason", "r", "--purge").error(5)
+    message = on_store("unlearn", "--episode", observe("x"), "--reason", "r", "--purge", "--yes").error(5)
     assert "the disk is full; it is unlearned; finish with: mnemolog purge" in message
 
 
@@ -56,3 +57,27 @@ def test_unlearn_takes_exactly_one_target(observe, on_store, stored_texts, targe
 def test_a_target_that_matches_nothing_is_pointed_out(observe, on_store):
     observe("kept", "--source", "chat")
     assert "nothing visible" in on_store("unlearn", "--source", "Chat", "--reason", "r").error(0)
+
+
+def test_a_script_purges_only_with_yes(observe, on_store, stored_texts):
+    target = "--episode", observe("x"), "--reason", "r"
+    assert "give --yes" in on_store("unlearn", *target, "--purge").error(2)
+    assert stored_texts() == ["x"]
+
+    audit_id = on_store("unlearn", *target, "--json", "--set", "tombstone_retention=0").json["audit_id"]
+    for which in audit_id, "--due":
+        assert "give --yes" in on_store("purge", which).error(2)
+        [planned] = on_store("purge", which, "--dry-run", "--json").json["would_purge"]
+        assert (planned["audit_id"], planned["status"]) == (audit_id, "hidden")
+    assert len(on_store("purge", "--due", "--yes", "--json").json["purged"]) == 1
+    assert [one["status"] for one in on_store("unlearns", "--json").json["unlearns"]] == ["purged"]
+
+
+@pytest.mark.parametrize(("answer", "left"), [(b"Y\n", []), (b"\n", ["oars"]), (b"", ["oars"])])
+def test_a_person_is_shown_what_would_go_and_asked(observe, on_store, stored_texts, monkeypatch, answer, left):
+    episode = observe("oars")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys.stderr, "isatty", lambda: True)
+        run = on_store("unlearn", "--episode", episode, "--reason", "r", "--purge", typed=answer)
+    assert "oars" in run.err.partition("Go on? [y/N]")[0]
+    assert (run.code, stored_texts()) == (2 if left else 0, left)

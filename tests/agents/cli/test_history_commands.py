@@ -29,5 +29,9 @@ def test_erasures_are_applied_to_a_fork(observe, on_store, cli, store, tmp_path)
     episode, fork = observe("secret"), tmp_path / "fork"
     assert "Copied" in on_store("fork", fork).out
     on_store("unlearn", "--episode", episode, "--reason", "r")
-    assert cli("apply-erasures", fork, "--from", store).out.startswith("Applied 1 unlearn,")
+    command = "apply-erasures", fork, "--from", store
+    assert "--yes" in cli(*command).error(2)
+    assert len(cli(*command, "--dry-run", "--json").json["would_apply"]) == 1
+    assert cli(*command, "--yes").out.startswith("Applied 1 unlearn,")
+    assert cli(*command, "--dry-run", "--json").json["would_apply"] == []
     assert cli("sql", fork, "select * from episodes", "--json").json["rows"] == []

@@ -142,7 +142,7 @@ def test_the_order_of_keys_does_not_make_a_record_new(ingest):
 def test_ingesting_again_does_not_bring_back_what_was_purged(ingest, on_store, stored_texts):
     data = lines({"text": "secret", "session": "s"}, "kept")
     ingest(data)
-    on_store("unlearn", "--session", "s", "--reason", "asked", "--purge")
+    on_store("unlearn", "--session", "s", "--reason", "asked", "--purge", "--yes")
     assert ingest(data).json["new"] == 0
     assert stored_texts() == ["kept"]
 

@@ -4,15 +4,17 @@ import contextlib
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
 from mnemolog import Memory, PurgeReport, __version__
-from mnemolog.cli import views
+from mnemolog.cli import app, views
 
 READERS = [
     "recall x",
@@ -20,6 +22,8 @@ READERS = [
     "restore 1",
     "purge 1",
     "stats",
+    *("episodes", "show 1", "annotate 1", "context", "facts x", "concepts", "beliefs", "goals"),
+    *("consolidate", "flush", "teams", "unlearns"),
     "sql select",
     "verify",
     "audit 1",
@@ -68,10 +72,15 @@ def test_only_writers_make_a_store(on_store, store, command):
     assert not store.exists()
 
 
-@pytest.mark.parametrize("command", ["demo", "observe", "ingest", *(line.split()[0] for line in READERS)])
+@pytest.mark.parametrize("command", app.COMMANDS)
 def test_help_has_an_example(cli, command):
-    assert f"\n    mnemolog {command}" in cli(command, "--help").out
-    assert f"\n  {command} " in cli().out
+    assert re.search(rf"Examples?:\n(    .*\n)*    .*mnemolog {command}\b", cli(command, "--help").out)
+
+
+def test_every_command_is_in_the_help_and_the_manual(cli):
+    listing, manual = cli().out, (Path(__file__).parents[3] / "docs" / "cli.md").read_text()
+    assert [name for name in app.COMMANDS if f"\n  {name} " not in listing] == []
+    assert [name for name in app.COMMANDS if not re.search(rf"\| `{name}\b", manual)] == []
 
 
 @pytest.mark.parametrize("arguments", ["forget", "recall", "recall s x -k many", "stats s --jsno", "--json"])
@@ -129,7 +138,7 @@ def test_output_is_json_and_logs_hold_no_stored_text(store):
     episode = json.loads(out)["episode_id"]
 
     code, out, err = finished(
-        "unlearn", store, "--episode", episode, "--reason", "r", "--purge", "--json", "-v"
+        "unlearn", store, "--episode", episode, "--reason", "r", "--purge", "--yes", "--json", "-v"
     )
     assert (code, json.loads(out)["status"]) == (0, "purged")
     assert "event=purged" in err

@@ -17,7 +17,7 @@ def test_audit_writes_and_checks_a_certificate(observe, on_store, tmp_path, monk
     audit_id = on_store("unlearn", "--episode", observe("secret"), "--reason", "r", "--json").json["audit_id"]
     assert "not erased" in on_store("audit", audit_id).err
     assert (tmp_path / f"certificate-{audit_id}.html").exists()
-    on_store("purge", audit_id)
+    on_store("purge", audit_id, "--yes")
     signing = "--out", "c.json", "--key", "key", "--new-key", "--json"
     assert "no unlearn" in on_store("audit", 1, *signing).error(3)
     document = on_store("audit", audit_id, *signing).json
