@@ -76,6 +76,34 @@ class Encoded(Event):
 
 
 @dataclass(slots=True)
+class MediaAttached(Event):
+    """One track of its source episode. A caption, and a latent that the caller gave, have no file."""
+
+    kind = "media_attached"
+    modality: str
+    file: tuple[str, int, str] | None = None  # key, size, SHA-256
+    info: dict[str, Any] | None = None
+
+
+@dataclass(slots=True)
+class MediaEncoded(Event):
+    """What a model made of the track that is its source: int8 vectors, one for each window, end to end."""
+
+    kind = "media_encoded"
+    encoder: str
+    dimensions: int
+    blob: bytes
+
+
+@dataclass(slots=True)
+class MediaDiscarded(Event):
+    """Files that no track named when a sweep found them. From here on none may."""
+
+    kind = "media_discarded"
+    keys: list[str]
+
+
+@dataclass(slots=True)
 class Superseded(Event):
     """The second source replaces the first."""
 
@@ -301,7 +329,7 @@ class ProcedureExecuted(Event):
 
 @dataclass(slots=True)
 class Sensed(Event):
-    """A sensory frame. Its source is the episode that it became, or the one that it repeats."""
+    """A sensory frame. Its sources are the episode that it became, or those that it repeats."""
 
     kind = "sensed"
     text: str
@@ -311,6 +339,7 @@ class Sensed(Event):
     source: str | None = None
     session: str | None = None
     speaker: str | None = None
+    modality: str | None = None  # unless it is text
 
 
 @dataclass(slots=True)
@@ -381,6 +410,8 @@ class MembershipChanged(Event):
 class EncoderChosen(Event):
     kind = "encoder_chosen"
     name: str
+    role: str | None = None  # of a media encoder
+    details: dict[str, Any] | None = None  # the rest of its `EncoderConfig`
 
 
 @dataclass(slots=True)

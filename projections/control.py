@@ -10,6 +10,7 @@ import numpy as np
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
 from mnemolog.projections.columns import Array
+from mnemolog.projections.media.records import EncoderConfig, EncoderRole, chosen_by
 
 Status = Literal["hidden", "restored", "purging", "purged"]
 
@@ -48,6 +49,7 @@ class Control:
         "citing_partitions",
         "created_at",
         "encoder",
+        "encoders",
         "keys",
         "memberships",
         "seq",
@@ -58,6 +60,7 @@ class Control:
         self.created_at = 0
         self.citing_partitions: frozenset[int] = frozenset()  # with episodes derived from another scope's
         self.encoder: str | None = None
+        self.encoders: dict[EncoderRole, EncoderConfig] = {}  # replaced, never changed
         self.memberships: dict[str, frozenset[str]] = {}
         self.audits: dict[int, Audit] = {}
         self.keys: dict[bytes, int] = {}
@@ -95,6 +98,7 @@ class Control:
     def after(self, rows: Iterable[Row]) -> "Control":
         later = Control()
         later.seq, later.created_at, later.encoder = self.seq, self.created_at, self.encoder
+        later.encoders = self.encoders
         later.memberships, later.citing_partitions = dict(self.memberships), self.citing_partitions
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
         for row in sorted(rows):
@@ -114,7 +118,9 @@ class Control:
                     held | {event.shared} if event.joined else held - {event.shared}
                 )
             case events.EncoderChosen():
-                self.encoder = event.name
+                chosen = chosen_by(event, row.tx_time)
+                self.encoders = {**self.encoders, chosen.role: chosen}
+                self.encoder = event.name if event.role is None else self.encoder
             case events.Unlearned():
                 selected = np.array(event.events, np.int64)
                 self.audits[row.id] = Audit(row.id, row.tx_time, replace(event, events=[]), selected)

@@ -26,6 +26,7 @@ WITHOUT_CONTENT = {
     *("superseded", "extracted", "fact_used", "consolidated", "evidence_judged", "context_cleared", "erased"),
     "episodes_used",
     *("store_created", "membership_changed", "encoder_chosen", "lineage_shared", "copy_taken"),
+    *("media_attached", "media_encoded", "media_discarded"),  # test_media_erasure.py looks for their bytes
     *("unlearned", "unlearn_extended", "restored", "purge_started", "purge_finished"),
 }
 
