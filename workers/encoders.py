@@ -9,9 +9,11 @@ from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import EncoderVersionMismatchError, InvalidInputError
 from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.workers.encoding import Encoder
+from mnemolog.workers.multilingual import MULTILINGUAL, MultilingualEncoder
 from mnemolog.workers.onnx_encoder import MINILM, OnnxEncoder
 
 EncoderOption = str | os.PathLike[str] | Encoder
+_NAMES = (MINILM, MULTILINGUAL, LEXICAL)
 
 
 class EncoderChoice(NamedTuple):
@@ -20,11 +22,12 @@ class EncoderChoice(NamedTuple):
 
 
 def choose(option: EncoderOption) -> EncoderChoice:
-    if option in (LEXICAL, MINILM):
+    if option in _NAMES:
         return of_store(str(option))
     if isinstance(option, str) and not (os.sep in option or os.path.isdir(option)):
         raise InvalidInputError(
-            f"unknown encoder {option!r}; use {MINILM!r}, {LEXICAL!r}, a model's folder or an Encoder object"
+            f"unknown encoder {option!r}; use {', '.join(map(repr, _NAMES))}, a model's folder "
+            "or an Encoder object"
         )
     if isinstance(option, str | os.PathLike):
         model = OnnxEncoder(Path(option))
@@ -34,14 +37,15 @@ def choose(option: EncoderOption) -> EncoderChoice:
             f"an encoder needs a `name` and `encode(texts)`, which a {type(option).__name__} lacks"
         )
     name = checks.label(option.name, "the encoder's name")
-    if name in (LEXICAL, MINILM):
+    if name in _NAMES:
         raise InvalidInputError(f"the encoder name {name!r} is taken by a built-in encoder")
     return EncoderChoice(name, option)
 
 
 def of_store(name: str | None) -> EncoderChoice:
     """What to use when the caller names none: the store's own, or the default for a new store."""
-    return EncoderChoice(MINILM, _minilm()) if name in (None, MINILM) else EncoderChoice(str(name), None)
+    name = MINILM if name is None else name
+    return EncoderChoice(name, _built_in(name) if name in (MINILM, MULTILINGUAL) else None)
 
 
 def mismatch(stored: str, given: str) -> EncoderVersionMismatchError:
@@ -53,5 +57,6 @@ def mismatch(stored: str, given: str) -> EncoderVersionMismatchError:
 
 
 @functools.cache
-def _minilm() -> OnnxEncoder:
-    return OnnxEncoder()  # one copy of the model serves every store in the process
+def _built_in(name: str) -> Encoder:
+    """One copy of a model serves every store in the process."""
+    return OnnxEncoder() if name == MINILM else MultilingualEncoder()

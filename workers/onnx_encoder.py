@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.projections.columns import Array
 from mnemolog.projections.jit import cpu_count
+from mnemolog.workers.media import models
 
 MINILM = "minilm"
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -56,6 +57,18 @@ class OnnxEncoder:
         self._loaded: _Loaded | None = None
         self._lock = threading.Lock()
 
+    @property
+    def huggingface_url(self) -> str:
+        return models.HUB + _REPOSITORY if self._files is None else ""
+
+    @property
+    def weight_sha(self) -> str:
+        return _MINILM_SHA256[0] if self._files is None else _sha256(self._files.model)
+
+    @property
+    def d_input(self) -> int:
+        return 384 if self.name == MINILM else len(self._encode_one("."))
+
     def __getstate__(self) -> dict[str, Any]:
         return {"_files": self._files, "name": self.name}
 
@@ -74,18 +87,7 @@ class OnnxEncoder:
             return self._loaded
 
     def split(self, text: str) -> list[str]:
-        if len(text.encode()) <= _CHUNK_TOKENS:
-            return [text]
-        offsets = self.load().tokenizer.encode(text, add_special_tokens=False).offsets
-        stride = len(offsets) - _OVERLAP_TOKENS
-        count = -(-stride // (_CHUNK_TOKENS - _OVERLAP_TOKENS))
-        if count <= 1:
-            return [text]
-        starts = [stride * index // count for index in range(count + 1)]
-        return [
-            text[offsets[starts[i]][0] : offsets[starts[i + 1] + _OVERLAP_TOKENS - 1][1]]
-            for i in range(count)
-        ]
+        return split_by_tokens(text, lambda: self.load().tokenizer)
 
     def encode(self, texts: Sequence[str]) -> Array:
         # One text to a call: a quantized model's output depends on the other texts in its batch.
@@ -96,15 +98,35 @@ class OnnxEncoder:
 
     def _encode_one(self, text: str) -> Array:
         session, tokenizer, inputs = self.load()
-        tokens = tokenizer.encode(text).ids
-        ids = np.array(
-            [tokens if len(tokens) <= _WINDOW_TOKENS else tokens[: _WINDOW_TOKENS - 1] + tokens[-1:]],
-            np.int64,
-        )
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        output = session.run(None, {name: feed[name] for name in inputs})[0][0]
-        vector: Array = output.mean(axis=0) if output.ndim == 2 else output
-        return vector / (np.linalg.norm(vector) or 1.0)
+        feed = inputs_for(tokenizer, text, _WINDOW_TOKENS)
+        return pooled(session.run(None, {name: feed[name] for name in inputs})[0][0])
+
+
+def split_by_tokens(text: str, tokenizer: Callable[[], Any]) -> list[str]:
+    """Overlapping chunks of equal length. A short text needs no tokenizer."""
+    if len(text.encode()) <= _CHUNK_TOKENS:
+        return [text]
+    offsets = tokenizer().encode(text, add_special_tokens=False).offsets
+    stride = len(offsets) - _OVERLAP_TOKENS
+    count = -(-stride // (_CHUNK_TOKENS - _OVERLAP_TOKENS))
+    if count <= 1:
+        return [text]
+    starts = [stride * index // count for index in range(count + 1)]
+    return [
+        text[offsets[starts[i]][0] : offsets[starts[i + 1] + _OVERLAP_TOKENS - 1][1]] for i in range(count)
+    ]
+
+
+def inputs_for(tokenizer: Any, text: str, window: int) -> dict[str, Array]:
+    """A batch of one."""
+    tokens = tokenizer.encode(text).ids
+    ids = np.array([tokens if len(tokens) <= window else tokens[: window - 1] + tokens[-1:]], np.int64)
+    return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+
+
+def pooled(output: Array) -> Array:
+    vector: Array = output.mean(axis=0) if output.ndim == 2 else output
+    return vector / (np.linalg.norm(vector) or 1.0)
 
 
 def _sha256(path: Path) -> str:
@@ -152,7 +174,6 @@ def _fetch() -> _Files:
 
 def _start(files: _Files) -> _Loaded:
     import onnxruntime
-    from tokenizers import Tokenizer
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
@@ -160,9 +181,7 @@ def _start(files: _Files) -> _Loaded:
     options.log_severity_level = 3
     try:
         session = onnxruntime.InferenceSession(str(files.model), options, providers=["CPUExecutionProvider"])
-        tokenizer = Tokenizer.from_file(str(files.tokenizer))
+        tokenizer = models.tokenizer(files.tokenizer)
     except Exception as error:
         raise EncoderError(f"cannot load the model {files.model}: {error}. {_ALTERNATIVES}") from error
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
     return _Loaded(session, tokenizer, frozenset(given.name for given in session.get_inputs()))

@@ -83,9 +83,31 @@ def find(source: str, backend: EncoderBackend) -> ModelFiles:
     return ModelFiles(path, weights)
 
 
-def network(files: ModelFiles, gpu: GpuConfig, **fixed: Any) -> Network:
-    """`fixed` are further arguments for a torch model."""
-    return _onnx(files, gpu) if files.is_export else _torch(files, gpu, fixed)
+def find_for_torch(name: str) -> ModelFiles:
+    """A model on the hub. Nothing is downloaded that could not be run."""
+    require("torch", "multimodal")
+    return _fetched(name)
+
+
+def network(files: ModelFiles, gpu: GpuConfig | None, logits: bool = False, **fixed: Any) -> Network:
+    """Without `gpu`, it runs on CUDA where that is present. `fixed` are further arguments for a torch model.
+
+    With `logits` it is a sequence classifier, and takes a batch of any size to its logits.
+    """
+    return _onnx(files, gpu, logits) if files.is_export else _torch(files, gpu, logits, fixed)
+
+
+def tokenizer(file: Path) -> Any:
+    """One that neither pads nor truncates."""
+    from tokenizers import Tokenizer
+
+    try:
+        loaded = Tokenizer.from_file(str(file))
+    except Exception as error:
+        raise EncoderError(f"cannot load the tokenizer {file}: {error}") from error
+    loaded.no_padding()
+    loaded.no_truncation()
+    return loaded
 
 
 def _export(path: Path) -> ModelFiles:
@@ -127,7 +149,11 @@ def _sha256(path: Path) -> str:
         raise EncoderError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _accelerator(gpu: GpuConfig, has_cuda: Callable[[], bool], has_metal: Callable[[], bool]) -> str | None:
+def _accelerator(
+    gpu: GpuConfig | None, has_cuda: Callable[[], bool], has_metal: Callable[[], bool]
+) -> str | None:
+    if gpu is None:
+        return "cuda" if has_cuda() else None
     if gpu.use_cuda and has_cuda():
         return "cuda"
     if gpu.use_metal and has_metal():
@@ -140,14 +166,15 @@ def _accelerator(gpu: GpuConfig, has_cuda: Callable[[], bool], has_metal: Callab
     return None
 
 
-def _torch(files: ModelFiles, gpu: GpuConfig, fixed: dict[str, Any]) -> Network:
+def _torch(files: ModelFiles, gpu: GpuConfig | None, logits: bool, fixed: dict[str, Any]) -> Network:
     torch, transformers = require("torch", "multimodal"), require("transformers", "multimodal")
     device = _accelerator(gpu, torch.cuda.is_available, torch.backends.mps.is_available) or "cpu"
     logging = transformers.utils.logging
     had_bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
+    kind = transformers.AutoModelForSequenceClassification if logits else transformers.AutoModel
     try:
-        model, report = transformers.AutoModel.from_pretrained(
+        model, report = kind.from_pretrained(
             files.folder,
             dtype=torch.float32,
             use_safetensors=True,
@@ -164,12 +191,13 @@ def _torch(files: ModelFiles, gpu: GpuConfig, fixed: dict[str, Any]) -> Network:
     def run(inputs: dict[str, Array]) -> Array:
         with torch.inference_mode():
             tensors = {name: torch.from_numpy(value).to(device) for name, value in inputs.items()}
-            return np.asarray(model(**tensors, **fixed)[_OUTPUT][0].cpu().numpy())
+            output = model(**tensors, **fixed)
+            return np.asarray((output["logits"] if logits else output[_OUTPUT][0]).cpu().numpy())
 
     return run
 
 
-def _onnx(files: ModelFiles, gpu: GpuConfig) -> Network:
+def _onnx(files: ModelFiles, gpu: GpuConfig | None, logits: bool) -> Network:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -180,7 +208,9 @@ def _onnx(files: ModelFiles, gpu: GpuConfig) -> Network:
         str(files.weights[0]), providers=[*([providers[device]] if device else []), "CPUExecutionProvider"]
     )
     names, outputs = [given.name for given in session.get_inputs()], [o.name for o in session.get_outputs()]
-    if _OUTPUT not in outputs and "logits" in outputs:
+    if logits and "logits" not in outputs:
+        raise EncoderError(f"{files.weights[0]} gives no logits; export the model for text classification")
+    if not logits and _OUTPUT not in outputs and "logits" in outputs:
         raise EncoderError(f"{files.weights[0]} gives logits; export the model for feature extraction")
 
     def run(inputs: dict[str, Array]) -> Array:
@@ -189,6 +219,8 @@ def _onnx(files: ModelFiles, gpu: GpuConfig) -> Network:
                 f"{files.weights[0]} wants {min(unknown)}; its inputs may be {', '.join(inputs)}"
             )
         feed = {name: inputs[name] for name in names}
+        if logits:
+            return np.asarray(session.run(["logits"], feed)[0])
         return np.asarray(session.run([_OUTPUT if _OUTPUT in outputs else outputs[0]], feed)[0][0])
 
     return run
