@@ -1,89 +1,96 @@
-"""Recall@10 and recall latency on conversations, beside BM25 (bm25s) in the same run.
+"""Recall@10 and recall latency on conversations, beside BM25 (bm25s) and mem0 in the same run.
 
-The folder holds NAME.turns.jsonl (id, session, speaker, at, text) and NAME.questions.jsonl (question,
-evidence, category). Each conversation goes into its own scope, one episode a turn. A question's score is
-the share of its evidence turns among the ten episodes returned.
+Each conversation goes into its own scope, one episode a turn. A question's score is the share of its
+evidence turns among the ten episodes returned. conversations.py describes the two file formats.
 """
 
 import argparse
-import json
-import tempfile
+import contextlib
 import time
 from collections import defaultdict
-from pathlib import Path
+from unittest import mock
 
-import bm25s
-import numpy as np
-import Stemmer
+import conversations
+import peers
 from measuring import percentiles, print_table
 
-from mnemolog import Memory
+from mnemolog.projections.search import weights
 
 K = 10
+HEADER = ["Recall@10", "1st, 3rd, ...", "2nd, 4th, ..."]
+_NEIGHBOURS = ["neighbour", "answer"]
+ABLATIONS = {
+    "signatures": ["gist"],
+    "keywords": ["words"],
+    "centring": ["centring"],
+    "the correction for length": ["length"],
+    "words borrowed from nearby turns": ["borrowed_words"],
+    "the pull of nearby turns": _NEIGHBOURS,
+    "the stronger pull of a question": ["answer"],
+    "the pull of the conversation": ["conversation"],
+    "any context": ["borrowed_words", *_NEIGHBOURS, "conversation"],
+    "the named speaker": ["speaker"],
+    '"I" and "you"': ["role"],
+    "dates in the cue": ["period"],
+    'words of time, for "when"': ["when"],
+    "the favour for statements": ["statement"],
+}
 
 
-def read(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines() if line.strip()]
+def searching(scope, **options):
+    return lambda question: [turn for turn, _ in scope.recall(question, K, **options)]
 
 
-def mnemolog_search(db, turns):
-    ids = db.observe_many({key: turn[key] for key in ("text", "session", "speaker", "at")} for turn in turns)
-    if failed := db.flush():
-        raise SystemExit(f"background work failed: {failed[0]}")
-    turn_of = dict(zip(ids, (turn["id"] for turn in turns), strict=True))
-    return lambda question: [turn_of[match.episode_id] for match in db.recall(question, k=K).matches]
+def scores_of(search, conversation, latencies):
+    scores = []
+    for question in filter(lambda question: question["evidence"], conversation.questions):
+        started = time.perf_counter()
+        found = search(question)
+        latencies.append((time.perf_counter() - started) * 1000)
+        scores.append(conversations.share_found(question, found))
+    return scores
 
 
-def bm25_search(turns):
-    options = {"stopwords": "en", "stemmer": Stemmer.Stemmer("english"), "show_progress": False}
-    index = bm25s.BM25()
-    index.index(
-        bm25s.tokenize([f"{t['speaker']}: {t['text']}" for t in turns], **options), show_progress=False
-    )
+def compare(stored, arguments):
+    scores, latencies = defaultdict(list), defaultdict(list)
+    for conversation, scope in stored:
+        with contextlib.ExitStack() as stack:
+            systems = {"mnemolog": searching(scope, rerank=False)}
+            if arguments.reranker:
+                systems["mnemolog, reranked"] = searching(scope)
+            systems["bm25s"] = peers.bm25(conversation.turns, K)
+            if arguments.mem0:
+                systems["mem0"] = stack.enter_context(peers.mem0(conversation.turns, K))
+            for name, search in systems.items():
+                search({"question": "a first cue, to load what is lazy"})
+                scores[name].append(scores_of(search, conversation, latencies[name]))
+    print(f"{len(stored)} conversations, {len(latencies['bm25s'])} questions")
+    rows = [[name, *conversations.by_halves(scores[name]), *percentiles(latencies[name])] for name in scores]
+    print_table(["system", *HEADER, "p50 ms", "p95 ms"], rows)
 
-    def search(question):
-        rows, _ = index.retrieve(
-            bm25s.tokenize(question, **options), k=min(K, len(turns)), show_progress=False
-        )
-        return [turns[row]["id"] for row in rows[0]]
 
-    return search
+def ablate(stored):
+    rows = []
+    for name, zeroed in {"nothing": [], **ABLATIONS}.items():
+        with mock.patch.object(weights, "DEFAULT", weights.DEFAULT._replace(**dict.fromkeys(zeroed, 0.0))):
+            scores = [scores_of(searching(scope, rerank=False), one, []) for one, scope in stored]
+        rows.append([name, *conversations.by_halves(scores)])
+    print_table(["without", *HEADER], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--encoder", default="minilm")
-    parser.add_argument("--extractor", default="rules")
-    parser.add_argument("--runtime", default="local")
-    options = vars(parser.parse_args())
-    files = sorted((folder := options.pop("folder")).glob("*.turns.jsonl"))
-    if not files:
-        raise SystemExit(f"{folder} has no NAME.turns.jsonl")
-    scores, latencies = defaultdict(lambda: ([], [])), defaultdict(list)
-    with tempfile.TemporaryDirectory() as store, Memory.open(store, **options) as db:
-        for number, file in enumerate(files):
-            turns, questions = read(file), read(file.with_name(file.name.replace(".turns.", ".questions.")))
-            systems = {"mnemolog": mnemolog_search(db.scope(file.name), turns), "bm25s": bm25_search(turns)}
-            for name, search in systems.items():
-                for question in questions:
-                    started = time.perf_counter()
-                    found = search(question["question"])
-                    latencies[name].append((time.perf_counter() - started) * 1000)
-                    evidence = set(question["evidence"])
-                    scores[name][number % 2].append(len(evidence.intersection(found)) / len(evidence))
-    rows = [
-        [
-            name,
-            *(f"{np.mean(part):.3f}" if part else "" for part in (odd + even, odd, even)),
-            *percentiles(latencies[name]),
-        ]
-        for name, (odd, even) in scores.items()
-    ]
-    print(f"{len(files)} conversations, {len(latencies['bm25s'])} questions")
-    print_table(["system", "Recall@10", "1st, 3rd, ...", "2nd, 4th, ...", "p50 ms", "p95 ms"], rows)
+    conversations.add_arguments(parser)
+    parser.add_argument("--reranker", help="also measure with this one, such as minilm")
+    parser.add_argument("--mem0", action="store_true", help="also measure mem0: pip install mem0ai")
+    parser.add_argument("--ablation", action="store_true", help="also measure without each signal")
+    arguments = parser.parse_args()
+    with conversations.stored(arguments, reranker=arguments.reranker) as stored:
+        compare(stored, arguments)
+        if arguments.ablation:
+            ablate(stored)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from mnemolog.projections.search.results import AttentionTrace, Recall
 from mnemolog.projections.search.verdicts import Thresholds
 from mnemolog.projections.triples import TriplePattern
 from mnemolog.workers import encoders
+from mnemolog.workers.extraction.periods import periods_in
 
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
@@ -69,6 +70,7 @@ class RecallQuery(Read[Recalled]):
             query=self.query,
             vector=vector,
             triples=lambda: search.extracted_triples or (triples_in(to_read, call.now) if to_read else ()),
+            periods=periods_in(search.text, call.now if search.valid_as_of is None else search.valid_as_of),
             goals=[
                 (goal, None if encoder is None else engine.encoding.vector(encoder, goal)) for goal in goals
             ],

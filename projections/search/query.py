@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.records import checked_relation, checked_tags
 from mnemolog.projections.search import filters
 from mnemolog.projections.triples import StoredValue, Triple, Value, checked_triples, in_words
 
@@ -33,6 +34,12 @@ class QueryFilters(TypedDict, total=False):
     extracted_triples: Iterable[Triple | tuple[str, str, Value]]
     session_id: str | None
     metadata: Mapping[str, Any] | None
+    tags: Iterable[str]
+    any_tags: Iterable[str]
+    min_importance: float
+    importance_half_life: timedelta | None
+    relation: str | None
+    linked_to: int | None
     valid_as_of: TimeLike | None
     transaction_as_of: TimeLike | None
     include_superseded: bool
@@ -41,6 +48,8 @@ class QueryFilters(TypedDict, total=False):
     trace_attention: bool
     goal_bias_weight: float | None
     recency_window: timedelta | None
+    exact: bool
+    rerank: bool
 
 
 class Search(NamedTuple):
@@ -51,6 +60,12 @@ class Search(NamedTuple):
     extracted_triples: tuple[Triple, ...] = ()
     session_id: str | None = None
     metadata: tuple[filters.Condition, ...] = ()
+    tags: tuple[str, ...] = ()
+    any_tags: tuple[str, ...] = ()
+    min_importance: float = 0.0
+    importance_half_life: timedelta | None = None
+    relation: str | None = None
+    linked_to: int | None = None
     valid_as_of: int | None = None
     transaction_as_of: int | None = None
     include_superseded: bool = False
@@ -60,6 +75,8 @@ class Search(NamedTuple):
     trace_attention: bool = False
     goal_bias_weight: float | None = None
     recency_window: timedelta | None = None
+    exact: bool = False
+    rerank: bool = True
 
     @property
     def text(self) -> str:
@@ -68,6 +85,13 @@ class Search(NamedTuple):
             return self.cue_text or ""
         stated = (in_words(t.subject, t.predicate, t.object) for t in self.extracted_triples)
         return " ".join(filter(None, [self.entity_name, self.cue_text, *stated]))
+
+    @property
+    def filters_on_notes(self) -> bool:
+        """Whether it has a condition that only an episode can meet."""
+        return any((self.metadata, self.tags, self.any_tags, self.min_importance, self.relation)) or (
+            self.linked_to is not None
+        )
 
     def require_text(self) -> None:
         if not self.text:
@@ -89,6 +113,12 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "extracted_triples": checked_triples,
     "session_id": checks.optional_label,
     "metadata": lambda value, _: filters.parse(value),
+    "tags": checked_tags,
+    "any_tags": checked_tags,
+    "min_importance": checks.fraction,
+    "importance_half_life": _window,
+    "relation": lambda value, name: None if value is None else checked_relation(value, name),
+    "linked_to": lambda value, name: None if value is None else checks.identifier(value, name),
     "valid_as_of": times.optional_micros,
     "transaction_as_of": times.optional_micros,
     "include_superseded": checks.flag,
@@ -100,6 +130,8 @@ _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     ),
     "goal_bias_weight": lambda value, name: None if value is None else checks.fraction(value, name),
     "recency_window": _window,
+    "exact": checks.flag,
+    "rerank": checks.flag,
 }
 
 
@@ -252,6 +284,9 @@ def to_json(query: Query) -> dict[str, Any]:
             [t.subject, t.predicate, *StoredValue.of(t.object)] for t in triples
         ],
         "recency_window": times.duration_micros,
+        "importance_half_life": times.duration_micros,
+        "tags": list,
+        "any_tags": list,
     }
     return {name: encoders[name](value) if name in encoders else value for name, value in fields.items()}
 
@@ -260,6 +295,7 @@ def from_json(fields: dict[str, Any]) -> Query:
     decoders: dict[str, Callable[[Any], Any]] = {
         "extracted_triples": lambda rows: [Triple(s, p, StoredValue(*value).value) for s, p, *value in rows],
         "recency_window": lambda micros: timedelta(microseconds=micros),
+        "importance_half_life": lambda micros: timedelta(microseconds=micros),
         "valid_as_of": times.to_datetime,
         "transaction_as_of": times.to_datetime,
     }

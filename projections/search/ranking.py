@@ -11,28 +11,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import Array, Mask, present
+from mnemolog.projections.columns import ABSENT, Array, present
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
-from mnemolog.projections.scope import Scope
+from mnemolog.projections.search import shortlist, signals, weights
+from mnemolog.projections.search.selection import Selection
+from mnemolog.projections.search.wording import ASKS, DATED, ENDS_ASKING, PERSONAL, Wording, traits
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
-_SHORTLIST = 400
-_SAMPLE = 1024
+_SHORTLIST = 100  # by each of meaning and words
+_REACH = 2  # turns, before and after
 
-# What a few episodes can't tell about the spread of scores is filled in from typical values.
-_PRIOR_ROWS = 16
-_PRIOR_SIZE_VARIANCE = 0.1  # of the logarithm of length
 _PRIOR_COSINE_SPREAD = 0.12
 _PRIOR_BM25_SPREAD = 1.0
+# The spread of BM25 scores gets a floor that nears 1 from about this many rows. Without it, any rare
+# word would outweigh all meaning in a large scope.
+_BM25_FLOOR_ROWS = 128
 
-# How far a turn moves towards a better one that lies one or two places before, or after it. All are
-# below 1, so that context never lifts a turn above the one it borrows from.
-_NEIGHBOUR_PULL = np.array([[0.5, 0.3], [0.4, 0.3]])
-_REACH = _NEIGHBOUR_PULL.shape[1]
-_CONVERSATION_PULL = 0.25
-_GIST_SHARE = 0.55
-_SPEAKER_BONUS = 0.2  # as a share of the best score
+# What happened is often told a little later.
+_TOLD_LATER_SHARE = 0.5
+_TOLD_LATER_MICROS = 7 * 86_400e6
 
 
 class Ranking(NamedTuple):
@@ -46,94 +44,170 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    scope: Scope, cue: Callable[[], Words], cue_terms: list[int], allowed: Mask, k: int, also: Array
+    selection: Selection, cue: Callable[[], Words], cue_terms: list[int], periods: Array, also: Array
 ) -> Ranking:
     """Score the allowed rows, or a shortlist of them that includes the rows in `also`.
 
-    The cue's signature is asked for last, since a model may still be working on it.
+    `periods` are the (start, end) times that the cue names. Its signature is asked for as late as can
+    be, since a model may still be working on it.
     """
-    index = scope.index
-    keywords, lengths = index.keywords.score(cue_terms, allowed), index.keywords.lengths
-    rows = sampled = population = allowed.nonzero()[0]
-    if len(population) > max(SCORE_ALL_UP_TO, 4 * k):
-        rows = _shortlist(scope, cue(), keywords.bm25, allowed, max(_SHORTLIST, 2 * k), also)
-        sampled = population[:: len(population) // _SAMPLE].copy()
-    bm25 = keywords.bm25[rows]
-    by_words = _standardised(bm25, rows, keywords.bm25[population], population, lengths, _PRIOR_BM25_SPREAD)
-    around = index.threads.around(rows, allowed, _REACH)
-    named = np.array(index.speakers_named(cue_terms), np.int64)
+    scope, search, allowed, weight = selection.scope, selection.search, selection.allowed, weights.DEFAULT
+    index, episodes, count = scope.index, scope.episodes, int(np.count_nonzero(allowed))
+    lengths, found = index.keywords.lengths, index.keywords.occurrences(cue_terms, allowed)
+    whole = count <= SCORE_ALL_UP_TO
+    sample = allowed.nonzero()[0] if whole else shortlist.sample_of(allowed, count)
+    words = (*found, *signals.word_statistics(found[0], count, lengths, sample), lengths)
+    if whole:
+        rows, sampled = sample, np.arange(count)
+    else:
+        everything = search.exact or count <= 4 * search.k
+        rows = (
+            allowed.nonzero()[0] if everything else _shortlist(selection, cue, words, periods, also, sample)
+        )
+        sampled = rows.searchsorted(sample)
 
-    signature = cue()
-    cosines = scope.gists.cosines(signature, rows)
-    sample = cosines if sampled is rows else scope.gists.cosines(signature, sampled)
-    by_gist = _standardised(cosines, rows, sample, sampled, lengths, _PRIOR_COSINE_SPREAD)
-    speakers = scope.episodes.speakers.codes
-    scores, unit = _fused(by_gist, by_words, rows, around, index.threads.of_row, speakers, named)
-    return Ranking(rows, scores, cosines, keywords.coverage[rows], unit)
+    around, sizes = _placed(rows, index.threads.around(rows, allowed, _REACH), lengths)
+    bm25, coverage = signals.by_words(*words, rows, around, weight.borrowed_words)
+    wording, marks = Wording.of(search.text), traits(*episodes.texts.raw, rows)
+    bonuses = _bonuses(
+        rows,
+        marks,
+        episodes.speakers.codes,
+        np.array(index.speakers_named(cue_terms), np.int64),
+        np.array(index.speakers_named(wording.roles), np.int64),
+        weight.speaker,
+        weight.role,
+        weight.when * wording.asks_when,
+        weight.statement * (not wording.about_assistant),
+    )
+    if len(periods):
+        bonuses += weight.period * _nearness(episodes.valid_starts[rows], periods)
+    floor = count / (count + _BM25_FLOOR_ROWS)
+    by_words = signals.standardised(bm25, sizes, sampled, _PRIOR_BM25_SPREAD, floor, weight.length)
+
+    cosines, centred = signals.by_meaning(scope.gists, cue(), rows, sampled, weight.centring)
+    by_gist = signals.standardised(centred, sizes, sampled, _PRIOR_COSINE_SPREAD, 0.0, weight.length)
+    scores, unit = _in_context(
+        weight.gist * by_gist + weight.words * by_words,
+        bonuses,
+        around,
+        marks,
+        index.threads.of_row[rows],
+        weight.neighbour,
+        weight.answer,
+        weight.conversation,
+    )
+    return Ranking(rows, scores, cosines, coverage, unit)
 
 
-def _shortlist(scope: Scope, cue: Words, bm25: Array, allowed: Mask, size: int, also: Array) -> Array:
-    by_gist = scope.gists.table.nearest(cue[None], size, allowed, prefix=True).labels[0]
-    by_words = np.flatnonzero(bm25)
-    if len(by_words) > size:
-        values = bm25[by_words]
-        cut = np.partition(values, -size)[-size]
-        by_words = np.concatenate([by_words[values > cut], by_words[values == cut][::-1]])[:size]
-    newest = np.flatnonzero(allowed)[-size:]  # so that there are k even if nothing is encoded yet
-    seeds = np.unique(np.concatenate([by_gist, by_words, also, newest]))
-    return present(np.union1d(seeds, scope.index.threads.around(seeds, allowed, _REACH)))
-
-
-@kernel
-def _standardised(
-    values: Array, rows: Array, sample: Array, sampled: Array, lengths: Array, prior_spread: float
+def _shortlist(
+    selection: Selection,
+    cue: Callable[[], Words],
+    words: tuple[Array, Array, Array, Array, float, Array],
+    periods: Array,
+    also: Array,
+    sample: Array,
 ) -> Array:
-    """Z-scores against the sample's texts of like length. NaN, for not encoded yet, counts as average.
-
-    A long text has more chances to resemble any cue, so what length alone explains is taken off.
-    """
-    count, mean, mean_size, squares, size_squares, products = 0, 0.0, 0.0, 0.0, 0.0, 0.0
-    for index in range(len(sample)):
-        if not np.isnan(sample[index]):
-            value, size = np.float64(sample[index]), np.log1p(np.float64(lengths[sampled[index]]))
-            count += 1
-            step, size_step = value - mean, size - mean_size
-            mean, mean_size = mean + step / count, mean_size + size_step / count
-            squares += step * (value - mean)
-            size_squares += size_step * (size - mean_size)
-            products += step * (size - mean_size)
-    # Where lengths hardly differ, or rows are few, a slope would only describe the true matches.
-    slope = max(products, 0.0) / (size_squares + (_PRIOR_ROWS + count) * _PRIOR_SIZE_VARIANCE + _PRIOR_ROWS)
-    residue = squares - 2 * slope * products + slope**2 * size_squares
-    spread = np.sqrt((residue + _PRIOR_ROWS * prior_spread**2) / (count + _PRIOR_ROWS))
-    scores = np.zeros(len(values))
-    for index in range(len(values)):
-        if count and not np.isnan(values[index]):
-            size = np.log1p(np.float64(lengths[rows[index]]))
-            scores[index] = (values[index] - mean - slope * (size - mean_size)) / spread
-    return scores
+    """The best by words and by meaning, overall and within the periods, with their neighbours."""
+    scope, allowed, k = selection.scope, selection.allowed, selection.search.k
+    size, masks = max(_SHORTLIST, 2 * k), [allowed]
+    if len(periods) and (dated := shortlist.in_periods(scope.episodes.valid_starts, allowed, periods)).any():
+        masks.append(dated)
+    best = [shortlist.best_by_words(*words, mask, size) for mask in masks]
+    best += [scope.gists.table.search(cue()[None], size, mask).labels[0] for mask in masks]
+    seeds = np.concatenate([*best, also])
+    neighbours = present(scope.index.threads.around(seeds, allowed, _REACH))
+    # The newest make k even if nothing is encoded yet.
+    rows = np.sort(np.concatenate([seeds, neighbours, sample, shortlist.newest(allowed, size)]))
+    distinct: Array = rows[np.append(True, rows[1:] != rows[:-1])]
+    return distinct
 
 
 @kernel
-def _fused(
-    by_gist: Array, by_words: Array, rows: Array, around: Array, threads: Array, speakers: Array, named: Array
-) -> tuple[Array, float]:
-    scores = _GIST_SHARE * by_gist + (1 - _GIST_SHARE) * by_words
-    unit = max(scores.max(), 0.0)
-    best = {threads[rows[0]]: scores[0]}
-    for index in range(len(rows)):
-        thread = threads[rows[index]]
-        best[thread] = max(best[thread], scores[index]) if thread in best else scores[index]
-    pulled = np.empty(len(rows))
-    for index in range(len(rows)):
-        lift = 0.0
+def _placed(rows: Array, around: Array, lengths: Array) -> tuple[Array, Array]:
+    """Where each row's neighbours stand among the rows, the turn before it first; and its size."""
+    places, sizes = np.full((len(rows), 2 * _REACH), ABSENT), np.empty(len(rows))
+    for index, row in enumerate(rows):
+        sizes[index] = np.log1p(np.float64(lengths[row]))
         for side in range(2):
             for step in range(_REACH):
-                other = np.searchsorted(rows, around[index, side, step])
-                if other < len(rows) and rows[other] == around[index, side, step]:
-                    lift = max(lift, _NEIGHBOUR_PULL[side, step] * (scores[other] - max(scores[index], 0.0)))
-        lifted = scores[index] + lift
-        pulled[index] = lifted + _CONVERSATION_PULL * (best[threads[rows[index]]] - lifted)
-        if speakers[rows[index]] in named:
-            pulled[index] += _SPEAKER_BONUS * unit
+                other, place = around[index, side, step], index + (2 * side - 1) * (step + 1)
+                if other != ABSENT:
+                    if not 0 <= place < len(rows) or rows[place] != other:
+                        place = min(np.searchsorted(rows, other), len(rows) - 1)
+                    if rows[place] == other:
+                        places[index, side * _REACH + step] = place
+    return places, sizes
+
+
+@kernel
+def _bonuses(
+    rows: Array,
+    marks: Array,
+    speakers: Array,
+    named: Array,
+    addressed: Array,
+    speaker: float,
+    role: float,
+    when: float,
+    statement: float,
+) -> Array:
+    bonuses = np.empty(len(rows))
+    for index, row in enumerate(rows):
+        dated, bonus = marks[index] & DATED != 0, 0.0
+        for code in addressed:
+            bonus = role if speakers[row] == code else bonus
+        for code in named:
+            bonus = speaker if speakers[row] == code else bonus
+        if speakers[row] != ABSENT:  # in talk, what is worth keeping is mostly what people tell of themselves
+            bonus += statement * (
+                2 * (marks[index] & PERSONAL != 0) + dated - (marks[index] & ENDS_ASKING != 0)
+            )
+        bonuses[index] = bonus + when * dated
+    return bonuses
+
+
+@kernel
+def _nearness(times: Array, periods: Array) -> Array:
+    """1 within a period, and a fading share of that after it."""
+    nearness = np.zeros(len(times))
+    for index, time in enumerate(times):
+        since = np.inf
+        for period in range(len(periods)):
+            if time >= periods[period, 0]:
+                since = min(since, time - periods[period, 1])
+        nearness[index] = 1 if since < 0 else _TOLD_LATER_SHARE * np.exp(-since / _TOLD_LATER_MICROS)
+    return nearness
+
+
+@kernel
+def _in_context(
+    scores: Array,
+    bonuses: Array,
+    around: Array,
+    marks: Array,
+    threads: Array,
+    neighbour: float,
+    answer: float,
+    conversation: float,
+) -> tuple[Array, float]:
+    unit = max(scores.max(), 0.0)
+    # Each conversation's best score, in an open-addressed table.
+    keys, best = np.full(2 * len(scores) + 1, ABSENT), np.full(2 * len(scores) + 1, -np.inf)
+    slots = np.empty(len(scores), np.int64)
+    for index, thread in enumerate(threads):
+        slot = np.int64(thread) * 40_503 % len(keys)
+        while keys[slot] != ABSENT and keys[slot] != thread:
+            slot = (slot + 1) % len(keys)
+        slots[index], keys[slot], best[slot] = slot, thread, max(best[slot], scores[index])
+    pulled = np.empty(len(scores))
+    for index, score in enumerate(scores):
+        lift = 0.0
+        for place in range(around.shape[1]):
+            other = around[index, place]
+            if other != ABSENT:
+                pull = max(answer, neighbour) if place == 0 and marks[other] & ASKS else neighbour
+                lift = max(lift, pull * (scores[other] - max(score, 0.0)))
+        lifted = score + lift
+        pulled[index] = lifted + conversation * (best[slots[index]] - lifted) + unit * bonuses[index]
     return pulled, unit

@@ -31,6 +31,7 @@ class Cue(NamedTuple):
     query: Query
     vector: Callable[[], Array | None]  # waits for its int8 embedding; None where signatures are lexical
     triples: Callable[[], Sequence[Triple]]  # its own, or else those read from its text
+    periods: Array  # the (start, end) times that its text names
     goals: Sequence[tuple[str, Array | None]]  # the descriptions that bias it, with their embeddings
     goal_weight: float
     thresholds: Thresholds
@@ -57,11 +58,10 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     verdicts, considered = None, int(np.count_nonzero(selection.allowed))
     if considered:
         ranking = rank(
-            scope,
+            selection,
             lambda: scope.signatures(cue_terms, cue.vector())[0],
             cue_terms,
-            selection.allowed,
-            search.k,
+            cue.periods,
             links.rows,
         )
         goals = [_probe(scope, *goal) for goal in cue.goals]
@@ -80,7 +80,7 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         beliefs=semantics.belief_matches(selection, hits, cue_terms),
         active_goals=active_goals,
         tier_used=surest_tier(matches),
-        pending=int(np.count_nonzero(scope.unencoded())),
+        pending=scope.pending_count(),
         attention_trace=trace,
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.mind.belief_types import Belief
-from mnemolog.projections.records import Fact, Modality, Provenance, Visibility
+from mnemolog.projections.records import DEFAULT_IMPORTANCE, Fact, Modality, Provenance, Visibility
 from mnemolog.projections.search.query import Query, Tier
 
 _TIERS = list(Tier)
@@ -46,9 +46,10 @@ class RecallMatch(_Result):
     visibility: Visibility = Visibility.Private
     team: str | None = None
     modalities: list[Modality] = field(default_factory=lambda: [Modality.Text])
-    media_offset_ms: int | None = (
-        None  # in a recall by media: where the part that is most like the cue starts
-    )
+    media_offset_ms: int | None = None  # in a recall by media: where the closest part starts
+    similarity: float = 0.0  # the cosine of its best chunk with the cue, as the signatures give it
+    importance: float = DEFAULT_IMPORTANCE
+    tags: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,8 +15,8 @@ class Selection:
         episodes = scope.episodes
         valid_time = now if search.valid_as_of is None else search.valid_as_of
         filtered = episodes.visible_in(search.session_id)
-        for condition in search.metadata:
-            filtered &= scope.index.metadata.matching(condition)
+        if search.filters_on_notes:
+            scope.notes.narrow(filtered, search, valid_time, scope.index.metadata)
         allowed = filtered.copy()
         if search.transaction_as_of is not None:
             allowed &= episodes.tx_times <= search.transaction_as_of
@@ -41,8 +41,8 @@ class Selection:
     def admits(self, evidence: Iterable[int], sessions: Iterable[str | None]) -> bool:
         """Knowledge passes the filters through its evidence, or by having been stated in the session."""
         search = self.search
-        if search.session_id is None and not search.metadata:
+        if search.session_id is None and not search.filters_on_notes:
             return True
         return bool(self.filtered[self.rows(evidence)].any()) or (
-            not search.metadata and search.session_id in sessions
+            not search.filters_on_notes and search.session_id in sessions
         )

@@ -1,5 +1,6 @@
 """From the fused ranking to a verdict on each candidate: bonuses, order, confidence and tier."""
 
+import math
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
@@ -24,6 +25,7 @@ _EXACT, _SIMILARITY, _GIST, _NEAREST = range(len(_TIERS))
 
 # Shares of the best score.
 _FACT_BONUS = 0.3  # for the evidence of a matching fact; a penalty if that fact no longer holds
+_LEAST_FACT_UNIT = 2.0  # where no text answers the cue, the evidence must still stand out from chance
 _ENTITY_BONUS = 0.5
 _RECENCY_BONUS = 0.25
 _GOAL_BONUS = 2.0  # times the query's goal bias weight
@@ -106,7 +108,8 @@ class Verdicts:
         if len(links.rows):
             linked, relevance = positions(rows, links.rows), np.zeros(len(rows))
             relevance[linked], self._tiers[linked] = links.relevance, links.tiers
-            scores, coverage = scores + unit * _FACT_BONUS * relevance, np.maximum(coverage, relevance)
+            scores = scores + max(unit, _LEAST_FACT_UNIT) * _FACT_BONUS * relevance
+            coverage = np.maximum(coverage, relevance)
         direct = likeness(ranking.cosines, coverage)
         if search.entity_name is not None:
             named = self._names_entity(search.entity_name)
@@ -118,6 +121,8 @@ class Verdicts:
             # A goal reorders what answers the cue. It never brings in what doesn't.
             self._goal_bias = goal_weight * self._affinity(goals) * direct / max(direct.max(), 1e-9)
             scores = scores + unit * _GOAL_BONUS * self._goal_bias
+        if selection.scope.notes.in_use or search.importance_half_life is not None:
+            scores = scores + unit * selection.scope.notes.favour(rows, search, selection.valid_time, direct)
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
         self._order = repeats.spread(selection, rows, by_score, direct)
         self._scores, self._confidences = _confidences(direct, scores, by_score, self._order)
@@ -140,7 +145,8 @@ class Verdicts:
                 confidence=self._confidences.item(index),
                 tier=_TIERS[tier],
                 low_confidence=tier == _NEAREST,
-                provenance=episodes.provenance(row),
+                similarity=0.0 if math.isnan(cosine := self._ranking.cosines.item(index)) else cosine,
+                **scope.notes.shown(row),  # provenance, importance and tags
                 speaker=episodes.speakers[row],
                 t_valid_start=times.to_datetime(starts.item(row)),
                 score=self._scores.item(index),

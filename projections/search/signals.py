@@ -1,0 +1,141 @@
+"""What an episode's own words and meaning say about a cue, on a common scale."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemolog.projections.columns import ABSENT, Array
+from mnemolog.projections.hdc import bits
+from mnemolog.projections.jit import kernel
+from mnemolog.projections.search.gists import Gists
+from mnemolog.projections.search.keywords import K1, B
+
+_CENTRE_FROM_ROWS = 32  # fewer have no common theme to speak of
+_CENTRE_ROWS = 256
+
+# What a few episodes can't tell about the spread of scores is filled in from typical values.
+_PRIOR_ROWS = 16
+_PRIOR_SIZE_VARIANCE = 0.1  # of the logarithm of length
+
+
+class Likenesses(NamedTuple):
+    """Of each row's best chunk to the cue; NaN where the row is not encoded yet."""
+
+    cosines: Array
+    centred: Array
+
+
+def by_meaning(gists: Gists, cue: bits.Words, rows: Array, sampled: Array, centring: float) -> Likenesses:
+    """The turns of one chat all resemble each other and any cue about it, so that direction is taken off."""
+    if len(sampled) >= _CENTRE_FROM_ROWS:
+        counts, starts = gists.chunk_counts[rows], gists.starts[rows]
+        voters = sampled[counts[sampled] > 0]
+        if len(voters) >= _CENTRE_FROM_ROWS:
+            strength = centring * len(voters) / (len(voters) + _PRIOR_ROWS)
+            voters = voters[:: len(voters) // _CENTRE_ROWS | 1]
+            ones = gists.table.count_bits(starts[voters], np.ones(len(voters), counts.dtype))
+            centre = bits.pack(2 * ones > len(voters))
+            slots = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+            each = np.ones(len(slots), counts.dtype)
+            to_cue, to_centre = (
+                bits.cosine(gists.table.closest_in_runs(probe, slots, each)) for probe in (cue, centre)
+            )
+            shared = float(bits.cosine(int(np.bitwise_count(cue ^ centre).sum())))
+            return Likenesses(*_best_chunks(to_cue, to_centre, counts, shared, strength))
+    cosines = gists.cosines(cue, rows)
+    return Likenesses(cosines, cosines)
+
+
+@kernel
+def _best_chunks(
+    to_cue: Array, to_centre: Array, counts: Array, shared: float, strength: float
+) -> tuple[Array, Array]:
+    cosines, centred = np.full(len(counts), np.nan), np.full(len(counts), np.nan)
+    chunk = 0
+    for index, count in enumerate(counts):
+        for _ in range(count):
+            cosine, common = to_cue[chunk], to_centre[chunk]
+            rest = (cosine - strength * shared * common) / np.sqrt(1 - strength * common**2)
+            cosines[index], centred[index] = np.fmax(cosines[index], cosine), np.fmax(centred[index], rest)
+            chunk += 1
+    return cosines, centred
+
+
+@kernel
+def word_statistics(offsets: Array, documents: int, lengths: Array, sample: Array) -> tuple[Array, float]:
+    """Each term's rarity, and the mean length of the sampled rows."""
+    rarity, total = np.empty(len(offsets) - 1), 0
+    for term in range(len(rarity)):
+        frequency = offsets[term + 1] - offsets[term]
+        rarity[term] = np.log1p((documents - frequency + 0.5) / (frequency + 0.5))
+    for row in sample:
+        total += lengths[row]
+    return rarity, total / len(sample)
+
+
+@kernel
+def by_words(
+    offsets: Array,
+    postings: Array,
+    counts: Array,
+    rarity: Array,
+    mean_length: float,
+    lengths: Array,
+    rows: Array,
+    around: Array,
+    borrowed: float,
+) -> tuple[Array, Array]:
+    """Each row's BM25 score, with the words that it borrows, and its own share of the cue's rarity."""
+    bm25, coverage, weights = np.zeros(len(rows)), np.zeros(len(rows)), np.empty(len(rows))
+    total = rarity.sum()
+    for term in range(len(rarity)):
+        at, end = offsets[term], offsets[term + 1]
+        if at == end:
+            continue
+        for index, row in enumerate(rows):
+            stride = 1 << 12 if end - at > 16 * len(rows) else 1
+            while stride:
+                while at + stride <= end and postings[at + stride - 1] < row:
+                    at += stride
+                stride >>= 3
+            weights[index] = 0
+            if at < end and postings[at] == row:
+                damping = K1 * (1 - B + B * lengths[row] / mean_length)
+                weights[index] = counts[at] * (K1 + 1) / (counts[at] + damping)
+                coverage[index] += rarity[term] / total
+        for index in range(len(rows)):
+            weight = weights[index]
+            for place in range(around.shape[1]):
+                if around[index, place] != ABSENT:
+                    weight = max(weight, borrowed * weights[around[index, place]])
+            bm25[index] += rarity[term] * weight
+    return bm25, coverage
+
+
+@kernel
+def standardised(
+    values: Array, sizes: Array, sampled: Array, prior_spread: float, least_spread: float, by_size: float
+) -> Array:
+    """Z-scores against the sampled values of like size. NaN, for not encoded yet, counts as average.
+
+    A long text has more chances to resemble any cue, so what length alone explains is taken off.
+    """
+    count, mean, mean_size, squares, size_squares, products = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for index in sampled:
+        value = values[index]
+        if not np.isnan(value):
+            count += 1
+            step, size_step = value - mean, sizes[index] - mean_size
+            mean, mean_size = mean + step / count, mean_size + size_step / count
+            squares += step * (value - mean)
+            size_squares += size_step * (sizes[index] - mean_size)
+            products += step * (sizes[index] - mean_size)
+    # Where lengths hardly differ, or rows are few, a slope would only describe the true matches.
+    slope = by_size * products / (size_squares + (_PRIOR_ROWS + count) * _PRIOR_SIZE_VARIANCE + _PRIOR_ROWS)
+    residue = squares - 2 * slope * products + slope**2 * size_squares
+    spread = np.sqrt((residue + _PRIOR_ROWS * prior_spread**2) / (count + _PRIOR_ROWS) + least_spread**2)
+    scores = np.zeros(len(values))
+    for index, value in enumerate(values):
+        if count and not np.isnan(value):
+            scores[index] = (value - mean - slope * (sizes[index] - mean_size)) / spread
+    return scores

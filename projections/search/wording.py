@@ -1,0 +1,93 @@
+"""What the wording of a cue asks for, and what that of an episode offers, beyond their subject.
+
+The words are English. Text in another language has none of these traits, but for its question marks.
+"""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemolog.projections.columns import Array
+from mnemolog.projections.jit import kernel
+from mnemolog.projections.search.terms import telling_terms
+
+PERSONAL, DATED, ASKS, ENDS_ASKING = 1, 2, 4, 8
+
+_PERSONAL_WORDS = "i my me we our"
+_TIME_WORDS = """
+    yesterday today tonight tomorrow ago last next recently week weeks weekend month months year years
+    monday tuesday wednesday thursday friday saturday sunday
+    january february march april june july august september october november december
+"""
+_READ_BYTES = 400  # of a text's start for its words, and of its end for a question
+_KEY_LETTERS = 12  # of five bits each
+_SLOTS = 1021
+
+_ASKS_WHEN = re.compile(
+    r"^\W*when (?!i\b|we\b|you\b)|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date)\b"
+    r"|\bhow many (?:day|week|month|year)s\b"
+)
+_ABOUT_USER = re.compile(r"\b(?:i|my|mine|myself)\b")
+_ABOUT_ASSISTANT = re.compile(
+    r"\b(?:did|have|had) you\b|\byou(?:'ve| have| had)? (?:said|told|gave|wrote|made|\w+[^e]ed)\b"
+    r"|\byour (?:advice|answer|recommendation|reply|response|suggestion)"
+)
+_USER, _ASSISTANT = telling_terms("user human"), telling_terms("assistant ai")
+
+
+class Wording(NamedTuple):
+    """Of a cue."""
+
+    asks_when: bool
+    roles: list[int]  # the terms of the speakers that "I" and "you" stand for in a chat with an assistant
+    about_assistant: bool
+
+    @classmethod
+    def of(cls, cue: str) -> "Wording":
+        cue = cue[:_READ_BYTES].lower()
+        about_assistant = "you" in cue and bool(_ABOUT_ASSISTANT.search(cue))
+        roles = (_USER if _ABOUT_USER.search(cue) else []) + (_ASSISTANT if about_assistant else [])
+        return cls(bool(_ASKS_WHEN.search(cue)), roles, about_assistant)
+
+
+def _table() -> Array:
+    """Each word's key and trait, at its key's remainder or the next free slot."""
+    table = np.zeros((_SLOTS + 64, 2), np.int64)
+    for trait, words in ((PERSONAL, _PERSONAL_WORDS), (DATED, _TIME_WORDS)):
+        for word in words.split():
+            key = sum((ord(letter) & 31) << 5 * place for place, letter in enumerate(reversed(word)))
+            slot = key % _SLOTS
+            while table[slot, 0]:
+                slot += 1
+            table[slot] = key, trait
+    return table
+
+
+_WORDS = _table()
+
+
+@kernel
+def traits(text: Array, offsets: Array, rows: Array) -> Array:
+    """The traits of these rows of UTF-8 texts, as bits."""
+    found = np.zeros(len(rows), np.uint8)
+    for index, row in enumerate(rows):
+        start, end = offsets[row], offsets[row + 1]
+        key = letters = bits = 0
+        for place in range(start, min(end + 1, start + _READ_BYTES)):
+            byte = text[place] if place < end else 0
+            if 97 <= byte | 32 <= 122 or 0xC3 <= byte <= 0xC5:  # the latter start Latin letters
+                key, letters = key << 5 | byte & 31, letters + (1 if byte < 128 else _KEY_LETTERS)
+            elif letters and not 0x80 <= byte < 0xC0:
+                if letters <= _KEY_LETTERS:
+                    slot = key % _SLOTS
+                    while _WORDS[slot, 0] and _WORDS[slot, 0] != key:
+                        slot += 1
+                    bits |= _WORDS[slot, 1]
+                key = letters = 0
+        for place in range(max(start, end - _READ_BYTES), end):
+            wide = text[place] == 0x9F and place >= start + 2 and text[place - 1] == 0xBC  # as in Chinese
+            if text[place] == ord("?") or (wide and text[place - 2] == 0xEF):
+                bits |= ASKS | (ENDS_ASKING if place == end - 1 else 0)
+        found[index] = bits
+    return found
