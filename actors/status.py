@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import resource
+import sys
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -25,6 +27,7 @@ class OwnerStatus:
     memory_bytes: int = 0
     memory_budget: int = 0
     evictions: int = 0
+    process_bytes: int = 0  # the peak of its resident memory
     lag: dict[str, int] = field(default_factory=dict)  # episodes that wait, by job
     failed: list[FailedJob] = field(default_factory=list)  # with only the type of each error
 
@@ -48,9 +51,14 @@ def status_of(engine: Engine, name: str, node: str, pid: int, partitions: list[i
         memory_bytes=residents.bytes,
         memory_budget=residents.budget_bytes,
         evictions=residents.evictions,
+        process_bytes=peak_process_bytes(),
         lag={loop.name: loop.lag for loop in engine.loops},
         failed=[without_message(job) for loop in engine.loops for job in loop.failures()],
     )
+
+
+def peak_process_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def without_message(job: FailedJob) -> FailedJob:

@@ -1,0 +1,106 @@
+"""Commands for running a store on a cluster."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from mnemolog import OwnerStatus
+from mnemolog.actors.status import store_status
+from mnemolog.cli import progress, views
+from mnemolog.cli.opening import opened
+from mnemolog.cli.options import Common, StoreArgument
+from mnemolog.cli.output import Result
+from mnemolog.cli.views import count
+from mnemolog.eventlog.store import Store
+
+_FAILURES_SHOWN = 20
+
+
+def status(
+    common: Common,
+    store: StoreArgument,
+    address: Annotated[
+        str | None,
+        typer.Option("--ray-address", metavar="ADDRESS", help="The cluster to ask, such as HOST:6379 or auto."),
+    ] = None,
+) -> Result:
+    """Show the logs' heads and, on a cluster, the owners, their lag and their failed jobs.
+
+    It starts no actor. For the work that waits in a store that is not running, see 'mnemolog stats'.
+
+    \b
+    Examples:
+      mnemolog status ./memory
+      mnemolog status s3://bucket/memory --ray-address auto --json
+    """
+    config = common.config(**({} if address is None else {"runtime": "ray", "ray_address": address}))
+    with opened(store, common, runtime="local", ray_address=None) as (_, client):
+        whole, owners = client.connection.store, []
+        if config.ray_address not in (None, "local"):
+            owners = _owners(whole, config.ray_address, config.actor_timeout.total_seconds())
+        found = store_status(whole, owners)
+    nobody = "No cluster was asked; see --ray-address." if config.ray_address is None else "No actor is running."
+    heads = views.Rows(["Log", "Events"], list(found.heads.items()))
+    silent = sum(not owner.answering for owner in owners)
+    return Result(
+        found,
+        [{"Store": found.location, "Id": found.store_id}, "", heads, "", *(_described(owners) or [nobody])],
+        warning=f"no answer from {count(silent, 'owner')}" if silent else None,
+    )
+
+
+def _owners(store: Store, address: str | None, seconds: float) -> list[OwnerStatus]:
+    from mnemolog.actors.runtimes.ray_runtime import owners_of
+    from mnemolog.actors.runtimes.ray_start import ensure_ray
+
+    ensure_ray(address)
+    return owners_of(store, seconds)
+
+
+def _described(owners: Sequence[OwnerStatus]) -> list[views.Part]:
+    if not owners:
+        return []
+    rows = [
+        (
+            owner.name,
+            owner.node,
+            owner.pid,
+            " ".join(map(str, owner.partitions)),
+            owner.scopes_loaded,
+            f"{decimal(owner.memory_bytes)} of {decimal(owner.memory_budget)}",
+            ", ".join(f"{job} {episodes:,}" for job, episodes in owner.lag.items() if episodes) or "none",
+            len(owner.failed),
+        )
+        if owner.answering
+        else (owner.name, "no answer", *[None] * 6)
+        for owner in owners
+    ]
+    parts: list[views.Part] = [
+        views.Rows(["Owner", "Node", "Pid", "Partitions", "Scopes", "Memory", "Worker lag", "Failed"], rows)
+    ]
+    if failed := [(job.job, job.episode_id, job.attempts, job.error) for one in owners for job in one.failed]:
+        parts += ["", views.Rows(["Failed job", "Episode", "Attempts", "Error"], failed[:_FAILURES_SHOWN])]
+    return parts
+
+
+def repartition(
+    common: Common,
+    store: StoreArgument,
+    destination: Annotated[str, typer.Argument(metavar="NEW_STORE", help="Where the copy goes.")],
+    partitions: Annotated[int, typer.Option(metavar="N", help="How many partitions the copy has.")],
+) -> Result:
+    """Copy a store into a new one with another number of partitions.
+
+    Ids change, and --json lists how. Unlearned content is left out. Stop the writers first.
+
+    \b
+    Examples:
+      mnemolog repartition ./memory ./memory-64 --partitions 64
+    """
+    with opened(store, common, workers=True) as (memory, _), progress.bar("Copying"):
+        report = memory.repartition(destination, partitions)
+    summary = f"Copied {count(report.events, 'event')} to {report.location}, in {count(partitions, 'partition')}."
+    return Result(replace(report, ids=dict(report.ids)), [summary])
