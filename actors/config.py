@@ -26,6 +26,8 @@ class Config(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
 
     runtime: Literal["local", "ray"] = "local"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    fallback_to_cpu: StrictBool = False
     encoder: Any = None
     reranker: Any = None
     extractor: Any = "rules"

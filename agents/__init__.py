@@ -9,6 +9,7 @@ from mnemolog.actors.history.copies import CopyReport
 from mnemolog.actors.history.differences import Changes, Diff
 from mnemolog.actors.history.erasures import ErasuresReport
 from mnemolog.actors.history.positions import Position
+from mnemolog.actors.history.repartitioning import RepartitionReport
 from mnemolog.actors.history.transfer import ImportReport
 from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
 from mnemolog.actors.proof.signing import create_audit_key
@@ -30,6 +31,7 @@ from mnemolog.eventlog.errors import (
     ClusterError,
     CommitUnknownError,
     DamagedLogError,
+    DeviceError,
     EncoderError,
     EncoderVersionMismatchError,
     ExtractionError,
@@ -125,6 +127,7 @@ __all__ = [
     "Contradiction",
     "CopyReport",
     "DamagedLogError",
+    "DeviceError",
     "Diff",
     "Encoder",
     "EncoderError",
@@ -177,6 +180,7 @@ __all__ = [
     "QueryPattern",
     "Recall",
     "RecallMatch",
+    "RepartitionReport",
     "ReplayReport",
     "RestoreReport",
     "RevisionReport",

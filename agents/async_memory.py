@@ -211,6 +211,7 @@ class AsyncMemory:
     check_audit = _awaited(Memory.check_audit)
     position = _awaited(Memory.position)
     diff = _awaited(Memory.diff)
+    repartition = _awaited(Memory.repartition)
     fork = _awaited(Memory.fork)
     export_jsonl = _awaited(Memory.export_jsonl)
     import_jsonl = _awaited(Memory.import_jsonl)

@@ -96,6 +96,10 @@ class BatchError(MnemologError):
         self.results = list(results)
 
 
+class DeviceError(MnemologError):
+    """The GPU is missing, or failed. Open the store with `device="cpu"` or `fallback_to_cpu=True`."""
+
+
 class MissingExtraError(MnemologError, ImportError):
     """An optional package is not installed. The message has the command that installs it."""
 

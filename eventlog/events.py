@@ -205,6 +205,7 @@ class Extracted(Event):
     """The background extractor is done with these episodes, whether or not it found anything."""
 
     kind = "extracted"
+    references = ("episodes",)
     episodes: list[int]
 
 
@@ -366,6 +367,7 @@ class AttentionTraced(Event):
     """A recall's query, and a row of figures for each source, which are its candidates."""
 
     kind = "attention_traced"
+    references = ("goals",)
     recall_id: int
     query: dict[str, Any]
     candidates: list[list[Any]]
@@ -382,6 +384,7 @@ class Erased(Event):
     """
 
     kind = "erased"
+    references = ("events",)
     audit_id: int
     events: list[int]
 
@@ -419,6 +422,7 @@ class Unlearned(Event):
     """The permanent part of an unlearn. Its id is the audit id."""
 
     kind = "unlearned"
+    references = ("events", "suppressed")
     target_kind: str
     scopes: list[str]
     events: list[int]  # those the target selects; what derives from them follows by lineage
@@ -442,6 +446,7 @@ class UnlearnExtended(Event):
     """Episodes that were derived from an unlearn's selection while it was being made."""
 
     kind = "unlearn_extended"
+    references = ("events",)
     audit_id: int
     scopes: list[str]
     events: list[int]

@@ -1,13 +1,15 @@
 """Commands for running a store on a cluster."""
 
+import contextlib
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
+import pyarrow.csv
 import typer
 from rich.filesize import decimal
 
 from mnemolog import OwnerStatus
+from mnemolog.actors import files
 from mnemolog.actors.status import store_status
 from mnemolog.cli import progress, views
 from mnemolog.cli.opening import opened
@@ -91,16 +93,25 @@ def repartition(
     store: StoreArgument,
     destination: Annotated[str, typer.Argument(metavar="NEW_STORE", help="Where the copy goes.")],
     partitions: Annotated[int, typer.Option(metavar="N", help="How many partitions the copy has.")],
+    ids: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write each event's old and new id here, as CSV.")
+    ] = None,
 ) -> Result:
     """Copy a store into a new one with another number of partitions.
 
-    Ids change, and --json lists how. Unlearned content is left out. Stop the writers first.
+    Ids change. Unlearned content is left out. Stop the writers first.
 
     \b
     Examples:
-      mnemolog repartition ./memory ./memory-64 --partitions 64
+      mnemolog repartition ./memory ./memory-64 --partitions 64 --ids ids.csv
     """
-    with opened(store, common, workers=True) as (memory, _), progress.bar("Copying"):
-        report = memory.repartition(destination, partitions)
+    with opened(store, common, workers=True) as (memory, client), contextlib.ExitStack() as stack:
+        if ids is not None:
+            path = files.outside(client.connection.store, ids, "the list of ids")
+            listing = stack.enter_context(files.writing(path, files.PRIVATE))
+        with progress.bar("Copying"):
+            report = memory.repartition(destination, partitions)
+        if ids is not None:
+            pyarrow.csv.write_csv(report.ids, listing)
     summary = f"Copied {count(report.events, 'event')} to {report.location}, in {count(partitions, 'partition')}."
-    return Result(replace(report, ids=dict(report.ids)), [summary])
+    return Result({name: getattr(report, name) for name in ("location", "events", "erased_events")}, [summary])
