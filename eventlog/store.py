@@ -41,7 +41,7 @@ class Store:
         self._limits: Mapping[int, int] | None = None
         if partitions not in (None, self.partitions):
             raise InvalidInputError(
-                f"the store has {self.partitions} partitions, not {partitions}; that is fixed at creation"
+                f"the store has {self.partitions} partitions, not {partitions}; to change that, repartition it"
             )
 
     @property
@@ -71,7 +71,8 @@ class Store:
         return {**self._header, "id": secrets.token_hex(16)}
 
     def shares_origin_with(self, other: "Store") -> bool:
-        return self._key == other._key
+        """Whether an id means the same in both."""
+        return self._key == other._key and self._header.get("layout") == other._header.get("layout")
 
     def scope_id(self, name: str, space: str | None = None) -> str:
         """A scope's opaque id. It starts with the scope's partition, the same in every store.
@@ -81,12 +82,15 @@ class Store:
         raw = name.encode("utf-8", "surrogatepass")
         if space is not None:
             raw = b"\xff%s\xff%s" % (space.encode(), raw)  # no encoded string has this byte
-        partition = int.from_bytes(sha256(raw).digest()[:8], "little") % self.partitions + 1
-        return f"{partition:04d}-{blake2b(raw, key=self._key, digest_size=12, person=b'scope').hexdigest()}"
+        slot = int.from_bytes(sha256(raw).digest()[:2], "little")
+        keyed = blake2b(raw, key=self._key, digest_size=10, person=b"scope").hexdigest()
+        return f"{slot % self.partitions + 1:04d}-{slot:04x}{keyed}"
 
     def key_hash(self, scope_id: str, key: str) -> bytes:
         """What an envelope keeps of a caller's idempotency key."""
-        return blake2b(f"{scope_id}/{key}".encode(), key=self._key, digest_size=16, person=b"key").digest()
+        return blake2b(
+            f"{scope_id[5:]}/{key}".encode(), key=self._key, digest_size=16, person=b"key"
+        ).digest()
 
     def _require_same_header(self) -> None:
         data = self.storage.read(HEADER)
@@ -109,6 +113,11 @@ def contents_of(storage: Storage) -> set[str]:
 
 def partition_of(scope_id: str) -> int:
     return int(scope_id[:4])
+
+
+def rehomed(scope_id: str, partitions: int) -> str:
+    """The scope's id in a store with that many partitions. Its slot says, even if its name is purged."""
+    return f"{int(scope_id[5:9], 16) % partitions + 1:04d}{scope_id[4:]}"
 
 
 def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str, Any]:

@@ -5,7 +5,7 @@ past, so that it keeps every audit record under its id.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -45,6 +45,11 @@ class Copy:
         self._unpurged = [audit for audit in audits if audit.restored_at is None and audit.purged_at is None]
         self._erased_by: Counter[int] = Counter()
         self._events = self._erased = 0
+
+    @property
+    def seqs(self) -> Mapping[int, int]:
+        """How far each partition is copied."""
+        return self._position.seqs
 
     def batches(self) -> Iterator[Sequence[Row]]:
         """One log after another, with the control log last."""

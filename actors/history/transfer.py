@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Any
 
 from mnemolog.actors import files
@@ -11,10 +10,11 @@ from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.history import jsonl, placing, positions
 from mnemolog.actors.history.copies import Copy, CopyReport
 from mnemolog.actors.history.positions import Position
+from mnemolog.actors.history.repartitioning import Repartitioning, RepartitionReport
 from mnemolog.actors.verify import VerifyReport, verify
 from mnemolog.eventlog import backends, documents, events, loading
 from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError
-from mnemolog.eventlog.rows import Row, log_of
+from mnemolog.eventlog.rows import Row
 from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import HEADER, Store, contents_of
 from mnemolog.workers import encoders
@@ -30,6 +30,28 @@ class ImportReport:
 
 
 def fork(connection: Connection, path: object, position: Position) -> CopyReport:
+    target = _empty_place(connection, path)
+    with placing.staging(target) as staged:
+        copy = Copy(connection, position, "fork", target.location)
+        _build(staged, copy.header, copy.batches())
+        placing.move(staged, target)
+    return copy.report()
+
+
+def repartition(
+    connection: Connection, path: object, partitions: int, position: Position
+) -> RepartitionReport:
+    target = _empty_place(connection, path)
+    with placing.staging(target) as staged:
+        copy = Repartitioning(
+            connection.store, Copy(connection, position, "fork", target.location), partitions
+        )
+        _build(staged, copy.header, copy.batches())
+        placing.move(staged, target)
+    return copy.report()
+
+
+def _empty_place(connection: Connection, path: object) -> Storage:
     original = connection.open_store
     if not backends.is_url(path):
         path = files.outside(original, path, "the fork")
@@ -38,11 +60,7 @@ def fork(connection: Connection, path: object, position: Position) -> CopyReport
         raise InvalidInputError(f"the fork must lie outside the store, and {target.location} is inside it")
     if contents_of(target):
         raise InvalidInputError(f"{target.location} is not empty; a fork needs a new folder")
-    with placing.staging(target) as staged:
-        copy = Copy(connection, position, "fork", target.location)
-        _build(staged, copy.header, copy.batches())
-        placing.move(staged, target)
-    return copy.report()
+    return target
 
 
 def export(connection: Connection, path: object) -> CopyReport:
@@ -85,8 +103,7 @@ def _require_empty(store: Store, location: str) -> None:
 def _build(storage: Storage, header: dict[str, Any], batches: Iterable[Sequence[Row]]) -> VerifyReport:
     storage.create(HEADER, documents.dump(header))
     store = Store(storage)
-    for number, of_one_log in groupby(batches, lambda rows: log_of(rows[0].id)):
-        loading.load(store.log(number), of_one_log)
+    loading.load(store, batches)
     if not (report := verify(store)).ok:
         raise DamagedLogError(f"the copy does not verify, and was discarded: {report.problems[0]}")
     return report

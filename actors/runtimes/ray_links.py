@@ -19,6 +19,7 @@ from mnemolog.eventlog.errors import ClusterError, InvalidInputError
 
 HEALTH = "health"  # the concurrency group that answers while all of an actor's other threads are busy
 _PAUSE_SECONDS = 0.25  # a dead actor's name takes a moment to come free
+_START_SECONDS = 60.0  # the least that a new process is given to answer
 _IDLE_CHECK_SECONDS = 5.0
 
 
@@ -43,6 +44,7 @@ class Link:
         self._kind, self._options, self._attempts = kind, options, attempts
         self._silent_seconds, self._idle_seconds = timeouts
         self._actor: Any = None
+        self._heard_from: Any = None
         self._lock = threading.Lock()
 
     @property
@@ -76,11 +78,12 @@ class Link:
                 time.sleep(_PAUSE_SECONDS * (attempt - 1))
                 sent = self.send(sent.method, *sent.arguments)
             try:
-                return self._reply(sent)
+                reply, self._heard_from = self._reply(sent), sent.actor
+                return reply
             except (ray.exceptions.RayTaskError, ray.exceptions.RaySystemError) as error:
                 raise ClusterError(f"{self._role} failed: {summary(error)}") from None
             except ray.exceptions.GetTimeoutError:
-                cause = f"it gave no sign of life for {self._silent_seconds:g} s, or no node has room for it"
+                cause = "it gave no sign of life within actor_timeout, or no node has room for it"
             except ray.exceptions.RayError as error:
                 cause = summary(error)
             diagnostics.warning("actor_replaced", actor=self._role, attempt=attempt + 1)
@@ -100,7 +103,8 @@ class Link:
             with contextlib.suppress(ray.exceptions.GetTimeoutError):
                 return ray.get(sent.reply, timeout=self._silent_seconds / 10)
             ping = sent.actor.ping.remote()
-            done, _ = ray.wait([sent.reply, ping], timeout=self._silent_seconds)
+            patience = max(self._silent_seconds, 0 if self._heard_from is sent.actor else _START_SECONDS)
+            done, _ = ray.wait([sent.reply, ping], timeout=patience)
             if sent.reply not in done:
                 ray.get(ping, timeout=0)
 

@@ -15,7 +15,7 @@ from mnemolog.eventlog.errors import ClusterError, MnemologError
 W = TypeVar("W")
 
 _ROLES: dict[str, Role] = {"extractor": "extraction", "consolidation": "consolidation", "bams": "bams"}
-_LOAD_ATTEMPTS = 3
+_LOAD_ATTEMPTS = 3  # the first may only find that the actor is new
 
 
 class _NotLoaded:

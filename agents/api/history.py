@@ -10,10 +10,12 @@ from mnemolog.actors.history import differences, erasures, positions, transfer
 from mnemolog.actors.history.copies import CopyReport
 from mnemolog.actors.history.past import PastConnection
 from mnemolog.actors.history.positions import Point, Position
+from mnemolog.actors.history.repartitioning import RepartitionReport
 from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
+from mnemolog.eventlog import checks
 from mnemolog.eventlog.backends import storage_at
-from mnemolog.eventlog.store import Store
+from mnemolog.eventlog.store import MAX_PARTITIONS, Store
 
 
 class HistoryMethods(Handle):
@@ -40,6 +42,12 @@ class HistoryMethods(Handle):
         self._finish_work()
         position = self.position() if at is None else self._resolve(at)
         return transfer.fork(self._client.connection, path, position)
+
+    def repartition(self, path: FilePath, partitions: int) -> RepartitionReport:
+        """As `fork`, into a store with another number of partitions. Ids change; the report maps them."""
+        count = checks.integer(partitions, "partitions", 1, MAX_PARTITIONS)
+        self._finish_work()
+        return transfer.repartition(self._client.connection, path, count, self.position())
 
     def export_jsonl(self, path: FilePath) -> CopyReport:
         """Write the whole store to one file, without unlearned content."""

@@ -8,12 +8,13 @@ import sys
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 from answers import stored_texts, texts
-from crews import actors_of, crash, deliver_twice, pids
-from toy_encoders import toy_encoder
+from crews import actors_of, crash, deliver_twice, pids, wait_until
+from toy_encoders import Fault, toy_encoder
 
-from mnemolog import InvalidInputError, Memory, UnlearnTarget
+from mnemolog import ClusterError, InvalidInputError, Memory, UnlearnTarget
 
 TCP_LISTENING = "0A"
 
@@ -73,6 +74,61 @@ def test_an_encoder_that_cannot_be_pickled_is_refused(db):
     with pytest.raises(InvalidInputError, match="picklable"):
         db.migrate_encoders(encoder)
     assert db.flush() == []
+
+
+def test_a_handle_works_in_the_callers_tasks_and_actors(db):
+    import ray
+
+    @ray.remote(num_cpus=0)
+    class Agent:
+        def __init__(self, memory):
+            self.memory = memory
+
+        def recall(self, cue):
+            return [match.text for match in self.memory.recall(cue).matches]
+
+    scope, before = db.scope("carried"), {owner.pid for owner in db.status().owners}
+    ray.get(ray.remote(lambda memory: memory.observe("a red car")).remote(scope))
+    assert ray.get(Agent.remote(scope).recall.remote("automobile")) == ["a red car"]
+    assert {owner.pid for owner in db.status().owners} == before
+
+
+def test_handles_share_actors_until_the_last_one_closes(open_local):
+    first = open_local(runtime="ray", partition_actors=1, consolidation_workers=1)
+    first.observe_many([{"text": "Ines likes tea.", "source": str(number)} for number in range(3)])
+    second = open_local(runtime="ray", encoder=None)
+    (owner,) = second.status().owners
+    first.close()
+    assert (second.consolidate().atoms_created, second.status().owners[0].pid) == (1, owner.pid)
+    actors = actors_of(second)
+    assert sorted(actors) == ["consolidation-0", "partition-0"]
+    processes = pids(actors.values())
+    second.close()
+    wait_until(lambda: not any(map(psutil.pid_exists, processes)))
+
+
+def test_idle_actors_end_and_come_back_when_called(open_local):
+    db = open_local(runtime="ray", partition_actors=1, actor_idle_timeout=1)
+    db.observe("still here")
+    wait_until(lambda: not actors_of(db))
+    assert stored_texts(db) == ["still here"]
+
+
+def test_a_job_that_kills_its_worker_is_set_aside_and_takes_no_other_along(open_local, tmp_path):
+    with Fault(tmp_path, "poison", "exit") as fault:
+        db = open_local(runtime="ray", partition_actors=1, encoder=toy_encoder(fault=fault))
+        bad, _ = db.observe_many(["poison", "bread"])
+        assert [job.episode_id for job in db.flush()] == [bad]
+    assert (db.flush(), db.stats().pending) == ([], 0)
+
+
+def test_gpus_that_this_machine_lacks_are_refused(db, open_local):
+    import ray
+
+    if "GPU" in ray.cluster_resources():
+        pytest.skip("this machine has a GPU")
+    with pytest.raises(ClusterError, match="GPU"):
+        open_local(runtime="ray", worker_gpus={"encoder": 1})
 
 
 def family_of(root):

@@ -1,5 +1,6 @@
 """An encoder for tests, steered through files so that it also obeys in another process."""
 
+import os
 import time
 import zlib
 from pathlib import Path
@@ -22,6 +23,8 @@ def toy_encoder(name="toy", dimensions=64, fault=None):
             Path(entered).touch()
             if action == "raise":
                 raise RuntimeError(f"choked on {texts}")
+            if action == "exit":
+                os._exit(1)
             while action == "stall" and Path(switch).exists():
                 time.sleep(0.01)
             spoiled = {"nan": vectors * np.nan, "flat": vectors[0], "short": vectors[1:], "words": texts}

@@ -1,0 +1,158 @@
+"""Many scopes in one call, copies of a handle, back-pressure, and the memory budget."""
+
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from answers import ids, stored_texts, texts
+from toy_encoders import Fault, toy_encoder
+
+from mnemolog import (
+    BatchError,
+    ClosedError,
+    InvalidInputError,
+    NotFoundError,
+    OverloadedError,
+    Query,
+    UnlearnTarget,
+)
+
+NAMES = [f"agent {number}" for number in range(40)]
+
+
+def test_a_batch_gives_what_single_calls_would(db):
+    names = [f"{db.scope_name}/{name}" for name in NAMES]
+    stored = db.observe_batch(
+        [*((name, f"{name} has a kite") for name in names), (names[0], {"text": "a key"})]
+    )
+    assert [db.scope(name).get_episode(one).text for name, one in zip(names, stored, strict=False)] == [
+        f"{name} has a kite" for name in names
+    ]
+    recalls = db.recall_batch(dict.fromkeys(names, "kite"), k=3)
+    assert [one.matches for one in recalls] == [db.scope(name).recall("kite", k=3).matches for name in names]
+    assert ids(db.recall_batch([(names[0], Query.cue("key").k(1))])[0]) == [stored[-1]]
+    assert db.observe_batch([]) == db.recall_batch({}) == []
+
+
+def test_a_batch_costs_one_commit_for_each_partition(open_local, tmp_path):
+    open_local(partitions=4).observe_batch(dict.fromkeys(NAMES, "hello"))
+    assert len(list(tmp_path.glob("store/log/p*/*.parquet"))) == 4
+
+
+def test_items_fail_one_by_one(db, other):
+    db.unlearn(UnlearnTarget.episode(gone := db.observe("a slip")), "asked")
+    items = [
+        {"text": "from the slip", "derived_from": [gone]},
+        "kept",
+        {"text": "ours", "team": "not joined"},
+    ]
+    with pytest.raises(BatchError, match=r"2 of 3 items failed.*Item 0") as caught:
+        db.observe_batch([(other.scope_name, item) for item in items])
+    first, second, third = pickle.loads(pickle.dumps(caught.value)).results
+    assert (type(first), other.get_episode(second).text, type(third)) == (
+        NotFoundError,
+        "kept",
+        NotFoundError,
+    )
+
+
+@pytest.mark.parametrize("bad", ["no pair", ("scope", {"txt": "x"}), (7, "text"), ("a", "b", "c")])
+def test_a_malformed_item_stores_nothing(db, bad):
+    with pytest.raises(InvalidInputError, match="item 1: "):
+        db.observe_batch([(db.scope_name, "fine"), bad])
+    assert stored_texts(db) == []
+
+
+def test_a_batch_recalls_from_the_teams_of_each_scope_alone(db, other):
+    db.join_team(team := f"team of {db.scope_name}")
+    db.observe_batch({db.scope_name: {"text": "the gate code is 41", "team": team}})
+    mine, theirs = db.recall_batch({db.scope_name: "gate code", other.scope_name: "gate code"})
+    assert (texts(mine), texts(theirs)) == (["the gate code is 41"], [])
+
+
+def test_a_pickled_handle_keeps_its_scope_its_team_and_its_time(db, clock):
+    db.join_team(team := f"team of {db.scope_name}")
+    db.observe("before")
+    past = db.at(db.position())
+    own, shared, then = pickle.loads(pickle.dumps([db, db.team(team), past]))
+    own.observe("after")
+    shared.observe("for all")
+    own.close()
+    assert (stored_texts(db), stored_texts(db.team(team))) == (["before", "after"], ["for all"])
+    assert texts(then.recall("before after")) == ["before"]
+
+
+def test_a_copy_outlives_its_original_and_a_closed_handle_has_none(open_local):
+    db = open_local()
+    db.observe("kept")
+    data = pickle.dumps(db)
+    db.close()
+    assert stored_texts(pickle.loads(data)) == ["kept"]
+    with pytest.raises(ClosedError):
+        pickle.dumps(db)
+
+
+def test_overload_holds_calls_back_and_then_refuses_them(open_local, tmp_path):
+    with Fault(tmp_path, "slow", "stall") as fault, ThreadPoolExecutor(1) as thread:
+        db = open_local(encoder=toy_encoder(fault=fault), max_pending_calls=1, overload_wait=0.05)
+        db.observe("a first note")
+        stalled = thread.submit(db.recall, "slow cue")
+        fault.wait_until_met()
+        with pytest.raises(OverloadedError, match="max_pending_calls"):
+            db.observe("one too many")
+        fault.lift()
+        stalled.result()
+    assert len(db.observe_batch(dict.fromkeys(NAMES, "larger than the limit, but alone"))) == len(NAMES)
+    assert stored_texts(db) == ["a first note"]
+
+
+def test_calls_that_wait_for_room_all_get_through(open_local):
+    db, start = open_local(max_pending_calls=2), threading.Barrier(8)
+
+    def write(number):
+        start.wait()
+        return [db.observe(f"note {number} {again}") for again in range(5)]
+
+    with ThreadPoolExecutor(8) as threads:
+        assert len({one for some in threads.map(write, range(8)) for one in some}) == 40
+
+
+def test_scopes_are_evicted_under_a_budget_and_come_back_the_same(open_local):
+    roomy, tight = open_local("roomy"), open_local("tight", memory_budget="100KB")
+    for db in (roomy, tight):
+        for tick in range(3):
+            db.observe_batch({name: f"{name} met Ines on day {tick}" if tick else name for name in NAMES})
+        db.unlearn(UnlearnTarget.concept("Ines"), "asked", scopes=NAMES[::2])
+    answers = [
+        [one.matches for one in db.recall_batch(dict.fromkeys(NAMES, "Ines"))] for db in (roomy, tight)
+    ]
+    assert answers[0] == answers[1]
+    (spacious,), (cramped,) = roomy.status().owners, tight.status().owners
+    assert (spacious.scopes_loaded >= len(NAMES), spacious.evictions) == (True, 0)
+    assert cramped.memory_bytes <= 100_000 < spacious.memory_bytes
+    assert cramped.scopes_loaded < len(NAMES) < cramped.evictions
+
+
+def test_the_status_shows_lag_and_failed_jobs_without_their_text(open_local, tmp_path):
+    with Fault(tmp_path, "thorn", "stall") as fault:
+        db = open_local(encoder=toy_encoder(fault=fault), partitions=1)
+        db.observe_many(["a thorn", "a rose"])
+        fault.wait_until_met()
+        assert db.status().owners[0].lag["encoding"] == 2
+    with Fault(tmp_path, "thorn", "raise") as fault:
+        db = open_local("failing", encoder=toy_encoder(fault=fault), partitions=1)
+        bad, _ = db.observe_many(["a thorn", "a rose"])
+        db.flush()
+        status = db.status()
+    assert [job.episode_id for job in status.owners[0].failed] == [bad]
+    assert "thorn" not in repr(status.owners)
+    assert status.heads["p0001"] == db.stats().events
+
+
+def test_a_busy_scope_does_not_hold_up_a_quiet_one(open_local, tmp_path):
+    with Fault(tmp_path, "flood 400", "stall") as fault:
+        db = open_local(encoder=toy_encoder(fault=fault))
+        db.observe_batch([*(("busy", f"flood {number}") for number in range(500)), ("quiet", "one note")])
+        fault.wait_until_met()
+        assert (db.scope("quiet").stats().pending, db.scope("busy").stats().pending > 0) == (0, True)
