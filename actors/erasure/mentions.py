@@ -13,6 +13,7 @@ import regex
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Array, Labels, Mask, Strings
+from mnemolog.projections.notes import schemas
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import UNSPACED
 
@@ -21,8 +22,10 @@ Test = Callable[[str], bool]
 _SECONDS_FOR_ONE_TEXT = 2
 # The project's own words, which are in a field whatever the user stored.
 _NOT_CONTENT = frozenset({"extractor", "judge", "stance", "state"})
-_ANY_VALUE = frozenset({"metadata", "value", "object", "criteria", "contexts"})  # other numbers are ours
-_QUERY_CONTENT = ("cue_text", "entity_name", "extracted_triples", "metadata")
+_ANY_VALUE = frozenset(  # other numbers are ours
+    {"metadata", "value", "object", "criteria", "contexts", "tags", "remove_tags", "remove_metadata"}
+)
+_QUERY_CONTENT = ("cue_text", "entity_name", "extracted_triples", "metadata", "tags", "any_tags", "relation")
 _JOINS_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 _INVISIBLE = regex.compile(r"[\p{Variation_Selector}\u00ad\u200b\u2060]")
 _SIGNS = regex.compile(r"[™℠\p{No}]")
@@ -76,7 +79,7 @@ def expression_test(expression: str) -> Test:
 
 
 def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = None) -> Mask:
-    """By text, speaker, source, session, trace id or metadata. `names` lets most rows be skipped unread."""
+    """By text, speaker, source, session, trace id, metadata or tags. With `names`, most rows go unread."""
     episodes = scope.episodes
     passing = np.zeros(len(episodes), np.bool_)
     for labels in (episodes.speakers, episodes.sources, episodes.sessions):
@@ -85,7 +88,9 @@ def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = Non
         passing[row] |= test(episodes.texts[row])
     for row in _candidates(episodes.details, names):
         provenance = episodes.provenance(row)
-        passing[row] |= any(map(test, _strings([provenance.metadata, provenance.trace_id])))
+        passing[row] |= any(
+            map(test, _strings([provenance.metadata, provenance.trace_id, episodes.marks(row)[1]]))
+        )
     return passing
 
 
@@ -111,6 +116,10 @@ def _has(event: Any, test: Test) -> bool:
     content = [value for name, value in values.items() if name in _ANY_VALUE or isinstance(value, str)]
     if isinstance(event, events.ProcedureObserved | events.ProcedureExecuted):
         content += map(_step_content, event.steps)
+    elif isinstance(event, events.SchemaRegistered):
+        content += map(schemas.words_in, event.fields)
+    elif isinstance(event, events.SchemaMigrated):
+        content += map(schemas.words_in, event.changes)
     elif isinstance(event, events.AttentionTraced):
         content += [event.query.get(name) for name in _QUERY_CONTENT]
     return any(map(test, _strings(content)))
