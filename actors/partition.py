@@ -17,6 +17,7 @@ from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.residents import Residents
+from mnemolog.actors.snapshots.keeper import Snapshots
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog.chain import link
 from mnemolog.eventlog.errors import CommitUnknownError, MnemologError, StorageError
@@ -44,10 +45,12 @@ class Partition:
         compactor: Compactor,
         residents: Residents,
         on_change: Callable[[Scope], None],
+        snapshots: Snapshots | None = None,
     ) -> None:
         self.number = number
         self._store, self._config, self._control_log = store, config, control_log
         self._compactor, self._residents, self._on_change = compactor, residents, on_change
+        self._snapshots = snapshots or Snapshots(store.storage, control_log, None)
         self._scopes: dict[str, Scope] = {}
         self._used: set[str] = set()  # since their sizes were last taken
         self._writing = threading.Lock()  # taken before `_lock`, and kept while a commit waits for the disk
@@ -65,8 +68,15 @@ class Partition:
 
     def unload(self, scope_id: str) -> None:
         with self._lock:
-            self._scopes.pop(scope_id, None)
+            if (scope := self._scopes.pop(scope_id, None)) is not None:
+                self._snapshots.consider(scope, self._control, parting=True)
             self._residents.forget([scope_id])
+
+    def save(self) -> None:
+        """Start the snapshots that would spare the next owner some work."""
+        with self._lock:
+            for scope in self._scopes.values():
+                self._snapshots.consider(scope, self._control, parting=True)
 
     def load(self, scope_ids: Iterable[str]) -> None:
         """Catch up, and read these scopes in one pass over the files."""
@@ -75,12 +85,12 @@ class Partition:
             self._load(scope_ids)
 
     def account(self) -> list[str]:
-        """Charge the scopes that were used to the memory budget. Returns the scopes to evict."""
+        """Charge the used scopes to the budget, and save those that are due. Returns those to evict."""
         with self._lock:
-            used, self._used = sorted(self._used), set()
-            return self._residents.used(
-                {one: self._scopes[one].nbytes for one in used if one in self._scopes}
-            )
+            used, self._used = [self._scopes[one] for one in sorted(self._used) if one in self._scopes], set()
+            for scope in used:
+                self._snapshots.consider(scope, self._control)
+            return self._residents.used({scope.id: scope.nbytes for scope in used})
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Callable[[str], Scope]]:
@@ -202,8 +212,12 @@ class Partition:
         missing = dict.fromkeys(scope_id for scope_id in scope_ids if scope_id not in self._scopes)
         if not missing:
             return
-        scopes = {one: Scope(one, self._control.encoder, default_kernels()) for one in missing}
-        fold(self._log.rows(scopes, 0, self._applied_seq), scopes.__getitem__)
+        control, kernels = self._control, default_kernels()
+        saved = self._snapshots.load(missing, self._log, self._applied_seq, control, kernels)
+        scopes = {scope.id: scope for scope in saved}
+        if new := {one: Scope(one, control.encoder, kernels) for one in missing if one not in scopes}:
+            fold(self._log.rows(new, 0, self._applied_seq), new.__getitem__)
+            scopes |= new
         self._scopes.update(scopes)
         self._used.update(scopes)
         for scope in scopes.values():

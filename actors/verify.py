@@ -1,5 +1,6 @@
 """Checking a whole store straight from its files, with no engine."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.snapshots import keeper
 from mnemolog.eventlog.anchors import Anchor, anchor_at
 from mnemolog.eventlog.chain import Head
 from mnemolog.eventlog.errors import DamagedLogError
@@ -59,6 +61,9 @@ def verify(
         erased += int(checked.erased.sum())
         if on_log is not None:
             on_log(checked)
+    with contextlib.suppress(DamagedLogError):  # it is among the problems already
+        for folder in keeper.outdated(store.storage, ControlLog(store).current()):
+            problems.append(f"purged content may remain in {folder}, which is only a cache; delete it")
     now = anchor_at(store.id, heads)
     if anchor is not None:
         problems += _contradictions(anchor, now, store, anchored)

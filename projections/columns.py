@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -95,20 +95,31 @@ def _empty(dtype: Any, width: int | None) -> Array:
 
 
 class Saved:
-    """What a snapshot keeps. `saved` names the attributes: columns, JSON values, or more of these."""
+    """What a snapshot keeps.
+
+    `saved` names the attributes: columns, JSON values, signature tables, or more of these.
+    """
 
     __slots__ = ()
     saved: ClassVar[tuple[str, ...]] = ()
 
     def save(self) -> State:
-        parts = ((name, getattr(self, name)) for name in self.saved)
-        return {name: part.save() if isinstance(part, Saved) else part for name, part in parts}
+        state = {}
+        for name in self.saved:
+            if isinstance(part := getattr(self, name), Saved):
+                state[name] = part.save()
+            else:
+                state[name] = part.columns() if hasattr(part, "columns") else part
+        return state
 
     def restore(self, state: State) -> None:
         """Into a new object."""
         for name in self.saved:
             if isinstance(part := getattr(self, name), Saved):
                 part.restore(state[name])
+            elif hasattr(part, "columns"):
+                for key, column in part.columns().items():
+                    column.take_over(state[name][key])
             else:
                 setattr(self, name, state[name])
 
@@ -161,10 +172,10 @@ class Packed(Saved, Sequence[V]):
         return len(self._items)
 
     @overload
-    def __getitem__(self, row: int) -> V: ...
+    def __getitem__(self, row: SupportsIndex) -> V: ...
     @overload
     def __getitem__(self, row: slice) -> list[V]: ...
-    def __getitem__(self, row: int | slice) -> Any:
+    def __getitem__(self, row: Any) -> Any:
         if isinstance(row, slice):
             return list(map(self.peek, range(*row.indices(len(self._items)))))
         if (item := self._items[row]) is None:
@@ -263,14 +274,16 @@ class Labels(Saved, Generic[T]):
     def code(self, value: T) -> int | None:
         code = self._code_of.get(value)
         if code is None and len(self._by_hash):
-            code = next((one for one in self._by_hash.get(_hash(value)) if self.distinct[one] == value), None)
+            code = next(
+                (one for one in self._by_hash.get(label_hash(value)) if self.distinct[one] == value), None
+            )
             if code is not None:
                 self._code_of[value] = code
         return code
 
     def extend(self, values: Iterable[T | None]) -> None:
         known = self._code_of
-        self._codes.extend([known[value] if value in known else self._add(value) for value in values])
+        self._codes.extend([known[value] if value in known else self.add(value) for value in values])
 
     def equal_to(self, value: T) -> Mask:
         code = self.code(value)
@@ -281,7 +294,7 @@ class Labels(Saved, Generic[T]):
             self._by_hash = Multimap()
         first = len(self._by_hash)
         self._by_hash.extend(
-            [(_hash(value), code) for code, value in enumerate(self.distinct[first:], first)]
+            [(label_hash(value), code) for code, value in enumerate(self.distinct[first:], first)]
         )
         if len(self._code_of) > _MAX_KEPT_LABELS:
             self._code_of = {None: ABSENT}
@@ -291,7 +304,8 @@ class Labels(Saved, Generic[T]):
         self._by_hash = Multimap()
         super().restore(state)
 
-    def _add(self, value: Any) -> int:
+    def add(self, value: Any) -> int:
+        """The code of a value, which may be new. No row is added."""
         if (code := self.code(value)) is None:
             code = self._code_of[value] = len(self.distinct)
             self.distinct.append(value)
@@ -306,7 +320,7 @@ def _label(packed: str) -> Any:
     return tuple(value) if isinstance(value, list) else value
 
 
-def _hash(label: Any) -> int:
+def label_hash(label: Any) -> int:
     return zlib.crc32((label if isinstance(label, str) else " ".join(label)).encode(errors="replace"))
 
 

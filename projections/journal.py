@@ -1,17 +1,17 @@
 """The base of the projections whose events are few enough to keep as objects."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from mnemolog.eventlog.events import Event, EvidenceJudged
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Array
+from mnemolog.projections.columns import Array, Packed, State
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.ledger import Ledger, Members
+from mnemolog.projections.packing import pack, unpack
 
 S = TypeVar("S")
 
@@ -25,23 +25,39 @@ class Entry(NamedTuple):
     event: Any
 
 
+def _pack_entry(entry: Entry) -> str:
+    return pack(entry.event, *entry[:-1])
+
+
+def _unpack_entry(packed: str) -> Entry:
+    event, origin, identifier, time, sources = unpack(packed)
+    return Entry(origin, identifier, time, sources, event)
+
+
 class Journal(Members):
-    """Events in log order, alive or not."""
+    """Events in log order, alive or not. A snapshot keeps them, and indexes them again when it is loaded."""
 
     folds: ClassVar[tuple[type[Event], ...]]
     __slots__ = ("_episodes", "entries")
+    saved: ClassVar[tuple[str, ...]] = (*Members.saved, "entries")
 
     def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
         super().__init__(ledger)
         self._episodes = episodes
-        self.entries: list[Entry] = []
+        self.entries = Packed(_pack_entry, _unpack_entry)
 
     def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
         self.extend([row.id for row, _ in batch])
-        for row, event in batch:
+        for place, (row, event) in enumerate(batch, len(self.entries)):
             origin, time = self._episodes.origin(row, getattr(event, "extractor", None) is not None)
-            self.entries.append(Entry(origin, row.id, time, row.sources, event))
-            self._index(len(self.entries) - 1, self.entries[-1])
+            self.entries.append(entry := Entry(origin, row.id, time, row.sources, event))
+            self._index(place, entry)
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        if type(self)._index is not Journal._index:
+            for row, entry in enumerate(self.entries):
+                self._index(row, entry)
 
     def living(self, first_row: int = 0) -> Iterator[Entry]:
         return (self.entries[first_row + row] for row in np.flatnonzero(self.alive[first_row:]).tolist())
@@ -56,7 +72,7 @@ class Journal(Members):
 
     def digest(self, digest: Digest) -> None:
         for entry in sorted(self.living()):
-            fields = asdict(entry.event)
+            fields = {name: getattr(entry.event, name) for name in entry.event.__slots__}
             for name in entry.event.references:
                 cited = fields[name] or []
                 fields[name] = digest.ranks(cited if isinstance(cited, list) else [cited])

@@ -2,29 +2,45 @@
 
 import numpy as np
 
+from mnemolog.projections.columns import Column, Saved, State
+
 _MIN_RECENT = 256
+_HASH = np.dtype("S16")
 
 
-class Keys:
+class Keys(Saved):
     """Keyed hashes in a sorted array, 24 bytes each, with the newest in a dictionary."""
 
     __slots__ = ("_events", "_hashes", "_recent")
 
     def __init__(self) -> None:
-        self._hashes = np.zeros(0, "S16")
-        self._events = np.zeros(0, np.int64)
+        self._hashes, self._events = Column(_HASH), Column(np.int64)
         self._recent: dict[bytes, int] = {}
 
     def event(self, key_hash: bytes) -> int | None:
-        if key_hash in self._recent or not len(self._hashes):
+        hashes = self._hashes.values
+        if key_hash in self._recent or not len(hashes):
             return self._recent.get(key_hash)
-        index = int(self._hashes.searchsorted(key_hash))
-        return int(self._events[index]) if self._hashes[index : index + 1].tobytes() == key_hash else None
+        index = int(hashes.searchsorted(key_hash))
+        return int(self._events.values[index]) if hashes[index : index + 1].tobytes() == key_hash else None
 
     def add(self, key_hash: bytes, event: int) -> None:
         self._recent[key_hash] = event
-        if len(self._recent) > max(_MIN_RECENT, len(self._hashes) // 8):
-            hashes = np.concatenate([self._hashes, np.array(list(self._recent), "S16")])
-            events = np.concatenate([self._events, list(self._recent.values())])
-            order = np.argsort(hashes, kind="stable")
-            self._hashes, self._events, self._recent = hashes[order], events[order], {}
+        if len(self._recent) > _MIN_RECENT and len(self._recent) > len(self._hashes) // 8:
+            hashes, events = self._recent_columns()
+            merged = np.concatenate([self._hashes.values, hashes.values])
+            order = np.argsort(merged, kind="stable")
+            self._events = Column.of(np.concatenate([self._events.values, events.values])[order])
+            self._hashes, self._recent = Column.of(merged[order]), {}
+
+    def save(self) -> State:
+        return {"sorted": [self._hashes, self._events], "recent": self._recent_columns()}
+
+    def restore(self, state: State) -> None:
+        (self._hashes, self._events), (hashes, events) = state["sorted"], state["recent"]
+        # As strings, numpy would drop their trailing zero bytes.
+        self._recent = dict(zip(hashes.values.view("V16").tolist(), events.values.tolist(), strict=True))
+
+    def _recent_columns(self) -> tuple[Column, Column]:
+        recent = self._recent
+        return Column.of(np.array(list(recent), _HASH)), Column.of(np.array(list(recent.values()), np.int64))

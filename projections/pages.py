@@ -10,6 +10,7 @@ import functools
 import math
 import mmap
 import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ MAPPABLE_BYTES = 1 << 20
 _CACHE_LINE_BYTES = 64
 _ALIGN_FROM_BYTES = 1 << 16
 _MAP_FIXED = 0x10  # on Linux, macOS and the BSDs
+_MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if sys.platform == "linux" else 0)
 
 
 class Region(mmap.mmap):
@@ -34,7 +36,7 @@ def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         raw = np.empty(size + _CACHE_LINE_BYTES, np.uint8)
         start = -raw.ctypes.data % _CACHE_LINE_BYTES
         return raw[start : start + size].view(dtype).reshape(shape)
-    region = Region(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
+    region = Region(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
     region.mapped = {}
     with contextlib.suppress(AttributeError, OSError):  # not every system has huge pages
         region.madvise(mmap.MADV_HUGEPAGE)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Protocol
 
 from mnemolog.eventlog.events import Event
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import State
 from mnemolog.projections.digest import Digest
 
 
@@ -16,3 +17,8 @@ class Projection(Protocol):
 
     def digest(self, digest: Digest) -> None:
         """Add all state that is alive."""
+
+    def save(self) -> State:
+        """All that `apply` has built, for a snapshot. `Saved` and `Journal` provide this and `restore`."""
+
+    def restore(self, state: State) -> None: ...

@@ -9,7 +9,7 @@ import numpy as np
 
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import ABSENT, Array, Column, Mask, position, positions
+from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved, State, position, positions
 from mnemolog.projections.control import Control
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes, Supersessions
@@ -42,12 +42,19 @@ _EMPTY_BYTES = 20_000
 _EPISODE_BYTES = 150
 _SIGNATURE_BYTES = 1100
 _OBJECT_BYTES = 900
+_CACHE_BYTES = 40  # for each event: masks, and what reads have unpacked
 
 
-class Scope:
+class Scope(Saved):
+    saved = ("_blank", "_cites_others", "_index", "encoder", "fenced", "keys", "ledger")
+
     def __init__(self, scope_id: str, encoder: str | None, kernels: Kernels) -> None:
         self.id = scope_id
-        self.nbytes = _EMPTY_BYTES  # an estimate of its private memory, without pages that are mapped
+        self.weight = _EMPTY_BYTES  # about what it would take in memory, had it no snapshot
+        self._shed_bytes = 0
+        self.saved_events = 0  # how many it had at its latest snapshot
+        self._last_hash = b""
+        self._blank = Column(np.int64)  # the events that came without content
         self.namings: dict[int, events.ScopeNamed] = {}  # more than one if the name was unlearned
         self._cites_others = False
         self.encoder = encoder
@@ -97,6 +104,11 @@ class Scope:
         )
 
     @property
+    def nbytes(self) -> int:
+        """An estimate of its private memory, which leaves out the pages that are mapped."""
+        return self.weight - self._shed_bytes
+
+    @property
     def name(self) -> str | None:
         for event, named in self.namings.items():
             if not len(self.ledger.hidden) or self.ledger.is_alive(event):
@@ -119,13 +131,18 @@ class Scope:
         return self._index
 
     def apply(self, rows: Sequence[Row]) -> None:
+        if not rows:
+            return
         self.ledger.extend(rows)
+        self._last_hash = rows[-1].chain_hash
         by_type: dict[type, list[tuple[Row, Any]]] = {}
         for row in rows:
             if row.key_hash is not None:
                 self.keys.add(row.key_hash, row.id)
             if (event := events.to_event(row)) is not None:
                 by_type.setdefault(type(event), []).append((row, event))
+            else:
+                self._blank.extend([row.id])
         for event_type, batch in by_type.items():
             self._note(event_type, batch)
         for place, types in _routes(tuple(by_type), tuple(map(type, self._projections))):
@@ -137,15 +154,40 @@ class Scope:
     def _note(self, event_type: type, batch: list[tuple[Row, Any]]) -> None:
         size = sum([row.content_size for row, _ in batch])
         if event_type is events.Observed:
-            self.nbytes += 2 * size + len(batch) * (_EPISODE_BYTES + _SIGNATURE_BYTES)
+            self.weight += 2 * size + len(batch) * (_EPISODE_BYTES + _SIGNATURE_BYTES)
             if cited := [source for row, _ in batch for source in row.sources]:
                 self._cites_others |= ABSENT in positions(self.ledger.ids, cited)
         elif event_type is not events.Encoded:
-            self.nbytes += 2 * size + len(batch) * _OBJECT_BYTES
+            self.weight += 2 * size + len(batch) * _OBJECT_BYTES
         if event_type is events.ScopeNamed:
             self.namings.update((row.id, named) for row, named in batch)
         elif event_type is events.Erased:
             self.fenced.extend([event for _, erased in batch for event in erased.events])
+
+    def holds_any_of(self, purged: Array) -> bool:
+        """Whether it has any content that goes with these events."""
+        doomed = self.ledger.ids[~self.ledger.alive_without(purged)]
+        return ABSENT in positions(self._blank.values, doomed)
+
+    def save(self) -> State:
+        self._index.catch_up()
+        return {
+            **super().save(),
+            "last_hash": self._last_hash.hex(),
+            "namings": [(event, named.text, named.space) for event, named in self.namings.items()],
+            "projections": [projection.save() for projection in self._projections],
+        }
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._last_hash, self.saved_events = bytes.fromhex(state["last_hash"]), len(self.ledger)
+        self.namings = {event: events.ScopeNamed(text, space) for event, text, space in state["namings"]}
+        for projection, part in zip(self._projections, state["projections"], strict=True):
+            projection.restore(part)
+
+    def note_saved(self, weight: int, private_bytes: int) -> None:
+        """What had this weight is in a snapshot now, and its columns take this much private memory."""
+        self._shed_bytes = weight - _EMPTY_BYTES - private_bytes - _CACHE_BYTES * self.saved_events
 
     def follow(self, control: Control) -> bool:
         """Hide what is unlearned and bring back what is restored. True if there was any such news."""

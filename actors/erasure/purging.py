@@ -9,10 +9,12 @@ import numpy as np
 
 from mnemolog.actors.erasure.audits import advance
 from mnemolog.actors.requests.base import Call, Command, Operation
+from mnemolog.actors.snapshots import keeper
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import compaction, events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL
+from mnemolog.eventlog.store import partition_of
 from mnemolog.projections.columns import Array
 from mnemolog.projections.control import Audit, Control, selected_by
 from mnemolog.projections.scope import Scope
@@ -73,6 +75,14 @@ class PurgePartition(Operation[Erasure]):
     scope_ids: list[str]
 
     def run(self, engine: Engine, call: Call) -> Erasure:
+        # No later snapshot can have the content, since the purge has started.
+        concerned = engine.control_log.current().audits[self.audit_id].event.scopes
+        keeper.discard(
+            engine.store.storage, (one for one in concerned if partition_of(one) == call.partition)
+        )
+        return self._from_log(engine, call)
+
+    def _from_log(self, engine: Engine, call: Call) -> Erasure:
         if not self.scope_ids:  # a writer that died may still have left a temporary file
             compaction.sweep(engine.store.log(call.partition).snapshot())
             return Erasure(0, 0)

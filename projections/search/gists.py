@@ -9,7 +9,7 @@ import numpy as np
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import EncoderVersionMismatchError
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import ABSENT, Array, Column, Saved, State, positions
+from mnemolog.projections.columns import ABSENT, Array, Column, Saved, positions
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc import bits
@@ -24,7 +24,7 @@ class Gists(Saved):
 
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Encoded,)
     __slots__ = ("_counts", "_encoder", "_episodes", "_kernels", "_starts", "dimensions", "done", "table")
-    saved = ("_counts", "_starts", "dimensions", "done")
+    saved = ("_counts", "_starts", "dimensions", "done", "table")
 
     def __init__(self, episodes: Episodes, encoder: str | None, kernels: Kernels) -> None:
         self.table = kernels.table()  # labelled by episode row
@@ -105,14 +105,6 @@ class Gists(Saved):
         counts = self.chunk_counts[self._episodes.alive]
         digest.add_array(counts)
         digest.add_runs(self.table.read(0, len(self.table)), self.starts[self._episodes.alive], counts)
-
-    def save(self) -> State:
-        return {**super().save(), "table": self.table.columns()}
-
-    def restore(self, state: State) -> None:
-        super().restore(state)
-        for name, column in self.table.columns().items():
-            column.take_over(state["table"][name])
 
     def _chunks(self, row: int) -> bits.Words:
         count = int(self.chunk_counts[row])

@@ -1,18 +1,18 @@
 """Concepts: the names that episodes mention or callers define, with their types and aliases."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from hashlib import blake2b
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from mnemolog.eventlog import events
-from mnemolog.projections.columns import Array
+from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import Array, Labels, Multimap
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.journal import Entry, Journal
+from mnemolog.projections.journal import Journal
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.triples import name_key
 
@@ -57,12 +57,13 @@ def concept_id(key: str) -> int:
 
 class Concepts(Journal):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Mentioned,)
-    __slots__ = ("_alias_rows", "_aliases", "_aliases_version", "_by_episode", "_by_name")
+    __slots__ = ("_alias_rows", "_aliases", "_aliases_version", "_by_episode", "_by_name", "_names")
+    saved = (*Journal.saved, "_alias_rows", "_by_episode", "_by_name", "_names")
 
     def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
         super().__init__(ledger, episodes)
-        self._by_name: defaultdict[str, list[int]] = defaultdict(list)
-        self._by_episode: dict[int, int] = {}
+        self._names: Labels[str] = Labels()
+        self._by_name, self._by_episode = Multimap(), Multimap()  # the first by the names' codes
         self._alias_rows: list[int] = []
         self._aliases: dict[str, str] = {}
         self._aliases_version = (ledger.epoch, 0)
@@ -83,7 +84,16 @@ class Concepts(Journal):
 
     @property
     def keys(self) -> list[str]:
-        return list(self._by_name)
+        return list(self._names.distinct)
+
+    def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
+        """Many episodes name something, so the lookup tables are columns, which a snapshot keeps."""
+        numbered = list(enumerate(batch, len(self)))
+        super().apply(batch)
+        named = [(place, concept) for place, (_, event) in numbered for concept in event.concepts]
+        self._by_name.extend([(self._names.add(name_key(name)), place) for place, (name, _, _) in named])
+        self._alias_rows += dict.fromkeys(place for place, (_, _, aliases) in named if aliases)
+        self._by_episode.extend([(episode, place) for place, (row, _) in numbered for episode in row.sources])
 
     def key_of(self, name: str) -> str:
         key = name_key(name)
@@ -101,15 +111,21 @@ class Concepts(Journal):
 
     def namings(self, key: str) -> Iterator[Naming]:
         names = self.names_of(key)
-        for row in {row for name in names for row in self._by_name.get(name, ()) if self.alive[row]}:
-            entry = self.entries[row]
+        codes = (code for code in map(self._names.code, names) if code is not None)
+        for row in {row for code in codes for row in self._by_name.get(code) if self.alive[row]}:
+            entry = self.entries.peek(row)
             for name, kind, aliases in entry.event.concepts:
                 if name_key(name) in names:
                     yield Naming(entry.origin, entry.time, name, kind, tuple(aliases), not entry.sources)
 
     def naming(self, test: Callable[[str], bool]) -> Array:
         """The ids of the events, alive or not, with a name or an alias that passes."""
-        rows = [row for key, rows in self._by_name.items() if test(key) for row in rows]
+        rows = [
+            row
+            for code, key in enumerate(self._names.distinct)
+            if test(key)
+            for row in self._by_name.get(code)
+        ]
         aliases = (
             (row, alias)
             for row in self._alias_rows
@@ -119,8 +135,8 @@ class Concepts(Journal):
         return self.ids[rows + [row for row, alias in aliases if test(alias)]]
 
     def in_episode(self, episode: int) -> events.Mentioned:
-        row = self._by_episode.get(episode)
-        return events.Mentioned([]) if row is None or not self.alive[row] else self.entries[row].event
+        rows = self._by_episode.get(episode)
+        return self.entries.peek(rows[-1]).event if rows and self.alive[rows[-1]] else events.Mentioned([])
 
     def _resolve(self, rows: Iterable[int]) -> dict[str, str]:
         aliases: dict[str, str] = {}
@@ -131,13 +147,6 @@ class Concepts(Journal):
                     if key != root:
                         aliases.setdefault(key, root)
         return {key: _root(aliases, key) for key in aliases}
-
-    def _index(self, row: int, entry: Entry) -> None:
-        for name, _, _ in entry.event.concepts:
-            self._by_name[name_key(name)].append(row)
-        if any(aliases for _, _, aliases in entry.event.concepts):
-            self._alias_rows.append(row)
-        self._by_episode.update(dict.fromkeys(entry.sources, row))
 
 
 def _root(aliases: dict[str, str], key: str) -> str:

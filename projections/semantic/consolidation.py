@@ -20,7 +20,8 @@ from mnemolog.projections.columns import Mask
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.records import Fact
 from mnemolog.projections.semantic.epochs import Epochs
-from mnemolog.projections.semantic.facts import Assertion, Facts, Known, Period, Slot, Statement
+from mnemolog.projections.semantic.facts import Facts, Known, Period
+from mnemolog.projections.semantic.statements import Assertion, Slot, Statement
 
 _Clashes = dict[Statement, list[tuple[int, Period]]]
 
@@ -75,7 +76,7 @@ class Consolidation:
 
     def version(self, slot: Slot) -> object:
         """Within one `Known.memo`, it changes whenever what was found about this slot may have."""
-        row, origin = self._facts.graph.newest.get(slot, (-1, 0))
+        row, origin = self._facts.graph.newest(slot)
         return row, self._epochs.version(origin)
 
     def agreement(self, statement: Statement, known: Known) -> Agreement:

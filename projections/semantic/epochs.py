@@ -12,14 +12,25 @@ from typing import ClassVar, NamedTuple
 
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import Packed, State
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.packing import pack, unpack
 
 
 class Epoch(NamedTuple):
     id: int
     end: int  # it covers the events before this id
     rules: events.Consolidated
+
+
+def _pack_epoch(epoch: Epoch) -> str:
+    return pack(epoch.rules, epoch.id, epoch.end)
+
+
+def _unpack_epoch(packed: str) -> Epoch:
+    rules, identifier, end = unpack(packed)
+    return Epoch(identifier, end, rules)
 
 
 class Epochs:
@@ -30,7 +41,7 @@ class Epochs:
 
     def __init__(self, episodes: Episodes) -> None:
         self._episodes = episodes
-        self.final: list[Epoch] = []  # those that a later event has put an end to
+        self.final = Packed(_pack_epoch, _unpack_epoch)  # those that a later event has put an end to
         self.scheduled: Epoch | None = None
         self.now = 0
 
@@ -67,6 +78,13 @@ class Epochs:
     def episode_rows(self, first: int, last: int) -> slice:
         start, end = self._episodes.ids.searchsorted(self.bounds(first, last))
         return slice(int(start), int(end))
+
+    def save(self) -> State:
+        return {"final": self.final.save(), "scheduled": self.scheduled and _pack_epoch(self.scheduled)}
+
+    def restore(self, state: State) -> None:
+        self.final.restore(state["final"])
+        self.scheduled = state["scheduled"] and _unpack_epoch(state["scheduled"])
 
     def digest(self, digest: Digest) -> None:
         """The scope adds the epochs that have an effect; it alone can tell which do."""

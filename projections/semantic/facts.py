@@ -16,60 +16,31 @@ import numpy as np
 
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Array, Column, Labels, Mask, position, positions, present
+from mnemolog.projections.columns import Array, Column, Labels, Mask, Multimap, position, positions, present
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes, Supersessions
 from mnemolog.projections.ledger import Ledger, Members
 from mnemolog.projections.records import Fact
 from mnemolog.projections.semantic.concepts import Concepts
+from mnemolog.projections.semantic.statements import (
+    ORDER_BITS,
+    Assertion,
+    Assertions,
+    Graph,
+)
+from mnemolog.projections.semantic.statements import Slot
+from mnemolog.projections.semantic.statements import Statement as Statement
 from mnemolog.projections.triples import (
-    NEGATION,
     StatementKey,
     StoredValue,
     Triple,
     TriplePattern,
-    Value,
     name_key,
     predicate_key,
     value_key,
 )
 
-Slot = tuple[str, str]  # the keys of a subject and of a predicate without its negation
-_ORDER_BITS = 10
 _ROUGH_DATE = 31 * 86_400 * 10**6
-
-
-class Assertion(NamedTuple):
-    event: events.Learned
-    evidence: Sequence[int]
-    key: StatementKey  # as it was worded, before aliases
-    order: int  # its origin, then its place among the assertions of that origin
-    turn: int  # the valid time at which the sweep takes it
-
-    @property
-    def origin(self) -> int:
-        return self.order >> _ORDER_BITS
-
-    @property
-    def value(self) -> Value:
-        return StoredValue(self.event.object, self.event.object_is_time).value
-
-
-class Statement(NamedTuple):
-    """What assertions have in common when they agree."""
-
-    subject: str
-    predicate: str
-    object: str
-    negated: bool
-
-    @property
-    def slot(self) -> Slot:
-        return self.subject, self.predicate
-
-    @property
-    def opposite(self) -> Statement:
-        return Statement(self.subject, self.predicate, self.object, not self.negated)
 
 
 @dataclass(slots=True, eq=False)
@@ -145,44 +116,6 @@ class _Sweep:
         self.last = assertion.turn, assertion.order
 
 
-class _Graph:
-    """Assertions by statement, under one reading of the aliases."""
-
-    __slots__ = ("aliases", "by_object", "by_subject", "exclusive", "newest", "restated", "size")
-
-    def __init__(self, aliases: dict[str, str]) -> None:
-        self.aliases = aliases
-        self.size = 0
-        self.by_subject: dict[str, dict[str, dict[Statement, list[int]]]] = {}
-        self.by_object: defaultdict[str, set[Slot]] = defaultdict(set)
-        self.exclusive: set[Slot] = set()  # where one object may end another
-        self.restated: set[Statement] = set()  # which a caller has learned with evidence
-        self.newest: dict[Slot, tuple[int, int]] = {}  # the last row, and the latest origin
-
-    def statement(self, key: StatementKey) -> Statement:
-        subject, predicate, value = key
-        affirmed = predicate.removeprefix(NEGATION)
-        return Statement(
-            self.aliases.get(subject, subject),
-            affirmed,
-            self.aliases.get(value, value),
-            affirmed != predicate,
-        )
-
-    def add(self, assertion: Assertion) -> None:
-        statement = self.statement(assertion.key)
-        slot = self.by_subject.setdefault(statement.subject, {}).setdefault(statement.predicate, {})
-        slot.setdefault(statement, []).append(self.size)
-        self.by_object[statement.object].add(statement.slot)
-        if assertion.event.supersede:
-            self.exclusive.add(statement.slot)
-        if assertion.event.extractor is None and assertion.evidence:
-            self.restated.add(statement)
-        _, origin = self.newest.get(statement.slot, (0, 0))
-        self.newest[statement.slot] = self.size, max(origin, assertion.origin)
-        self.size += 1
-
-
 class Facts(Members):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Learned, events.FactUsed)
     __slots__ = (
@@ -197,23 +130,26 @@ class Facts(Members):
         "assertions",
         "sessions",
         "sources",
-        "wordings",
     )
+    saved = (*Members.saved, "_by_evidence", "_figures", "assertions", "sessions", "sources")
 
     def __init__(
         self, ledger: Ledger, episodes: Episodes, supersessions: Supersessions, concepts: Concepts
     ) -> None:
         super().__init__(ledger)
-        self.assertions: list[Assertion] = []
-        self.wordings: Labels[StatementKey] = Labels()
+        self.assertions = Assertions()
         self.sources: Labels[str] = Labels()
         self.sessions: Labels[str] = Labels()
         self._episodes, self._supersessions, self._concepts = episodes, supersessions, concepts
-        self._figures = Column(np.int64, 4)
-        self._by_evidence: defaultdict[int, list[int]] = defaultdict(list)
-        self._graph = _Graph(concepts.aliases)
+        self._figures = Column(np.int64, 4, changing=True)
+        self._by_evidence = Multimap()
+        self._graph: Graph | None = None
         self._memo: dict[Hashable, Any] = {}
         self._memo_version: object = None
+
+    @property
+    def wordings(self) -> Labels[StatementKey]:
+        return self.assertions.wordings
 
     @property
     def orders(self) -> Array:
@@ -221,7 +157,7 @@ class Facts(Members):
 
     @property
     def origins(self) -> Array:
-        return self.orders >> _ORDER_BITS
+        return self.orders >> ORDER_BITS
 
     @property
     def tx_times(self) -> Array:
@@ -237,19 +173,21 @@ class Facts(Members):
         return self._figures.values[:, 3]
 
     @property
-    def graph(self) -> _Graph:
-        if self._graph.aliases is not self._concepts.aliases:
-            self._graph = _Graph(self._concepts.aliases)
-        for assertion in self.assertions[self._graph.size :]:
-            self._graph.add(assertion)
+    def graph(self) -> Graph:
+        if self._graph is None or self._graph.aliases is not self._concepts.aliases:
+            self._graph = Graph(self.assertions, self._concepts.aliases)
+        self._graph.catch_up()
         return self._graph
 
     def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
         learned = [(row, event) for row, event in batch if isinstance(event, events.Learned)]
+        self._by_evidence.extend(
+            [(one, place) for place, (row, _) in enumerate(learned, len(self)) for one in row.sources]
+        )
         stamps = [self._add(row, event) for row, event in learned]
         self.extend([row.id for row, _ in learned])
         self._figures.extend(stamps)
-        self.wordings.extend(assertion.key for assertion in self.assertions[len(self.wordings) :])
+        self.assertions.catch_up()
         self.sources.extend(event.source for _, event in learned)
         self.sessions.extend(event.session for _, event in learned)
         for row, event in batch:
@@ -270,12 +208,12 @@ class Facts(Members):
 
     def statements(self, slot: Slot) -> dict[Statement, list[int]]:
         """The slot's assertions, alive or not."""
-        return self.graph.by_subject.get(slot[0], {}).get(slot[1], {})
+        return self.graph.of_subject(slot[0]).get(slot[1], {})
 
     def timeline(self, slot: Slot, known: Known, objects: Collection[str] | None = None) -> list[Period]:
         """The slot's periods in order of their start: all, or at least those with one of `objects`."""
         statements = self.statements(slot)
-        if slot in self._graph.exclusive:
+        if slot in self.graph.exclusive:
             return list(self._swept((slot, None), statements, known))
         periods = []
         for key in {statement.object for statement in statements} if objects is None else set(objects):
@@ -293,14 +231,14 @@ class Facts(Members):
 
     def periods(self) -> Iterator[Period]:
         known = self.known_at()
-        for subject in sorted(self.graph.by_subject):
+        for subject in sorted(self.graph.subjects):
             yield from self.about(subject, known)
 
     def about(self, key: str, known: Known, incoming: bool = False) -> Iterator[Period]:
         """The periods whose subject is the concept with this key; if `incoming`, or whose object is."""
-        for predicate in sorted(self.graph.by_subject.get(key, ())):
+        for predicate in sorted(self.graph.of_subject(key)):
             yield from self.timeline((key, predicate), known)
-        for slot in sorted(self.graph.by_object.get(key, ()) if incoming else ()):
+        for slot in sorted(self.graph.slots_with_object(key) if incoming else ()):
             if slot[0] != key:
                 yield from (
                     period for period in self.timeline(slot, known, [key]) if period.statement.object == key
@@ -331,7 +269,7 @@ class Facts(Members):
 
     def citing(self, episodes: Iterable[int]) -> list[int]:
         """The assertions, alive or not, that have any of these as evidence."""
-        return [row for episode in episodes for row in self._by_evidence.get(episode, ())]
+        return [row for episode in episodes for row in self._by_evidence.get(episode)]
 
     def triples_of(self, episode: int) -> list[Triple]:
         cited = sorted(
@@ -389,13 +327,11 @@ class Facts(Members):
 
     def _add(self, row: Row, event: events.Learned) -> tuple[int, int, int, bool]:
         origin, tx_time = self._episodes.origin(row, event.extractor is not None)
-        order = origin << _ORDER_BITS
+        order = origin << ORDER_BITS
         if self.assertions and self.assertions[-1].origin == origin:  # one origin's are logged together
-            order = min(self.assertions[-1].order + 1, order + (1 << _ORDER_BITS) - 1)
+            order = min(self.assertions[-1].order + 1, order + (1 << ORDER_BITS) - 1)
         value = StoredValue(event.object, event.object_is_time).value
         key = name_key(event.subject), predicate_key(event.predicate), value_key(value)
-        for episode in row.sources:
-            self._by_evidence[episode].append(len(self.assertions))
         self.assertions.append(Assertion(event, row.sources, key, order, self._turn(event, origin)))
         return order, tx_time, tx_time, event.extractor is None
 
@@ -415,7 +351,7 @@ class Facts(Members):
             return sweep.periods
         waiting = self._in_valid_order(new, known)
         if sweep.seen and (
-            (waiting and waiting[0][:2] < sweep.last) or not self._graph.restated.isdisjoint(new)
+            (waiting and waiting[0][:2] < sweep.last) or not self.graph.restated.isdisjoint(new)
         ):
             sweep, waiting = _Sweep(), self._in_valid_order(rivals, known)  # the news changes its past
         for _, _, row, statement in waiting:

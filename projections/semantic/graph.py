@@ -106,7 +106,7 @@ def _established(scope: Scope, periods: Iterator[Period], known: Known, now: int
 
 def _keys(scope: Scope) -> set[str]:
     graph = scope.facts.graph
-    return {*map(scope.concepts.key_of, scope.concepts.keys), *graph.by_subject, *graph.by_object}
+    return {*map(scope.concepts.key_of, scope.concepts.keys), *graph.subjects, *graph.objects}
 
 
 def _concept(scope: Scope, key: str) -> Concept | None:
