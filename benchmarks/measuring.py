@@ -6,11 +6,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 _NUMBERS = itertools.count()
-_SCHEMA = pa.schema([("seq", pa.int64()), ("text", pa.string())])
 
 
 def timed(function, *arguments, **keywords):
@@ -27,10 +24,13 @@ def percentiles(samples):
 
 def bare_parquet_write(folder, text="one short line"):
     """The least that makes one row durable under a new name: write, fsync, link, fsync the folder."""
+    import pyarrow as pa  # here, since gpu.py runs without it
+    import pyarrow.parquet as pq
+
     number = next(_NUMBERS)
     temporary, final = Path(folder, f"{number}.tmp"), Path(folder, f"{number}.parquet")
     with temporary.open("xb") as file:
-        pq.write_table(pa.table({"seq": [number], "text": [text]}, _SCHEMA), file)
+        pq.write_table(pa.table({"seq": [number], "text": [text]}), file)
         file.flush()
         os.fsync(file.fileno())
     os.link(temporary, final)

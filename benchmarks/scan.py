@@ -1,44 +1,86 @@
-"""The exact top 10 of many signatures, beside faiss's IndexBinaryFlat on the same bits."""
+"""The top 10 of many signatures, beside faiss's IndexBinaryFlat on the same bits.
+
+The signatures are lexical ones of generated conversations. Given a folder of conversations, as for
+recall.py, the benchmark is repeated on projections of blends of their MiniLM embeddings.
+"""
 
 import argparse
 import time
+from pathlib import Path
 
 import faiss
 import numpy as np
-from chatter import sentences
+import signatures
 from measuring import percentiles, print_table, timed
 
 from mnemolog.projections.hdc.bits import BITS
-from mnemolog.projections.hdc.kernels import default_kernels
-from mnemolog.projections.search.keywords import Postings
-from mnemolog.projections.search.terms import terms
+from mnemolog.projections.hdc.devices import Device
 
-ROUNDS, QUERIES, K = 10, 30, 10
+K, BATCH, CUES, ROUNDS = 10, 64, 320, 2
+SLOW_CUES = 8  # of each round, for the single scans that take long
+
+
+def in_turns(ours, theirs, batches, their_batches):
+    """The milliseconds of each call. The two take turns, so that both meet the same noise."""
+    ours(batches[0], K)
+    our_ms, their_ms = [], []
+    for turn in range(ROUNDS):
+        time.sleep(0.3)  # faiss's OpenMP threads spin for a while after a search
+        our_ms += [timed(ours, cues, K) for cues in batches[turn::ROUNDS]]
+        their_ms += [timed(theirs, cues.view(np.uint8), K) for cues in their_batches[turn::ROUNDS]]
+    ours_p50, theirs_p50 = percentiles(our_ms)[0], percentiles(their_ms)[0]
+    return [*percentiles(our_ms), round(theirs_p50, 1), round(theirs_p50 / ours_p50, 1)]
+
+
+def indexed(kernels, stored, cues):
+    table, index = kernels.table(), faiss.IndexBinaryFlat(BITS)
+    table.append(stored, np.arange(len(stored)))
+    index.add(stored.view(np.uint8))
+    theirs = index.search(cues[:BATCH].view(np.uint8), K)[0]
+    for count in (1, BATCH):
+        if not np.array_equal(table.nearest(cues[:count], K).distances, theirs[:count]):
+            raise SystemExit("the exact scan and faiss disagree")
+    return table, index
+
+
+def measure(name, kernels, stored, cues):
+    singles, few = cues[:, None], cues[: ROUNDS * SLOW_CUES, None]
+    table, index = indexed(kernels, stored[: len(stored) // 10], cues)
+    rows = [
+        [f"exact, one cue, {len(table):,} rows", *in_turns(table.nearest, index.search, singles, few), ""]
+    ]
+
+    table, index = indexed(kernels, stored, cues)
+    batches = np.split(cues, CUES // BATCH)
+    exact = np.concatenate([table.nearest(batch, K).labels for batch in batches])
+    found = table.search(cues, K).labels
+    agreement = np.mean([np.isin(*pair).mean() for pair in zip(found, exact, strict=True)])
+    rows += [
+        ["exact, one cue", *in_turns(table.nearest, index.search, few, few), ""],
+        [f"exact, {BATCH} cues", *in_turns(table.nearest, index.search, batches, batches[:1]), ""],
+        ["prefiltered, one cue", *in_turns(table.search, index.search, singles, few), f"{agreement:.2%}"],
+    ]
+    header = [
+        f"{len(stored):,} {name}",
+        "p50 ms",
+        "p95 ms",
+        "faiss p50 ms",
+        "times as fast",
+        "of the exact top",
+    ]
+    print_table(header, rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--signatures", type=int, default=100_000)
-    count, kernels = parser.parse_args().signatures, default_kernels()
-    texts = sentences(count + ROUNDS * QUERIES)
-    stored, cues = np.split(kernels.bundle_seeds(*Postings.of(list(map(terms, texts))).telling()), [count])
-    table, index = kernels.table(), faiss.IndexBinaryFlat(BITS)
-    table.append(stored, np.arange(count))
-    index.add(stored.view(np.uint8))
-    if not np.array_equal(table.nearest(cues, K).distances, index.search(cues.view(np.uint8), K)[0]):
-        raise SystemExit("the two scans disagree")
-
-    ours, theirs = [], []
-    for batch in np.split(cues, ROUNDS):  # in turns, so that both meet the same noise
-        time.sleep(0.3)  # faiss's OpenMP threads spin for a while after a search
-        ours += [timed(table.nearest, cue[None], K) for cue in batch]
-        theirs += [timed(index.search, cue[None].view(np.uint8), K) for cue in batch]
-    rows = [
-        [name, *percentiles(ms), stored.nbytes / percentiles(ms)[0] / 1e6]
-        for name, ms in (("mnemolog", ours), ("faiss", theirs))
-    ]
-    print_table([f"{count:,} signatures", "p50 ms", "p95 ms", "GB/s"], rows)
-    print(f"mnemolog is {percentiles(theirs)[0] / percentiles(ours)[0]:.2f} times as fast")
+    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("--signatures", type=int, default=1_000_000)
+    options, device = parser.parse_args(), Device("cpu")
+    count, kernels = options.signatures, device.kernels()
+    print(f"{device.describe()}; faiss {faiss.__version__}, {faiss.get_compile_options()}\n")
+    if options.folder:
+        measure("projected embeddings", kernels, *signatures.embedded(kernels, count, CUES, options.folder))
+    measure("lexical signatures", kernels, *signatures.lexical(kernels, count, CUES))
 
 
 if __name__ == "__main__":

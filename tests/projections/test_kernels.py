@@ -3,24 +3,30 @@
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
+import gpus
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from plain_kernels import PlainKernels
 
-from mnemolog import HV
 from mnemolog.projections import jit
 from mnemolog.projections.hdc import bits, numba_backend
+from mnemolog.projections.hdc.cuda.backend import CudaKernels
 from mnemolog.projections.hdc.numba_backend import NumbaKernels
+from mnemolog.projections.hdc.vector import HV
 
-BACKENDS = [NumbaKernels]
+BACKENDS = {
+    "numba": NumbaKernels,
+    "emulated": lambda: CudaKernels(gpus.emulated(), always=True),
+    "cuda": lambda: CudaKernels(gpus.real(), always=True),
+}
 PLAIN = PlainKernels()
 
 
-@pytest.fixture(params=BACKENDS, ids=lambda backend: backend.name)
+@pytest.fixture(params=BACKENDS)
 def kernels(request, monkeypatch):
     monkeypatch.setattr(jit, "cpu_count", lambda: 3)  # the same uneven splits on any machine
-    return request.param()
+    return BACKENDS[request.param]()
 
 
 @pytest.fixture

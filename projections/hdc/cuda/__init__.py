@@ -1,0 +1,1 @@
+"""The kernels on an NVIDIA GPU, through cupy."""
