@@ -38,6 +38,7 @@ class Config(BaseModel):
     clock: Callable[[], Any] | None = None
     partitions: Annotated[Count, Field(le=MAX_PARTITIONS)] | None = None
     compact_after_segments: Annotated[Count, Field(ge=2)] = 64
+    snapshot_after_events: Count | None = 4096
     max_episode_signatures: Count = 10_000_000
     encode_wait: Duration = timedelta(seconds=5)
     tombstone_retention: Duration = timedelta(days=30)

@@ -20,6 +20,7 @@ from mnemolog.actors.outbox import Outbox
 from mnemolog.actors.partition import Partition
 from mnemolog.actors.requests.base import Call, Command, Operation, Read
 from mnemolog.actors.residents import Residents
+from mnemolog.actors.snapshots.keeper import Snapshots
 from mnemolog.eventlog.errors import MnemologError
 from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import Store, partition_of
@@ -46,6 +47,7 @@ class Engine:
         self.latest_now = 0  # workers' results are stamped with the time of the latest call
         self.compactor = Compactor(config.compact_after_segments)
         self.control_log = control_log or ControlLog(store, self.compactor)
+        self.snapshots = Snapshots(store.storage, self.control_log, config.snapshot_after_events)
         self.encoding = Encoding(self.control_log, encoder, host)
         self.encoding.choice(self.control_log.current().encoder)  # refuses another encoder at once
         self.encoding_loop = ChoreLoop(self, self.encoding)
@@ -70,6 +72,7 @@ class Engine:
                     self.compactor,
                     self.residents,
                     self._notice,
+                    self.snapshots,
                 )
             return self._partitions[number]
 
@@ -129,6 +132,9 @@ class Engine:
             loop.stop()
         self.outbox.flush()
         self.encoding.close()
+        for partition in list(self._partitions.values()):
+            partition.save()
+        self.snapshots.close()
         self.compactor.close()
 
     def _steps(self, calls: Sequence[Call], run: Iterator[int]) -> Iterator[list[int]]:

@@ -32,6 +32,7 @@ class Flush(Operation[list[FailedJob]]):
             loop.flush(self.retry)
         engine.outbox.flush()
         engine.compactor.wait()
+        engine.snapshots.wait()
         own = {job for loop in engine.loops for job in loop.failures(self.asking_scope)}
         return [
             job if job in own else without_message(job) for loop in engine.loops for job in loop.failures()
