@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import Array, Mask
+from mnemolog.projections.columns import Array, Mask, Saved, State
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.mind.beliefs import Beliefs
@@ -26,10 +26,11 @@ class Lead(NamedTuple):
     stated: bool
 
 
-class FactIndex:
+class FactIndex(Saved):
     """It has one row for each distinct wording, so a much repeated fact crowds out no other."""
 
     __slots__ = ("_facts", "_keywords", "_signatures")
+    saved = ("_keywords", "_signatures")
 
     def __init__(self, facts: Facts, kernels: Kernels) -> None:
         self._facts = facts
@@ -60,21 +61,32 @@ class FactIndex:
             statement = graph.statement(facts.wordings.distinct[code])
             yield Lead(statement, float(relevance[code]), float(structural[code]), bool(stated[code]))
 
-    def _by_words(self, cue_terms: list[int], allowed: Mask) -> Array:
+    def save(self) -> State:
+        self._index_words()
+        self._index_structure()
+        return super().save()
+
+    def _index_words(self) -> None:
         wordings = self._facts.wordings.distinct
         if (first := len(self._keywords)) < len(wordings):
             self._keywords.extend(
                 Postings.of([terms(" ".join(wording)) for wording in wordings[first:]], first)
             )
+
+    def _index_structure(self) -> None:
+        wordings = self._facts.wordings.distinct
+        if (first := len(self._signatures)) < len(wordings):
+            signatures = np.stack([key_signature(wording) for wording in wordings[first:]])
+            self._signatures.append(signatures, np.arange(first, len(wordings)))
+
+    def _by_words(self, cue_terms: list[int], allowed: Mask) -> Array:
+        self._index_words()
         return np.minimum(self._keywords.score(cue_terms, allowed).coverage, 1).astype(np.float64)
 
     def _by_structure(self, triples: Sequence[Triple], allowed: Mask, minimum: float) -> Array:
-        wordings = self._facts.wordings.distinct
-        cosines = np.zeros(len(wordings))
+        cosines = np.zeros(len(allowed))
         if triples:
-            if (first := len(self._signatures)) < len(wordings):
-                signatures = np.stack([key_signature(wording) for wording in wordings[first:]])
-                self._signatures.append(signatures, np.arange(first, len(wordings)))
+            self._index_structure()
             queries = np.stack([key_signature(triple.key) for triple in triples])
             for labels, distances in zip(
                 *self._signatures.nearest(queries, _STRUCTURAL_CANDIDATES, allowed), strict=True
