@@ -193,6 +193,11 @@ class Inventory:
         return [f"{_ROOT}/{s}/{key}.*" for s, key in sorted(unnamed) if key in listing(self._storage, s)]
 
 
+def moved(name: str, new_scope: Callable[[str], str]) -> str:
+    """A part's name in a store where its scope has another id."""
+    return re.sub(_SCOPE, lambda scope: new_scope(scope[0]), name, count=1)
+
+
 def copy(storage: Storage, rows: Iterable[Row], sink: Sink, copied: set[str]) -> None:
     """Hand over the files that the rows name, unless their keys are among `copied`, which they join."""
     for file in files_in(storage, rows).values():
