@@ -2,7 +2,7 @@
 
 import functools
 import platform
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import DeviceError, MnemologError
@@ -13,7 +13,7 @@ from mnemolog.projections.jit import cpu_count
 if TYPE_CHECKING:
     from mnemolog.projections.hdc.cuda.gpu import Gpu
 
-DeviceName = Literal["auto", "cpu", "cuda"]
+M = TypeVar("M")
 
 # Reduced-precision products would move an embedding further from the CPU's than rounding does.
 _ONNX_CUDA = ("CUDAExecutionProvider", {"use_tf32": "0"})
@@ -23,7 +23,7 @@ _ONNX_CPU = "CPUExecutionProvider"
 class Device(NamedTuple):
     """The `device` and `fallback_to_cpu` options. Each process finds its own GPU, once."""
 
-    wanted: DeviceName = "auto"
+    wanted: Literal["auto", "cpu", "cuda"] = "auto"
     fallback_to_cpu: bool = False
 
     @property
@@ -41,11 +41,9 @@ class Device(NamedTuple):
             return default_kernels()
         return _cuda_kernels(gpu, self.fallback_to_cpu or self.wanted == "auto")
 
-    def onnx_providers(self) -> list[Any]:
-        import onnxruntime
-
-        present = self.allows_cuda and _ONNX_CUDA[0] in onnxruntime.get_available_providers()
-        return [_ONNX_CUDA, _ONNX_CPU] if present else [_ONNX_CPU]
+    def placed(self, model: M) -> M:
+        """Built-in models use CUDA where their library has it, and have a twin, `on_cpu`, that does not."""
+        return model if self.allows_cuda else getattr(model, "on_cpu", model)
 
     def describe(self) -> str:
         """One line on the kernels in use. If a GPU was allowed and is not used, it says why."""
@@ -66,6 +64,13 @@ class Device(NamedTuple):
         if gpu is None and (broken or self.wanted == "cuda"):
             _warn(problem)
         return gpu
+
+
+def onnx_providers(allow_cuda: bool) -> list[Any]:
+    import onnxruntime
+
+    present = allow_cuda and _ONNX_CUDA[0] in onnxruntime.get_available_providers()
+    return [_ONNX_CUDA, _ONNX_CPU] if present else [_ONNX_CPU]
 
 
 class _Probe(NamedTuple):

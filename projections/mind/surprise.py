@@ -106,7 +106,7 @@ def surprise(scope: Scope, text: str, signatures: bits.Words, speaker: str | Non
 def _candidates(scope: Scope, wanted: set[int], signatures: bits.Words, standing: Mask) -> Array:
     """The nearest rows and the latest that have all the words, newest first."""
     coverage = scope.index.keywords.score(sorted(wanted), standing).coverage
-    nearest = scope.gists.table.nearest(signatures, _NEIGHBOURS, standing).labels
+    nearest = scope.gists.table.search(signatures, _NEIGHBOURS, standing).labels
     return np.union1d(nearest, np.flatnonzero(coverage > 0.999)[-_NEIGHBOURS:])[::-1]
 
 

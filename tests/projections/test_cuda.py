@@ -217,10 +217,10 @@ def test_a_working_gpu_is_checked_once_and_used_unless_the_cpu_is_asked_for(inst
 def test_onnxruntime_uses_cuda_where_it_has_it(monkeypatch):
     present = ["CPUExecutionProvider"]
     monkeypatch.setitem(sys.modules, "onnxruntime", SimpleNamespace(get_available_providers=lambda: present))
-    assert Device("cuda").onnx_providers() == ["CPUExecutionProvider"]
+    assert devices.onnx_providers(allow_cuda=True) == ["CPUExecutionProvider"]
     present.append("CUDAExecutionProvider")
-    assert Device("auto").onnx_providers()[0][0] == "CUDAExecutionProvider"
-    assert Device("cpu").onnx_providers() == ["CPUExecutionProvider"]
+    assert devices.onnx_providers(allow_cuda=True)[0][0] == "CUDAExecutionProvider"
+    assert devices.onnx_providers(allow_cuda=False) == ["CPUExecutionProvider"]
 
 
 def test_the_benchmark_runs_with_none_of_the_other_dependencies():
