@@ -74,8 +74,10 @@ def described_by(wanted: EncoderConfig, config: Config, backend: EncoderBackend)
     )
 
 
-def _gpu(config: Config) -> GpuConfig:
-    return config.gpu_acceleration or GpuConfig()
+def _gpu(config: Config) -> GpuConfig | None:
+    if config.gpu_acceleration is not None or config.device == "auto":
+        return config.gpu_acceleration
+    return GpuConfig(use_cuda=config.device == "cuda", fallback_to_cpu=config.fallback_to_cpu)
 
 
 class MediaEncoding:

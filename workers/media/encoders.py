@@ -59,7 +59,7 @@ class MultimodalEncoder:
         )
         self._seed = checks.integer(projection_seed, "projection_seed", 0, 2**64 - 1)
         self._backend = checks.member(backend, "backend", EncoderBackend)
-        self._gpu = checks.instance(gpu or GpuConfig(), "gpu", GpuConfig)
+        self._gpu = None if gpu is None else checks.instance(gpu, "gpu", GpuConfig)
         self.__setstate__({})
 
     def __getstate__(self) -> dict[str, Any]:
@@ -303,10 +303,7 @@ class LlamaTextEncoder(MultimodalEncoder):
     _torch_arguments: ClassVar[dict[str, Any]] = {"use_cache": False}
 
     def _tokenizer(self) -> Any:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(self._once(self._files).folder / "tokenizer.json"))
-        tokenizer.no_padding()
+        tokenizer = models.tokenizer(self._once(self._files).folder / "tokenizer.json")
         tokenizer.enable_truncation(
             self._once(self._files).settings("config.json")["max_position_embeddings"]
         )
