@@ -251,7 +251,9 @@ def get(scope: Scope, now: int, episode: int) -> Episode | None:
     return None if row is None else scope.episode_records([row])[0]
 
 
-def between(scope: Scope, now: int, start: int, end: int, session: str | None) -> list[Episode]:
+def between(
+    scope: Scope, now: int, start: int, end: int, session: str | None, page: slice = slice(None)
+) -> list[Episode]:
     if start > end:
         raise InvalidInputError("start is after end")
-    return scope.episode_records(scope.episodes.between(start, end, session))
+    return scope.episode_records(scope.episodes.between(start, end, session)[page])
