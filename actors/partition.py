@@ -45,12 +45,12 @@ class Partition:
         compactor: Compactor,
         residents: Residents,
         on_change: Callable[[Scope], None],
-        snapshots: Snapshots | None = None,
+        snapshots: Snapshots,
     ) -> None:
         self.number = number
         self._store, self._config, self._control_log = store, config, control_log
         self._compactor, self._residents, self._on_change = compactor, residents, on_change
-        self._snapshots = snapshots or Snapshots(store.storage, control_log, None)
+        self._snapshots = snapshots
         self._scopes: dict[str, Scope] = {}
         self._used: set[str] = set()  # since their sizes were last taken
         self._writing = threading.Lock()  # taken before `_lock`, and kept while a commit waits for the disk

@@ -46,7 +46,7 @@ _CACHE_BYTES = 40  # for each event: masks, and what reads have unpacked
 
 
 class Scope(Saved):
-    saved = ("_blank", "_cites_others", "_index", "encoder", "fenced", "keys", "ledger")
+    saved = ("_blank", "_cites_others", "_index", "encoder", "fact_index", "fenced", "keys", "ledger")
 
     def __init__(self, scope_id: str, encoder: str | None, kernels: Kernels) -> None:
         self.id = scope_id
