@@ -18,6 +18,7 @@ from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.journal import Journal
 from mnemolog.projections.keys import Keys
 from mnemolog.projections.ledger import Ledger
+from mnemolog.projections.media.tracks import Tracks
 from mnemolog.projections.mind.attention import Attention
 from mnemolog.projections.mind.beliefs import Beliefs
 from mnemolog.projections.mind.goals import Goals
@@ -26,7 +27,7 @@ from mnemolog.projections.mind.self_vector import SelfVector, SelfVectorSnapshot
 from mnemolog.projections.mind.senses import Frames, WorkingMemory
 from mnemolog.projections.notes.notes import Notes
 from mnemolog.projections.projection import Projection
-from mnemolog.projections.records import Episode, Modality
+from mnemolog.projections.records import Episode
 from mnemolog.projections.search.gists import LEXICAL, Gists
 from mnemolog.projections.search.index import TextIndex
 from mnemolog.projections.search.knowledge import ClaimIndex, FactIndex
@@ -66,6 +67,7 @@ class Scope(Saved):
         self.episodes = Episodes(self.ledger)
         self.supersessions = Supersessions(self.ledger, self.episodes)
         self.gists = Gists(self.episodes, encoder, kernels)
+        self.tracks = Tracks(self.episodes, kernels)
         self.unread = Unread(self.episodes)
         self.concepts = Concepts(self.ledger, self.episodes)
         self.facts = Facts(self.ledger, self.episodes, self.supersessions, self.concepts)
@@ -97,6 +99,7 @@ class Scope(Saved):
             self.episodes,
             self.supersessions,
             self.gists,
+            self.tracks,
             self.unread,
             self.facts,
             self.epochs,
@@ -191,10 +194,11 @@ class Scope(Saved):
 
     def follow(self, control: Control) -> bool:
         """Hide what is unlearned and bring back what is restored. True if there was any such news."""
+        migrated, self.tracks.encoders = self.tracks.encoders is not control.encoders, control.encoders
         if (
             revision := control.revision() if self._cites_others else control.revision(self.id)
         ) == self.revision:
-            return False
+            return migrated and len(self.tracks) > 0
         self.revision = revision
         self.ledger.hide(control.hidden, control.suppressed)
         return True
@@ -245,6 +249,8 @@ class Scope(Saved):
             event, link = int(episodes.ids[row]), position(replaced.old, row)
             triples, gist = self.facts.triples_of(event), self.gists.signature(row)
             mentioned = self.concepts.in_episode(event)
+            media, signatures = self.tracks.infos(row), self.tracks.signatures(row, gist)
+            signature = triples_signature(triples) if triples else gist
             records.append(
                 Episode(
                     id=event,
@@ -259,9 +265,11 @@ class Scope(Saved):
                     superseded_by=None if link is None else int(episodes.ids[replaced.new[link]]),
                     derived_from=self.ledger.sources_of(event),
                     triples=triples,
-                    signature=triples_signature(triples) if triples else gist,
+                    signature=signatures.bound() if signatures and media else signature,
                     gist_signature=gist,
-                    modalities=[Modality.Text],
+                    modalities=self.tracks.modalities(row),
+                    modality_signatures=signatures,
+                    media=media,
                     concepts=[name for name, _, _ in mentioned.concepts],
                     dates=[times.to_datetime(day) for day in mentioned.dates or ()],
                 )

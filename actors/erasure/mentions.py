@@ -21,7 +21,7 @@ Test = Callable[[str], bool]
 
 _SECONDS_FOR_ONE_TEXT = 2
 # The project's own words, which are in a field whatever the user stored.
-_NOT_CONTENT = frozenset({"extractor", "judge", "stance", "state"})
+_NOT_CONTENT = frozenset({"extractor", "judge", "modality", "stance", "state"})
 _ANY_VALUE = frozenset(  # other numbers are ours
     {"metadata", "value", "object", "criteria", "contexts", "tags", "remove_tags", "remove_metadata"}
 )
