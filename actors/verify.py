@@ -13,6 +13,7 @@ from mnemolog.eventlog.anchors import Anchor, anchor_at
 from mnemolog.eventlog.chain import Head
 from mnemolog.eventlog.errors import DamagedLogError
 from mnemolog.eventlog.log import Log
+from mnemolog.eventlog.media_files import Inventory
 from mnemolog.eventlog.rows import CONTROL
 from mnemolog.eventlog.store import Store, log_name
 from mnemolog.eventlog.verification import checked_rows, strays_holding
@@ -100,11 +101,13 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
     # must have been started by the time we are done.
     control_log = ControlLog(store)
     before = control_log.current()
+    media = Inventory(store.storage, log.number)
     log.refresh()
     ledger, without = Ledger(), dict[int, bytes]()
     head = anchored = Head(0, log.genesis)
     for rows in checked_rows(log):
         ledger.extend(rows)
+        media.add(rows)
         without.update((row.id, row.content_hash) for row in rows if row.erased)
         if rows[0].seq <= anchored_seq:
             last = rows[min(anchored_seq - rows[0].seq, len(rows) - 1)]
@@ -112,6 +115,7 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
         head = Head(rows[-1].seq, rows[-1].chain_hash)
     erased = np.isin(ledger.ids, list(without))
     finished = [audit for audit in before.audits.values() if audit.purged_at is not None]
+    damaged_media, stray_media = media.damaged(), media.strays()
     after = control_log.current()
     if log.number == CONTROL:
         started = [audit for audit in after.audits.values() if audit.status != "hidden"]
@@ -125,6 +129,12 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
     if strays := strays_holding(log, [without[event] for event in ledger.ids[must_go].tolist()]):
         raise DamagedLogError(
             f"purged content remains in {', '.join(strays)}, which is no part of the log; delete it"
+        )
+    for event in np.intersect1d(ledger.ids[~may_go], list(damaged_media)).tolist():
+        raise damaged_media[event]
+    if stray_media and all(audit.status != "purging" for c in (before, after) for audit in c.audits.values()):
+        raise DamagedLogError(
+            f"no event names the media in {', '.join(stray_media)}; compact the store to delete it"
         )
     return CheckedLog(log.number, ledger, erased, head, anchored)
 
