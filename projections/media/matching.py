@@ -9,6 +9,7 @@ from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array, positions
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.media.records import EncoderRole
+from mnemolog.projections.media.tracks import distances_to
 from mnemolog.projections.mind.surprise import Surprise
 from mnemolog.projections.records import Visibility
 from mnemolog.projections.scope import Scope
@@ -107,6 +108,6 @@ def _offset_ms(scope: Scope, row: int, cues: list[tuple[EncoderRole, bits.Words]
         duration, windows = track.info.duration_ms, scope.tracks.windows(track)
         for role, cue in cues:
             if role == track.role and duration is not None and len(windows):
-                distances = np.bitwise_count(windows ^ cue[0]).sum(axis=1)
+                distances = distances_to(cue[0], windows)
                 found.append((int(distances.min()), int(distances.argmin()) * duration // len(windows)))
     return min(found)[1] if found else None

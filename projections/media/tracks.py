@@ -7,7 +7,7 @@ import numpy as np
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import Array, Column, Mask, position
+from mnemolog.projections.columns import Array, Column, Mask, Saved, State, position
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc import bits
@@ -20,12 +20,14 @@ from mnemolog.projections.media.records import (
     MediaInfo,
     MultimodalSignatures,
 )
+from mnemolog.projections.packing import pack, unpack
 from mnemolog.projections.records import Modality
 
 Encoders = Mapping[EncoderRole, EncoderConfig]
 
 _ROLE_CODES = {role: code for code, role in enumerate(EncoderRole)}
 _ID, _EPISODE_ROW, _ROLE, _ENCODABLE = range(4)
+_SLOTS_AT_ONCE = 1024
 
 
 class Track(NamedTuple):
@@ -42,17 +44,42 @@ class Track(NamedTuple):
         return MediaInfo(self.event.modality, **(self.event.info or {}))
 
 
-class _Signatures:
-    """What one encoder made of the tracks: a run of signatures for each, one to a window."""
+class _Signatures(Saved):
+    """What one encoder made of the tracks: a run of signatures for each, one to a window.
 
-    def __init__(self, kernels: Kernels) -> None:
-        self.table = kernels.table()
+    They stay on the host, whatever the device: a cue's model takes far longer than this scan.
+    """
+
+    saved = ("words", "_owners", "_runs")
+
+    def __init__(self) -> None:
+        self.words = Column(np.uint64, bits.WORDS)
+        self._owners = Column(np.int64)
         self._runs = Column(np.int64, 2, changing=True)
 
     def runs(self, tracks: int) -> Array:
         """Each track's first slot and count."""
         self._runs.pad(tracks, 0)
         return self._runs.values
+
+    def add(self, track: int, windows: bits.Words) -> None:
+        self.runs(track + 1)[track] = len(self.words), len(windows)
+        self.words.extend(windows)
+        self._owners.extend(np.full(len(windows), track))
+
+    def closest(self, cue: bits.Words, tracks: int) -> Array:
+        """(cue's windows, tracks): the distance to each track's closest window."""
+        least = np.full((len(cue), tracks), bits.BITS, np.int64)
+        for start in range(0, len(self.words), _SLOTS_AT_ONCE):
+            block = slice(start, start + _SLOTS_AT_ONCE)
+            for row, window in zip(least, cue, strict=True):
+                np.minimum.at(row, self._owners.values[block], distances_to(window, self.words.values[block]))
+        return least
+
+
+def distances_to(one: bits.Words, many: bits.Words) -> Array:
+    distances: Array = np.bitwise_count(many ^ one).sum(axis=1, dtype=np.int64)
+    return distances
 
 
 class Tracks:
@@ -135,7 +162,7 @@ class Tracks:
         if encoder is None or encoder.version not in self._signatures:
             return np.zeros((0, bits.WORDS), np.uint64)
         start, count = self._runs(encoder)[track.number].tolist()
-        return self._signatures[encoder.version].table.read(start, start + count)
+        return self._signatures[encoder.version].words.values[start : start + count]
 
     def signatures(self, row: int, gist: HV | None) -> MultimodalSignatures | None:
         """None for an episode of plain text. In a store without a text encoder, a caption has its gist."""
@@ -153,12 +180,26 @@ class Tracks:
         encoder, columns = self.encoders.get(role), self._columns.values
         if encoder is None or encoder.version not in self._signatures:
             return np.zeros(0, np.int64), np.zeros((len(cue), 0), np.int64)
-        runs, table = self._runs(encoder), self._signatures[encoder.version].table
-        chosen = allowed[columns[:, _EPISODE_ROW]] & (runs[:, 1] > 0)
-        starts, counts = np.ascontiguousarray(runs[chosen].T)
-        return columns[chosen, _EPISODE_ROW], np.stack(
-            [table.closest_in_runs(w, starts, counts) for w in cue]
-        )
+        chosen = allowed[columns[:, _EPISODE_ROW]] & (self._runs(encoder)[:, 1] > 0)
+        return columns[chosen, _EPISODE_ROW], self._signatures[encoder.version].closest(cue, len(self))[
+            :, chosen
+        ]
+
+    def save(self) -> State:
+        tracks = ((row, track) for row, own in self._by_row.items() for track in own)
+        return {
+            "columns": self._columns,
+            "tracks": [pack(track.event, row, track.number, track.id) for row, track in tracks],
+            "discarded": sorted(self.discarded),
+            "signatures": {version: own.save() for version, own in self._signatures.items()},
+        }
+
+    def restore(self, state: State) -> None:
+        self._columns, self.discarded = state["columns"], frozenset(state["discarded"])
+        for event, row, number, identifier in map(unpack, state["tracks"]):
+            self._by_row.setdefault(row, []).append(Track(number, identifier, event))
+        for version, saved in state["signatures"].items():
+            self._signatures.setdefault(version, _Signatures()).restore(saved)
 
     def digest(self, digest: Digest) -> None:
         for row, tracks in self._by_row.items():
@@ -175,12 +216,8 @@ class Tracks:
             self._columns.extend([(row.id, episode, _ROLE_CODES[track.role], encodable)])
 
     def _encode(self, track: int, event: events.MediaEncoded) -> None:
-        if event.encoder not in self._signatures:
-            self._signatures[event.encoder] = _Signatures(self._kernels)
-        own, vectors = self._signatures[event.encoder], np.frombuffer(event.blob, np.int8)
-        windows = self._kernels.project(vectors.reshape(-1, event.dimensions))
-        own.runs(len(self))[track] = len(own.table), len(windows)
-        own.table.append(windows, np.full(len(windows), track))
+        windows = self._kernels.project(np.frombuffer(event.blob, np.int8).reshape(-1, event.dimensions))
+        self._signatures.setdefault(event.encoder, _Signatures()).add(track, windows)
 
     def _runs(self, encoder: EncoderConfig) -> Array:
         own = self._signatures.get(encoder.version)
