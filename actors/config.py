@@ -10,6 +10,7 @@ from pydantic import BaseModel, ByteSize, ConfigDict, Field, StrictBool, Validat
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import MAX_PARTITIONS
+from mnemolog.projections.mind.calibration import BrainCalibration
 from mnemolog.workers.llm import LlmProvider
 
 Fraction = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
@@ -59,6 +60,8 @@ class Config(BaseModel):
     sensory_buffer_capacity: Count = 1000
     sensory_buffer_duration: Period = timedelta(seconds=60)
     surprise_threshold: Fraction = 0.4
+    brain_calibration: BrainCalibration | None = None
+    bams_dataset: Path | None = None
     working_memory_ttl: Period = timedelta(hours=1)
     # Checked by `storage_at`: an error from here would quote the secrets in it.
     storage_options: Annotated[Any, Field(repr=False)] = None

@@ -462,6 +462,34 @@ class LineageShared(Event):
 
 
 @dataclass(slots=True)
+class BamsScored(Event):
+    """The result of a replay into a scratch store. Nothing of the stimulus or of any scope is in it."""
+
+    kind = "bams_scored"
+    overall: float
+    p_value: float
+    per_network: dict[str, float]
+    ground_truth: str
+    encoder: str
+
+
+@dataclass(slots=True)
+class BrainCalibrated(Event):
+    """A surprise threshold, fitted to brain data. The latest is the store's."""
+
+    kind = "brain_calibrated"
+    theta_brain: float
+    calibration_dataset: str
+    neural_threshold_sigma: float
+    pearson_correlation: float
+    p_value: float
+    fit_correlation: float
+    encoder: str
+    tribe_version: str | None = None
+    tribe_weights_sha: str | None = None
+
+
+@dataclass(slots=True)
 class CopyTaken(Event):
     """A fork or an export was made. No purge of this store reaches it."""
 
