@@ -24,6 +24,7 @@ _SECTIONS = {
         "demo.demo",
         "installation.doctor",
         "installation.config",
+        "simulate.simulate",
     ],
     "Remembering": [
         "episodes.observe",
@@ -53,6 +54,7 @@ _SECTIONS = {
     ],
     "Looking after a store": [
         "store.stats",
+        "cluster.status",
         "proof.verify",
         "store.replay",
         "store.flush",
@@ -64,6 +66,7 @@ _SECTIONS = {
         "history.position",
         "history.diff",
         "history.fork",
+        "cluster.repartition",
         "history.export",
         "history.import_",
         "history.apply_erasures",
