@@ -100,17 +100,21 @@ def _offers(found: Recall, procedures: list[Procedure]) -> Iterator[Offer]:
         (m.confidence, _episode(m.episode_id, m.text, m.speaker, m.t_valid_start)) for m in found.matches
     )
     steps = (
-        (_PROCEDURE_CONFIDENCE, Offer(ContextItem(one.id or 0, "procedure", in_steps(one)), {}))
+        (_PROCEDURE_CONFIDENCE, Offer(ContextItem(one.id or 0, "procedure", _described(one)), {}))
         for one in procedures
     )
     ranked = heapq.merge(facts, beliefs, episodes, steps, key=lambda pair: -pair[0])
     return (offer for confidence, offer in ranked if confidence >= _LEAST_CONFIDENCE)
 
 
-def in_steps(procedure: Procedure) -> str:
-    steps = [step for step in procedure.steps if isinstance(step, ProcedureStep)]
+def _described(procedure: Procedure) -> str:
+    steps = [(step.action, step.tool) for step in procedure.steps if isinstance(step, ProcedureStep)]
+    return in_steps(procedure.name, procedure.description, steps)
+
+
+def in_steps(name: str, description: str, steps: list[tuple[str, str | None]]) -> str:
+    """A procedure on one line, from each step's action and tool."""
     numbered = (
-        f"{number}. {step.action}" + (f" ({step.tool})" if step.tool else "")
-        for number, step in enumerate(steps, 1)
+        f"{n}. {action}" + (f" ({tool})" if tool else "") for n, (action, tool) in enumerate(steps, 1)
     )
-    return " ".join(filter(None, [f"{procedure.name}:", procedure.description, *numbered]))
+    return " ".join(filter(None, [f"{name}:", description, *numbered]))

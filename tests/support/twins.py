@@ -10,7 +10,7 @@ from mnemolog import HV, LearningKind, MnemologError
 
 ID_FIELDS = {
     *("id", "episode_id", "atom_id", "belief_id", "parent_id", "superseded_by", "source_episode"),
-    *("promoted_to", "triggering_evidence", "sensory_id"),
+    *("promoted_to", "triggering_evidence", "sensory_id", "from_id", "to_id"),
     *("derived_from", "assertions", "source_episodes", "evidence", "active_goals", "atoms"),
 }
 PEOPLE = ["Ines", "Otto", "Pia"]
@@ -43,6 +43,12 @@ def derived_state(db):
     reads = {
         "episodes": db.between(DAWN, DUSK),
         "recall": [db.recall(cue, k=20) for cue in CUES],
+        "notes": [
+            db.get_schema(),
+            db.outcomes(),
+            [db.links(one.id) for one in db.episodes(relation="solves")],
+        ],
+        "filtered": [db.episodes(tags=["red"], order="importance"), db.episodes(metadata={"hue": 1})],
         "facts": [db.query_knowledge(name, history=True, incoming=True, depth=2) for name in PEOPLE],
         "atoms": [db.what_about(name) for name in PEOPLE],
         "concepts": db.concepts(),
