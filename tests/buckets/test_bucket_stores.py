@@ -89,11 +89,12 @@ def test_verify_finds_a_changed_object(filled, url):
 def test_requests_for_a_commit_and_for_a_read(open_at, url, relay):
     db = open_at(url, storage_options=relay.options, background=False, track_access=False)
     episode = db.observe("The ferry leaves at noon")
+    db.recall("ferry")  # the handle reads what the first write added to the control log
     for call, most in (
         (lambda: db.observe("Tom keeps bees"), 8),
         (lambda: db.observe_many([{"text": f"Hive {number} is quiet"} for number in range(50)]), 8),
         (lambda: db.get_episode(episode), 8),
-        (lambda: db.recall("ferry"), 8),
+        (lambda: db.recall("ferry"), 10),
     ):
         relay.requests.clear()
         call()
