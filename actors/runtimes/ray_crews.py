@@ -102,6 +102,7 @@ def near(group: str, index: int) -> NodeAffinitySchedulingStrategy:
 def _fingerprint(store: Store, config: Config, encoder: str) -> str:
     options = [name for name in Config.model_fields if name not in (*_SIZES, *_CALLERS_OWN)]
     described = [store.storage.location, encoder, *(_described(getattr(config, name)) for name in options)]
+    described.append(str("surprise_threshold" in config.model_fields_set))  # if given, it beats a calibration
     return blake2b(repr(described).encode(), digest_size=8, key=store.id.encode()[:64]).hexdigest()
 
 
