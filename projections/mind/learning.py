@@ -20,6 +20,7 @@ _EARLIEST = times.to_micros("0001-01-01", "the earliest time")
 
 class LearningKind(StrEnum):
     EpisodeStored = "EpisodeStored"
+    MultimodalEpisodeStored = "MultimodalEpisodeStored"
     GoalStateChanged = "GoalStateChanged"
     BeliefAsserted = "BeliefAsserted"
     BeliefRevised = "BeliefRevised"
@@ -51,7 +52,7 @@ class LearningEvent:
 def learning_log(scope: Scope, now: int, since: int | None, audits: list[Audit]) -> list[LearningEvent]:
     """Oldest first."""
     start = _EARLIEST if since is None else since
-    parts = (_episodes, _goals, _frames, _consolidations, _beliefs, _traces)
+    parts = (_episodes, _multimodal_episodes, _goals, _frames, _consolidations, _beliefs, _traces)
     log = [event for part in parts for event in part(scope, start)]
     log += [_unlearned(audit) for audit in audits if audit.at >= start]
     return sorted(log, key=attrgetter("at"))
@@ -63,10 +64,19 @@ def _event(kind: LearningKind, about: int, time: int, **details: Any) -> Learnin
 
 def _episodes(scope: Scope, since: int) -> list[LearningEvent]:
     episodes = scope.episodes
-    rows = np.flatnonzero(episodes.alive & (episodes.tx_times >= since))
+    wanted = episodes.alive & (episodes.tx_times >= since)
+    wanted[scope.tracks.rows()] = False
+    rows = np.flatnonzero(wanted)
     elapsed = episodes.tx_times[rows].astype("timedelta64[us]").tolist()  # far quicker than one by one
     moments = map(times.to_datetime(0).__add__, elapsed)
     return list(map(LearningEvent, repeat(LearningKind.EpisodeStored), episodes.ids[rows].tolist(), moments))
+
+
+def _multimodal_episodes(scope: Scope, since: int) -> Iterator[LearningEvent]:
+    episodes, kind = scope.episodes, LearningKind.MultimodalEpisodeStored
+    for row in scope.tracks.rows():
+        if episodes.alive[row] and (time := int(episodes.tx_times[row])) >= since:
+            yield _event(kind, int(episodes.ids[row]), time, modalities=scope.tracks.modalities(row))
 
 
 def _goals(scope: Scope, since: int) -> Iterator[LearningEvent]:

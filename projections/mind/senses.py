@@ -21,9 +21,13 @@ from mnemolog.projections.records import Modality
 
 @dataclass(frozen=True, slots=True)
 class SensoryFrame:
-    """Give `observe_sensory` the fields before `id`. The rest are results."""
+    """Give `observe_sensory` the fields before `id`. The rest are results.
 
-    data: str
+    `data` is a text or a clip; with a `modality`, it may be a path or an `InlineLatent`. What comes back
+    has a text: the caption, or what stands for the media.
+    """
+
+    data: Any
     modality: Modality = Modality.Text
     received_at: TimeLike | None = None
     source: str | None = None
@@ -65,6 +69,7 @@ def _frame(entry: Entry) -> SensoryFrame:
     event: events.Sensed = entry.event
     return SensoryFrame(
         data=event.text,
+        modality=Modality(event.modality or Modality.Text),
         received_at=times.to_datetime(event.at),
         source=event.source,
         session=event.session,
