@@ -22,6 +22,7 @@ Command = Callable[..., output.Result]
 _SECTIONS = {
     "Getting started": [
         "demo.demo",
+        "mcp.mcp",
         "installation.doctor",
         "installation.config",
         "simulate.simulate",
