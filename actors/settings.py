@@ -178,7 +178,7 @@ def _checked(name: str, value: Any) -> Any:
     readings = [value]
     if name in Config.model_fields:
         field = Config.model_fields[name]
-        annotation: Any = Annotated[field.annotation, field]
+        annotation: Any = Annotated[field.annotation, *field.metadata, None]
         adapter = TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
         if isinstance(value, str):
             readings = _readings(value.strip(), is_free=field.annotation is Any)

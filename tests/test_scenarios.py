@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import writer_process
 from answers import atoms, every_read, ids, objects, stored_texts, texts, utc
-from raw_logs import holding
+from raw_logs import files_under, holding
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import EncoderVersionMismatchError, InvalidInputError, UnlearnTarget, cli
@@ -77,7 +77,7 @@ def test_an_encoding_that_an_unlearn_overtakes_is_dropped(open_local, tmp_path):
     assert db.flush() == []
     assert MARKER not in every_read(db, MARKER, "jetty", secret)
     db.purge(report.audit_id)
-    assert holding(tmp_path / "store", MARKER) == []
+    assert holding(files_under(tmp_path / "store"), MARKER) == []
     assert db.sql("select id from events where kind = 'encoded' and payload is not null").num_rows == 0
 
 
@@ -98,7 +98,7 @@ def test_a_consolidation_that_an_unlearn_overtakes_leaves_nothing(open_local, tm
     assert (outcome.atoms_created, outcome.beliefs_promoted) == (0, 0)
     assert MARKER not in every_read(db, MARKER, "Ana", secret)
     db.purge(reports[0].audit_id)
-    assert holding(tmp_path / "store", MARKER) == []
+    assert holding(files_under(tmp_path / "store"), MARKER) == []
 
 
 def test_a_new_home_is_current_and_the_old_one_is_history(db):

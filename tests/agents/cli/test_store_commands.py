@@ -108,8 +108,8 @@ def test_upkeep_loads_no_model_even_with_episodes_pending(cli, store, monkeypatc
 
     assert cli("stats", store, "--json").json["scopes"][0]["pending"] == 2
     unlearn = ["unlearn", store, "--source", "x", "--reason", "r", "--json"]
-    assert cli("restore", store, cli(*unlearn).json["audit_id"], "--yes").code == 0
-    assert cli("purge", store, cli(*unlearn).json["audit_id"]).code == 0
+    assert cli("restore", store, cli(*unlearn).json["audit_id"]).code == 0
+    assert cli("purge", store, cli(*unlearn).json["audit_id"], "--yes").code == 0
     for command, *rest in ["replay"], ["verify"], ["sql", "select 1"]:
         assert cli(command, store, *rest).code == 0
     assert loads == []
