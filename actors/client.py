@@ -14,6 +14,7 @@ from mnemolog.actors.admission import Admission
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.extraction import extractor_of
+from mnemolog.actors.media.encoding import named_encoders
 from mnemolog.actors.requests.base import Call, Request
 from mnemolog.actors.requests.generic import Look, Write
 from mnemolog.actors.runtimes.base import Runtime
@@ -41,6 +42,7 @@ class Connection:
 
     def __init__(self, storage: Storage, config: Config, mode: OpenMode) -> None:
         self.encoder = None if config.encoder is None else encoders.choose(config.encoder)
+        named_encoders(config)
         extractor_of(config)  # a bad option is refused before a store is made
         self.config = config
         self.followed_unlearns: set[int] = set()  # whose cascade is known to be complete

@@ -12,6 +12,7 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import MAX_PARTITIONS
 from mnemolog.projections.mind.calibration import BrainCalibration
 from mnemolog.workers.llm import LlmProvider
+from mnemolog.workers.media.models import EncoderBackend, GpuConfig
 
 Fraction = Annotated[float, Field(ge=0, le=1, strict=True, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1, strict=True)]
@@ -31,6 +32,11 @@ class Config(BaseModel):
     fallback_to_cpu: StrictBool = False
     encoder: Any = None
     reranker: Any = None
+    video_encoder: Any = None
+    audio_encoder: Any = None
+    text_encoder: Any = None
+    backend: EncoderBackend = EncoderBackend.Onnx
+    gpu_acceleration: GpuConfig | None = None
     extractor: Any = "rules"
     llm: LlmProvider | None = None
     tokenizer: Any = None

@@ -16,6 +16,7 @@ from mnemolog.actors.encoding import Encoding
 from mnemolog.actors.extraction import Extracting
 from mnemolog.actors.genealogy import Genealogy
 from mnemolog.actors.hosting import Host, in_process
+from mnemolog.actors.media.encoding import MediaEncoding
 from mnemolog.actors.outbox import Outbox
 from mnemolog.actors.partition import Partition
 from mnemolog.actors.requests.base import Call, Command, Operation, Read
@@ -53,9 +54,11 @@ class Engine:
         self.encoding_loop = ChoreLoop(self, self.encoding)
         self.extracting = Extracting(config, host)
         self.extraction_loop = ChoreLoop(self, self.extracting)
-        self.loops = [self.encoding_loop, self.extraction_loop]
         surveyor = _Surveyor(store.storage, config)
         self.consolidator = host("consolidation", surveyor) if config.consolidation_workers else None
+        self.media = MediaEncoding(self.control_log, store.storage, config, host)
+        self.media_loop = ChoreLoop(self, self.media)
+        self.loops = [self.encoding_loop, self.extraction_loop, self.media_loop]
         self.genealogy = Genealogy(store)
         self.outbox = Outbox(self.call)
         self._partitions: dict[int, Partition] = {}
@@ -128,6 +131,7 @@ class Engine:
                 loop.wait_for(call.scope_id, max(deadline - time.monotonic(), 0))
 
     def close(self) -> None:
+        self.media.close()
         for loop in self.loops:
             loop.stop()
         self.outbox.flush()

@@ -49,6 +49,7 @@ from mnemolog.eventlog.errors import (
 )
 from mnemolog.memory import Memory
 from mnemolog.projections.hdc.vector import HV, bind_pair, bundle
+from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MediaInfo, MultimodalSignatures
 from mnemolog.projections.mind.belief_types import Belief, BeliefRevision, Stance
 from mnemolog.projections.mind.goals import Goal, GoalPatch, GoalState, GoalTree, SuccessCriterion
 from mnemolog.projections.mind.introspection import IntrospectionQuery, IntrospectionResult
@@ -87,6 +88,15 @@ from mnemolog.workers.extraction.base import (
     Utterance,
 )
 from mnemolog.workers.llm import LlmProvider
+from mnemolog.workers.media.clips import AudioClip, ImageClip, VideoClip
+from mnemolog.workers.media.encoders import (
+    LlamaTextEncoder,
+    MultimodalEncoder,
+    VJepa2Encoder,
+    Wav2VecBertEncoder,
+)
+from mnemolog.workers.media.frames import InlineLatent, MultimodalFrame
+from mnemolog.workers.media.models import EncoderBackend, GpuConfig
 from mnemolog.workers.packing import Context, ContextItem
 
 __version__ = "0.1.0"
@@ -105,6 +115,7 @@ __all__ = [
     "AsyncMemory",
     "AttentionCandidate",
     "AttentionTrace",
+    "AudioClip",
     "BamsError",
     "BatchError",
     "Belief",
@@ -130,7 +141,10 @@ __all__ = [
     "DeviceError",
     "Diff",
     "Encoder",
+    "EncoderBackend",
+    "EncoderConfig",
     "EncoderError",
+    "EncoderRole",
     "EncoderVersionMismatchError",
     "Episode",
     "ErasuresReport",
@@ -146,7 +160,10 @@ __all__ = [
     "GoalPatch",
     "GoalState",
     "GoalTree",
+    "GpuConfig",
+    "ImageClip",
     "ImportReport",
+    "InlineLatent",
     "IntrospectionQuery",
     "IntrospectionResult",
     "InvalidInputError",
@@ -154,8 +171,10 @@ __all__ = [
     "LearningEvent",
     "LearningKind",
     "Link",
+    "LlamaTextEncoder",
     "LlmError",
     "LlmProvider",
+    "MediaInfo",
     "Memory",
     "Mention",
     "MetadataSchema",
@@ -163,6 +182,9 @@ __all__ = [
     "MissingExtraError",
     "MnemologError",
     "Modality",
+    "MultimodalEncoder",
+    "MultimodalFrame",
+    "MultimodalSignatures",
     "NeurosymbolicQuery",
     "NotFoundError",
     "ObserveContext",
@@ -209,9 +231,12 @@ __all__ = [
     "UnlearnReport",
     "UnlearnTarget",
     "Utterance",
+    "VJepa2Encoder",
     "Value",
     "VerifyReport",
+    "VideoClip",
     "Visibility",
+    "Wav2VecBertEncoder",
     "bind_pair",
     "bundle",
     "create_audit_key",

@@ -183,6 +183,10 @@ class AsyncMemory:
     procedure_stats = _awaited(Memory.procedure_stats)
     execution_traces = _awaited(Memory.execution_traces)
     run_procedure = _awaited(Memory.run_procedure, own_thread=True)  # its tools may need the loop's threads
+    observe_multimodal = _awaited(Memory.observe_multimodal)
+    extract_modality_signature = _awaited(Memory.extract_modality_signature)
+    get_media = _awaited(Memory.get_media)
+    encoder_versions = _awaited(Memory.encoder_versions)
     observe_sensory = _awaited(Memory.observe_sensory)
     surprise_score = _awaited(Memory.surprise_score)
     working_state = _awaited(Memory.working_state)

@@ -21,6 +21,7 @@ from mnemolog.api.erasure import ErasureMethods
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.history import HistoryMethods
 from mnemolog.api.knowledge import KnowledgeMethods
+from mnemolog.api.media import MediaMethods
 from mnemolog.api.notes import NoteMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
@@ -48,6 +49,7 @@ class Memory(
     GoalMethods,
     ProcedureMethods,
     SenseMethods,
+    MediaMethods,
     SelfModelMethods,
     ErasureMethods,
     StoreMethods,

@@ -15,12 +15,13 @@ from mnemolog.actors.history import positions
 from mnemolog.actors.history.past import control_at
 from mnemolog.actors.history.positions import Position
 from mnemolog.actors.sieve import Sieve
-from mnemolog.eventlog import events
+from mnemolog.eventlog import events, media_files
 from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_content
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, log_of, seq_of
 from mnemolog.eventlog.store import genesis_of, log_name
 from mnemolog.eventlog.verification import checked_rows
+from mnemolog.projections.media.records import choice_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +52,10 @@ class Copy:
         """How far each partition is copied."""
         return self._position.seqs
 
-    def batches(self) -> Iterator[Sequence[Row]]:
-        """One log after another, with the control log last."""
+    def batches(self, media: media_files.Sink) -> Iterator[Sequence[Row]]:
+        """One log after another, with the control log last. Meanwhile `media` is given their files."""
         for number in self._store.partition_numbers:
-            yield from self._chained(number, self._partition_rows(number))
+            yield from self._chained(number, self._partition_rows(number, media))
         yield from self._chained(CONTROL, self._control_rows())
 
     def report(self) -> CopyReport:
@@ -78,9 +79,11 @@ class Copy:
                 )
             yield [row.without_content() if hidden else row for row, hidden in verdicts]
 
-    def _partition_rows(self, number: int) -> Iterator[list[Row]]:
-        sieve = Sieve(self._control, number)
-        yield from self._sifted(number, self._position.seqs.get(number, 0), sieve)
+    def _partition_rows(self, number: int, media: media_files.Sink) -> Iterator[list[Row]]:
+        sieve, copied = Sieve(self._control, number), set[str]()
+        for rows in self._sifted(number, self._position.seqs.get(number, 0), sieve):
+            media_files.copy(self._store.storage, rows, media, copied)
+            yield rows
         for audit in self._unpurged:
             self._erased_by[audit.id] += int(np.count_nonzero(~sieve.ledger.alive_without(audit.selected)))
 
@@ -108,14 +111,13 @@ class Copy:
         return [event for event in ids if seq_of(event) <= self._position.seqs.get(log_of(event), 0)]
 
     def _closing_events(self) -> Iterator[events.Event]:
-        """Record the purges, and take the encoder and the teams back to the position."""
+        """Record the purges, and take the encoders and the teams back to the position."""
         for audit in self._unpurged:
             if audit.purge_started_at is None:
                 yield events.PurgeStarted(audit.id)
             yield events.PurgeFinished(audit.id, self._erased_by[audit.id] + 1)  # with its target
         then, now = control_at(self._store, self._position), self._control
-        if then.encoder is not None and then.encoder != now.encoder:
-            yield events.EncoderChosen(then.encoder)
+        yield from (choice_of(own) for role, own in then.encoders.items() if own != now.encoders[role])
         for member, held in now.memberships.items():
             held_then = then.memberships.get(member, frozenset())
             for shared in sorted(held ^ held_then):

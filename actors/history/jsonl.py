@@ -1,12 +1,13 @@
-"""An export's lines: a header, one line for each event, and a last one that counts them."""
+"""An export's lines: a header, the events and the parts of media files, and a count of the events."""
 
 import base64
+import contextlib
 import json
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO
 
-from mnemolog.eventlog import documents, events
+from mnemolog.eventlog import documents, events, media_files
 from mnemolog.eventlog.chain import Head
 from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError, SchemaMismatchError
 from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, log_of
@@ -28,6 +29,10 @@ def write(file: BinaryIO, header: dict[str, Any], batches: Iterable[Sequence[Row
     file.write(_line({"end": count}))
 
 
+def media_sink(file: BinaryIO) -> media_files.Sink:
+    return lambda name, data: file.write(_line({"media": name, "data": base64.b64encode(data).decode()}))
+
+
 class Reader:
     """Checks each line against the chain as it is read, so that a fault is blamed on the right one."""
 
@@ -44,11 +49,11 @@ class Reader:
             case _:
                 raise self._fault("it is not the header of an export; for plain records, use ingest")
 
-    def batches(self) -> Iterator[Sequence[Row]]:
-        """Each has rows of one log, and each log's come together."""
+    def batches(self, media: media_files.Sink) -> Iterator[Sequence[Row]]:
+        """Each has rows of one log, and each log's come together. Meanwhile `media` is given the files."""
         batch: list[Row] = []
         size = 0
-        for row in self._rows():
+        for row in self._rows(media):
             if batch and (row.seq == 1 or len(batch) >= _BATCH_ROWS or size >= _BATCH_BYTES):
                 yield batch
                 batch, size = [], 0
@@ -57,10 +62,13 @@ class Reader:
         if batch:
             yield batch
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self, media: media_files.Sink) -> Iterator[Row]:
         unread, count = set(range(self.header["partitions"] + 1)), 0
         number, head = -1, Head(0, b"")
         while (fields := self._next()) is not None and "end" not in fields:
+            if "media" in fields:
+                media(*self._part(fields))
+                continue
             try:
                 row = _row(fields)
                 if log_of(row.id) in unread:
@@ -82,6 +90,12 @@ class Reader:
             raise self._fault(f"the export has lost events: {count} came before this line")
         if self._next() is not None:
             raise self._fault("it follows the export's last line")
+
+    def _part(self, fields: dict[str, Any]) -> tuple[str, bytes]:
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            if media_files.PART_NAME.fullmatch(fields["media"]):
+                return fields["media"], base64.b64decode(fields["data"], validate=True)
+        raise self._fault("it does not have the fields of a part of a media file")
 
     def _next(self) -> dict[str, Any] | None:
         line = b" "

@@ -72,6 +72,7 @@ class _PastControlLog(ControlLog):
             if now.seq != self._view.seq:
                 self._view = now.after(())
                 self._view.encoder = self._then.encoder
+                self._view.encoders = self._then.encoders
                 self._view.memberships = {
                     member: held & now.memberships.get(member, frozenset())
                     for member, held in self._then.memberships.items()

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from mnemolog.actors.history.copies import Copy
-from mnemolog.eventlog import events
+from mnemolog.eventlog import events, media_files
 from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_content
 from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, NO_SCOPE, Row, log_of, seq_of
 from mnemolog.eventlog.store import Store, genesis_of, partition_of, rehomed
@@ -47,9 +47,9 @@ class Repartitioning:
                 filled[home] += len(seqs)
             self._new_ids[number] = ids
 
-    def batches(self) -> Iterator[Sequence[Row]]:
+    def batches(self, media: media_files.Sink) -> Iterator[Sequence[Row]]:
         """Each is of one log, and follows the one before it of that log."""
-        for rows in self._copy.batches():
+        for rows in self._copy.batches(lambda name, data: media(media_files.moved(name, self._scope), data)):
             by_log: defaultdict[int, list[Row]] = defaultdict(list)
             for row in map(self._moved, rows):
                 by_log[log_of(row.id)].append(row)

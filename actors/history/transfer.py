@@ -33,7 +33,7 @@ def fork(connection: Connection, path: object, position: Position) -> CopyReport
     target = _empty_place(connection, path)
     with placing.staging(target) as staged:
         copy = Copy(connection, position, "fork", target.location)
-        _build(staged, copy.header, copy.batches())
+        _build(staged, copy.header, copy.batches(staged.create))
         placing.move(staged, target)
     return copy.report()
 
@@ -46,7 +46,7 @@ def repartition(
         copy = Repartitioning(
             connection.store, Copy(connection, position, "fork", target.location), partitions
         )
-        _build(staged, copy.header, copy.batches())
+        _build(staged, copy.header, copy.batches(staged.create))
         placing.move(staged, target)
     return copy.report()
 
@@ -68,7 +68,7 @@ def export(connection: Connection, path: object) -> CopyReport:
     with files.writing(destination, files.PRIVATE) as file:
         position = positions.current(connection.store, connection.now())
         copy = Copy(connection, position, "export", str(destination))
-        jsonl.write(file, copy.header, copy.batches())
+        jsonl.write(file, copy.header, copy.batches(jsonl.media_sink(file)))
     return copy.report()
 
 
@@ -83,7 +83,7 @@ def import_(connection: Connection, path: object) -> ImportReport:
                 raise InvalidInputError(
                     f"{source} has {count} partitions; open the store without that option"
                 )
-            report = _build(staged, reader.header, reader.batches())
+            report = _build(staged, reader.header, reader.batches(staged.create))
         encoder = ControlLog(Store(staged)).current().encoder
         if encoder is not None and connection.encoder is not None and connection.encoder.name != encoder:
             raise encoders.mismatch(encoder, connection.encoder.name)

@@ -11,15 +11,15 @@ from mnemolog.actors.encoding import Embedding
 from mnemolog.actors.requests.base import Call, Command, Read
 from mnemolog.actors.requests.episodes import Observation, require_room, stage_episode
 from mnemolog.actors.transaction import Transaction
-from mnemolog.eventlog import checks, events
+from mnemolog.eventlog import events
 from mnemolog.projections.journal import Entry
-from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
+from mnemolog.projections.mind.senses import SensoryBuffer
 from mnemolog.projections.mind.surprise import Surprise, surprise
-from mnemolog.projections.records import Modality
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.workers.encoding import Passage
 from mnemolog.workers.extraction.worker import Heard
+from mnemolog.workers.media.frames import MultimodalFrame
 
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
@@ -27,11 +27,10 @@ if TYPE_CHECKING:
 WORKING_MEMORY = "working_memory"  # the source of the episodes that `commit_session` makes
 
 
-def episode_of(frame: SensoryFrame, now: int) -> events.Observed:
+def episode_of(frame: MultimodalFrame, text: str | None, now: int) -> events.Observed:
     """The episode that a frame would become."""
-    checks.member(frame.modality, "modality", Modality)
     fields = {
-        "text": frame.data,
+        "text": text,
         "at": frame.received_at,
         "source": frame.source,
         "session": frame.session,
@@ -46,7 +45,7 @@ def _embedding(engine: Engine, call: Call, episode: events.Observed) -> Embeddin
     return embedding
 
 
-def _surprise(scope: Scope, episode: events.Observed, embedding: Embedding | None) -> Surprise:
+def surprise_of(scope: Scope, episode: events.Observed, embedding: Embedding | None) -> Surprise:
     vectors = None if embedding is None else embedding.vectors
     terms = telling_terms(f"{episode.text} {episode.speaker or ''}")  # as an episode's signature has them
     return surprise(scope, episode.text, scope.signatures(terms, vectors), episode.speaker)
@@ -60,10 +59,10 @@ class ScoreSurprise(Read[float]):
         return _embedding(engine, call, self.episode)
 
     def answer(self, scope: Scope, call: Call, prepared: Embedding | None) -> float:
-        return _surprise(scope, self.episode, prepared).score
+        return surprise_of(scope, self.episode, prepared).score
 
 
-class _Sensing(NamedTuple):
+class Sensing(NamedTuple):
     embedding: Embedding | None
     read: list[events.Event] | None
 
@@ -74,26 +73,39 @@ class Sense(Command[int]):
 
     episode: events.Observed
 
-    def prepare(self, engine: Engine, call: Call) -> _Sensing:
+    def prepare(self, engine: Engine, call: Call) -> Sensing:
         engine.encoding.settle(call.now)
-        return _Sensing(
+        return Sensing(
             _embedding(engine, call, self.episode), engine.extracting.at_once([Heard.of(self.episode)])[0]
         )
 
     def decide(self, scope: Scope, transaction: Transaction) -> int:
-        if (earlier := transaction.earlier(key := transaction.call.key())) is not None:
+        if (earlier := transaction.earlier(transaction.call.key())) is not None:
             return earlier
-        event, (embedding, read) = self.episode, transaction.call.prepared
-        score, source = _surprise(scope, event, embedding)
-        if promoted := score >= transaction.config.surprise_threshold or source is None:
-            require_room(transaction, 1)
-            source = stage_episode(transaction, event, read)
-            if embedding is not None:  # so that the very next frame is compared with this one
-                embedding.stage(transaction, source)
-        frame = events.Sensed(
-            event.text, event.at, score, promoted, event.source, event.session, event.speaker
-        )
-        return transaction.add(frame, [source or 0], key)
+        prepared = transaction.call.prepared
+        return gate(
+            transaction, self.episode, prepared, [surprise_of(scope, self.episode, prepared.embedding)]
+        )[0]
+
+
+def gate(
+    transaction: Transaction,
+    event: events.Observed,
+    sensing: Sensing,
+    surprises: list[Surprise],
+    modality: str | None = None,
+) -> tuple[int, int | None]:
+    """Stage a frame, given each part's surprise. Returns its id, and its episode's if promoted."""
+    score, episode = max(part.score for part in surprises), None
+    sources = list(dict.fromkeys(part.repeats or 0 for part in surprises))
+    if promoted := score >= transaction.config.surprise_threshold or 0 in sources:
+        require_room(transaction, 1)
+        sources = [episode := stage_episode(transaction, event, sensing.read)]
+        if sensing.embedding is not None:  # so that the very next frame is compared with this one
+            sensing.embedding.stage(transaction, episode)
+    labels = event.source, event.session, event.speaker
+    frame = events.Sensed(event.text, event.at, score, promoted, *labels, modality)
+    return transaction.add(frame, sources, transaction.call.key()), episode
 
 
 def buffer(scope: Scope, now: int, capacity: int, duration: timedelta) -> SensoryBuffer:

@@ -85,7 +85,7 @@ class CountScope(Read[Stats]):
             facts=sum(period.holds_at(call.now) for period in scope.facts.periods()),
             events=len(scope.ledger),
             unlearned_events=int(np.count_nonzero(~scope.ledger.alive)),
-            pending=int(np.count_nonzero(scope.unencoded() | scope.unread.mask)),
+            pending=int(np.count_nonzero(scope.unencoded() | scope.unread.mask | scope.tracks.pending())),
             failed=[failure for failure in prepared if scope.ledger.is_alive(failure.episode_id)],
         )
 

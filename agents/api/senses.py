@@ -3,22 +3,38 @@
 from __future__ import annotations
 
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
+from mnemolog.actors.media import reading, sensing, storing
 from mnemolog.actors.requests import generic, senses
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, events
+from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
+from mnemolog.projections.records import Modality
+from mnemolog.workers.media.clips import Clip
+from mnemolog.workers.media.frames import MultimodalFrame, Parts, parts_of, stand_in
+
+Sensation = SensoryFrame | MultimodalFrame | Clip | str
 
 
 class SenseMethods(Handle):
-    def observe_sensory(self, frame: SensoryFrame | str) -> int:
+    def observe_sensory(self, frame: Sensation) -> int:
         """Take in a frame, and return its id. It becomes an episode if it is surprising enough."""
-        return self._client.ask(senses.Sense(self._episode_of(frame)))
+        episode, parts, captioned = _checked(frame, now := self._client.connection.now())
+        if not parts:
+            return self._client.ask(senses.Sense(episode), now)
+        return storing.with_files(self._client, parts, captioned, partial(sensing.SenseMedia, episode), now)
 
-    def surprise_score(self, frame: SensoryFrame | str) -> float:
+    def surprise_score(self, frame: Sensation) -> float:
         """From 0, for a repeat of an episode, to 1. Nothing is stored."""
-        return self._client.ask(senses.ScoreSurprise(self._episode_of(frame)))
+        episode, parts, captioned = _checked(frame, now := self._client.connection.now())
+        if not parts:
+            return self._client.ask(senses.ScoreSurprise(episode), now)
+        if len(percepts := self._client.ask(reading.Perceive(parts, None), now)) < len(parts):
+            return 1.0  # the store has nothing of that modality
+        return self._client.ask(sensing.ScoreMedia(percepts, episode if captioned else None), now)
 
     def working_state(self) -> SensoryBuffer:
         """The latest frames, promoted or not."""
@@ -57,8 +73,25 @@ class SenseMethods(Handle):
         """Move the conversation's working memory to long-term memory, an episode for each key."""
         return self._client.ask(senses.EndContext(checks.label(session, "session"), None, commit=True))
 
-    def _episode_of(self, frame: SensoryFrame | str) -> events.Observed:
-        given = (
-            SensoryFrame(frame) if isinstance(frame, str) else checks.instance(frame, "frame", SensoryFrame)
+
+def _checked(given: Sensation, now: int) -> tuple[events.Observed, Parts, bool]:
+    """The episode that it would become, its media, and whether it has words."""
+    if isinstance(given, MultimodalFrame):
+        frame = given
+    else:
+        one = (
+            SensoryFrame(given)
+            if isinstance(given, str | Clip)
+            else checks.instance(given, "frame", SensoryFrame)
         )
-        return senses.episode_of(given, self._client.connection.now())
+        modality: str = checks.member(one.modality, "modality", Modality).value
+        if modality == Modality.Multimodal:
+            raise InvalidInputError("a frame of several modalities is a MultimodalFrame")
+        if modality == Modality.Text and isinstance(one.data, Clip):
+            modality = one.data.modality
+        elif modality == Modality.Text:
+            checks.text(one.data, "text")
+        labels = {name: getattr(one, name) for name in ("received_at", "source", "session", "speaker")}
+        frame = MultimodalFrame(**{modality: one.data}, **labels)
+    parts, captioned = parts_of(frame), frame.text is not None
+    return senses.episode_of(frame, frame.text if captioned else stand_in(parts), now), parts, captioned
