@@ -10,6 +10,7 @@ from mnemolog.actors.erasure import hiding, purging
 from mnemolog.actors.erasure.hiding import Selection
 from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport, report_of
 from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.media import sweeping
 from mnemolog.actors.requests.upkeep import ListScopes
 from mnemolog.eventlog import backends, diagnostics
 from mnemolog.eventlog.errors import NotFoundError, already_stored
@@ -87,6 +88,7 @@ def purge(client: Client, audit_id: int) -> PurgeReport:
         )
         _follow_latecomers(client, audit_id)
     audit = client.connection.control().audits[audit_id]
+    media_files = sweeping.sweep(client, audit.event.scopes)
     holding = set(map(log_of, audit.selected.tolist()))
     by_partition: defaultdict[int, list[str]] = defaultdict(list)
     for scope_id in audit.event.scopes:
@@ -101,7 +103,9 @@ def purge(client: Client, audit_id: int) -> PurgeReport:
     backends.remove_staging(client.connection.store.storage)
     finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
     diagnostics.info("purged", audit_id=audit_id, events=finished.events)
-    return PurgeReport(audit_id, finished.events, finished.files + sum(part.files for part in erased))
+    return PurgeReport(
+        audit_id, finished.events, media_files + finished.files + sum(part.files for part in erased)
+    )
 
 
 def _idle_attempts(control: Control, audit_id: int) -> list[int]:
