@@ -22,10 +22,8 @@ Command = Callable[..., output.Result]
 _SECTIONS = {
     "Getting started": [
         "demo.demo",
-        "mcp.mcp",
         "installation.doctor",
         "installation.config",
-        "simulate.simulate",
     ],
     "Remembering": [
         "episodes.observe",
@@ -71,6 +69,10 @@ _SECTIONS = {
         "history.export",
         "history.import_",
         "history.apply_erasures",
+    ],
+    "Serving and measuring": [
+        "mcp.mcp",
+        "simulate.simulate",
     ],
 }
 

@@ -63,7 +63,7 @@ def ingest(
     store: StoreArgument,
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Or - for standard input.")],
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check it all and show the first episodes; store nothing.")
+        bool, typer.Option("--dry-run", help="Read it all and show the first episodes; store nothing.")
     ] = False,
     skip_bad: Annotated[
         bool, typer.Option("--skip-bad", help="Go on past a bad record, and report it.")
@@ -85,6 +85,7 @@ def ingest(
     keep: Annotated[
         list[str] | None, _option("NAME", "Put this column in the metadata as written. Repeatable.")
     ] = None,
+    drop: Annotated[list[str] | None, _option("NAME", "Leave this column out. Repeatable.")] = None,
     date_order: Annotated[str | None, _option("|".join(dates.ORDERS), "How to read 03/04/2025.")] = None,
     time_format: Annotated[
         str | None, _option("FORMAT", f"A strptime pattern, or {', '.join(dates.UNITS)}.")
@@ -130,6 +131,7 @@ def ingest(
         format=options.choice(format, "--format", formats.READERS),
         columns={keyword: name for keyword, name in named.items() if name is not None},
         keep=frozenset(map(columns.folded, keep or ())),
+        drop=frozenset(map(columns.folded, drop or ())),
         defaults={keyword: value for keyword, value in defaults.items() if value is not None},
         header=None if header is None else tuple(name.strip() for name in header.split(",")),
         delimiter=delimiter,

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from mnemolog import Fact, Goal, GoalTree
+from mnemolog import Fact, Goal, GoalTree, Triple
 from mnemolog.cli import progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import AtOption, Common, LimitOption, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.triples import checked_triples
 
 
 def learn(
@@ -34,6 +35,7 @@ def learn(
       mnemolog learn ./memory Ana lives_in Lima --valid-from 2025-02-01
       mnemolog learn ./memory Ana likes chess --also
     """
+    checked_triples([Triple(subject, predicate, object, confidence)], "the fact")  # before a store is made
     with opened(store, common, create=not episode) as (memory, _):
         assertion = memory.learn(
             subject,
@@ -66,7 +68,10 @@ def facts(
     """
     with opened(store, common, at=at) as (memory, _):
         found = memory.query_knowledge(name, as_of, incoming=True, history=history, depth=depth)
-    return Result({"facts": found}, [fact_rows(found) if found else f"Nothing is known about it in the scope {common.scope_name!r}."])
+    return Result(
+        {"facts": found},
+        [fact_rows(found) if found else f"Nothing is known about it in the scope {common.scope_name!r}."],
+    )
 
 
 def fact_rows(facts: Sequence[Fact]) -> views.Rows:
@@ -93,7 +98,9 @@ def concepts(common: Common, store: StoreArgument, limit: LimitOption = 50, at: 
     with opened(store, common, at=at) as (memory, _):
         found = memory.concepts()
     rows = [(c.canonical_name, c.concept_type, c.mentions, ", ".join(c.aliases)) for c in found[:limit]]
-    view = views.listing("concepts", ["Name", "Type", "Mentions", "Aliases"], rows, len(found), common.scope_name)
+    view = views.listing(
+        "concepts", ["Name", "Type", "Mentions", "Aliases"], rows, len(found), common.scope_name
+    )
     return Result({"concepts": found[:limit], "total": len(found)}, view)
 
 
@@ -114,10 +121,18 @@ def beliefs(
     with opened(store, common, at=at) as (memory, _):
         found = memory.what_do_i_believe(about, include_withdrawn=withdrawn)
     rows = [
-        (b.id, "withdrawn" if b.withdrawn_at else f"{b.confidence:.2f}", len(b.evidence), len(b.contradictions), b.claim)
+        (
+            b.id,
+            "withdrawn" if b.withdrawn_at else f"{b.confidence:.2f}",
+            len(b.evidence),
+            len(b.contradictions),
+            b.claim,
+        )
         for b in found[:limit]
     ]
-    view = views.listing("beliefs", ["Belief", "Confidence", "For", "Against", "Claim"], rows, len(found), common.scope_name)
+    view = views.listing(
+        "beliefs", ["Belief", "Confidence", "For", "Against", "Claim"], rows, len(found), common.scope_name
+    )
     return Result({"beliefs": found[:limit], "total": len(found)}, view)
 
 
@@ -134,7 +149,9 @@ def goals(common: Common, store: StoreArgument, at: AtOption = None) -> Result:
         (goal.id, goal.state, goal.deadline, "· " * depth + goal.description)
         for depth, goal in _flattened(trees, 0)
     ]
-    view = views.listing("goals", ["Goal", "State", "Deadline", "Description"], rows, len(rows), common.scope_name)
+    view = views.listing(
+        "goals", ["Goal", "State", "Deadline", "Description"], rows, len(rows), common.scope_name
+    )
     return Result({"goals": trees}, view)
 
 

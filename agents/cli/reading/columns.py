@@ -69,7 +69,7 @@ def is_known(name: str, hints: Hints) -> bool:
 
 
 def layout(keys: Iterable[str], hints: Hints) -> Layout:
-    keys = list(keys)
+    keys = [key for key in keys if folded(key) not in hints.drop]
     free = {folded(key): key for key in reversed(keys) if folded(key) not in hints.keep}
     found = {}
     for keyword, given in hints.columns.items():

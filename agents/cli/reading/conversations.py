@@ -64,8 +64,22 @@ class _Walk:
             yield from self._within(value, "messages", self._branch(value, place), place, around, depth)
         elif (key := self._list_key(value, place)) is not None:
             yield from self._within(value, key, value[key], place, around, depth)
+        elif rows := self._transposed(value := self._flat(value, place)):
+            yield from self._within({}, "", rows, place, around, depth)
         else:
-            yield Record(place, self._flat(value, place), around)
+            yield Record(place, value, around)
+
+    def _transposed(self, value: dict[str, Any]) -> list[dict[str, Any]]:
+        """The rows of a table that is written column by column, as pandas and Hugging Face's datasets do."""
+        if not all(isinstance(column, list | dict) for column in value.values()) or "parts" in value:
+            return []
+        cells = {name: one if isinstance(one, dict) else dict(enumerate(one)) for name, one in value.items()}
+        texts = next((one for name, one in cells.items() if columns.is_text(name, self._hints)), {})
+        if not all(str(row).isdigit() and isinstance(text, str | None) for row, text in texts.items()):
+            return []
+        if any(column.keys() != texts.keys() for column in cells.values()):
+            return []
+        return [{name: column[row] for name, column in cells.items()} for row in texts]
 
     def _list_key(self, value: dict[str, Any], place: str) -> str | None:
         """The key of the records that this object wraps, unless it is a record itself."""
@@ -129,6 +143,8 @@ class _Walk:
     def _flat(self, value: dict[str, Any], place: str) -> dict[str, Any]:
         if Spool in map(type, value.values()):
             value = {key: self._listed(key, item, place) for key, item in value.items()}
+        if "sender" in value and "text" in value and isinstance(value.get("content"), list):
+            value = {**value, "text": value["text"] or value["content"], "content": None}  # Claude's has both
         for key in () if "text" in self._hints.columns or "text" in value else _ENVELOPES:
             if isinstance(inner := value.get(key), dict) and any(
                 columns.is_text(name, self._hints) for name in inner

@@ -13,6 +13,10 @@ from mnemolog.eventlog.errors import InvalidInputError
 _SPACE = re.compile(r"[\s\ufeff]*")
 _NUMBERS = re.compile(r"\[\s*[-\d]")
 _WINDOW_CHARS = 1 << 16
+_SKIM_CHARS = 1 << 20
+_SKIMMER = json.JSONDecoder(
+    object_pairs_hook=len
+)  # keeps no object, so it soon finds that a value is cut off
 _MAX_SPOOLS = 64  # each may hold a file open
 _LONGEST_WORD_CHARS = 16  # a word, an escape or a number that was cut off fails this near to the end
 
@@ -63,6 +67,8 @@ class _Stream:
         self.next_char()
         while True:
             try:
+                if len(self._text) - self._at > _SKIM_CHARS:
+                    _SKIMMER.raw_decode(self._text, self._at)
                 value, end = jsonl.DECODER.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 near_end = len(self._text) - error.pos < _LONGEST_WORD_CHARS
@@ -98,7 +104,11 @@ class _Stream:
             key = self.value()
             if not self.take(":"):
                 raise self._expected("':'")
-            if self.next_char() == "[" and len(pairs) < _MAX_SPOOLS and not _NUMBERS.match(self._text, self._at):
+            if (
+                self.next_char() == "["
+                and len(pairs) < _MAX_SPOOLS
+                and not _NUMBERS.match(self._text, self._at)
+            ):
                 room -= self._dropped + self._at - start
                 pairs.append((key, self._spooled()))
             else:

@@ -25,6 +25,7 @@ class Hints:
     format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # by `observe`'s keyword
     keep: frozenset[str] = frozenset()  # columns for the metadata, as written
+    drop: frozenset[str] = frozenset()
     defaults: Mapping[str, Any] = field(default_factory=dict)
     header: tuple[str, ...] | None = None
     delimiter: str | None = None

@@ -33,11 +33,10 @@ def find_header(lines: list[str], hints: Hints) -> Header | None:
         for index, line in enumerate(lines):
             cells = _cells(line, delimiter)
             filled = sum(map(bool, cells))
+            known = sum(columns.is_known(cell, hints) for cell in set(cells))
             # Above a header stand a title or pairs such as "Exported,today", not rows as full as it.
-            if any(columns.is_text(cell, hints) for cell in cells) and (
-                widest_above <= 2 or widest_above < filled
-            ):
-                known = sum(columns.is_known(cell, hints) for cell in set(cells))
+            fits = widest_above < max(filled, 2) or (widest_above == 2 and known > 1)
+            if fits and any(columns.is_text(cell, hints) for cell in cells):
                 found.append(((known, filled > 1, -index, filled), Header(index, delimiter, cells, known)))
             widest_above = max(widest_above, filled)
     return max(found, key=lambda pair: pair[0])[1] if found else None
@@ -65,7 +64,9 @@ def records(reading: Reading) -> Iterator[Record]:
     delimiter = _NO_DELIMITER if len(header.cells) == 1 else header.delimiter
     reading.format, reading.delimiter = "tsv" if delimiter == "\t" else "csv", delimiter
     names = _names(header, reading)
-    for line, cells in _rows(source, itertools.islice(source.lines(), header.lines_above + 1, None), delimiter):
+    for line, cells in _rows(
+        source, itertools.islice(source.lines(), header.lines_above + 1, None), delimiter
+    ):
         if (
             not any(cells)
             or cells == header.cells != cells[:1]
@@ -109,7 +110,9 @@ def _no_header(line: str, hints: Hints) -> str:
 def _names(header: Header, reading: Reading) -> list[str]:
     """In lower case with underscores, so that the metadata's keys do not depend on a header's looks."""
     if len(header.cells) > MAX_KEYS:
-        raise reading.source.error(header.lines_above + 1, f"it has more than the limit of {MAX_KEYS:,} columns")
+        raise reading.source.error(
+            header.lines_above + 1, f"it has more than the limit of {MAX_KEYS:,} columns"
+        )
     names: dict[str, None] = {}
     for number, cell in enumerate(header.cells, 1):
         name = "_".join(cell.lower().split()) or f"column_{number}"

@@ -4,6 +4,7 @@ import json
 import re
 
 import numpy as np
+import pytest
 
 from mnemolog import Belief, Config, Goal, Memory
 
@@ -26,7 +27,9 @@ def test_episodes_are_listed_filtered_and_annotated(observe, on_store):
     on_store("annotate", first, "--remove-tag", "boat")
     on_store("annotate", second, "--tag", "boat", "--metadata", '{"kg": 2}')
     assert listed("--tag", "boat") == listed("--metadata", '{"kg": 2}') == [second]
-    assert [m["text"] for m in on_store("recall", "oars tar", "--tag", "boat", "--json").json["matches"]] == ["tar"]
+    assert [m["text"] for m in on_store("recall", "oars tar", "--tag", "boat", "--json").json["matches"]] == [
+        "tar"
+    ]
 
 
 def test_show_has_the_whole_text(observe, on_store):
@@ -123,13 +126,17 @@ def test_config_names_each_options_origin_and_no_secret(cli, tmp_path, monkeypat
     monkeypatch.setenv("MNEMOLOG_AUTO_PURGE", "true")
     run = cli("--config", file, "config", "--set", "auto-purge=no", "--json")
     assert run.json.keys() == Config.model_fields.keys()
-    assert [tuple(run.json[name].values()) for name in ("encode_wait", "partitions", "auto_purge", "runtime")] == [
+    assert [
+        tuple(run.json[name].values()) for name in ("encode_wait", "partitions", "auto_purge", "runtime")
+    ] == [
         ("2min", str(file)),
         (3, "MNEMOLOG_PARTITIONS"),
         (False, "--set"),
         ("local", "default"),
     ]
-    assert "hunter2" not in run.out + cli("config", "--config", file).out + cli("doctor", "--config", file).out
+    assert (
+        "hunter2" not in run.out + cli("config", "--config", file).out + cli("doctor", "--config", file).out
+    )
 
 
 def test_options_reach_the_store(cli, store, monkeypatch):
@@ -140,11 +147,13 @@ def test_options_reach_the_store(cli, store, monkeypatch):
 
 
 def test_doctor_reports_what_is_there_and_what_is_not(cli, store, monkeypatch):
+    needs = ["numpy>=2.0", 'pytest; extra == "here"', "no-such-thing>=1; extra == 'absent'"]
+    monkeypatch.setattr("importlib.metadata.requires", lambda package: needs)
     found = cli("doctor", "--json").json
-    assert found["packages"]["numpy"] == np.__version__
-    assert {"cloud", "gpu", "mcp", "multimodal"} <= found["extras"].keys()
+    assert found["packages"] == {"numpy": np.__version__}
+    assert found["extras"] == {"here": {"pytest": pytest.__version__}, "absent": {"no-such-thing": None}}
 
-    monkeypatch.setattr("mnemolog.cli.commands.installation._version", lambda package: None)
     run = cli("doctor", store)
     assert "no Mnemolog store" in run.error(3)
-    assert 'pip install ".[mcp]"' in run.out
+    assert re.search(r'here +found.*\nabsent +pip install "\.\[absent\]"', run.out)
+    assert "kernels on" in run.out

@@ -73,6 +73,14 @@ SAME_TABLE = {
     "\tIda\tOars\0\t#N/A\n",
     "json": '[{"ts": 1742904300, "user": {"name": "Zoë"}, "content": "Rope, 8 mm\\nand \\"tar\\"",'
     ' "price": 2.5},\n// a comment\n{"Speaker": "Ida", "Text": "Oars", "price": NaN},]',
+    "columns": json.dumps(
+        {
+            "at": {"0": 1742904300000, "1": None},
+            "speaker": {"0": "Zoë", "1": "Ida"},
+            "text": {"0": 'Rope, 8 mm\nand "tar"', "1": "Oars"},
+            "price": {"0": 2.5, "1": None},
+        }
+    ),
     "parquet": as_parquet(
         pa.table(
             {
@@ -105,11 +113,13 @@ def test_a_table_saved_another_way_is_the_same_table(variant):
             "café",
         ),
         ("n,remark\n1,a\n", "line 1: .*'remark'.*--text-column", {"columns": {"text": "Remark"}}, "a"),
+        ("kind,remark\nnote,a\n", "line 1: .*--text-column", {"columns": {"text": "remark"}}, "a"),
         ("Ida,a\n", "line 1: .*--header", {"header": ("speaker", "text")}, "a"),
         ("body,content\na,b\n", "line 2: either.*--text-column", {"columns": {"text": "body"}}, "a"),
         ("date,text\n03/04/2025,a\n", "line 2: .*--date-order mdy", {"date_order": "mdy"}, "a"),
         ("date,text\n45741,a\n", "line 2: .*--time-format excel", {"time_format": "excel"}, "a"),
         ("date,text\nsoon,a\n", "line 2: 'soon'.*--keep", {"keep": {"date"}}, "a"),
+        ("date,text\nsoon,a\n", "line 2: 'soon'", {"drop": {"date"}}, "a"),
         ("n;text\n1.234;a\n", "line 2: 1.234 under 'n'.*--decimal", {"decimal": ","}, "a"),
         ("confidence,text\n87,a\n", "line 2: .*--keep confidence", {"keep": {"confidence"}}, "a"),
     ],
@@ -231,7 +241,7 @@ CHATS = {
             "summary": "On knots",
             "chat_messages": [
                 {"sender": "user", "text": "Knot?", "content": [{"type": "text", "text": "Knot?"}]},
-                {"sender": "assistant", "text": "Bowline."},
+                {"sender": "assistant", "text": "", "content": [{"type": "text", "text": "Bowline."}]},
             ],
         }
     ],
@@ -301,6 +311,11 @@ def test_a_record_keeps_its_own_lists_and_flags_reach_into_it():
     assert turns(
         {"post": {"words": "a", "by": "Ida"}}, columns={"text": "post.words", "speaker": "post.by"}
     ) == [("Ida", "a")]
+
+
+def test_a_list_of_texts_is_several_records_unless_it_is_a_messages_parts():
+    assert turns({"text": ["a", "b"]}) == turns({"notes": ["a", "b"]}) == [(None, "a"), (None, "b")]
+    assert turns({"role": "user", "content": ["a", "b"]}) == [("user", "a\nb")]
 
 
 def test_two_lists_of_records_need_a_choice():
