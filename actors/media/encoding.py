@@ -77,7 +77,7 @@ def described_by(wanted: EncoderConfig, config: Config, backend: EncoderBackend)
 def _gpu(config: Config) -> GpuConfig | None:
     if config.gpu_acceleration is not None or config.device == "auto":
         return config.gpu_acceleration
-    return GpuConfig(use_cuda=config.device == "cuda", fallback_to_cpu=config.fallback_to_cpu)
+    return GpuConfig(use_cuda=config.device == "cuda")
 
 
 class MediaEncoding:

@@ -27,8 +27,9 @@ from mnemolog.workers.media import decoding, models, probes
 from mnemolog.workers.media.clips import AudioClip, Clip, ImageClip, VideoClip
 from mnemolog.workers.media.models import EncoderBackend, GpuConfig, ModelFiles, Network
 
-_RECIPE = 1  # raise it when a change here, or to the probes, changes the signatures
-_NOISE_FLOOR = 0.05
+_RECIPE = 2  # raise it when a change here, or to the probes, changes the signatures
+_GRAIN = 12  # of 255
+_NOISE_FLOOR = 0.05  # of the window's own level
 _LEVEL = 0.05
 _LEAST_SOUND_SECONDS = 0.1
 
@@ -245,7 +246,10 @@ class VJepa2Encoder(MultimodalEncoder):
         return probes.videos(self._frames_per_window, self._once(self._preprocessing)[1])
 
     def _feed(self, window: Array) -> dict[str, Array]:
+        # In a flat area the model would see mostly what a codec left. A faint, fixed grain covers that.
         _, _, mean, spread = self._once(self._preprocessing)
+        grain = _GRAIN * probes.hiss(window.size // 3).reshape(*window.shape[:3], 1)
+        window = (window + grain).astype(np.float32)
         return {
             "pixel_values_videos": np.ascontiguousarray(((window - mean) / spread).transpose(0, 3, 1, 2))[
                 None
