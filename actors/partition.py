@@ -24,7 +24,7 @@ from mnemolog.eventlog.errors import CommitUnknownError, MnemologError, StorageE
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
-from mnemolog.projections.hdc.kernels import default_kernels
+from mnemolog.projections.hdc.devices import Device
 from mnemolog.projections.scope import Scope, fold
 
 
@@ -212,7 +212,7 @@ class Partition:
         missing = dict.fromkeys(scope_id for scope_id in scope_ids if scope_id not in self._scopes)
         if not missing:
             return
-        control, kernels = self._control, default_kernels()
+        control, kernels = self._control, Device(self._config.device, self._config.fallback_to_cpu).kernels()
         saved = self._snapshots.load(missing, self._log, self._applied_seq, control, kernels)
         scopes = {scope.id: scope for scope in saved}
         if new := {one: Scope(one, control.encoder, kernels) for one in missing if one not in scopes}:

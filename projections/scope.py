@@ -14,7 +14,7 @@ from mnemolog.projections.control import Control
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes, Supersessions
 from mnemolog.projections.hdc.bits import Words
-from mnemolog.projections.hdc.kernels import Kernels
+from mnemolog.projections.hdc.kernels import Kernels, default_kernels
 from mnemolog.projections.journal import Journal
 from mnemolog.projections.keys import Keys
 from mnemolog.projections.ledger import Ledger
@@ -81,7 +81,7 @@ class Scope(Saved):
         self.attention = Attention(self.ledger, self.episodes)
         self.notes = Notes(self.ledger, self.episodes)
         self.self_vector = SelfVector(self.ledger, self.episodes, self.gists, self.epochs)
-        self.fact_index = FactIndex(self.facts, kernels)
+        self.fact_index = FactIndex(self.facts, default_kernels())  # on the host: only gists are evicted
         self.claim_index = ClaimIndex(self.beliefs)
         self._index = TextIndex(self.episodes, self.gists if encoder == LEXICAL else None, kernels)
         self.journals: tuple[Journal, ...] = (
@@ -201,6 +201,7 @@ class Scope(Saved):
             return migrated and len(self.tracks) > 0
         self.revision = revision
         self.ledger.hide(control.hidden, control.suppressed)
+        self.gists.table.evict(self.episodes.alive)
         return True
 
     def unencoded(self) -> Mask:
