@@ -3,10 +3,11 @@
 import functools
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import EncoderVersionMismatchError, InvalidInputError
+from mnemolog.projections.media.records import EncoderConfig, EncoderRole
 from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.workers.encoding import Encoder
 from mnemolog.workers.multilingual import MULTILINGUAL, MultilingualEncoder
@@ -14,11 +15,20 @@ from mnemolog.workers.onnx_encoder import MINILM, OnnxEncoder
 
 EncoderOption = str | os.PathLike[str] | Encoder
 _NAMES = (MINILM, MULTILINGUAL, LEXICAL)
+_TOLD = ("weight_sha", "d_input", "huggingface_url")
 
 
 class EncoderChoice(NamedTuple):
     name: str
     model: Encoder | None  # None for lexical, and for a store's own encoder that was not passed in
+
+    @property
+    def config(self) -> EncoderConfig:
+        """With the `weight_sha`, `d_input` and `huggingface_url` of a model that has those attributes."""
+        told: dict[str, Any] = {
+            name: getattr(self.model, name) for name in _TOLD if hasattr(self.model, name)
+        }
+        return EncoderConfig(EncoderRole.Gist, self.name, **told)
 
 
 def choose(option: EncoderOption) -> EncoderChoice:
