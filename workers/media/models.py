@@ -28,7 +28,7 @@ Network = Callable[[dict[str, Array]], Array]  # a batch of one, to its tokens' 
 class EncoderBackend(StrEnum):
     Onnx = "onnx"  # a folder's ONNX export where it has one, and torch otherwise
     Torch = "torch"
-    Candle = "torch"  # agidb's name for the backend that needs no export
+    Candle = "candle"  # agidb's name for the backend that needs no export
 
 
 @dataclass(frozen=True, slots=True)
