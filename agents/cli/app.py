@@ -134,8 +134,8 @@ def _program(
 ) -> None:
     """Long-term memory for AI agents, kept as a Parquet event log, with exact unlearning.
 
-    A store is a folder or a bucket's URL. Every command takes --scope, --encoder, --config, --set, --json and --verbose, and
-    has examples in its own --help.
+    A store is a folder or a bucket's URL. Every command takes --scope, --encoder, --config, --set, --json
+    and --verbose, and has examples in its own --help.
 
     \b
     Examples:

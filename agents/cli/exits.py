@@ -69,8 +69,9 @@ def _cause(error: BaseException) -> str:
             return "interrupted"
         case BrokenPipeError():
             return "the output was closed before all of it was written"
-        case errors.EncoderError():
-            return re.sub(r'encoder="(\w+)"', r"--encoder \1", str(error))
+        case errors.EncoderError() | errors.DeviceError():  # their advice names keywords of the Python API
+            flags = re.sub(r'\bencoder="(\w+)"', r"--encoder \1", str(error))
+            return re.sub(r'\b(device|fallback_to_cpu|reranker|\w+_encoder)="?(\w+)"?', r"--set \1=\2", flags)
         case _UsageError():
             usage: typer.BadParameter = error  # type: ignore[assignment]
             command = "mnemolog" if usage.ctx is None else usage.ctx.command_path

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mnemolog import NotFoundError
+from mnemolog import Modality, NotFoundError
 from mnemolog.cli import options, output, views
 from mnemolog.cli.commands.episodes import spoken
 from mnemolog.cli.opening import opened
@@ -61,6 +61,7 @@ def show(common: Common, store: StoreArgument, episode: EpisodeId, at: AtOption 
         "Speaker": found.speaker,
         "Source": found.provenance.source,
         "Session": found.session_id,
+        "Media": ", ".join(kind for kind in found.modalities if kind != Modality.Text),
         "Importance": found.importance,
         "Tags": ", ".join(found.tags),
         "Metadata": found.provenance.metadata,

@@ -1,10 +1,11 @@
 """Storing one episode, and recalling."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from mnemolog import Recall
+from mnemolog import InvalidInputError, Recall
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.cli import jobs, options, views
 from mnemolog.cli.commands.knowledge import fact_rows
@@ -13,12 +14,19 @@ from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.reading.source import STANDARD_INPUT, open_source
 from mnemolog.projections.search.query import DEFAULT_K
+from mnemolog.workers import rerankers
+from mnemolog.workers.media.clips import CLIPS
 
 
 def observe(
     common: Common,
     store: StoreArgument,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="What to remember, or - for standard input.")],
+    text: Annotated[
+        str | None, typer.Argument(metavar="[TEXT]", help="What to remember, or - for standard input.")
+    ] = None,
+    image: Annotated[str | None, typer.Option(metavar="FILE", help="A picture to store with it.")] = None,
+    audio: Annotated[str | None, typer.Option(metavar="FILE", help="A recording.")] = None,
+    video: Annotated[str | None, typer.Option(metavar="FILE", help="A film. For its sound, give --audio too.")] = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Where it came from.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="The conversation it is part of.")] = None,
     speaker: Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")] = None,
@@ -47,13 +55,13 @@ def observe(
     Examples:
       mnemolog observe ./memory "Tom recommended Bawri" --speaker Ana --source chat
       mnemolog observe ./memory "Lunch was 18 euros" --at 2025-03-01T13:00Z --metadata '{"price": 18}'
+      mnemolog observe ./memory "The boat after painting" --image boat.jpg
       mnemolog observe ./memory - --encoder lexical < notes.txt
     """
     if text == STANDARD_INPUT:
         with open_source(text, newline="") as given:
             text = given.whole()
     fields: dict[str, Any] = {
-        "text": text,
         "source": source,
         "session": session,
         "speaker": speaker,
@@ -68,9 +76,15 @@ def observe(
         "derived_from": derived_from,
         "idempotency_key": idempotency_key,
     }
-    Observation.of(fields, now=0)  # bad input is refused before a store is made for it
+    files = {"image": image, "audio": audio, "video": video}
+    if text is None and not any(files.values()):
+        raise InvalidInputError("give a TEXT, or --image, --audio or --video")
+    # Bad input is refused before a store is made for it.
+    Observation.of({**fields, "text": "media" if text is None else text}, now=0)
+    clips: dict[str, Any] = {kind: CLIPS[kind].from_file(path) for kind, path in files.items() if path}
     with opened(store, common, create=not derived_from, workers=True) as (memory, _):
-        episode = memory.observe(**fields)
+        store_one: Callable[..., int] = memory.observe_multimodal if clips else memory.observe
+        episode = store_one(text=text, **clips, **fields)
         try:
             failed = jobs.finish(memory)
         except BaseException as error:
@@ -95,6 +109,12 @@ def recall(
         str | None, typer.Option(metavar="TIME", help="What the store knew at this time.")
     ] = None,
     min_confidence: Annotated[float, typer.Option(metavar="0..1", help="Leave out weaker matches.")] = 0.0,
+    history: Annotated[bool, typer.Option("--history", help="Also what has been superseded.")] = False,
+    exact: Annotated[bool, typer.Option("--exact", help="Compare with every signature; slower.")] = False,
+    rerank: Annotated[
+        bool | None,
+        typer.Option("--rerank/--no-rerank", help="Use the reranker option's model, or else the built-in one."),
+    ] = None,
     at: options.AtOption = None,
 ) -> Result:
     """Find the episodes and facts that best answer a cue.
@@ -106,13 +126,17 @@ def recall(
       mnemolog recall ./memory "where does Ana live?" --as-of 2024-06-01 --json
     """
     filters = options.filters(session, metadata, tag, min_importance)
-    with opened(store, common, workers=True, at=at) as (memory, _):
+    model: dict[str, Any] = {"reranker": common.config().reranker or rerankers.MINILM} if rerank else {}
+    with opened(store, common, workers=True, at=at, **model) as (memory, _):
         found = memory.recall(
             cue,
             k,
             as_of=as_of,
             transaction_as_of=transaction_as_of,
             min_confidence=min_confidence,
+            include_superseded=history,
+            exact=exact,
+            rerank=rerank is not False,
             **filters,
         )
     warning = f"{views.count(found.pending, 'episode')} not yet encoded could be found by keyword only"

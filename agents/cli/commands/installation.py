@@ -16,15 +16,16 @@ from mnemolog.cli import output, progress, views
 from mnemolog.cli.opening import bare_store
 from mnemolog.cli.options import Common
 from mnemolog.cli.output import Result
-from mnemolog.projections.hdc.kernels import default_kernels
+from mnemolog.projections.hdc.devices import Device, onnx_providers
 from mnemolog.projections.jit import cpu_count
-from mnemolog.workers import onnx_encoder
+from mnemolog.workers import onnx_encoder, rerankers
 from mnemolog.workers.media.encoders import LlamaTextEncoder, VJepa2Encoder, Wav2VecBertEncoder
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*?(?:extra == ["']([\w-]+)["'])?""")
 _FOR_CONTRIBUTORS = ("dev", "bench")
 _MODELS = {
     "minilm, the default encoder": onnx_encoder._REPOSITORY,
+    "the reranker (optional)": rerankers._REPOSITORY,
     "video and images": VJepa2Encoder.default_source,
     "audio": Wav2VecBertEncoder.default_source,
     "text beside media (optional)": LlamaTextEncoder.default_source,
@@ -69,7 +70,7 @@ def doctor(
 ) -> Result:
     """Report the kernels, GPU, models and extras found.
 
-    It downloads nothing. It fails only if the options or the given store cannot be used.
+    It downloads nothing. It fails only if the options, their device or the given store cannot be used.
 
     \b
     Examples:
@@ -83,15 +84,15 @@ def doctor(
             "python": platform.python_version(),
             "platform": platform.platform(),
             "cpus": cpu_count(),
-            "kernels": _kernels(),
             "packages": packages.pop(""),
             "extras": packages,
             "models": _models(),
         }
         failure = None
         try:
-            given = common.config().model_fields_set
-            document["options"] = sorted(given)
+            given = common.config()
+            document["options"] = sorted(given.model_fields_set)
+            document["kernels"] = _kernels(Device(given.device, given.fallback_to_cpu))
             if store is not None:
                 document["store"] = _store(store, common)
         except MnemologError as error:
@@ -99,8 +100,12 @@ def doctor(
     return Result({**document, "problem": failure and str(failure)}, _report(document), failure=failure)
 
 
-def _kernels() -> dict[str, Any]:
-    return {"in_use": default_kernels().name}
+def _kernels(device: Device) -> dict[str, Any]:
+    return {
+        "in_use": device.kernels().name,
+        "detail": device.describe(),
+        "onnx_on_gpu": len(onnx_providers(device.allows_cuda)) > 1,
+    }
 
 
 def _version(package: str) -> str | None:
@@ -147,9 +152,12 @@ def _report(found: dict[str, Any]) -> list[views.Part]:
 
     summary = {
         "Mnemolog": found["version"],
-        "Python": f"{found['python']} on {found['platform']}, {views.count(found['cpus'], 'CPU')}",
-        "Kernels": found["kernels"]["in_use"],
+        "Python": f"{found['python']} on {found['platform']}",
     }
+    if kernels := found.get("kernels"):
+        summary["Kernels"], _, why = kernels["detail"].partition("; no GPU is used: ")
+        summary.update({"GPU": f"none is used: {why}"} if why else {})
+        summary["ONNX models"] = "on CUDA" if kernels["onnx_on_gpu"] else "on the CPU"
     if "options" in found:
         summary["Options set"] = ", ".join(found["options"]) or "none"
     if store := found.get("store"):
