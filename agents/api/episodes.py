@@ -106,10 +106,21 @@ class EpisodeMethods(Handle):
         """End `old`'s validity where `new`'s begins. Recall as of an earlier time still finds `old`."""
         self._client.ask(episodes.Supersede(checks.identifier(old, "old"), checks.identifier(new, "new")))
 
-    def between(self, start: TimeLike, end: TimeLike, *, session: str | None = None) -> list[Episode]:
+    def between(
+        self,
+        start: TimeLike,
+        end: TimeLike,
+        *,
+        session: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> list[Episode]:
         """The episodes that happened from `start` to `end`, both included, earliest first."""
         bounds = times.to_micros(start, "start"), times.to_micros(end, "end")
-        return self._client.look_settled(episodes.between, *bounds, checks.optional_label(session, "session"))
+        first = checks.identifier(offset, "offset")
+        page = slice(first, None if limit is None else first + checks.identifier(limit, "limit"))
+        session = checks.optional_label(session, "session")
+        return self._client.look_settled(episodes.between, *bounds, session, page)
 
 
 def store(client: Client, observations: list[episodes.Observation], now: int) -> episodes.Stored:
