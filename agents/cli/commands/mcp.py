@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -67,6 +69,10 @@ def mcp(
         stack.callback(memory.close, wait=False)
         serving = server.Server(memory, folders, read_only)
         if listener is None:
+            if sys.stdin.isatty():
+                output.tell("Waiting for an MCP client on standard input. Ctrl-C ends it.")
+            # The SDK's read of standard input can't be interrupted. What was acknowledged is on disk.
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_DFL))
             serving.run()
         else:
             output.tell(f"Serving the scope {common.scope_name!r} at {http.url_of(listener)}")
