@@ -191,6 +191,7 @@ def test_the_panels_answer_to_clicks_and_typing(show, open_local, clock):
     tab.one("#beliefs summary").click()
     tab.resize(1200)
     assert tab.texts("#beliefs .revisions b") == ["0.50", "0.67"]
+    assert tab.texts("#beliefs .revisions .quiet") == [f"episode #{db.what_do_i_believe()[0].evidence[0]}"]
 
 
 def test_an_empty_scope_says_so_in_each_panel(show, open_local):

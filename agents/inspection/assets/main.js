@@ -8,15 +8,16 @@ document.getElementById("about").textContent =
   `As of ${minute(data.now)}. All times are UTC.` + (data.encoder ? ` Encoder: ${visible(data.encoder)}.` : "");
 
 const totals = [
-  ["timeline", "episodes", data.episodes.total],
-  ["concepts", "concepts", data.concepts.total],
-  ["concepts", "facts", data.facts.total],
-  ["beliefs", "beliefs", data.beliefs.total],
-  ["goals", "goals", data.goals.length],
-  ["audits", "unlearns", data.audits.length],
+  ["timeline", "episode", data.episodes.total],
+  ["concepts", "concept", data.concepts.total],
+  ["concepts", "fact", data.facts.total],
+  ["beliefs", "belief", data.beliefs.total],
+  ["goals", "goal", data.goals.length],
+  ["audits", "unlearn", data.audits.length],
 ];
 for (const [id, noun, total] of totals) {
-  document.getElementById("totals").append(element("a", { href: `#${id}` }, element("b", number(total)), noun));
+  const link = element("a", { href: `#${id}` }, element("b", number(total)), total === 1 ? noun : `${noun}s`);
+  document.getElementById("totals").append(link);
 }
 
 showTimeline(data.episodes);

@@ -12,8 +12,9 @@ function showBeliefs(beliefs) {
   const [from, to] = [Math.min(...moments), Math.max(...moments)];
   const [x, y] = [scale(from, to, 0, SPARK.width - 10), scale(0, 1, SPARK.height - 1, 1)];
 
-  function revisionRow([at, confidence, reason]) {
-    return element("div.row", element("time", minute(at)), element("b", confidence.toFixed(2)), element("bdi.grow", reason));
+  function revisionRow([at, confidence, reason, episode]) {
+    const cells = [element("time", minute(at)), element("b", confidence.toFixed(2)), element("bdi.grow", reason)];
+    return element("div.row", cells, episode && notes(`episode #${episode}`));
   }
 
   function beliefRow(belief) {
