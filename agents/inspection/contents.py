@@ -148,7 +148,12 @@ def _history(belief: Belief, first: float) -> list[tuple[int | None, float, str,
     """The time, the confidence, the reason, and the episode behind it."""
     revisions = (belief.revision_log[place] for place in _spread(belief.revision_log, _REVISIONS))
     later = [
-        (_seconds(r.timestamp), round(r.new_confidence, 3), _cut(r.reason, _NAME_CHARS), r.triggering_evidence)
+        (
+            _seconds(r.timestamp),
+            round(r.new_confidence, 3),
+            _cut(r.reason, _NAME_CHARS),
+            r.triggering_evidence,
+        )
         for r in revisions
     ]
     return [(_seconds(belief.t_tx_start), round(first, 3), "first held", None), *later]

@@ -43,7 +43,7 @@ class Reply(BaseModel):
 
 
 class Paged(Reply):
-    total: int
+    total: int | None = None
     next_offset: int | None = Field(None, description="Pass it as offset for the next page.")
 
 

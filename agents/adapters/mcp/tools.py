@@ -191,8 +191,11 @@ class Tools:
     ) -> replies.Episodes:
         """List the episodes that happened in a period, earliest first. Use it for questions about a time,
         such as what happened last week."""
-        page, place = replies.paged(self._memory.between(start, end, session=session), offset, limit)
-        return replies.Episodes(episodes=list(map(replies.Episode.of, page)), **place)
+        found = self._memory.between(start, end, session=session, limit=limit + 1, offset=offset)
+        next_offset = offset + limit if len(found) > limit else None
+        return replies.Episodes(
+            episodes=list(map(replies.Episode.of, found[:limit])), next_offset=next_offset
+        )
 
     @tool(Effect.Reads)
     def get_episode(
