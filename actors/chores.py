@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from mnemolog.actors import freshness
 from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import diagnostics
@@ -168,6 +169,7 @@ class ChoreLoop:
         self._changed.notify_all()
 
     def _wait(self, done: Callable[[], bool], seconds: float | None) -> None:
+        freshness.forget_checks()  # what is answered after a wait should be as of then
         self._waiters += 1
         self._changed.notify_all()
         try:

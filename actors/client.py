@@ -44,6 +44,8 @@ class Connection:
         self.encoder = None if config.encoder is None else encoders.choose(config.encoder)
         named_encoders(config)
         extractor_of(config)  # a bad option is refused before a store is made
+        if config.runtime == "local":  # on Ray, the GPU is the actors' to find
+            config.compute.require()
         self.config = config
         self.followed_unlearns: set[int] = set()  # whose cascade is known to be complete
         self._open(storage, mode)

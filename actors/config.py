@@ -10,6 +10,7 @@ from pydantic import BaseModel, ByteSize, ConfigDict, Field, StrictBool, Validat
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import MAX_PARTITIONS
+from mnemolog.projections.hdc.devices import Device
 from mnemolog.projections.mind.calibration import BrainCalibration
 from mnemolog.workers.llm import LlmProvider
 from mnemolog.workers.media.models import EncoderBackend, GpuConfig
@@ -93,6 +94,10 @@ class Config(BaseModel):
             raise InvalidInputError('ray_address needs runtime="ray"')
         if self.audit_key is not None and not self.enable_signed_audit:
             raise InvalidInputError("audit_key needs enable_signed_audit=True")
+
+    @property
+    def compute(self) -> Device:
+        return Device(self.device, self.fallback_to_cpu)
 
     @property
     def purges_when_due(self) -> bool:

@@ -19,6 +19,7 @@ from mnemolog.eventlog.errors import EncoderError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
+from mnemolog.projections.hdc.devices import Device
 from mnemolog.projections.jit import cpu_count
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
@@ -50,8 +51,10 @@ class Encoding:
     name = "encoding"
     batch = BATCH_EPISODES
 
-    def __init__(self, control_log: ControlLog, named: EncoderChoice | None, host: Host) -> None:
-        self._control_log, self.named, self._host = control_log, named, host
+    def __init__(
+        self, control_log: ControlLog, named: EncoderChoice | None, host: Host, device: Device
+    ) -> None:
+        self._control_log, self.named, self._host, self._device = control_log, named, host, device
         self._embedders: dict[str, EncodingWorker] = {}
         self._cached_vector = functools.lru_cache(_CACHED_TEXTS)(self._vector)
         self._cue_threads = ThreadPoolExecutor(cpu_count(), "mnemolog-cue")
@@ -75,7 +78,9 @@ class Encoding:
             )
         with self._lock:
             if choice.name not in self._embedders:
-                embedder = self._host(f"encoder/{choice.name}", EncodingWorker(choice.model))
+                embedder = self._host(
+                    f"encoder/{choice.name}", EncodingWorker(self._device.placed(choice.model))
+                )
                 embedder.load()
                 self._embedders[choice.name] = embedder
             return self._embedders[choice.name]

@@ -49,7 +49,7 @@ class Engine:
         self.compactor = Compactor(config.compact_after_segments)
         self.control_log = control_log or ControlLog(store, self.compactor)
         self.snapshots = Snapshots(store.storage, self.control_log, config.snapshot_after_events)
-        self.encoding = Encoding(self.control_log, encoder, host)
+        self.encoding = Encoding(self.control_log, encoder, host, config.compute)
         self.encoding.choice(self.control_log.current().encoder)  # refuses another encoder at once
         self.encoding_loop = ChoreLoop(self, self.encoding)
         self.extracting = Extracting(config, host)
@@ -159,11 +159,11 @@ class Engine:
             if len(calls) > 1 and not isinstance(calls[0].request, Operation):
                 _attempt(partition.load, (call.scope_id for call in calls))  # each call meets its own error
             outcomes = [_attempt(call.request.prepare, self, call) for call in calls]
-        ready = [index for index, outcome in enumerate(outcomes) if not isinstance(outcome, MnemologError)]
-        if ready:
-            results = _attempt(runner, partition, [(calls[index], outcomes[index]) for index in ready])
-            for position, index in enumerate(ready):
-                outcomes[index] = results if isinstance(results, MnemologError) else results[position]
+            ready = [index for index, one in enumerate(outcomes) if not isinstance(one, MnemologError)]
+            pairs = [(calls[index], outcomes[index]) for index in ready]
+            results = _attempt(runner, partition, pairs) if ready else []
+        for position, index in enumerate(ready):
+            outcomes[index] = results if isinstance(results, MnemologError) else results[position]
         return outcomes
 
     def _runner(self, call: Call) -> _Runner:
@@ -179,7 +179,7 @@ class Engine:
             assert isinstance(call.request, Read)
             return call.request.answer(scope_of(call.scope_id).at(call.now), call, prepared)
 
-        with freshness.sharing_checks(False), partition.reading() as scope_of:
+        with partition.reading() as scope_of:
             return [_attempt(answer, *pair) for pair in ready]
 
     def _operate(self, _: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
@@ -210,7 +210,8 @@ class _Surveyor:
 
 def reading_engine(store: Store, config: Config) -> Engine:
     """One that works beside the owners, and leaves all background work to them."""
-    return Engine(store, config.changed(background=False, extractor=None), None, in_process)
+    device = "cpu" if config.device == "cpu" else "auto"  # it may run on a node without a GPU
+    return Engine(store, config.changed(background=False, extractor=None, device=device), None, in_process)
 
 
 def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -37,3 +37,8 @@ def note_check(log: object) -> None:
 def forget_check(log: object) -> None:
     if _checks.made is not None:
         _checks.made.discard(id(log))
+
+
+def forget_checks() -> None:
+    if _checks.made is not None:
+        _checks.made.clear()

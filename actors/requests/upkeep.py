@@ -14,7 +14,6 @@ from mnemolog.eventlog import compaction, events
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import to_rows
 from mnemolog.eventlog.verification import checked_rows
-from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.scope import Scope, fold
 from mnemolog.workers.encoders import EncoderChoice
 
@@ -132,7 +131,7 @@ class ReplayPartition(Operation[Replayed]):
 
         def scope_of(scope_id: str) -> Scope:
             if scope_id not in scopes:
-                scopes[scope_id] = Scope(scope_id, control.encoder, default_kernels())
+                scopes[scope_id] = Scope(scope_id, control.encoder, engine.config.compute.kernels())
                 scopes[scope_id].follow(control)
             return scopes[scope_id]
 

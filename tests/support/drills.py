@@ -130,9 +130,8 @@ def frozen(pid):
 
 
 def owners_are_spread_over_the_working_nodes():
-    assert {owner.node for owner in RUNNING.db.status().owners} == {
-        node.node_id[:8] for node in RUNNING.nodes
-    }
+    owners, nodes = RUNNING.db.status().owners, {node.node_id[:8] for node in RUNNING.nodes}
+    assert {owner.node for owner in owners} == nodes, (owners, nodes)
 
 
 def kill_a_partition_actor():
@@ -185,7 +184,7 @@ def wake_an_owner_after_another_took_over():
     assert owner_of(db, db.scope_name).pid == stale.pid
     assert sorted(texts(recalled.recall)) == ["the safe is grey", "written meanwhile"]
     assert "unlearned" in str(derived)
-    assert stored_texts(db) == ["the safe is grey", "written meanwhile", "written by the stale owner"]
+    assert stored_texts(db) == ["the safe is grey", "written by the stale owner", "written meanwhile"]
     check_nothing_lost_or_doubled()
 
 
