@@ -201,3 +201,11 @@ class CountRestored(Read[Counter[str]]):
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> Counter[str]:
         return Impact(scope, Selected(self.selected)).counts()
+
+
+@dataclass(frozen=True, slots=True)
+class Heed(Read[None]):
+    """A scope follows the control log before any read, which erases what is hidden from a GPU."""
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> None:
+        return None

@@ -162,17 +162,6 @@ def test_a_full_device_is_an_error_unless_falling_back_is_allowed(warnings):
     assert_array_equal(answers, [strict.nearest(CUE, 3)] * 2)
 
 
-@pytest.fixture
-def install(monkeypatch):
-    """Put something in cupy's place. None makes its import fail."""
-    caches = devices._probe, devices._warn
-    for cache in caches:
-        cache.cache_clear()
-    yield lambda cupy: monkeypatch.setitem(sys.modules, "cupy", cupy)
-    for cache in caches:
-        cache.cache_clear()
-
-
 def without_a_driver():
     def count():
         raise CUDARuntimeError("cudaErrorInsufficientDriver")
@@ -194,8 +183,8 @@ def miscounting():
         (miscounting, "disagree on the scan", True),
     ],
 )
-def test_without_a_working_gpu(install, warnings, cupy, reason, auto_warns):
-    install(cupy())
+def test_without_a_working_gpu(monkeypatch, warnings, cupy, reason, auto_warns):
+    gpus.install(monkeypatch, cupy())
     with pytest.raises(DeviceError, match=reason):
         Device("cuda").require()
     assert Device("auto").kernels().name == "numba"
@@ -205,8 +194,8 @@ def test_without_a_working_gpu(install, warnings, cupy, reason, auto_warns):
     assert [bool(re.search(reason, warning)) for warning in warnings] == [True]
 
 
-def test_a_working_gpu_is_checked_once_and_used_unless_the_cpu_is_asked_for(install):
-    install(cupy := Cupy())
+def test_a_working_gpu_is_checked_once_and_used_unless_the_cpu_is_asked_for(monkeypatch):
+    gpus.install(monkeypatch, cupy := Cupy())
     assert Device("cpu").kernels().name == "numba"
     assert cupy.launched == []
     assert [Device(name).kernels().name for name in ("auto", "cuda")] == ["cuda", "cuda"]

@@ -1,8 +1,12 @@
 """The GPUs that tests can run on."""
 
+import functools
+import sys
+
 import pytest
 from cuda_on_cpu import Cupy
 
+from mnemolog.projections.hdc import devices
 from mnemolog.projections.hdc.cuda.gpu import Gpu
 
 
@@ -18,3 +22,10 @@ def real():
 
 def emulated(**options):
     return Gpu(Cupy(**options))
+
+
+def install(monkeypatch, cupy):
+    """Put something in cupy's place, as if in a new process. None makes its import fail."""
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    for name in ("_probe", "_warn"):
+        monkeypatch.setattr(devices, name, functools.cache(getattr(devices, name).__wrapped__))
