@@ -17,6 +17,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 4  # of 64 bits
+LINE_WORDS = 8  # in a cache line
 Lanes = Any  # exists only inside compiled code
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -123,12 +124,27 @@ def prefetch(builder: Any, data: Any, index: Any) -> None:
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT(0), _INT(3), _INT(1))
 
 
-@_operation(_LANES, *[types.uint64] * LANES)
-def join(builder: Any, *words: Any) -> Any:
-    vector = _VECTOR(None)
-    for index, word in enumerate(words):
-        vector = builder.insert_element(vector, word, _INT(index))
-    return vector
+def _repeated(builder: Any, value: Any, times: int) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, times)(None), value, _INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT, times)(None))
+
+
+@_operation(_LANES, types.uint64)
+def spread(builder: Any, word: Any) -> Any:
+    return _repeated(builder, word, LANES)
+
+
+@_operation(types.UniTuple(_LANES, LANES), *[_LANES] * LANES)
+def transposed(builder: Any, *vectors: Any) -> Any:
+    """Lane `j` of the result's vector `i` is lane `i` of vector `j`."""
+
+    def picked(first: Any, second: Any, *places: int) -> Any:
+        return builder.shuffle_vector(first, second, ir.VectorType(_INT, LANES)(list(places)))
+
+    even, odd = ([picked(*vectors[at : at + 2], i, i + 4, i + 2, i + 6) for at in (0, 2)] for i in (0, 1))
+    return cgutils.pack_array(
+        builder, [picked(*pair, i, i + 1, i + 4, i + 5) for i in (0, 2) for pair in (even, odd)]
+    )
 
 
 @_operation(types.uint64, _LANES, types.intp)
@@ -159,14 +175,9 @@ def lowest_bit(builder: Any, word: Any) -> Any:
 @_operation(types.uint64, None, types.intp, types.uint16, types.uint16)
 def within(builder: Any, data: Any, index: Any, low: Any, high: Any) -> Any:
     """One bit for each of the 64 uint16 values from `index` on: whether it lies from `low` to `high`."""
-    kind = ir.VectorType(low.type, 64)
-
-    def spread(value: Any) -> Any:
-        first = builder.insert_element(kind(None), value, _INT(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INT, 64)(None))
-
-    above = builder.sub(builder.load(_address(builder, data, index, kind), align=1), spread(low))
-    return builder.bitcast(builder.icmp_unsigned("<=", above, spread(builder.sub(high, low))), _WORD)
+    values = builder.load(_address(builder, data, index, ir.VectorType(low.type, 64)), align=1)
+    above, span = builder.sub(values, _repeated(builder, low, 64)), builder.sub(high, low)
+    return builder.bitcast(builder.icmp_unsigned("<=", above, _repeated(builder, span, 64)), _WORD)
 
 
 # The same 256 bits as eight 32-bit integers.
@@ -183,11 +194,6 @@ def _as_ints(instruction: str) -> Any:
 
 
 add_ints, subtract_ints, multiply_ints = map(_as_ints, ("add", "sub", "mul"))
-
-
-@inlined
-def spread(word: Any) -> Lanes:
-    return join(word, word, word, word)
 
 
 @inlined

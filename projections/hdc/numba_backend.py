@@ -18,7 +18,7 @@ _MIN_SLICE_CANDIDATES = 2048
 _MIN_SLICE_VECTORS = 64
 
 # From here on, transposing the rows pays.
-_BATCH_QUERIES = 12 if has_vector_popcount() else 5
+_BATCH_QUERIES = 24 if has_vector_popcount() else 7
 _BATCH_ROWS = 4096
 
 _ALLOW_ALL = np.zeros(0, np.bool_)

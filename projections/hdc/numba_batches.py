@@ -20,19 +20,21 @@ from mnemolog.projections.hdc.bits import BITS, WORDS
 from mnemolog.projections.hdc.kernels import LABEL_BITS
 from mnemolog.projections.hdc.lanes import (
     LANES,
+    LINE_WORDS,
     Lanes,
     add_three,
     aligned_vectors,
     compiled,
     inlined,
-    join,
     lane,
     load,
     lowest_bit,
     popcount,
+    prefetch,
     spread,
     store,
     three_stages,
+    transposed,
 )
 from mnemolog.projections.hdc.numba_scans import admits, distance, offer
 
@@ -93,11 +95,21 @@ _transposition_stages = three_stages(_swap_bits)
 @inlined
 def _transpose(matrix: Array, rows: Array, planes: Array) -> None:
     """Bit `i` of lane `j` of each plane comes from `rows[4 * i + j]`."""
-    for bit in range(64):
-        a, b, c, d = rows[4 * bit], rows[4 * bit + 1], rows[4 * bit + 2], rows[4 * bit + 3]
-        for word in range(WORDS):
-            words = join(matrix[a, word], matrix[b, word], matrix[c, word], matrix[d, word])
-            store(planes, LANES * (word * _STRIDE + bit), words)
+    for first in range(0, 64, 2):  # two vectors make a cache line
+        for start in range(0, WORDS, LINE_WORDS):
+            for ahead in range(LANES * (first + 2), min(LANES * (first + 4), BLOCK_ROWS)):
+                prefetch(matrix, rows[ahead] * WORDS + start)
+            for bit in range(first, first + 2):
+                a, b, c, d = rows[4 * bit], rows[4 * bit + 1], rows[4 * bit + 2], rows[4 * bit + 3]
+                for word in range(start, start + LINE_WORDS, LANES):
+                    words = transposed(
+                        load(matrix, a * WORDS + word),
+                        load(matrix, b * WORDS + word),
+                        load(matrix, c * WORDS + word),
+                        load(matrix, d * WORDS + word),
+                    )
+                    for index in range(LANES):
+                        store(planes, LANES * ((word + index) * _STRIDE + bit), words[index])
     for word in range(WORDS):
         _transposition_stages(planes, word * _STRIDE, 64, 1)
         _transposition_stages(planes, word * _STRIDE, 64, 8)
@@ -186,7 +198,7 @@ def scan(
 ) -> None:
     """As `scan_whole`. The last three are the queries' `Plan`."""
     planes, sums = aligned_vectors(WORDS * _STRIDE), aligned_vectors(_CLASSES * _DEPTH)
-    rows = np.zeros(BLOCK_ROWS, np.uint64)
+    rows = np.zeros(BLOCK_ROWS, np.int64)
     following = 0
     while following < len(matrix):
         count = 0
@@ -211,6 +223,6 @@ def scan(
                     while chosen:
                         at = LANES * lowest_bit(chosen) + index
                         if at < count:
-                            row = np.int64(rows[at])
+                            row = rows[at]
                             offer(heaps, query, distance(matrix, row, queries, query, 0, WORDS), labels[row])
                         chosen &= chosen - np.uint64(1)

@@ -3,8 +3,6 @@
 Each query has a max-heap of its least keys, which starts full of NO_KEY. An empty `allowed` allows all.
 """
 
-from typing import Any
-
 import numpy as np
 
 from mnemolog.projections.columns import Array
@@ -12,6 +10,8 @@ from mnemolog.projections.hdc.bits import PREFIX_WORDS, WORDS
 from mnemolog.projections.hdc.kernels import LABEL_BITS
 from mnemolog.projections.hdc.lanes import (
     LANES,
+    LINE_WORDS,
+    Lanes,
     compiled,
     inlined,
     load,
@@ -26,24 +26,28 @@ from mnemolog.projections.hdc.lanes import (
 from mnemolog.projections.hdc.prefilter import CHECK_WORDS, HIDDEN
 
 _STREAMS = 4  # read side by side: one stream leaves a third of a core's bandwidth unused
-_LINE_WORDS = 8
 _ROWS_AHEAD = 8  # of a random read, which is how long memory takes to answer
 _CANDIDATES_AT_ONCE = 1024
 
 
 @inlined
-def distance(matrix: Array, row: Any, queries: Array, query: int, start: int, end: int) -> int:
-    """Over the words from `start` to `end`."""
+def _differing(matrix: Array, row: int, queries: Array, query: int, start: int, end: int) -> Lanes:
     counts, stored, cue = spread(0), row * matrix.shape[1], query * WORDS
     for word in range(start, end, LANES):
         counts = counts + popcounts(load(matrix, stored + word) ^ load(queries, cue + word))
-    found: int = total(counts)
+    return counts
+
+
+@inlined
+def distance(matrix: Array, row: int, queries: Array, query: int, start: int, end: int) -> int:
+    """Over the words from `start` to `end`."""
+    found: int = total(_differing(matrix, row, queries, query, start, end))
     return found
 
 
 @inlined
 def _fetch(matrix: Array, row: int, start: int, end: int) -> None:
-    for word in range(start, end, _LINE_WORDS):
+    for word in range(start, end, LINE_WORDS):
         prefetch(matrix, row * WORDS + word)
 
 
@@ -95,19 +99,29 @@ def scan_prefixes(matrix: Array, labels: Array, allowed: Array, queries: Array, 
     _scan(matrix, labels, allowed, queries, heaps, PREFIX_WORDS)
 
 
+@inlined
+def _note(row: int, level: int, labels: Array, allowed: Array, levels: Array, histogram: Array) -> None:
+    # Unsigned, or numba tests each index for a minus sign.
+    noted = np.uint64(level if admits(allowed, labels[np.uint64(row)]) else HIDDEN)
+    levels[np.uint64(row)] = noted
+    histogram[noted] += 1
+
+
 @compiled
 def measure_prefixes(prefixes: Array, labels: Array, allowed: Array, query: Array, levels: Array) -> Array:
     """Write each row's prefix distance, or HIDDEN, to `levels`, and return their histogram."""
     histogram = np.zeros(HIDDEN + 1, np.int64)
-    gap = -(-len(prefixes) // _STREAMS)
+    gap = len(prefixes) // _STREAMS
     for step in range(gap):
+        counts = spread(0)  # 16 bits for each stream, so that one sum across the lanes serves all
         for stream in range(_STREAMS):
-            row = np.uint64(step + stream * gap)  # unsigned, or numba tests each index for a minus sign
-            if row < np.uint64(len(prefixes)):
-                level = distance(prefixes, np.int64(row), query, 0, 0, PREFIX_WORDS)
-                level += (HIDDEN - level) * (not admits(allowed, labels[row]))
-                levels[row] = level
-                histogram[np.uint64(level)] += 1
+            own = _differing(prefixes, step + stream * gap, query, 0, 0, PREFIX_WORDS)
+            counts = counts + (own << spread(16 * stream))
+        packed = total(counts)
+        for stream in range(_STREAMS):
+            _note(step + stream * gap, packed >> 16 * stream & 0xFFFF, labels, allowed, levels, histogram)
+    for row in range(_STREAMS * gap, len(prefixes)):
+        _note(row, distance(prefixes, row, query, 0, 0, PREFIX_WORDS), labels, allowed, levels, histogram)
     return histogram
 
 
