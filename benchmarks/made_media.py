@@ -4,6 +4,7 @@ import av
 import numpy as np
 
 RATE = 22_050
+_PIXEL_FORMATS = {"png": "rgb24", "mjpeg": "yuvj420p", "gif": "rgb8", "bmp": "bgr24"}
 
 
 def scene(seed, seconds=2.4, fps=10, width=320, height=240):
@@ -79,7 +80,7 @@ def write_film(path, frames, samples, fps=10):
 def _video_packets(container, frames, fps, codec, scale, options):
     stream = container.add_stream(codec, fps, options=options)
     stream.height, stream.width = (round(side * scale / 2) * 2 for side in frames[0].shape[:2])
-    stream.pix_fmt = {"png": "rgb24", "mjpeg": "yuvj420p"}.get(codec, "yuv420p")
+    stream.pix_fmt = _PIXEL_FORMATS.get(codec, "yuv420p")
     pictures = [av.VideoFrame.from_ndarray(frame, format="rgb24") for frame in frames]
     return [packet for picture in [*pictures, None] for packet in stream.encode(picture)]
 

@@ -69,7 +69,8 @@ class Impact:
             semantic_atoms_affected=len(self._periods),
             signatures_invalidated=int(
                 (episodes if scope.encoder == LEXICAL else scope.gists.chunk_counts[episodes]).sum()
-            ),
+            )
+            + scope.tracks.signature_count(episodes),
             beliefs_removed=sum(after is None for _, after in self._beliefs),
             beliefs_revised=sum(after is not None for _, after in self._beliefs),
             procedures_affected=len(

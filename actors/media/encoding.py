@@ -14,7 +14,6 @@ from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import EncoderVersionMismatchError, InvalidInputError
-from mnemolog.eventlog.media_files import StoredFile
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.storage import Storage
 from mnemolog.projections.columns import Mask
@@ -23,7 +22,7 @@ from mnemolog.projections.media.matching import Percept
 from mnemolog.projections.media.records import EncoderConfig, EncoderRole, choice_of
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.batches import Failure, each_or_failure
-from mnemolog.workers.media.clips import CLIPS
+from mnemolog.workers.media.clips import stored_clip
 from mnemolog.workers.media.encoders import KINDS, MultimodalEncoder
 from mnemolog.workers.media.models import HUB, EncoderBackend, GpuConfig
 from mnemolog.workers.media.worker import Input, MediaWorker
@@ -145,12 +144,7 @@ class MediaEncoding:
     def item(self, scope: Scope, row: int, encoders: Encoders | None = None) -> list[Job]:
         encoders, jobs = encoders or scope.tracks.encoders, []
         for track in scope.tracks.due(row, encoders):
-            file = StoredFile.of(self._storage, scope.id, track.event)
-            input = (
-                scope.episodes.texts[row]
-                if file is None
-                else CLIPS[track.event.modality].of(file, track.info)
-            )
+            input = stored_clip(self._storage, scope.id, track.event) or scope.episodes.texts[row]
             jobs.append(Job(track.id, encoders[track.role], input))
         return jobs
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from mnemolog.actors.encoding import Embedding
 from mnemolog.actors.media import storing
@@ -13,14 +13,13 @@ from mnemolog.actors.requests import senses
 from mnemolog.actors.requests.base import Call, Command, Read
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import events
-from mnemolog.eventlog.media_files import StoredFile
+from mnemolog.eventlog.errors import DamagedLogError
 from mnemolog.projections.media import matching
 from mnemolog.projections.media.matching import Percept
-from mnemolog.projections.media.records import MediaInfo
 from mnemolog.projections.mind.surprise import Surprise
 from mnemolog.projections.records import Modality
 from mnemolog.projections.scope import Scope
-from mnemolog.workers.media.clips import CLIPS
+from mnemolog.workers.media.clips import stored_clip
 
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
@@ -47,6 +46,12 @@ class ScoreMedia(Read[float]):
         return max(one.score for one in _surprises(scope, self.percepts, self.caption, prepared))
 
 
+def _encoded(engine: Engine, call: Call, attachment: Attachment) -> Attachment:
+    if (clip := stored_clip(engine.store.storage, call.scope_id, attachment.event)) is None:
+        return attachment
+    return attachment._replace(percept=storing.percept_of(engine, clip.modality, clip))
+
+
 class _Prepared(NamedTuple):
     words: senses.Sensing
     attachments: list[Attachment]  # all but a caption are encoded
@@ -58,15 +63,12 @@ class SenseMedia(Command[Outcome | None]):
     attachments: list[Attachment]
 
     def prepare(self, engine: Engine, call: Call) -> _Prepared | None:
-        if engine.peek(call, self._is_swept):
-            return None
-        encoded = []
-        for event, percept in self.attachments:
-            if file := StoredFile.of(engine.store.storage, call.scope_id, event):
-                info: dict[str, Any] = event.info or {}
-                clip = CLIPS[event.modality].of(file, MediaInfo(event.modality, **info))
-                percept = storing.percept_of(engine, event.modality, clip)
-            encoded.append(Attachment(event, percept))
+        try:
+            encoded = [_encoded(engine, call, attachment) for attachment in self.attachments]
+        except DamagedLogError:
+            if engine.peek(call, self._is_swept):
+                return None
+            raise
         wait_for_tracks(engine, call)
         return _Prepared(senses.Sense(self.episode).prepare(engine, call), encoded)
 

@@ -15,13 +15,12 @@ from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import NotFoundError
-from mnemolog.eventlog.media_files import StoredFile
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
 from mnemolog.projections.records import Modality, Visibility
 from mnemolog.projections.triples import Triple, Value
-from mnemolog.workers.media.clips import CLIPS, AudioClip, Clip, ImageClip, VideoClip
+from mnemolog.workers.media.clips import AudioClip, Clip, ImageClip, VideoClip, stored_clip
 from mnemolog.workers.media.frames import Given, MultimodalFrame, parts_of, stand_in
 
 
@@ -80,9 +79,9 @@ class MediaMethods(Handle):
         wanted, storage = checks.member(modality, "modality", Modality), self._client.connection.store.storage
         scope_id, tracks = _find(self._client, reading.tracks_of, episode_id)
         for track in tracks:
-            if track.event.modality == wanted and (file := StoredFile.of(storage, scope_id, track.event)):
-                file.require_whole()
-                return CLIPS[wanted].of(file, track.info)
+            if track.event.modality == wanted and (clip := stored_clip(storage, scope_id, track.event)):
+                clip.require_whole()
+                return clip
         return None
 
     def encoder_versions(self) -> dict[EncoderRole, EncoderConfig]:

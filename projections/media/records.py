@@ -73,6 +73,10 @@ class MediaInfo:
     channels: int | None = None
 
 
+def info_of(event: events.MediaAttached) -> MediaInfo:
+    return MediaInfo(event.modality, **(event.info or {}))
+
+
 @dataclass(frozen=True, slots=True)
 class MultimodalSignatures:
     """Each is None if the episode lacks that modality, or until it is encoded."""

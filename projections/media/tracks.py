@@ -19,6 +19,7 @@ from mnemolog.projections.media.records import (
     EncoderRole,
     MediaInfo,
     MultimodalSignatures,
+    info_of,
 )
 from mnemolog.projections.packing import pack, unpack
 from mnemolog.projections.records import Modality
@@ -41,7 +42,7 @@ class Track(NamedTuple):
 
     @property
     def info(self) -> MediaInfo:
-        return MediaInfo(self.event.modality, **(self.event.info or {}))
+        return info_of(self.event)
 
 
 class _Signatures(Saved):
@@ -163,6 +164,12 @@ class Tracks:
             return np.zeros((0, bits.WORDS), np.uint64)
         start, count = self._runs(encoder)[track.number].tolist()
         return self._signatures[encoder.version].words.values[start : start + count]
+
+    def signature_count(self, among: Mask) -> int:
+        """Of some episodes' tracks."""
+        return sum(
+            len(self.windows(track)) for row, own in self._by_row.items() if among[row] for track in own
+        )
 
     def signatures(self, row: int, gist: HV | None) -> MultimodalSignatures | None:
         """None for an episode of plain text. In a store without a text encoder, a caption has its gist."""

@@ -17,8 +17,11 @@ from numpy.typing import ArrayLike
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.events import MediaAttached
+from mnemolog.eventlog.media_files import StoredFile
+from mnemolog.eventlog.storage import Storage
 from mnemolog.projections.columns import Array
-from mnemolog.projections.media.records import MediaInfo
+from mnemolog.projections.media.records import MediaInfo, info_of
 from mnemolog.workers.media import decoding
 from mnemolog.workers.media.decoding import Source
 
@@ -106,6 +109,11 @@ class Clip:
     @property
     def file_name(self) -> str | None:
         return os.path.basename(self.source.label) if isinstance(self.source, _File) else None
+
+    def require_whole(self) -> None:
+        """Check one that is read from a store against its hash."""
+        if isinstance(self.source, StoredFile):
+            self.source.require_whole()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.source.label}>"
@@ -214,6 +222,12 @@ class ImageClip(Clip):
 
 
 CLIPS: dict[str, type[Clip]] = {kind.modality: kind for kind in (VideoClip, AudioClip, ImageClip)}
+
+
+def stored_clip(storage: Storage, scope_id: str, event: MediaAttached) -> Clip | None:
+    """None for a track that has no file."""
+    file = StoredFile.of(storage, scope_id, event)
+    return None if file is None else CLIPS[event.modality].of(file, info_of(event))
 
 
 def as_clip(value: object, modality: str) -> Clip:

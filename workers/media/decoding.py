@@ -17,7 +17,7 @@ from mnemolog.projections.media.records import MediaInfo
 
 MAX_SECONDS = 86_400
 # No playlist or other format that names further files is here, and no protocol could open one.
-_FORMATS = "mov,matroska,avi,mpegts,ogg,wav,aiff,flac,mp3,aac,gif,png_pipe,jpeg_pipe,webp_pipe,bmp_pipe"
+_FORMATS = "mov,matroska,avi,mpegts,ogg,wav,aiff,flac,mp3,aac,gif,png_pipe,jpeg_pipe,mjpeg,webp_pipe,bmp_pipe"
 _CONTAINER = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
 _DECODER = {"err_detect": "explode", "max_pixels": str(1 << 27)}
 _MP3_JUNK_PACKETS = 2  # taggers leave bytes that are no sound at either end
@@ -76,6 +76,8 @@ def frames(source: Source, modality: str) -> Iterator[tuple[float, float, Any]]:
             with av.open(nameless, "r", container_options=_CONTAINER, metadata_errors="ignore") as container:
                 stream = _track(container, modality, source.label)
                 decoded = _decoded(container, stream, source.label)
+                if modality == "image" and "jpeg" in container.format.name:
+                    decoded = itertools.islice(decoded, 1)  # a phone appends depth maps, and more
                 yield from _by_samples(decoded) if modality == "audio" else _by_timestamps(decoded, stream)
         except av.FFmpegError as error:
             raise InvalidInputError(

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from mnemolog.eventlog.errors import ClosedError
-from mnemolog.eventlog.media_files import StoredFile
 from mnemolog.projections.columns import Array
 from mnemolog.projections.media.records import EncoderConfig
 from mnemolog.workers.media.clips import Clip
@@ -33,8 +32,8 @@ class MediaWorker:
         """The int8 vector of each window, or of the first `limit`."""
         if isinstance(input, np.ndarray):
             return self._encoder.vectors(input[None])
-        if isinstance(input, Clip) and isinstance(input.source, StoredFile):
-            input.source.require_whole()
+        if isinstance(input, Clip):
+            input.require_whole()
         latents = itertools.islice(self._encoder.latents(input), limit)
         return np.concatenate(
             [self._encoder.vectors(latent[None]) for latent in self._until_stopped(latents)]
