@@ -19,6 +19,7 @@ from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.residents import Residents
 from mnemolog.actors.snapshots.keeper import Snapshots
 from mnemolog.actors.transaction import Transaction
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.chain import link
 from mnemolog.eventlog.errors import CommitUnknownError, MnemologError, StorageError
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS
@@ -144,7 +145,8 @@ class Partition:
             if not transaction.drafts:
                 self._log.sync()  # a retry may be answered from a commit whose writer died before syncing
                 return
-            rows = link(transaction.drafts, self.number, self._log.head, self._control.seq)
+            with collector_paused(len(transaction.drafts)):
+                rows = link(transaction.drafts, self.number, self._log.head, self._control.seq)
             if self._log.append(rows, self._letting_readers_in):
                 # The write is durable. If folding it fails, the next read fails the same way and says so.
                 with contextlib.suppress(MnemologError):

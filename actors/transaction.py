@@ -30,6 +30,7 @@ class Transaction:
         self._keys: dict[bytes, int] = {}
         self._epoch_ends: dict[str, int] = {}  # by scope, where a staged event has changed it
         self._chars = 0
+        self._scheduled_for: Call | None = None
 
     def admits(self, command: Command[Any], scope_id: str) -> bool:
         """Whether the command can be decided without first applying what is staged."""
@@ -42,7 +43,7 @@ class Transaction:
 
     def decide(self, command: Command[Any], scope: Scope, call: Call) -> Any:
         """Stage all of a command's events or, if it raises, none."""
-        self.call, self.scope = call, scope.at(call.now)
+        self.call, self.scope, self._scheduled_for = call, scope.at(call.now), None
         kept, epoch_end = len(self.drafts), self._epoch_ends.get(call.scope_id)
         try:
             return command.decide(scope, self)
@@ -90,7 +91,7 @@ class Transaction:
                 )
 
     def add_epoch(self, at: int, manual: bool) -> int:
-        config = self.config
+        config, self._scheduled_for = self.config, None
         self._epoch_ends[self.call.scope_id] = times.LATEST if manual else at
         rules = (
             config.consolidation_min_evidence,
@@ -101,12 +102,15 @@ class Transaction:
 
     def schedule_epoch(self) -> None:
         """Before an episode or a learned fact: see that the scheduled epoch is this interval's."""
+        if self._scheduled_for is self.call:
+            return
         scheduled, now, end = self.scope.epochs.scheduled, self.call.now, times.LATEST
         if self.config.consolidation_interval is not None:
             interval = times.duration_micros(self.config.consolidation_interval)
             end = min(now + interval - (now - self.control.created_at) % interval, end)
         if end != self._epoch_ends.get(self.call.scope_id, scheduled.rules.at if scheduled else times.LATEST):
             self.add_epoch(end, manual=False)
+        self._scheduled_for = self.call
 
     def put_key(self, event: int, key_hash: bytes | None) -> None:
         """Key an event that is already staged."""

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from mnemolog.eventlog.bulk import collector_paused
+
 CONTROL = 0  # the control log's number; partitions count from 1
 NO_SCOPE = ""
 ID_STRIDE = 10_000
@@ -88,7 +90,8 @@ def to_table(rows: Sequence[Row]) -> pa.Table:
 def to_rows(table: pa.Table) -> list[Row]:
     columns = table.columns
     columns[_TX_TIME] = columns[_TX_TIME].cast(pa.int64())
-    return list(map(_new_row, zip(*[column.to_pylist() for column in columns], strict=True)))
+    with collector_paused(len(table)):
+        return list(map(_new_row, zip(*[column.to_pylist() for column in columns], strict=True)))
 
 
 def holds_events(table: pa.Table) -> bool:

@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from mnemolog.eventlog.chain import Head, chain_hash, content_hash
+from mnemolog.eventlog.chain import Head, all_hashes_hold, chain_hash, content_hash
 from mnemolog.eventlog.errors import DamagedLogError
 from mnemolog.eventlog.log import Log
-from mnemolog.eventlog.rows import Row, event_id, to_rows
+from mnemolog.eventlog.rows import ID_STRIDE, Row, event_id, holds_events, to_rows
 from mnemolog.eventlog.segments import segment_seq
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX
 
 _ROWS_AT_ONCE = 8192
+_MANY_ROWS = 256
 
 
 def checked_rows(log: Log) -> Iterator[Sequence[Row]]:
@@ -22,17 +24,27 @@ def checked_rows(log: Log) -> Iterator[Sequence[Row]]:
     for table in log.tables():
         table = table.sort_by("seq")
         for start in range(0, len(table), _ROWS_AT_ONCE):
-            rows = to_rows(table.slice(start, _ROWS_AT_ONCE))
-            for row in rows:
+            rows = to_rows(part := table.slice(start, _ROWS_AT_ONCE))
+            for row in () if _all_follow(part, log.number, head) else rows:
                 if problem := problem_with(row, log.number, head):
                     raise DamagedLogError(f"{log.folder} is damaged: event {head.seq + 1} {problem}")
                 head = Head(row.seq, row.chain_hash)
+            head = Head(rows[-1].seq, rows[-1].chain_hash)
             yield rows
     if head != expected and head.seq != log.limit:
         raise DamagedLogError(f"{log.folder} is damaged: its events do not end where its manifest says")
     for pack in log.manifest.packs:
         if log.storage.read(f"{log.folder}/{pack.name}", pack.size_on_disk, 1):
             raise DamagedLogError(f"{log.folder}/{pack.name} is damaged: it is longer than it was written")
+
+
+def _all_follow(table: pa.Table, log: int, before: Head) -> bool:
+    """The quick check of many rows. Where it says no, `problem_with` goes through them."""
+    if len(table) < _MANY_ROWS or not holds_events(table):
+        return False
+    seqs = np.arange(len(table)) + before.seq + 1
+    in_order = np.array_equal(table["seq"], seqs) and np.array_equal(table["id"], seqs * ID_STRIDE + log)
+    return in_order and all_hashes_hold(table, before.hash)
 
 
 def strays_holding(log: Log, content_hashes: Collection[bytes]) -> list[str]:

@@ -1,7 +1,6 @@
 """Growable columns, from which the projections are built in place of an object for each row."""
 
 import functools
-import json
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
@@ -9,7 +8,9 @@ from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overloa
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic_core import from_json
 
+from mnemolog.eventlog.bulk import to_json
 from mnemolog.projections import pages
 
 Array = NDArray[Any]
@@ -255,7 +256,7 @@ class Labels(Saved, Generic[T]):
     saved = ("_by_hash", "_codes", "distinct")
 
     def __init__(self) -> None:
-        self.distinct: Packed[T] = Packed(json.dumps, _label)
+        self.distinct: Packed[T] = Packed(to_json, _label)
         self._code_of: dict[T | None, int] = {None: ABSENT}  # of those that are new, or were used lately
         self._by_hash = _NO_HASHES  # of those that are packed
         self._codes = Column(np.int32)
@@ -316,7 +317,7 @@ _NO_HASHES = Multimap()
 
 
 def _label(packed: str) -> Any:
-    value = json.loads(packed)
+    value = from_json(packed)
     return tuple(value) if isinstance(value, list) else value
 
 

@@ -4,14 +4,16 @@ Only what is alive goes in, and an event stands in by its rank, not its id. A st
 something therefore has the digest of one that was never told.
 """
 
-import json
 from collections.abc import Iterable
 from hashlib import sha256
 from itertools import count
 
 import numpy as np
 
+from mnemolog.eventlog.bulk import json_writer
 from mnemolog.projections.columns import Array, Labels, Strings
+
+_to_json = json_writer(sort_keys=True, default=str)
 
 
 class Digest:
@@ -28,7 +30,7 @@ class Digest:
         return [self._ranks[event] for event in events if event in self._ranks]
 
     def add(self, *values: object) -> None:
-        self._hash.update(json.dumps(values, sort_keys=True, default=str).encode())
+        self._hash.update(_to_json(values).encode(errors="surrogatepass"))
 
     def add_array(self, array: Array) -> None:
         self.add(array.shape)

@@ -1,19 +1,18 @@
 """The episodic projection: a scope's observations, in columns, in the order they were stored."""
 
-import json
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from pydantic_core import from_json
 
 from mnemolog.eventlog import events
+from mnemolog.eventlog.bulk import to_json
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import ABSENT, Array, Column, Labels, Mask, Strings, position, positions
+from mnemolog.projections.columns import ABSENT, Array, Column, Labels, Mask, Strings, positions
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.ledger import Ledger, Members
 from mnemolog.projections.records import Provenance
-
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Episodes(Members):
@@ -61,7 +60,11 @@ class Episodes(Members):
 
     def apply(self, batch: Sequence[tuple[Row, events.Observed]]) -> None:
         observed = [event for _, event in batch]
-        if marked := [row for row, event in enumerate(observed, len(self)) if _is_marked(event)]:
+        if marked := [
+            row
+            for row, event in enumerate(observed, len(self))
+            if event.importance is not None or event.tags is not None
+        ]:
             self.marked.extend(marked)
         self._ids.extend([row.id for row, _ in batch])
         self._tx_times.extend([row.tx_time for row, _ in batch])
@@ -91,13 +94,20 @@ class Episodes(Members):
     def labelled(self, field: str, value: str) -> Array:
         return self.ids[(self.sources if field == "source" else self.sessions).equal_to(value)]
 
-    def origin(self, row: Row, extracted: bool) -> tuple[int, int]:
-        """The id and transaction time under which an event counts.
+    def origins(self, batch: Sequence[tuple[Row, str | None]]) -> list[tuple[int, int]]:
+        """The id and transaction time under which each event counts. With each comes its extractor, if any.
 
         What was read from an episode counts as of that episode, however late a worker got to it.
         """
-        episode = position(self.ids, row.sources[0]) if extracted else None
-        return (row.id, row.tx_time) if episode is None else (row.sources[0], int(self.tx_times[episode]))
+        own = [(row.id, row.tx_time) for row, _ in batch]
+        if read := [place for place, (_, extractor) in enumerate(batch) if extractor is not None]:
+            episodes = [batch[place][0].sources[0] for place in read]
+            for place, episode, row in zip(
+                read, episodes, positions(self.ids, episodes).tolist(), strict=True
+            ):
+                if row != ABSENT:
+                    own[place] = episode, self.tx_times.item(row)
+        return own
 
     def between(self, start: int, end: int, session: str | None) -> Array:
         """The rows whose valid time starts from `start` to `end` inclusive, in order of that time."""
@@ -121,19 +131,15 @@ class Episodes(Members):
                 digest.add(rank, sources)
 
     def _detail(self, row: int) -> list[Any]:
-        details: list[Any] = json.loads(stored) if (stored := self.details[row]) else [None, None, None]
+        details: list[Any] = from_json(stored) if (stored := self.details[row]) else [None, None, None]
         return details
-
-
-def _is_marked(event: events.Observed) -> bool:
-    return event.importance is not None or event.tags is not None
 
 
 def _details_of(event: events.Observed) -> str:
     details = (event.metadata, event.trace_id, event.confidence)
-    if _is_marked(event):
-        return _to_json((*details, event.importance, event.tags))
-    return "" if details == (None, None, None) else _to_json(details)
+    if event.importance is not None or event.tags is not None:
+        return to_json((*details, event.importance, event.tags))
+    return "" if details == (None, None, None) else to_json(details)
 
 
 class Replacements(NamedTuple):

@@ -48,8 +48,10 @@ class Journal(Members):
 
     def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
         self.extend([row.id for row, _ in batch])
-        for place, (row, event) in enumerate(batch, len(self.entries)):
-            origin, time = self._episodes.origin(row, getattr(event, "extractor", None) is not None)
+        origins = self._episodes.origins([(row, getattr(event, "extractor", None)) for row, event in batch])
+        for place, ((row, event), (origin, time)) in enumerate(
+            zip(batch, origins, strict=True), len(self.entries)
+        ):
             self.entries.append(entry := Entry(origin, row.id, time, row.sources, event))
             self._index(place, entry)
 
@@ -60,7 +62,7 @@ class Journal(Members):
                 self._index(row, entry)
 
     def living(self, first_row: int = 0) -> Iterator[Entry]:
-        return (self.entries[first_row + row] for row in np.flatnonzero(self.alive[first_row:]).tolist())
+        return map(self.entries.peek, (first_row + np.flatnonzero(self.alive[first_row:])).tolist())
 
     def entry(self, event: int) -> Entry | None:
         """The entry of an event that is alive."""

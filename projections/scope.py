@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mnemolog.eventlog import events, times
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved, State, position, positions
 from mnemolog.projections.control import Control
@@ -155,7 +156,7 @@ class Scope(Saved):
             self._projections[place].apply(batch)
 
     def _note(self, event_type: type, batch: list[tuple[Row, Any]]) -> None:
-        size = sum([row.content_size for row, _ in batch])
+        size = sum([len(row.text or "") + len(row.payload or "") for row, _ in batch])
         if event_type is events.Observed:
             self.weight += 2 * size + len(batch) * (_EPISODE_BYTES + _SIGNATURE_BYTES)
             if cited := [source for row, _ in batch for source in row.sources]:
@@ -304,10 +305,11 @@ def fold(batches: Iterable[Sequence[Row]], scope_of: Callable[[str], Scope]) -> 
     """Apply rows to their scopes, and return the scopes that got any."""
     changed: dict[str, Scope] = {}
     for batch in batches:
-        by_scope: defaultdict[str, list[Row]] = defaultdict(list)
-        for row in batch:
-            by_scope[row.scope].append(row)
-        for scope_id, rows in by_scope.items():
-            changed[scope_id] = scope_of(scope_id)
-            changed[scope_id].apply(rows)
+        with collector_paused(len(batch)):
+            by_scope: defaultdict[str, list[Row]] = defaultdict(list)
+            for row in batch:
+                by_scope[row.scope].append(row)
+            for scope_id, rows in by_scope.items():
+                changed[scope_id] = scope_of(scope_id)
+                changed[scope_id].apply(rows)
     return list(changed.values())

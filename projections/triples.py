@@ -21,6 +21,7 @@ NEGATION = "not_"
 StatementKey = tuple[str, str, str]
 
 _ROLES = np.stack([bits.expand(b"mnemolog/role/" + role) for role in (b"subject", b"predicate", b"object")])
+_ROTATIONS = [np.roll(np.arange(bits.WORDS), role) for role in range(len(_ROLES))]
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +148,7 @@ def triples_signature(triples: Sequence[Triple]) -> HV:
 
 def bound(role: int, fillers: bits.Words) -> bits.Words:
     """Fillers in a role. Each role also rotates them, or swapping two would leave half the bits alike."""
-    pairs: bits.Words = np.roll(fillers, role, axis=-1) ^ _ROLES[role]
+    pairs: bits.Words = fillers.take(_ROTATIONS[role], axis=-1) ^ _ROLES[role]
     return pairs
 
 

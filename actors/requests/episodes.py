@@ -10,6 +10,7 @@ from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.requests.validation import schema_warnings
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
@@ -47,8 +48,13 @@ class Audience(NamedTuple):
     team: str | None = None
 
 
+_PRIVATE = Audience()
+
+
 def _audience(visibility: object, team: object) -> Audience:
     """Naming a team is enough to mean team visibility."""
+    if visibility is None and team is None:
+        return _PRIVATE
     default = Visibility.Private if team is None else Visibility.Team
     wanted = default if visibility is None else checks.member(visibility, "visibility", Visibility)
     if (wanted == Visibility.Team) != (team is not None):
@@ -66,7 +72,7 @@ class Observation(NamedTuple):
     @classmethod
     def of(cls, fields: Mapping[str, Any], now: int) -> Observation:
         """Check `observe`'s keywords."""
-        if not isinstance(fields, Mapping):
+        if type(fields) is not dict and not isinstance(fields, Mapping):
             raise InvalidInputError(
                 f"an observation must be a dict with a 'text', not {type(fields).__name__}"
             )
@@ -98,22 +104,24 @@ class Observation(NamedTuple):
             if get("triples") is None
             else given(checked_triples(get("triples"), "triples"), Heard.of(event))
         )
-        visibility, team = _audience(get("visibility"), get("team"))
-        if visibility == Visibility.Session:
+        audience = _audience(get("visibility"), get("team"))
+        if audience is not _PRIVATE and audience.visibility == Visibility.Session:
             if event.session is None or read:
                 raise InvalidInputError('visibility="session" needs a session, and takes no triples')
-            event.session_only, read, visibility = (
-                True,
-                [],
-                Visibility.Private,
-            )  # its facts would be the whole scope's
+            event.session_only, read, audience = True, [], _PRIVATE  # its facts would be the whole scope's
         key = checks.optional_label(get("idempotency_key"), "idempotency_key")
-        return cls(event, derived_from, key, read, Audience(visibility, team))
+        return cls(event, derived_from, key, read, audience)
 
     @classmethod
     def many(cls, items: object, now: int) -> list[Observation]:
+        listed = checks.items(items, "observations")
+        with collector_paused(len(listed)):
+            return cls._checked(listed, now)
+
+    @classmethod
+    def _checked(cls, items: list[Any], now: int) -> list[Observation]:
         observations, room = [], checks.MAX_BATCH_CHARS
-        for index, item in enumerate(checks.items(items, "observations")):
+        for index, item in enumerate(items):
             try:
                 observations.append(
                     observation := cls.of({"text": item} if isinstance(item, str) else item, now)

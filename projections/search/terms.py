@@ -122,10 +122,9 @@ def _split_ascii(data: Array, offsets: Array) -> tuple[Array, Array, Array]:
         own, highest = data[offsets[text] : offsets[text + 1]], 0
         for byte in own:
             highest |= byte
-        length, hashed = 0, np.uint64(0)
+        start, length, hashed = starts[distinct], 0, np.uint64(0)
         for index in range(len(own) + 1 if highest < 128 else 0):
             byte = np.int64(own[index]) if index < len(own) else 0
-            start = starts[distinct]
             if 97 <= byte | 32 <= 122 or 48 <= byte <= 57:
                 vocabulary[start + length] = byte | 32  # which leaves a digit as it is
                 hashed = (hashed + np.uint64(byte | 32)) * np.uint64(0x9E3779B97F4A7C15)
@@ -142,7 +141,8 @@ def _split_ascii(data: Array, offsets: Array) -> tuple[Array, Array, Array]:
                     slot = (slot + 1) & (size - 1)
                 if not slots[slot]:
                     distinct += 1
-                    slots[slot], starts[distinct] = distinct, start + length + 1
+                    start += length + 1
+                    slots[slot], starts[distinct] = distinct, start
                 codes[found] = slots[slot] - 1
                 found, length, hashed = found + 1, 0, np.uint64(0)
                 counts[text] += 1

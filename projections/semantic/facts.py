@@ -27,8 +27,8 @@ from mnemolog.projections.semantic.statements import (
     Assertion,
     Assertions,
     Graph,
+    Slot,
 )
-from mnemolog.projections.semantic.statements import Slot
 from mnemolog.projections.semantic.statements import Statement as Statement
 from mnemolog.projections.triples import (
     StatementKey,
@@ -184,7 +184,8 @@ class Facts(Members):
         self._by_evidence.extend(
             [(one, place) for place, (row, _) in enumerate(learned, len(self)) for one in row.sources]
         )
-        stamps = [self._add(row, event) for row, event in learned]
+        origins = self._episodes.origins([(row, event.extractor) for row, event in learned])
+        stamps = [self._add(*pair, *origin) for pair, origin in zip(learned, origins, strict=True)]
         self.extend([row.id for row, _ in learned])
         self._figures.extend(stamps)
         self.assertions.catch_up()
@@ -325,8 +326,7 @@ class Facts(Members):
         for period in self.periods():
             digest.add(period.start, period.end, digest.ranks(self.ids[period.rows].tolist()))
 
-    def _add(self, row: Row, event: events.Learned) -> tuple[int, int, int, bool]:
-        origin, tx_time = self._episodes.origin(row, event.extractor is not None)
+    def _add(self, row: Row, event: events.Learned, origin: int, tx_time: int) -> tuple[int, int, int, bool]:
         order = origin << ORDER_BITS
         if self.assertions and self.assertions[-1].origin == origin:  # one origin's are logged together
             order = min(self.assertions[-1].order + 1, order + (1 << ORDER_BITS) - 1)

@@ -19,6 +19,7 @@ _HOUSEHOLD = english.RELATIONS | english.GROUPS
 _PAST_ONLY = english.words("formerly previously until")
 # What is said of "the server" or "dogs" is kept only for these; the rest is mostly figures of speech.
 _OF_THINGS = english.words("is allowed_in uses depends_on located_in written_in eats")
+_TELLING = predicates.VERB_WORDS | english.BE_NOW | english.RELATIONS
 
 
 class Subject(NamedTuple):
@@ -45,6 +46,8 @@ class ClauseParser:
         for start in [0] + [i + 1 for i in range(passage.asserted) if words[i] in _BREAKS]:
             if start < end:
                 continue
+            if _TELLING.isdisjoint(words[start:]):
+                break  # without a verb or a relative, no subject is worth reading
             i = _after_openers(passage, start)
             verb = predicates.verb_at(reader, i) if subject and words[start - 1] in ("and", "but") else None
             if verb is None:

@@ -30,6 +30,8 @@ _CONTRACTIONS = {
 def tokens(sentence: str) -> list[str]:
     """Words and marks, with contractions written out. "'s" stays, as it has three meanings."""
     found = _TOKEN.findall(sentence)
+    if _CONTRACTIONS.keys().isdisjoint(map(str.lower, found)):
+        return found
     return [part for token in found for part in _CONTRACTIONS.get(token.lower()) or (token,)]
 
 

@@ -8,19 +8,23 @@ from mnemolog.workers.extraction import dates, vocabulary
 from mnemolog.workers.extraction.base import Extraction, Mention, StatedBelief, Statement, Utterance
 
 _SPEAKER_CHARS = 1000  # "SPEAKER's sister" must still be a valid subject
+_NOTHING = Extraction()
 
 
 class Findings:
     def __init__(self, utterance: Utterance, confidence: float) -> None:
         self.speaker = (utterance.speaker or "").strip()[:_SPEAKER_CHARS] or "user"
         self.at = utterance.at
-        self.today = dates.day_of(utterance.at)
         self._confidence = confidence
         self._concepts: dict[str, Mention] = {}
         self._aliases: dict[str, dict[str, str]] = {}
         self._statements: dict[tuple[str, str, str, bool], Statement] = {}
         self._beliefs: dict[str, StatedBelief] = {}
         self._dates: dict[datetime, None] = {}
+
+    @property
+    def today(self) -> datetime:
+        return dates.day_of(self.at)
 
     def mention(self, name: str, concept_type: str = "other", alias: str | None = None) -> None:
         key = name_key(name)
@@ -70,6 +74,8 @@ class Findings:
         self._dates[day] = None
 
     def extraction(self) -> Extraction:
+        if not (self._concepts or self._statements or self._beliefs or self._dates):
+            return _NOTHING
         aliases = {key for given in self._aliases.values() for key in given} - self._aliases.keys()
         concepts = (
             replace(mention, aliases=tuple(self._aliases[key].values())) if key in self._aliases else mention

@@ -14,6 +14,7 @@ from mnemolog.workers.extraction.vocabulary import SINGLE_VALUED
 
 CALLER = "caller"  # stands for the extractor where the caller passed the triples
 _MAX_ITEMS = 1000  # of each kind from one episode
+_CONCEPT_TYPES = frozenset(kind.value for kind in ConceptType)
 _FIRST_PERSON = re.compile(r"\b(?:I|(?i:me|my|mine|myself|we|our|ours)|us)\b")
 
 
@@ -91,10 +92,11 @@ def given(triples: Sequence[Triple], episode: Heard) -> list[events.Event]:
 
 
 def concept_fields(name: object, concept_type: object, aliases: object) -> tuple[str, str, list[str]]:
-    kind = checks.member(concept_type, "concept_type", ConceptType)
+    known = type(concept_type) is str and concept_type in _CONCEPT_TYPES
+    kind = concept_type if known else checks.member(concept_type, "concept_type", ConceptType).value
     return (
         checks.label(name, "a concept's name"),
-        kind.value,
+        str(kind),
         [checks.label(a, "an alias") for a in checks.items(aliases, "aliases")],
     )
 

@@ -1,0 +1,51 @@
+"""What keeps the cost of each event low when there are many."""
+
+import contextlib
+import gc
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+_MANY = 1000
+
+
+def json_writer(sort_keys: bool = False, default: Callable[[Any], Any] | None = None) -> Callable[[Any], str]:
+    """Compact JSON, as `json.dumps` gives it. That builds a new encoder for each value, at twice the cost."""
+    plain = json.JSONEncoder(
+        ensure_ascii=False,
+        allow_nan=default is not None,
+        sort_keys=sort_keys,
+        separators=(",", ":"),
+        default=default,
+    )
+    try:
+        chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
+            None,
+            plain.default,
+            json.encoder.encode_basestring,
+            None,
+            ":",
+            ",",
+            sort_keys,
+            False,
+            plain.allow_nan,
+        )
+    except (AttributeError, TypeError):  # it is no documented part of Python
+        return plain.encode
+    return lambda value: "".join(chunks(value, 0))
+
+
+to_json = json_writer()
+
+
+@contextlib.contextmanager
+def collector_paused(items: int) -> Iterator[None]:
+    """For one batch of many small objects without cycles, which the collector would walk again and again."""
+    pausing = items >= _MANY and gc.isenabled()
+    if pausing:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pausing:
+            gc.enable()
