@@ -21,6 +21,7 @@ from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
 from mnemolog.projections.hdc.devices import Device
 from mnemolog.projections.jit import cpu_count
+from mnemolog.projections.media.records import choice_of
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.workers import encoders
@@ -167,4 +168,4 @@ class Encoding:
 
 
 def _chosen(choice: EncoderChoice, now: int) -> list[Draft]:
-    return [Draft(events.EncoderChosen(choice.name), NO_SCOPE, now)]
+    return [Draft(choice_of(choice.config), NO_SCOPE, now)]

@@ -6,9 +6,10 @@ import time
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING
 
-from mnemolog.actors import sql
+from mnemolog.actors import migration, sql
 from mnemolog.actors.chores import FailedJob
 from mnemolog.actors.erasure import coordinator
+from mnemolog.actors.media import sweeping
 from mnemolog.actors.requests import upkeep
 from mnemolog.actors.status import StoreStatus, store_status
 from mnemolog.api.handle import Handle
@@ -16,7 +17,6 @@ from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.rows import CONTROL
 from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.scope import Scope
-from mnemolog.workers import encoders
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -65,6 +65,7 @@ class StoreMethods(Handle):
     def compact(self) -> upkeep.CompactReport:
         """Merge every log's segments into packs now, and delete stray files. No state changes."""
         self._client.connection.require_writable()
+        sweeping.sweep(self._client)
         numbers = self._client.connection.store.partition_numbers
         parts = self._client.ask_partitions({number: upkeep.Compact(number) for number in numbers})
         parts += self._client.ask_partitions({numbers[0]: upkeep.Compact(CONTROL)})
@@ -84,12 +85,12 @@ class StoreMethods(Handle):
     def stats(self) -> upkeep.Stats:
         return self._client.ask(upkeep.CountScope())
 
-    def migrate_encoders(self, encoder: encoders.EncoderOption) -> list[FailedJob]:
-        """Make another encoder the store's, and encode every scope with it. Returns as `flush` does.
+    def migrate_encoders(self, new_config: migration.Target) -> list[FailedJob]:
+        """Encode every scope with another encoder, of text or of media, and make it the store's.
 
-        Episodes are found by keyword until their turn comes. If this is interrupted, call it again.
+        The old one answers until then. If this is interrupted, call it again. Returns as `flush` does.
         """
-        self._client.ask_every_engine(upkeep.UseEncoder(encoders.choose(encoder)))
+        migration.migrate(self._client, new_config, self._scope_names())
         self._client.ask_scopes(upkeep.Settle(), self._scope_names())
         return self.flush()
 
