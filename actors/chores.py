@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
 
 BATCH_EPISODES = 128
-_BATCH_CHARS = 64_000
+_CHARS_PER_EPISODE = 500  # a batch of long texts has fewer
 _MIN_SHARE = 8
 _LINGER_SECONDS = 0.05
 _MAX_LINGERS = 20
@@ -128,11 +128,12 @@ class ChoreLoop:
             elif not self._stopped and (pending := self._chore.pending(scope)).any():
                 self._list(scope.id, len(scope.episodes), int(pending.argmax()))
 
-    def wait_for(self, scope_id: str, seconds: float | None) -> None:
-        """Wait until the episodes that the scope has now are done or set aside."""
+    def wait_for(self, scope_id: str, seconds: float | None, most_rows: float = np.inf) -> None:
+        """Wait until the episodes that the scope has now are done or set aside, unless there are too many."""
         with self._changed:
             if (progress := self._listed.get(scope_id)) is not None:
-                rows = progress.known_rows
+                if (rows := progress.known_rows) - progress.done_rows > most_rows:
+                    return
                 self._wait(
                     lambda: self._listed.get(scope_id) is not progress or progress.done_rows >= rows, seconds
                 )
@@ -214,7 +215,7 @@ class ChoreLoop:
                 job = _Job(
                     scope_id, scope.revision, [], [], [], {job.episode_id for job in self.failures(scope_id)}
                 )
-                room = _BATCH_CHARS * share // self._chore.batch
+                room = _CHARS_PER_EPISODE * share
                 for row in self._due_rows(scope)[:share]:
                     job.rows.append(row)
                     job.episodes.append(int(scope.episodes.ids[row]))

@@ -13,7 +13,7 @@ from mnemolog.actors.compactor import Compactor
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.encoding import Encoding
-from mnemolog.actors.extraction import Extracting
+from mnemolog.actors.extraction import RULES_PER_SECOND, Extracting
 from mnemolog.actors.genealogy import Genealogy
 from mnemolog.actors.hosting import Host, in_process
 from mnemolog.actors.media.encoding import MediaEncoding
@@ -122,13 +122,12 @@ class Engine:
 
     def wait_briefly(self, call: Call, for_encoding: bool) -> None:
         """After a `peek`: wait up to `encode_wait` in all for the work that a read may wait for."""
-        deadline = time.monotonic() + self.config.encode_wait.total_seconds()
-        for loop, wanted in (
-            (self.extraction_loop, self.extracting.is_quick),
-            (self.encoding_loop, for_encoding),
-        ):
-            if wanted:
-                loop.wait_for(call.scope_id, max(deadline - time.monotonic(), 0))
+        seconds = self.config.encode_wait.total_seconds()
+        deadline = time.monotonic() + seconds
+        if self.extracting.is_quick:  # after a bulk load, each read would spend its whole wait in vain
+            self.extraction_loop.wait_for(call.scope_id, seconds, most_rows=seconds * RULES_PER_SECOND)
+        if for_encoding:
+            self.encoding_loop.wait_for(call.scope_id, max(deadline - time.monotonic(), 0))
 
     def close(self) -> None:
         self.media.close()

@@ -23,6 +23,8 @@ from mnemolog.workers.extraction.base import Extractor, Utterance
 from mnemolog.workers.extraction.rules import RuleExtractor
 from mnemolog.workers.extraction.worker import ExtractionWorker, Heard, triple_of
 
+RULES_PER_SECOND = 6000  # roughly, of chat turns on one core
+_QUICK_BATCH_EPISODES = 1024  # or else its commits take as long as the rules
 _INLINE_EPISODES = 256
 _INLINE_CHARS = 32_000
 _MAX_CUE_CHARS = 1000
@@ -62,10 +64,10 @@ def triples_in(text: str, now: int) -> list[Triple]:
 
 class Extracting:
     name = "extraction"
-    batch = BATCH_EPISODES
 
     def __init__(self, config: Config, host: Host) -> None:
         self._extractor, self._host = extractor_of(config), host
+        self.batch = _QUICK_BATCH_EPISODES if self.is_quick else BATCH_EPISODES
         self._worker: ExtractionWorker | None = None
         self._lock = threading.Lock()
 

@@ -4,11 +4,13 @@ A field named `text` or `blob` has a column of its own; the others go into `payl
 None is left out. To change a type's meaning, raise its `version` and keep reading the old one.
 """
 
-import json
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar
 
+from pydantic_core import from_json
+
+from mnemolog.eventlog.bulk import to_json
 from mnemolog.eventlog.errors import SchemaMismatchError
 from mnemolog.eventlog.rows import Row
 
@@ -521,16 +523,12 @@ class PurgeFinished(Event):
     events_erased: int
 
 
-_to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
-_from_json = json.JSONDecoder().raw_decode
-
-
 def to_content(event: Event) -> tuple[str | None, str, bytes | None]:
     """An event's `text`, `payload` and `blob`."""
     names: tuple[str, ...] = event.__slots__
     fields = {name: value for name in names if (value := getattr(event, name)) is not None}
     text, blob = fields.pop("text", None), fields.pop("blob", None)
-    return text, _to_json(fields), blob
+    return text, to_json(fields), blob
 
 
 def type_of(kind: str, version: int) -> type[Event]:
@@ -548,7 +546,7 @@ def to_event(row: Row) -> Event | None:
     event_type = type_of(row.kind, row.version)
     if row.payload is None:
         return None
-    fields = _from_json(row.payload)[0]
+    fields = from_json(row.payload, cache_strings="keys")
     if row.text is not None:
         fields["text"] = row.text
     if row.blob is not None:
