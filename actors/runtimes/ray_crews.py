@@ -94,9 +94,12 @@ def working_nodes() -> list[str]:
 
 
 def near(group: str, index: int) -> NodeAffinitySchedulingStrategy:
-    """Ray places what reserves no resources at random, so a group's members are dealt out here."""
+    """Ray places what reserves no resources at random, so a group's members are dealt out here.
+
+    It disregards a soft affinity too. Whoever meets a node that has died asks for a place again.
+    """
     nodes, first = working_nodes(), blake2b(group.encode(), digest_size=1).digest()[0]
-    return NodeAffinitySchedulingStrategy(nodes[(first + index) % len(nodes)], soft=True)
+    return NodeAffinitySchedulingStrategy(nodes[(first + index) % len(nodes)], soft=False)
 
 
 def _fingerprint(store: Store, config: Config, encoder: str) -> str:

@@ -1,5 +1,6 @@
 """Portable operations, such as the replay of a partition, as Ray tasks on all the cluster's cores."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,21 +15,35 @@ from mnemolog.actors.runtimes.ray_sharing import Sighting, sighting
 from mnemolog.eventlog.errors import ClusterError, MnemologError
 from mnemolog.eventlog.store import Store
 
+_ATTEMPTS = 2  # a task is tied to its node, and is lost with it
+
+
+class _LostError(Exception):
+    pass
+
 
 def run_all(store: Store, config: Config, calls: Sequence[Call]) -> list[Any]:
     # The tasks reserve no CPU, since the caller's actors may hold them all; so they are counted here.
     cores = max(int(resources().get("CPU", 1)), 1)
-    task = ray.remote(_run)
-    replies: list[Any] = []
-    running: list[Any] = []
+    outcomes: dict[int, Any] = {}
     with sighting(store) as seen:
-        for index, call in enumerate(calls):
-            if len(running) >= cores:
-                _, running = ray.wait(running)
-            placed = task.options(num_cpus=0, scheduling_strategy=near(store.id, index))
-            replies.append(placed.remote(seen, config, call))
-            running.append(replies[-1])
-        return [_outcome(reply) for reply in replies]
+        for _ in range(_ATTEMPTS):
+            replies: dict[int, Any] = {}
+            running: list[Any] = []
+            for index, call in enumerate(calls):
+                if index not in outcomes or isinstance(outcomes[index], _LostError):
+                    if len(running) >= cores:
+                        _, running = ray.wait(running)
+                    placed = _task().options(num_cpus=0, scheduling_strategy=near(store.id, index))
+                    replies[index] = placed.remote(seen, config, call)
+                    running.append(replies[index])
+            outcomes.update({index: _outcome(reply) for index, reply in replies.items()})
+    return [ClusterError(*one.args) if isinstance(one, _LostError) else one for one in outcomes.values()]
+
+
+@functools.cache
+def _task() -> Any:
+    return ray.remote(_run)
 
 
 def _run(store: Sighting, config: Config, call: Call) -> Any:
@@ -46,4 +61,4 @@ def _outcome(reply: Any) -> Any:
     try:
         return ray.get(reply)
     except ray.exceptions.RayError as error:
-        return ClusterError(f"a task failed: {summary(error)}")
+        return _LostError(f"a task failed: {summary(error)}")
