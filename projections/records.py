@@ -140,6 +140,9 @@ class Fact:
     def valid_time(self) -> TimeRange:
         return TimeRange(self.t_valid_start, self.t_valid_end)
 
+    def holds_at(self, moment: datetime) -> bool:
+        return self.t_valid_start <= moment and (self.t_valid_end is None or moment < self.t_valid_end)
+
     @property
     def evidence_count(self) -> int:
         return len(self.source_episodes)

@@ -2,15 +2,14 @@
 
 import functools
 import hashlib
-import logging
 import os
 from collections.abc import Callable, Sized
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import EncoderError, InvalidInputError
+from mnemolog.workers import hub
 
 Count = Callable[[str], int]
 
@@ -77,23 +76,7 @@ def _load(path: Path) -> Any:
 
 @functools.cache
 def _default() -> Any:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    path = try_to_load_from_cache(_REPOSITORY, _FILE, revision=_REVISION)
-    if not isinstance(path, str):
-        diagnostics.info("downloading", model=_REPOSITORY, file=_FILE)
-        hub_logger = logging.getLogger("huggingface_hub")
-        level = hub_logger.level
-        hub_logger.setLevel(logging.ERROR)
-        try:
-            path = hf_hub_download(_REPOSITORY, _FILE, revision=_REVISION)
-        except Exception as error:
-            raise EncoderError(
-                f"cannot download the tokenizer of {_REPOSITORY} from huggingface.co "
-                f"({type(error).__name__}). {_ALTERNATIVES}"
-            ) from error
-        finally:
-            hub_logger.setLevel(level)
-    if hashlib.sha256(Path(path).read_bytes()).hexdigest() != _SHA256:
+    path = hub.fetch(_REPOSITORY, _REVISION, _FILE, _ALTERNATIVES)
+    if hashlib.sha256(path.read_bytes()).hexdigest() != _SHA256:
         raise EncoderError(f"{path} is damaged or has changed; delete it and fetch it again")
-    return _load(Path(path))
+    return _load(path)

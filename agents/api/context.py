@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Unpack
 
 from mnemolog.actors import sharing
@@ -13,9 +13,10 @@ from mnemolog.actors.requests.generic import Look
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.recall import RecallMethods, RecallOptions, as_query
-from mnemolog.eventlog import checks
+from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.mind.procedures import Procedure, ProcedureStep
+from mnemolog.projections.records import Episode
 from mnemolog.projections.search.query import MAX_K, Query, to_json
 from mnemolog.projections.search.results import Recall
 from mnemolog.projections.triples import in_words
@@ -26,8 +27,16 @@ _MAX_BUDGET = 100_000_000
 _TOKENS_OF_A_SHORT_LINE = 25
 _PROCEDURE_CONFIDENCE = 0.3  # the least, and also its place among the episodes
 _LEAST_CONFIDENCE = 0.01  # below it, a match has nothing to do with the cue
-_RANKING_ONLY = {"cue_text", "k", "min_confidence", "tier_floor", "goal_bias_weight", "trace_attention"}
-_NEED_A_CUE = {*_RANKING_ONLY, "recency_window", "rerank"} - {"k"}
+_NEED_A_CUE = {
+    "min_confidence",
+    "tier_floor",
+    "goal_bias_weight",
+    "trace_attention",
+    "recency_window",
+    "exact",
+    "rerank",
+}
+_RANKING_ONLY = {*_NEED_A_CUE, "cue_text", "k", "importance_half_life"}
 
 
 class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
@@ -51,8 +60,7 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         asked = Query() if query is None else as_query(query, None)
         if k is None and "k" not in to_json(asked):
             k = min(max(budget // _TOKENS_OF_A_SHORT_LINE, 10), MAX_K)
-        short = {"session": "session_id", "as_of": "valid_as_of"}
-        asked = as_query(asked, k).replace(**{short.get(name, name): one for name, one in options.items()})
+        asked = as_query(asked, k, options)
         given = to_json(asked).keys()
         unfiltered = given <= _RANKING_ONLY
         if not given & {"cue_text", "entity_name", "extracted_triples"}:
@@ -63,13 +71,26 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         if unfiltered:  # no filter applies to procedures
             floor = max(_PROCEDURE_CONFIDENCE, asked.min_confidence)
             procedures = self.recall_procedure(Query(asked.cue_text, k=1, min_confidence=floor))
-        return pack(list(_offers(self.recall(asked), procedures)), budget, count)
+        found, moment = (
+            self.recall(asked),
+            asked.valid_as_of or times.to_datetime(self._client.connection.now()),
+        )
+        return pack(list(_offers(found, procedures, moment)), budget, count)
 
     def _foremost(self, query: Query, with_goals: bool) -> list[Offer]:
         client, k = self._client, int(query.k)
         request = Look(notes.listed, (query, "importance", 0, k), {}, settled=False)
         parts = [client.ask(request), *client.ask_scopes(request, sharing.shared_scopes(client))]
-        best = heapq.merge(*parts, key=lambda one: (one.importance, one.t_valid_start), reverse=True)
+        half_life, now = (
+            query.importance_half_life,
+            query.valid_as_of or times.to_datetime(client.connection.now()),
+        )
+
+        def standing(one: Episode) -> tuple[float, datetime]:
+            idle = max(now - (one.last_used or one.t_valid_start), timedelta(0))
+            return one.importance * (1 if half_life is None else 0.5 ** (idle / half_life)), one.t_valid_start
+
+        best = heapq.merge(*parts, key=standing, reverse=True)
         goals = self.active_goals() if with_goals else []
         return [
             *(Offer(ContextItem(goal.id or 0, "goal", goal.description), {}) for goal in goals),
@@ -81,12 +102,12 @@ def _episode(id: int, text: str, speaker: str | None, at: datetime) -> Offer:
     return Offer(ContextItem(id, "episode", text), {"date": at.date().isoformat(), "speaker": speaker})
 
 
-def _offers(found: Recall, procedures: list[Procedure]) -> Iterator[Offer]:
+def _offers(found: Recall, procedures: list[Procedure], moment: datetime) -> Iterator[Offer]:
     """Each kind in recall's order, and the kinds merged by confidence."""
     facts = (
         (m.confidence, Offer(ContextItem(m.atom_id, "fact", in_words(f.subject, f.predicate, f.object)), {}))
         for m in found.semantic_atoms
-        if (f := m.atom)
+        if (f := m.atom).holds_at(moment)  # recall also returns what has been superseded
     )
     beliefs = (
         (

@@ -12,6 +12,7 @@ from mnemolog.actors.requests.base import Request
 from mnemolog.actors.requests.generic import Look
 from mnemolog.actors.requests.notes import MigrationPlan, Order
 from mnemolog.api.handle import Handle
+from mnemolog.api.recall import as_query
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import log_of
@@ -172,5 +173,4 @@ def _query(filters: Mapping[str, Any]) -> Query:
     known = EpisodeFilters.__annotations__
     if unknown := sorted(filters.keys() - known.keys()):
         raise InvalidInputError(f"unknown filter {unknown[0]!r}; the filters are {', '.join(known)}")
-    names = {"session": "session_id", "as_of": "valid_as_of"}
-    return Query().replace(**{names.get(name, name): value for name, value in filters.items()})
+    return as_query(Query(), None, filters)

@@ -40,6 +40,13 @@ def test_it_holds_what_bears_on_the_cue_with_ids_that_resolve(db):
     assert episode not in db.get_context("kiln").ids
 
 
+def test_a_fact_is_there_only_while_it_holds(db):
+    for year, potter in ((2020, "Otto"), (2024, "Pia")):
+        db.learn("kiln", "fired_by", potter, valid_from=f"{year}-01-01")
+    said = [[item.text for item in db.get_context("kiln", as_of=day).items] for day in (None, "2021-01-01")]
+    assert said == [["kiln fired by Pia"], ["kiln fired by Otto"]]
+
+
 def test_without_a_cue_it_holds_goals_and_the_most_important(db, other, clock):
     goal, low = db.set_goal("glaze the jugs"), db.observe("low", importance=0.1, tags=["t"])
     old = db.observe("old")

@@ -1,0 +1,1 @@
+"""Where CogDB keeps its configuration."""
