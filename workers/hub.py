@@ -21,7 +21,8 @@ def fetch(repository: str, revision: str, name: str, alternatives: str) -> Path:
         return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:
         raise EncoderError(
-            f"cannot download the model {repository} from huggingface.co ({type(error).__name__}). {alternatives}"
+            f"cannot download the model {repository} from huggingface.co ({type(error).__name__}). "
+            f"{alternatives}"
         ) from error
     finally:
         hub_logger.setLevel(level)
