@@ -14,6 +14,8 @@ from hypothesis import HealthCheck, settings
 
 from mnemolog import Memory
 
+os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
