@@ -32,7 +32,10 @@ def unlearn(
     audit_id = client.ask(hiding.RecordUnlearn(target, selections, reason, requested_by))
     with already_stored(f"unlearn {audit_id}"):
         _follow_latecomers(client, audit_id)
-        report = report_of(client.connection.control().audits[audit_id], client.scope_id)
+        audit = client.connection.control().audits[audit_id]
+        holders = _by_partition(audit.event.scopes)
+        client.ask_partitions({number: hiding.EraseFromDevice(scopes) for number, scopes in holders.items()})
+        report = report_of(audit, client.scope_id)
     diagnostics.info("unlearned", audit_id=audit_id, events=report.events_removed)
     return report
 
@@ -90,10 +93,7 @@ def purge(client: Client, audit_id: int) -> PurgeReport:
     audit = client.connection.control().audits[audit_id]
     media_files = sweeping.sweep(client, audit.event.scopes)
     holding = set(map(log_of, audit.selected.tolist()))
-    by_partition: defaultdict[int, list[str]] = defaultdict(list)
-    for scope_id in audit.event.scopes:
-        if partition_of(scope_id) in holding:
-            by_partition[partition_of(scope_id)].append(scope_id)
+    by_partition = _by_partition(scope for scope in audit.event.scopes if partition_of(scope) in holding)
     erased = client.ask_partitions(
         {
             number: purging.PurgePartition(audit_id, by_partition[number])
@@ -106,6 +106,13 @@ def purge(client: Client, audit_id: int) -> PurgeReport:
     return PurgeReport(
         audit_id, finished.events, media_files + finished.files + sum(part.files for part in erased)
     )
+
+
+def _by_partition(scope_ids: Iterable[str]) -> defaultdict[int, list[str]]:
+    grouped: defaultdict[int, list[str]] = defaultdict(list)
+    for scope_id in scope_ids:
+        grouped[partition_of(scope_id)].append(scope_id)
+    return grouped
 
 
 def _idle_attempts(control: Control, audit_id: int) -> list[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -204,8 +205,16 @@ class CountRestored(Read[Counter[str]]):
 
 
 @dataclass(frozen=True, slots=True)
-class Heed(Read[None]):
-    """A scope follows the control log before any read, which erases what is hidden from a GPU."""
+class EraseFromDevice(Operation[None]):
+    """Loaded scopes follow the control log now, not at their next use, so a GPU drops what is hidden."""
 
-    def answer(self, scope: Scope, call: Call, prepared: None) -> None:
-        return None
+    scope_ids: list[str]
+
+    def run(self, engine: Engine, call: Call) -> None:
+        if engine.config.compute.kernels().name != "cuda":
+            return
+        loaded = [scope_id for scope_id in self.scope_ids if scope_id in engine.residents]
+        with engine.partition(call.partition).reading() as scope_of:
+            for scope_id in loaded:
+                scope_of(scope_id)
+        gc.collect()  # an unloaded scope's copy on the device is wiped only when the scope is collected
