@@ -1,6 +1,5 @@
 """What may enter the log, and the size limits. Each check returns the value in its stored form."""
 
-import json
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from mnemolog.eventlog.bulk import to_json
 from mnemolog.eventlog.errors import InvalidInputError
 
 MAX_TEXT_CHARS = 8_000_000
@@ -142,9 +142,23 @@ def json_object(value: object, name: str) -> dict[str, Any] | None:
     """A private copy of a mapping of JSON values; None if there is nothing in it."""
     if value is None:
         return None
+    if type(value) is dict and _is_plain(value):
+        return dict(value) or None
     if not isinstance(value, Mapping):
         raise InvalidInputError(f"{name} must be a dict, not {type(value).__name__}")
     return json_value(value, name) or None
+
+
+def _is_plain(fields: dict[Any, Any]) -> bool:
+    """The usual metadata, which needs no closer look: a few short ASCII strings and small integers."""
+    for part in (*fields.values(), *fields):
+        if not (
+            len(part) < 1000 and part.isascii()
+            if type(part) is str
+            else type(part) is int and abs(part) < _MAX_ID
+        ):
+            return False
+    return len(fields) < 100 and int not in map(type, fields)
 
 
 def json_value(value: object, name: str) -> Any:
@@ -152,7 +166,7 @@ def json_value(value: object, name: str) -> Any:
 
 
 def json_size(value: object) -> int:
-    return 0 if value is None else len(json.dumps(value, ensure_ascii=False))
+    return 0 if value is None else len(to_json(value))
 
 
 class _JsonCopier:
