@@ -4,6 +4,7 @@ The built-in rules take microseconds, so a small write is read on the spot and i
 commit. Large writes, and every other extractor, go through the background chore. Both give one state.
 """
 
+import re
 import threading
 from collections.abc import Sequence
 
@@ -28,6 +29,7 @@ _QUICK_BATCH_EPISODES = 1024  # or else its commits take as long as the rules
 _INLINE_EPISODES = 256
 _INLINE_CHARS = 32_000
 _MAX_CUE_CHARS = 1000
+_ONE_QUESTION = re.compile(r"[\w ,'-]*\?\s*")  # most cues; the rules take no fact from it
 
 
 def extractor_of(config: Config) -> Extractor | None:
@@ -56,7 +58,7 @@ def extractor_of(config: Config) -> Extractor | None:
 
 def triples_in(text: str, now: int) -> list[Triple]:
     """What the rules read from a cue or a claim. No other extractor ever runs on the read path."""
-    if len(text) > _MAX_CUE_CHARS:
+    if len(text) > _MAX_CUE_CHARS or _ONE_QUESTION.fullmatch(text):
         return []
     (found,) = RuleExtractor().extract([Utterance(text, None, times.to_datetime(now))])
     return [triple_of(statement) for statement in found.statements]

@@ -18,6 +18,7 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import ClusterError, InvalidInputError
 
 HEALTH = "health"  # the concurrency group that answers while all of an actor's other threads are busy
+BULK = "bulk"  # one thread, since threads that compute side by side only fight for the interpreter
 _PAUSE_SECONDS = 0.25  # a dead actor's name takes a moment to come free
 _START_SECONDS = 60.0  # the least that a new process is given to answer
 _IDLE_CHECK_SECONDS = 5.0
@@ -54,7 +55,7 @@ class Link:
         with self._lock:
             if self._actor is None:
                 self._actor = (
-                    ray.remote(concurrency_groups={HEALTH: 2})(self._kind)
+                    ray.remote(concurrency_groups={HEALTH: 2, BULK: 1})(self._kind)
                     .options(
                         name=self.name,
                         namespace=self.namespace,

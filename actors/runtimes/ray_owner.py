@@ -1,5 +1,6 @@
 """The partition actor: an engine, and a count of the handles that keep it alive."""
 
+import gc
 import os
 import threading
 import time
@@ -11,13 +12,16 @@ import ray
 from mnemolog.actors.engine import Engine
 from mnemolog.actors.requests.base import Call
 from mnemolog.actors.runtimes.ray_crews import Crew
-from mnemolog.actors.runtimes.ray_links import HEALTH, Resident
+from mnemolog.actors.runtimes.ray_links import BULK, HEALTH, Resident
 from mnemolog.actors.runtimes.ray_metrics import Metrics
 from mnemolog.actors.runtimes.ray_pools import Pools
 from mnemolog.actors.runtimes.ray_sharing import Sighting
 from mnemolog.actors.status import OwnerStatus, status_of
 from mnemolog.eventlog.errors import MnemologError
 from mnemolog.workers.encoders import EncoderChoice
+
+# Loaded scopes are millions of long-lived objects. By default, looking them over takes a sixth of the time.
+_COLLECT_AFTER = (50_000, 20, 10)
 
 
 class Assignment(NamedTuple):
@@ -34,6 +38,7 @@ class NotStarted:
 class PartitionActor(Resident):
     def __init__(self, idle_seconds: float) -> None:
         self._running: tuple[Engine, Assignment, Metrics] | None = None
+        gc.set_threshold(*_COLLECT_AFTER)
         self._holders: set[str] = set()
         self._changing = threading.Lock()
         super().__init__(idle_seconds)
@@ -51,6 +56,13 @@ class PartitionActor(Resident):
         return None
 
     def call(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
+        return self._call(calls, holder)
+
+    @ray.method(concurrency_group=BULK)
+    def call_in_turn(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
+        return self._call(calls, holder)
+
+    def _call(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
         if holder is not None:
             self._holders.add(holder)
         if (running := self._running) is None:

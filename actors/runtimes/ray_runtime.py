@@ -22,9 +22,11 @@ from mnemolog.actors.runtimes.ray_sharing import require_on_every_node, sighting
 from mnemolog.actors.runtimes.ray_start import ensure_ray, started_here
 from mnemolog.actors.status import OwnerStatus
 from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, MnemologError
+from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.eventlog.store import Store
 from mnemolog.workers.encoders import EncoderChoice
 
+_BULK_CALLS = 100
 _CLOSE_SECONDS = 60
 _START_ATTEMPTS = 3
 _TOKEN_BYTES = 12
@@ -55,6 +57,7 @@ class RayRuntime:
     def __init__(self, store: Store, crew: Crew, encoder: EncoderChoice | None, holder: str | None) -> None:
         """One without a `holder` is a copy, which does nothing to keep the crew or to end it."""
         self._store, self._crew, self._encoder, self._holder = store, crew, encoder, holder
+        self._on_disk = isinstance(store.storage, LocalStorage)
         owners = range(min(crew.config.partition_actors, store.partitions))
         self._links = [crew.link(PartitionActor, "partition", index) for index in owners]
         # Writes and reads are merged apart, since an owner gives each run of writes a commit of its own.
@@ -75,16 +78,12 @@ class RayRuntime:
         if isinstance(first, Operation) and first.portable and all(call.request is first for call in calls):
             return ray_tasks.run_all(self._store, self._crew.config, calls)
         calls = _with_tokens(calls)
-        shares: defaultdict[int, list[int]] = defaultdict(list)
-        for index, call in enumerate(calls):
-            shares[(call.partition - 1) % len(self._links)].append(index)
+        shares = self._shares(calls)
         if len(shares) == 1 and not isinstance(first, Operation):
-            return self._batchers[next(iter(shares)), isinstance(first, Read)].call(calls)
-        replies = [
-            self._post(owner, [calls[index] for index in indices]) for owner, indices in shares.items()
-        ]
+            return self._batchers[shares[0][0], isinstance(first, Read)].call(calls)
+        replies = [self._post(owner, [calls[index] for index in indices]) for owner, indices in shares]
         outcomes: list[Any] = [None] * len(calls)
-        for indices, reply in zip(shares.values(), replies, strict=True):
+        for (_, indices), reply in zip(shares, replies, strict=True):
             for index, outcome in zip(indices, reply(), strict=True):
                 outcomes[index] = outcome
         if isinstance(first, UseEncoder) and not all(isinstance(one, MnemologError) for one in outcomes):
@@ -122,6 +121,19 @@ class RayRuntime:
         for reply in [self._post(owner, []) for owner in range(len(self._links))]:
             reply()  # each now knows of this handle
 
+    def _shares(self, calls: Sequence[Call]) -> list[tuple[int, list[int]]]:
+        """The owner of each message, and which of the calls it carries.
+
+        A large batch goes partition by partition, so that owners work while the caller packs and unpacks.
+        So does any batch on object storage, where each partition spends most of its time waiting.
+        """
+        owners = len(self._links)
+        apart = not self._on_disk or len(calls) >= _BULK_CALLS * self._store.partitions
+        shares: defaultdict[int, list[int]] = defaultdict(list)
+        for index, call in enumerate(calls):
+            shares[call.partition - 1 if apart else (call.partition - 1) % owners].append(index)
+        return [(key % owners, indices) for key, indices in sorted(shares.items())]
+
     def _assignment(self, owner: int) -> Assignment:
         partitions = list(self._store.partition_numbers[owner :: len(self._links)])
         return Assignment(self._crew, owner, partitions, self._encoder)
@@ -137,7 +149,8 @@ class RayRuntime:
         return functools.partial(self._receive, owner, calls, self._send(owner, calls))
 
     def _send(self, owner: int, calls: list[Call]) -> Sent:
-        return self._links[owner].send("call", calls, self._holder)
+        bulk = self._on_disk and len(calls) > _BULK_CALLS // 2 and not isinstance(calls[0].request, Operation)
+        return self._links[owner].send("call_in_turn" if bulk else "call", calls, self._holder)
 
     def _receive(self, owner: int, calls: list[Call], sent: Sent) -> list[Any]:
         try:
