@@ -1,6 +1,8 @@
 """The list of commands, and one run of the program."""
 
+import atexit
 import contextlib
+import gc
 import importlib
 import inspect
 import logging
@@ -86,6 +88,8 @@ COMMANDS = {_name(entry): entry for entries in _SECTIONS.values() for entry in e
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit code."""
+    if arguments is None:
+        atexit.register(gc.freeze)  # or Python spends a third of a short command collecting numba's objects
     given = options.command_first(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
     try:
         program = typer.main.get_command(_application(given[0] if given else None))
