@@ -64,7 +64,7 @@ def measure_here(how, path):
             while not done.wait(0.02):
                 sizes.append(process.memory_info().rss)
 
-        threading.Thread(target=watch).start()
+        threading.Thread(target=watch, daemon=True).start()
         started = time.perf_counter()
         if how == "json.loads":
             outcome = 0, json.loads(Path(path).read_text())

@@ -22,7 +22,7 @@ def observe(
     common: Common,
     store: StoreArgument,
     text: Annotated[
-        str | None, typer.Argument(metavar="[TEXT]", help="What to remember, or - for standard input.")
+        str | None, typer.Argument(metavar="TEXT", help="What to remember, or - for standard input.")
     ] = None,
     image: Annotated[str | None, typer.Option(metavar="FILE", help="A picture to store with it.")] = None,
     audio: Annotated[str | None, typer.Option(metavar="FILE", help="A recording.")] = None,
@@ -164,7 +164,7 @@ def _view(found: Recall, scope: str) -> list[views.Part]:
 def context(
     common: Common,
     store: StoreArgument,
-    cue: Annotated[str | None, typer.Argument(metavar="[CUE]", help="Without one: goals and what matters most.")] = None,
+    cue: Annotated[str | None, typer.Argument(metavar="CUE", help="Without one: goals and what matters most.")] = None,
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = 1000,
     session: options.SessionFilter = None,
     metadata: options.MetadataFilter = None,

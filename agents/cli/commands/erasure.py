@@ -159,7 +159,7 @@ def purge(
     common: Common,
     store: StoreArgument,
     audit_id: Annotated[
-        int | None, typer.Argument(metavar="[AUDIT_ID]", help="As printed by unlearn.")
+        int | None, typer.Argument(metavar="AUDIT_ID", help="As printed by unlearn.")
     ] = None,
     due: Annotated[
         bool, typer.Option("--due", help="Every unlearn whose window for restoring has ended.")

@@ -46,7 +46,7 @@ def diff(
     common: Common,
     store: StoreArgument,
     start: Annotated[str, typer.Argument(metavar="FROM", help=POINT_HELP)],
-    end: Annotated[str | None, typer.Argument(metavar="[TO]", help="Likewise; now, if not given.")] = None,
+    end: Annotated[str | None, typer.Argument(metavar="TO", help="Likewise; now, if not given.")] = None,
 ) -> Result:
     """Show what changed in a scope between two points.
 

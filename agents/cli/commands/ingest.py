@@ -61,7 +61,7 @@ def _option(metavar: str, help: str) -> Any:
 def ingest(
     common: Common,
     store: StoreArgument,
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Or - for standard input.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="One or more, or - for standard input.")],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Read it all and show the first episodes; store nothing.")
     ] = False,

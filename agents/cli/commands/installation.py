@@ -66,7 +66,7 @@ def _shown(values: Config, name: str) -> Any:
 
 def doctor(
     common: Common,
-    store: Annotated[str | None, typer.Argument(metavar="[STORE]", help="Also try to read this one.")] = None,
+    store: Annotated[str | None, typer.Argument(metavar="STORE", help="Also try to read this one.")] = None,
 ) -> Result:
     """Report the kernels, GPU, models and extras found.
 
@@ -166,7 +166,7 @@ def _report(found: dict[str, Any]) -> list[views.Part]:
         (name, "found" if all(packages.values()) else f'pip install ".[{name}]"', versions(packages))
         for name, packages in found["extras"].items()
     ]
-    absent = {True: "not installed", False: "fetched at first use"}
+    absent = {True: "not installed", False: "not downloaded yet"}
     models = [
         (one["model"], "found" if one["found"] else absent[one["model"] == _SPACY_MODEL], one["for"])
         for one in found["models"]

@@ -107,7 +107,7 @@ def concepts(common: Common, store: StoreArgument, limit: LimitOption = 50, at: 
 def beliefs(
     common: Common,
     store: StoreArgument,
-    about: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Only about this concept.")] = None,
+    about: Annotated[str | None, typer.Argument(metavar="NAME", help="Only about this concept.")] = None,
     withdrawn: Annotated[bool, typer.Option("--withdrawn", help="Also those no longer held.")] = False,
     limit: LimitOption = 50,
     at: AtOption = None,

@@ -53,7 +53,7 @@ def intact(report: VerifyReport) -> str:
 def audit(
     common: Common,
     store: StoreArgument,
-    audit_id: Annotated[int | None, typer.Argument(metavar="[AUDIT_ID]", help="As unlearn printed.")] = None,
+    audit_id: Annotated[int | None, typer.Argument(metavar="AUDIT_ID", help="As unlearn printed.")] = None,
     out: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="The JSON; the page goes beside it. [certificate-AUDIT_ID.json]"),
