@@ -93,8 +93,8 @@ def test_requests_for_a_commit_and_for_a_read(open_at, url, relay):
     for call, most in (
         (lambda: db.observe("Tom keeps bees"), 8),
         (lambda: db.observe_many([{"text": f"Hive {number} is quiet"} for number in range(50)]), 8),
-        (lambda: db.get_episode(episode), 8),
-        (lambda: db.recall("ferry"), 10),
+        (lambda: db.get_episode(episode), 4),
+        (lambda: db.recall("ferry"), 6),
     ):
         relay.requests.clear()
         call()
