@@ -11,6 +11,7 @@ from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
 from mnemolog.projections.columns import Array
 from mnemolog.projections.media.records import EncoderConfig, EncoderRole, chosen_by
+from mnemolog.projections.mind.calibration import BrainCalibration
 
 Status = Literal["hidden", "restored", "purging", "purged"]
 
@@ -46,6 +47,7 @@ class Control:
         "_hidden",
         "_revisions",
         "audits",
+        "calibration",
         "citing_partitions",
         "created_at",
         "encoder",
@@ -61,6 +63,7 @@ class Control:
         self.citing_partitions: frozenset[int] = frozenset()  # with episodes derived from another scope's
         self.encoder: str | None = None
         self.encoders: dict[EncoderRole, EncoderConfig] = {}  # replaced, never changed
+        self.calibration: BrainCalibration | None = None
         self.memberships: dict[str, frozenset[str]] = {}
         self.audits: dict[int, Audit] = {}
         self.keys: dict[bytes, int] = {}
@@ -98,7 +101,7 @@ class Control:
     def after(self, rows: Iterable[Row]) -> "Control":
         later = Control()
         later.seq, later.created_at, later.encoder = self.seq, self.created_at, self.encoder
-        later.encoders = self.encoders
+        later.encoders, later.calibration = self.encoders, self.calibration
         later.memberships, later.citing_partitions = dict(self.memberships), self.citing_partitions
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
         for row in sorted(rows):
@@ -121,6 +124,8 @@ class Control:
                 chosen = chosen_by(event, row.tx_time)
                 self.encoders = {**self.encoders, chosen.role: chosen}
                 self.encoder = event.name if event.role is None else self.encoder
+            case events.BrainCalibrated():
+                self.calibration = BrainCalibration.from_event(event, row.tx_time)
             case events.Unlearned():
                 selected = np.array(event.events, np.int64)
                 self.audits[row.id] = Audit(row.id, row.tx_time, replace(event, events=[]), selected)

@@ -98,7 +98,7 @@ def gate(
     """Stage a frame, given each part's surprise. Returns its id, and its episode's if promoted."""
     score, episode = max(part.score for part in surprises), None
     sources = list(dict.fromkeys(part.repeats or 0 for part in surprises))
-    if promoted := score >= transaction.config.surprise_threshold or 0 in sources:
+    if promoted := score >= _threshold(transaction) or 0 in sources:
         require_room(transaction, 1)
         sources = [episode := stage_episode(transaction, event, sensing.read)]
         if sensing.embedding is not None:  # so that the very next frame is compared with this one
@@ -106,6 +106,16 @@ def gate(
     labels = event.source, event.session, event.speaker
     frame = events.Sensed(event.text, event.at, score, promoted, *labels, modality)
     return transaction.add(frame, sources, transaction.call.key()), episode
+
+
+def _threshold(transaction: Transaction) -> float:
+    """The caller's, if given. Or else a calibration's, unless it is weak or was made for another encoder."""
+    config, control = transaction.config, transaction.control
+    fitted = config.brain_calibration or control.calibration
+    overruled = "surprise_threshold" in config.model_fields_set
+    if overruled or fitted is None or fitted.weak or fitted.encoder != control.encoder:
+        return config.surprise_threshold
+    return fitted.theta_brain
 
 
 def buffer(scope: Scope, now: int, capacity: int, duration: timedelta) -> SensoryBuffer:

@@ -26,7 +26,7 @@ _OUTPUT_CHARS = 10_000
 Tools = Mapping[str, Callable[..., Any]]
 
 
-class _Awaiter:
+class Awaiter:
     """Awaits all of a run's async tools on one loop, so that a step can use what an earlier one opened."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ def run(procedure: Procedure, tools: Tools, inputs: Mapping[str, Any] | None) ->
     steps, values = [step for step in procedure.steps if isinstance(step, ProcedureStep)], dict(inputs or {})
     _require_all(steps, tools, set(values))
     started, results = time.perf_counter(), list[StepResult]()
-    with contextlib.closing(_Awaiter()) as awaiter:
+    with contextlib.closing(Awaiter()) as awaiter:
         for step in steps:
             for attempt in _attempts(step):
                 result, output = _attempt(attempt, tools, values, awaiter, fallback=attempt is not step)
@@ -91,7 +91,7 @@ def _require_all(steps: list[ProcedureStep], tools: Tools, names: set[str]) -> N
 
 
 def _attempt(
-    step: ProcedureStep, tools: Tools, values: dict[str, Any], awaiter: _Awaiter, fallback: bool
+    step: ProcedureStep, tools: Tools, values: dict[str, Any], awaiter: Awaiter, fallback: bool
 ) -> tuple[StepResult, Any]:
     started, output, error = time.perf_counter(), None, None
     try:

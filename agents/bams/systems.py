@@ -1,0 +1,187 @@
+"""The built-in systems. Each turns a stimulus into one signature for each window."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Awaitable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mnemolog.actors.config import Config
+from mnemolog.actors.media.encoding import described_by, named_encoders
+from mnemolog.bams.scratch import scratch
+from mnemolog.projections.columns import Array
+from mnemolog.projections.hdc import bits
+from mnemolog.projections.hdc.vector import HV, bundle
+from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
+from mnemolog.projections.records import Episode
+from mnemolog.projections.search.terms import telling_terms
+from mnemolog.workers import encoders
+from mnemolog.workers.bams.stimulus import Recent, StimulusStream
+from mnemolog.workers.encoding import EncodingWorker
+from mnemolog.workers.media.encoders import MultimodalEncoder
+
+Signatures = Sequence[HV] | ArrayLike
+
+_RECALLED = 5
+
+
+@runtime_checkable
+class AgentMemorySystem(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def replay_stimulus(self, stream: StimulusStream, /) -> Signatures | Awaitable[Signatures]:
+        """Start empty, and return a hypervector, a vector or a number for each window. It may be async."""
+
+
+@dataclass(frozen=True, slots=True)
+class Observing:
+    """Every window is observed, and its signatures are read back from the log."""
+
+    name: ClassVar[str] = "mnemolog"
+    config: Config
+
+    def replay_stimulus(self, stream: StimulusStream) -> list[HV]:
+        with scratch(self.config) as replay:
+            memory, ids = replay.memory, list[int | None]()
+            for window in stream:
+                frame = replay.frame(window)
+                ids.append(
+                    None if frame is None else memory.observe_multimodal(frame.video, frame.audio, frame.text)
+                )
+            replay.settle()
+            recent, signatures = Recent(stream), []
+            for episode in (None if one is None else memory.get_episode(one) for one in ids):
+                for modality, signature in _by_modality(episode).items():
+                    recent.add(modality, signature)
+                signatures.append(_bound({name: bundle(own) for name, own in recent.by_modality.items()}))
+        return signatures
+
+
+@dataclass(frozen=True, slots=True)
+class Remembering:
+    """What comes to mind: each window meets the gate, and then cues a recall of all that has passed it."""
+
+    name: ClassVar[str] = "mnemolog-state"
+    config: Config
+
+    def replay_stimulus(self, stream: StimulusStream) -> list[HV]:
+        state, states = HV.zero(), []
+        with scratch(self.config) as replay:
+            memory = replay.memory
+            signature_of = functools.cache(lambda episode: _bound(_by_modality(memory.get_episode(episode))))
+            for window in stream:
+                if (frame := replay.frame(window)) is not None:
+                    memory.observe_sensory(frame)
+                    replay.settle()
+                    cue = frame if frame.video or frame.audio else window.text
+                    if matches := memory.recall(cue, k=_RECALLED).matches:
+                        state = bundle(signature_of(match.episode_id) for match in matches)
+                states.append(state)
+        return states
+
+
+@dataclass(frozen=True, slots=True)
+class Raw:
+    """The encoders' own vectors, side by side and each of length 1. For `lexical`, counts of terms."""
+
+    name: ClassVar[str] = "raw"
+    config: Config
+
+    def replay_stimulus(self, stream: StimulusStream) -> Array:
+        video, audio = (self._encoder(role) for role in (EncoderRole.VJepa2, EncoderRole.Wav2VecBert))
+        of_texts, recent = self._text_vectors([text for text in stream.texts() if text]), Recent(stream)
+        pooled: list[dict[str, Array]] = []
+        for window in stream:
+            if window.text:
+                recent.add("text", next(of_texts))
+            for modality, encoder, clip in ("video", video, window.video), ("audio", audio, window.audio):
+                if clip is not None:
+                    recent.add(modality, encoder.encode(clip))
+            pooled.append({name: _unit(np.mean(own, axis=0)) for name, own in recent.by_modality.items()})
+        blanks = {name: np.zeros_like(vector) for name, vector in pooled[-1].items()}
+        return np.stack([np.concatenate(list({**blanks, **parts}.values())) for parts in pooled])
+
+    def _encoder(self, role: EncoderRole) -> MultimodalEncoder:
+        config = self.config
+        return named_encoders(config).get(role) or described_by(EncoderConfig(role), config, config.backend)
+
+    def _text_vectors(self, texts: list[str]) -> Iterator[Array]:
+        option = self.config.encoder
+        model = (encoders.of_store(None) if option is None else encoders.choose(option)).model
+        if self.config.text_encoder is not None:
+            yield from map(self._encoder(EncoderRole.LlamaText).encode, texts)
+        elif model is not None:
+            (worker := EncodingWorker(model)).load()
+            yield from map(worker.embed_cue, texts)
+        else:
+            counts = [Counter(telling_terms(text)) for text in texts]
+            terms = sorted({term for own in counts for term in own})
+            yield from (np.array([own[term] for term in terms], np.float64) for own in counts)
+
+
+@dataclass(frozen=True, slots=True)
+class Chance:
+    """A control that draws its signatures. One draw in twenty is significant, so several are scored."""
+
+    seed: int
+    draw: int = 0
+
+    def _generator(self, stream: StimulusStream) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.draw, *stream.movie.encode()])
+
+
+class Random(Chance):
+    name: ClassVar[str] = "random"
+
+    def replay_stimulus(self, stream: StimulusStream) -> list[HV]:
+        rng = self._generator(stream)
+        return [HV.random(rng) for _ in range(len(stream))]
+
+
+class Drift(Chance):
+    """A random walk over bits. It never sees the stimulus, and forgets as fast as the window moves on."""
+
+    name: ClassVar[str] = "drift"
+
+    def replay_stimulus(self, stream: StimulusStream) -> list[HV]:
+        chance = (
+            1 - math.exp(-stream.step_seconds / stream.window_seconds)
+        ) / 2  # of a bit flipping in a step
+        flips = self._generator(stream).random((len(stream), bits.BITS)) < chance
+        return [HV(words) for words in np.bitwise_xor.accumulate(bits.pack(flips))]
+
+
+class WordCount:
+    name: ClassVar[str] = "wordcount"
+
+    def replay_stimulus(self, stream: StimulusStream) -> list[int]:
+        return [len(text.split()) for text in stream.texts()]
+
+
+def built_in(config: Config, seed: int) -> dict[str, AgentMemorySystem]:
+    systems: list[AgentMemorySystem] = [Observing(config), Remembering(config), Raw(config)]
+    systems += [Random(seed), Drift(seed), WordCount()]
+    return {system.name: system for system in systems}
+
+
+def _by_modality(episode: Episode | None) -> dict[str, HV]:
+    if episode is None:
+        return {}
+    own = episode.modality_signatures or MultimodalSignatures(text=episode.gist_signature)
+    named = {"text": own.text, "video": own.video, "audio": own.audio}
+    return {modality: signature for modality, signature in named.items() if signature is not None}
+
+
+def _bound(signatures: dict[str, HV]) -> HV:
+    return MultimodalSignatures(**signatures).bound() or HV.zero()
+
+
+def _unit(vector: Array) -> Array:
+    return np.asarray(vector / (np.linalg.norm(vector) or 1))

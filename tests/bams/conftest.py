@@ -1,0 +1,7 @@
+import pytest
+from made_brains import planted
+
+
+@pytest.fixture
+def movie(tmp_path):
+    return planted(tmp_path / "tale")
