@@ -67,10 +67,10 @@ def is_hub_name(source: str) -> bool:
     return bool(_HUB_NAME.fullmatch(source)) and not source.endswith(".onnx")
 
 
-def find(source: str, backend: EncoderBackend) -> ModelFiles:
-    """`source` is a name on the hub, or an absolute path."""
+def find(source: str, backend: EncoderBackend, *needed: str) -> ModelFiles:
+    """`source` is a name on the hub, or an absolute path. `needed` are files beside the weights."""
     if is_hub_name(source):
-        return _fetched(source)
+        return _fetched(source, *needed)
     path = Path(source)
     if path.suffix == ".onnx" and path.is_file():
         return _export(path)
@@ -118,11 +118,11 @@ def _export(path: Path) -> ModelFiles:
     return ModelFiles(folder, [path, *sorted(tensors)])
 
 
-def _fetched(name: str) -> ModelFiles:
+def _fetched(name: str, *needed: str) -> ModelFiles:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(name, "config.json")
-    if isinstance(cached, str) and _is_whole(Path(cached).parent):
+    if isinstance(cached, str) and _is_whole(Path(cached).parent, needed):
         return find(str(Path(cached).parent), EncoderBackend.Torch)
     diagnostics.info("downloading", model=name)
     try:
@@ -135,8 +135,10 @@ def _fetched(name: str) -> ModelFiles:
     return find(str(folder), EncoderBackend.Torch)
 
 
-def _is_whole(folder: Path) -> bool:
-    """A download that was interrupted leaves only some of a large model's shards."""
+def _is_whole(folder: Path, needed: tuple[str, ...]) -> bool:
+    """An interrupted download leaves only some shards, and another program fetches only what it uses."""
+    if not all((folder / name).is_file() for name in needed):
+        return False
     names = [path.stem for path in folder.glob("model*.safetensors")]
     return names == ["model"] or (bool(names) and names[0].endswith(f"-of-{len(names):05d}"))
 
