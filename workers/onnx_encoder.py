@@ -1,7 +1,6 @@
 """Sentence encoders on onnxruntime: all-MiniLM-L6-v2 by default, or an export like it in a folder."""
 
 import hashlib
-import logging
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.projections.columns import Array
 from mnemolog.projections.jit import cpu_count
+from mnemolog.workers import hub
 from mnemolog.workers.media import models
 
 MINILM = "minilm"
@@ -149,27 +148,8 @@ def _find(folder: Path) -> _Files:
 
 
 def _fetch() -> _Files:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    def fetch(name: str) -> Path:
-        cached = try_to_load_from_cache(_REPOSITORY, name, revision=_REVISION)
-        if isinstance(cached, str):
-            return Path(cached)
-        diagnostics.info("downloading", model=_REPOSITORY, file=name)
-        return Path(hf_hub_download(_REPOSITORY, name, revision=_REVISION))
-
-    hub_logger = logging.getLogger("huggingface_hub")
-    level = hub_logger.level
-    hub_logger.setLevel(logging.ERROR)  # its retries would bury the one line that says what to do
-    try:
-        return _Files(fetch(_MODEL_FILES[0]), fetch(_TOKENIZER_FILE))
-    except Exception as error:
-        raise EncoderError(
-            f"cannot download the model {_REPOSITORY} from huggingface.co ({type(error).__name__}). "
-            f"{_ALTERNATIVES}"
-        ) from error
-    finally:
-        hub_logger.setLevel(level)
+    names = _MODEL_FILES[0], _TOKENIZER_FILE
+    return _Files(*(hub.fetch(_REPOSITORY, _REVISION, name, _ALTERNATIVES) for name in names))
 
 
 def _start(files: _Files) -> _Loaded:
