@@ -45,6 +45,7 @@ _SECTIONS = {
         "knowledge.goals",
         "inspect.inspect",
         "store.sql",
+        "bams.bams",
     ],
     "Forgetting": [
         "erasure.unlearn",
