@@ -52,7 +52,7 @@ def quietly(*arguments):
 
 
 def measure_here(how, path):
-    """Prints the seconds, and the MB that the process grew by at its peak."""
+    """Prints the seconds, the CPU seconds, and the MB that the process grew by at its peak."""
     process, done = psutil.Process(), threading.Event()
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--dry-run"] if how == "read" else ["--encoder", "lexical"]
@@ -65,16 +65,16 @@ def measure_here(how, path):
                 sizes.append(process.memory_info().rss)
 
         threading.Thread(target=watch, daemon=True).start()
-        started = time.perf_counter()
+        started = time.perf_counter(), time.process_time()
         if how == "json.loads":
             outcome = 0, json.loads(Path(path).read_text())
         else:
             outcome = quietly("ingest", f"{folder}/store", path, *flags)
-        seconds = time.perf_counter() - started
+        seconds = time.perf_counter() - started[0], time.process_time() - started[1]
         done.set()
         peak = max(*sizes, process.memory_info().rss)
     assert outcome[0] == 0, outcome
-    print(json.dumps([seconds, (peak - sizes[0]) / MB]))
+    print(json.dumps([*seconds, (peak - sizes[0]) / MB]))
 
 
 def scaling(folder, count):
@@ -89,9 +89,10 @@ def scaling(folder, count):
             for size in sizes
         )
         megabytes = (folder / "large" / name).stat().st_size / MB
-        rows.append([how, name, megabytes, small[0], large[0], large[0] / small[0], small[1], large[1]])
-    seconds, growth = ([f"{unit}, {records:,}" for records in sizes.values()] for unit in ("s", "peak MB"))
-    print_table(["what", "file", "MB, larger", *seconds, "ratio", *growth], rows)
+        ratios = large[0] / small[0], large[1] / small[1]
+        rows.append([how, name, megabytes, small[0], large[0], *ratios, small[2], large[2]])
+    seconds, growth = ([f"{unit}, {records:,}" for records in sizes.values()] for unit in ("s", "MB added"))
+    print_table(["what", "file", "MB, larger", *seconds, "ratio", "of CPU time", *growth], rows)
 
 
 def refusals(folder):
@@ -124,7 +125,7 @@ def start_up(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=20_000, help="in the smaller file")
+    parser.add_argument("--records", type=int, default=10_000, help="in the smaller file")
     parser.add_argument("--only", choices=["scaling", "refusals", "start-up"])
     parser.add_argument("--one", nargs=2, help=argparse.SUPPRESS)
     given = parser.parse_args()

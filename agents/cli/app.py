@@ -45,7 +45,6 @@ _SECTIONS = {
         "knowledge.goals",
         "inspect.inspect",
         "store.sql",
-        "bams.bams",
     ],
     "Forgetting": [
         "erasure.unlearn",
@@ -76,6 +75,7 @@ _SECTIONS = {
     "Serving and measuring": [
         "mcp.mcp",
         "simulate.simulate",
+        "bams.bams",
     ],
 }
 
