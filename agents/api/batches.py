@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import contextlib
+import gc
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, Unpack
 
 from mnemolog.actors import sharing
@@ -19,7 +21,20 @@ T = TypeVar("T")
 ByScope = Mapping[str, T] | Iterable[tuple[str, T]]
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """A batch makes many objects and no cycles. Looking them over as they pile up would double its cost."""
+    paused = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if paused:
+            gc.enable()
+
+
 class BatchMethods(Handle):
+    @_without_collections()
     def observe_batch(self, observations: ByScope[Mapping[str, Any] | str]) -> list[int]:
         """Store one observation for each (scope, text or `observe`'s keywords). Ids are in order.
 
@@ -47,6 +62,7 @@ class BatchMethods(Handle):
             outcomes[index] = stored if isinstance(stored, MnemologError) else stored.ids[0]
         return _all_or_error(outcomes)
 
+    @_without_collections()
     def recall_batch(
         self, queries: ByScope[str | Query], k: int | None = None, **options: Unpack[RecallOptions]
     ) -> list[Recall]:
