@@ -15,6 +15,7 @@ from measuring import percentiles, print_table, timed
 
 from mnemolog.projections.hdc.bits import BITS
 from mnemolog.projections.hdc.devices import Device
+from mnemolog.projections.jit import cpu_count
 
 K, BATCH, CUES, ROUNDS = 10, 64, 320, 2
 CHECKED_CUES = 16  # against faiss
@@ -22,14 +23,22 @@ SLOW_CUES = 8  # of each round, for the single scans that take long
 
 
 def in_turns(ours, theirs, batches, their_batches):
-    """The milliseconds of each call. The two take turns, so that both meet the same noise."""
+    """The milliseconds of each call. The two take turns, so that both meet the same noise.
+
+    For a single cue faiss is timed on one thread too, and its better median counts.
+    """
     ours(batches[0], K)
-    our_ms, their_ms = [], []
+    our_ms, their_ms = (
+        [],
+        {threads: [] for threads in (1 if len(batches[0]) == 1 else cpu_count(), cpu_count())},
+    )
     for turn in range(ROUNDS):
         time.sleep(0.3)  # faiss's OpenMP threads spin for a while after a search
         our_ms += [timed(ours, cues, K) for cues in batches[turn::ROUNDS]]
-        their_ms += [timed(theirs, cues.view(np.uint8), K) for cues in their_batches[turn::ROUNDS]]
-    ours_p50, theirs_p50 = percentiles(our_ms)[0], percentiles(their_ms)[0]
+        for threads, ms in their_ms.items():
+            faiss.omp_set_num_threads(threads)
+            ms += [timed(theirs, cues.view(np.uint8), K) for cues in their_batches[turn::ROUNDS]]
+    ours_p50, theirs_p50 = percentiles(our_ms)[0], min(percentiles(ms)[0] for ms in their_ms.values())
     return [*percentiles(our_ms), round(theirs_p50, 1), round(theirs_p50 / ours_p50, 1)]
 
 
