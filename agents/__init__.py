@@ -23,6 +23,8 @@ from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.recall import NeurosymbolicQuery
 from mnemolog.api.store import ReplayReport
 from mnemolog.async_memory import AsyncMemory
+from mnemolog.bams.benchmark import BamsBenchmark
+from mnemolog.bams.systems import AgentMemorySystem
 from mnemolog.eventlog.errors import (
     BamsError,
     BatchError,
@@ -51,6 +53,7 @@ from mnemolog.memory import Memory
 from mnemolog.projections.hdc.vector import HV, bind_pair, bundle
 from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MediaInfo, MultimodalSignatures
 from mnemolog.projections.mind.belief_types import Belief, BeliefRevision, Stance
+from mnemolog.projections.mind.calibration import BrainCalibration
 from mnemolog.projections.mind.goals import Goal, GoalPatch, GoalState, GoalTree, SuccessCriterion
 from mnemolog.projections.mind.introspection import IntrospectionQuery, IntrospectionResult
 from mnemolog.projections.mind.learning import LearningEvent, LearningKind
@@ -78,6 +81,16 @@ from mnemolog.projections.search.results import (
 from mnemolog.projections.semantic.concepts import Concept, ConceptType
 from mnemolog.projections.semantic.consolidation import Contradiction
 from mnemolog.projections.triples import Triple, Value
+from mnemolog.workers.bams.records import (
+    BamsConfig,
+    BamsReport,
+    BamsScore,
+    CalibrationDataset,
+    CorticalNetwork,
+    NetworkScore,
+)
+from mnemolog.workers.bams.stimulus import StimulusStream, StimulusWindow
+from mnemolog.workers.bams.tribe import import_tribe
 from mnemolog.workers.encoding import Encoder
 from mnemolog.workers.extraction.base import (
     Extraction,
@@ -109,6 +122,7 @@ SemanticAtom = Fact
 
 __all__ = [
     "HV",
+    "AgentMemorySystem",
     "Agidb",
     "AgidbConfig",
     "AgidbError",
@@ -116,11 +130,17 @@ __all__ = [
     "AttentionCandidate",
     "AttentionTrace",
     "AudioClip",
+    "BamsBenchmark",
+    "BamsConfig",
     "BamsError",
+    "BamsReport",
+    "BamsScore",
     "BatchError",
     "Belief",
     "BeliefMatch",
     "BeliefRevision",
+    "BrainCalibration",
+    "CalibrationDataset",
     "CalibrationError",
     "Certificate",
     "CertificateCheck",
@@ -137,6 +157,7 @@ __all__ = [
     "ContextItem",
     "Contradiction",
     "CopyReport",
+    "CorticalNetwork",
     "DamagedLogError",
     "DeviceError",
     "Diff",
@@ -185,6 +206,7 @@ __all__ = [
     "MultimodalEncoder",
     "MultimodalFrame",
     "MultimodalSignatures",
+    "NetworkScore",
     "NeurosymbolicQuery",
     "NotFoundError",
     "ObserveContext",
@@ -221,6 +243,8 @@ __all__ = [
     "Statement",
     "Stats",
     "StepResult",
+    "StimulusStream",
+    "StimulusWindow",
     "StorageError",
     "StoreStatus",
     "SuccessCriterion",
@@ -240,4 +264,5 @@ __all__ = [
     "bind_pair",
     "bundle",
     "create_audit_key",
+    "import_tribe",
 ]

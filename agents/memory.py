@@ -13,6 +13,7 @@ from mnemolog.actors.history.positions import Point
 from mnemolog.actors.requests import upkeep
 from mnemolog.actors.settings import ConfigSource, resolve
 from mnemolog.actors.timer import Timer
+from mnemolog.api.alignment import AlignmentMethods
 from mnemolog.api.batches import BatchMethods
 from mnemolog.api.beliefs import BeliefMethods
 from mnemolog.api.context import ContextMethods
@@ -27,7 +28,6 @@ from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
 from mnemolog.api.self_model import SelfModelMethods
-from mnemolog.api.senses import SenseMethods
 from mnemolog.api.store import StoreMethods
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.backends import storage_at
@@ -48,7 +48,7 @@ class Memory(
     BeliefMethods,
     GoalMethods,
     ProcedureMethods,
-    SenseMethods,
+    AlignmentMethods,
     MediaMethods,
     SelfModelMethods,
     ErasureMethods,
