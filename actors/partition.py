@@ -75,7 +75,9 @@ class Partition:
 
     def save(self) -> None:
         """Start the snapshots that would spare the next owner some work."""
-        with self._lock:
+        if threading.current_thread().name.startswith("mnemolog-"):
+            return  # the collector is closing a lost handle, maybe in the middle of this thread's fold
+        with self._holding():
             for scope in self._scopes.values():
                 self._snapshots.consider(scope, self._control, parting=True)
 
@@ -87,7 +89,7 @@ class Partition:
 
     def account(self) -> list[str]:
         """Charge the used scopes to the budget, and save those that are due. Returns those to evict."""
-        with self._lock:
+        with self._holding():
             used, self._used = [self._scopes[one] for one in sorted(self._used) if one in self._scopes], set()
             for scope in used:
                 self._snapshots.consider(scope, self._control)
@@ -96,9 +98,20 @@ class Partition:
     @contextlib.contextmanager
     def reading(self) -> Iterator[Callable[[str], Scope]]:
         """Catch up, and hold off writers while the caller looks at scopes."""
-        with self._lock:
+        with self._holding():
             self._catch_up()
             yield self._scope
+
+    @contextlib.contextmanager
+    def _holding(self) -> Iterator[None]:
+        """The lock. An interrupt may leave an index half extended, which must not be used again or saved."""
+        with self._lock:
+            try:
+                yield
+            except BaseException as error:
+                if isinstance(error, MemoryError) or not isinstance(error, Exception):
+                    self._unload_all()
+                raise
 
     def submit(self, calls: Sequence[Call]) -> list[Any]:
         """Each command's result or error. Whoever gets the lock commits for all who are waiting."""

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from typing import Any, ClassVar, Generic, Self, SupportsIndex, TypeVar, overload
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 from pydantic_core import from_json
 
@@ -151,6 +152,12 @@ class Strings(Saved):
         self._offsets.extend(list(accumulate(map(len, encoded), initial=len(self._bytes.values)))[1:])
         if joined := b"".join(encoded):
             self._bytes.grow(len(joined)).data[:] = joined
+
+    def distinct_between(self, start: int, end: int) -> tuple[list[str], Array]:
+        """The different strings in these rows, and each row's place among them."""
+        buffers = [None, pa.py_buffer(self._offsets.values), pa.py_buffer(self._bytes.values)]
+        coded = pa.Array.from_buffers(pa.large_string(), len(self), buffers)[start:end].dictionary_encode()
+        return coded.dictionary.to_pylist(), coded.indices.to_numpy()
 
     def between(self, start: int, end: int) -> list[str]:
         offsets = self._offsets.values[start : end + 1].tolist()

@@ -79,6 +79,11 @@ class Episodes(Members):
     def metadata(self, row: int) -> dict[str, Any]:
         return self._detail(row)[0] or {}
 
+    def distinct_metadata(self, start: int, end: int) -> tuple[list[dict[str, Any]], Array]:
+        """As `metadata` for many rows: what repeats is read once, and each row has its place in the list."""
+        details, places = self.details.distinct_between(start, end)
+        return [(from_json(stored)[0] if stored else None) or {} for stored in details], places
+
     def confidence(self, row: int) -> float:
         confidence = self._detail(row)[2]
         return 1.0 if confidence is None else float(confidence)

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import secrets
+import sys
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
@@ -21,7 +22,7 @@ from mnemolog.actors.snapshots.folders import (
 )
 from mnemolog.actors.snapshots.images import BadSnapshotError, Image
 from mnemolog.eventlog import diagnostics
-from mnemolog.eventlog.errors import MnemologError, StorageError
+from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import seq_of
 from mnemolog.eventlog.storage import ReadOnlyStorage, Storage
@@ -42,6 +43,8 @@ class Snapshots:
         """Scopes of fewer than `after_events` events get none."""
         self._storage, self._control_log = storage, control_log
         self._after = None if isinstance(storage, ReadOnlyStorage) else after_events
+        with contextlib.suppress(OSError):
+            images.release()  # now, while the files on disk are the code that runs
         self._pool = ThreadPoolExecutor(1, _THREAD)
         self._writing: dict[str, Future[None]] = {}
         self._lock = threading.Lock()
@@ -85,7 +88,13 @@ class Snapshots:
         scope.saved_events = size  # also if this fails: a full disk is not tried again at every call
         if scope.holds_any_of(purged := control.purged):
             return
-        job = _Job(scope, folder_of(self._storage, scope.id), self._control_log, control, purged)
+        try:
+            job = _Job(scope, folder_of(self._storage, scope.id), self._control_log, control, purged)
+        except Exception as error:  # the call that has led here has succeeded, and must say so
+            scope.saved_events = sys.maxsize  # its indexes may be half extended
+            if threading.main_thread().is_alive():  # or else the kernels' threads are gone, as expected
+                diagnostics.warning("snapshot_failed", scope=scope.id, error=type(error).__name__)
+            return
         try:
             with self._lock:
                 self._writing[scope.id] = self._pool.submit(self._write, scope.id, job)
@@ -111,7 +120,7 @@ class Snapshots:
             job.run()
         except (PurgeStartedError, FileNotFoundError, FileExistsError):
             diagnostics.info("snapshot_given_up", scope=scope_id)  # for a purge, or another writer
-        except (OSError, MnemologError) as error:
+        except Exception as error:
             diagnostics.warning("snapshot_failed", scope=scope_id, error=type(error).__name__)
         finally:
             with self._lock:

@@ -11,6 +11,7 @@ from mnemolog.actors.snapshots import folders, images
 from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.projections import pages
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.gists import Gists
 
 SECRET = "Zygomyx"
 CUES = ["where does Ines live?", "parcel 7 at the harbour", Query(cue_text="parcel", metadata={"shelf": 3})]
@@ -292,3 +293,17 @@ def test_a_store_in_a_bucket_has_them_too(bucket, clock, folded):
         assert folder.names()
         db.purge(db.unlearn(UnlearnTarget.session("s0"), reason="asked").audit_id)
         assert not folder.names()
+
+
+def test_an_index_that_was_interrupted_is_not_saved(root, reopen, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with reopen() as db:
+        db.observe_many(talk(1200, 1300))
+        with monkeypatch.context() as patch:
+            patch.setattr(Gists, "add_next", interrupt)
+            with pytest.raises(KeyboardInterrupt):
+                db.recall("parcel")
+    db = reopen()
+    assert db.state_digest() == db.replay().state_digest

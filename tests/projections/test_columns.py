@@ -1,10 +1,21 @@
 """Growable columns and the idempotency keys, against lists and dicts."""
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnemolog.projections.columns import ABSENT, Column, Labels, Strings, position, positions, present
+from mnemolog.projections.columns import (
+    ABSENT,
+    Column,
+    Labels,
+    Multimap,
+    Packed,
+    Strings,
+    position,
+    positions,
+    present,
+)
 from mnemolog.projections.keys import Keys
 
 
@@ -40,6 +51,8 @@ def test_strings(batches):
         strings.extend(iter(batch))
     assert [strings[row] for row in range(len(expected))] == expected
     assert strings.between(len(expected) // 2, len(expected)) == expected[len(expected) // 2 :]
+    distinct, places = strings.distinct_between(len(expected) // 2, len(expected))
+    assert [distinct[place] for place in places] == expected[len(expected) // 2 :]
 
 
 @given(st.lists(st.sampled_from([None, "", "a", "b"])))
@@ -67,3 +80,42 @@ def test_keys_with_zero_bytes_are_found_after_they_are_packed():
         keys.add(key_hash, event)
     assert [keys.event(key_hash) for key_hash in hashes[::2]] == list(range(1000))
     assert {keys.event(key_hash) for key_hash in [*hashes[1::2], b"\xff" * 16]} == {None}
+
+
+def restored(saved, new):
+    new.restore(saved.save())
+    return new
+
+
+def test_keys_with_zero_bytes_survive_a_snapshot():
+    keys, hashes = Keys(), [n.to_bytes(16, "little") for n in range(400)]
+    for event, key_hash in enumerate(hashes):
+        keys.add(key_hash, event)
+    assert list(map(restored(keys, Keys()).event, hashes)) == list(range(400))
+
+
+def test_labels_keep_their_codes_through_a_snapshot():
+    labels = Labels()
+    labels.extend(["plumless", None, ("a", "b c")])
+    labels = restored(labels, Labels())
+    labels.extend(["buckeroo", ("a b", "c"), "plumless", ("a", "b c")])  # two pairs with one hash each
+    assert labels.codes.tolist() == [0, ABSENT, 1, 2, 3, 0, 1]
+    assert list(labels.distinct) == ["plumless", ("a", "b c"), "buckeroo", ("a b", "c")]
+
+
+def test_a_packed_list_is_the_same_list_before_and_after():
+    packed = Packed(str, int)
+    for number in range(5):
+        packed.append(number)
+        if number == 2:
+            packed = restored(packed, Packed(str, int))
+    assert (list(packed), packed[-4], packed[4], packed[1:4]) == ([0, 1, 2, 3, 4], 1, 4, [1, 2, 3])
+
+
+@pytest.mark.parametrize("batch", [1, 100, 700])
+def test_a_multimap_gives_values_in_the_order_they_came(batch):
+    multimap, pairs = Multimap(), [(number * 7 % 11, number) for number in range(700)]
+    for end in range(batch, 701, batch):
+        multimap.extend(pairs[end - batch : end])
+        assert multimap.get(3) == [value for key, value in pairs[:end] if key == 3]
+    assert multimap.get(11) == []
