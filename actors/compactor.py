@@ -7,6 +7,8 @@ from mnemolog.eventlog import compaction, diagnostics
 from mnemolog.eventlog.log import Log, Snapshot
 
 _OVERDUE_FACTOR = 8
+_TAIL_EVENTS = 48_000  # over all the logs that an engine writes to, since it holds their tails in memory
+_MIN_TAIL_EVENTS = 1000
 
 
 class Compactor:
@@ -15,6 +17,7 @@ class Compactor:
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="mnemolog-compactor")
         self._running: dict[int, Future[None]] = {}
         self._retry_at_seq: dict[int, int] = {}
+        self._written: set[int] = set()
         self._lock = threading.Lock()
 
     def consider(self, log: Log) -> None:
@@ -23,9 +26,7 @@ class Compactor:
         if running is not None and not running.done():
             if compaction.is_due(log, self._max_segments, _OVERDUE_FACTOR):
                 running.result()
-        elif compaction.is_due(log, self._max_segments) and log.head.seq >= self._retry_at_seq.get(
-            log.number, 0
-        ):
+        elif self._is_due(log) and log.head.seq >= self._retry_at_seq.get(log.number, 0):
             with self._lock:
                 try:
                     self._running[log.number] = self._pool.submit(self._compact, log.number, log.snapshot())
@@ -40,6 +41,11 @@ class Compactor:
 
     def close(self) -> None:
         self._pool.shutdown(wait=not threading.current_thread().name.startswith("mnemolog-compactor"))
+
+    def _is_due(self, log: Log) -> bool:
+        self._written.add(log.number)
+        share = max(_TAIL_EVENTS // len(self._written), _MIN_TAIL_EVENTS)
+        return log.head.seq - log.manifest.floor.seq >= share or compaction.is_due(log, self._max_segments)
 
     def _compact(self, number: int, snapshot: Snapshot) -> None:
         try:
