@@ -134,6 +134,13 @@ def test_scopes_are_evicted_under_a_budget_and_come_back_the_same(open_local):
     assert cramped.scopes_loaded < len(NAMES) < cramped.evictions
 
 
+def test_an_alias_in_one_of_many_scopes_is_unlearned_in_all(open_local):
+    db, names = open_local(), [f"agent {number}" for number in range(100)]
+    db.observe_batch(dict.fromkeys(names, "Nessa came by."))
+    db.scope(names[50]).define_concept("Ines", aliases=["Nessa"])
+    assert db.unlearn(UnlearnTarget.concept("Ines"), "asked", scopes="all").episodes_removed == 100
+
+
 def test_the_status_shows_lag_and_failed_jobs_without_their_text(open_local, tmp_path):
     with Fault(tmp_path, "thorn", "stall") as fault:
         db = open_local(encoder=toy_encoder(fault=fault), partitions=1)
