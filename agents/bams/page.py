@@ -66,7 +66,8 @@ noise ceiling: what a perfect model could reach. The p-values are one-sided, and
 corrected for the number of plots.</p>
 <div class="plots">{plots}</div>
 <h2>How it was run</h2>
-<p>Mnemolog {escape(report.version)}, {report.timestamp:%Y-%m-%d %H:%M} UTC, with {escape(_pairs(settings))}.</p>
+<p>Mnemolog {escape(report.version)}, {report.timestamp:%Y-%m-%d %H:%M} UTC,
+with {escape(_pairs(settings))}.</p>
 {_table(["Movie", "Windows", "Pairs", "Lag (s)", "Stimulus", "Parcels"], movies)}
 </html>
 """
