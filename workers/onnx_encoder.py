@@ -1,5 +1,7 @@
 """Sentence encoders on onnxruntime: all-MiniLM-L6-v2 by default, or an export like it in a folder."""
 
+import copy
+import functools
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
@@ -11,6 +13,7 @@ import numpy as np
 
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.projections.columns import Array
+from mnemolog.projections.hdc.devices import onnx_providers
 from mnemolog.projections.jit import cpu_count
 from mnemolog.workers import hub
 from mnemolog.workers.media import models
@@ -53,8 +56,15 @@ class OnnxEncoder:
     def __init__(self, folder: Path | None = None) -> None:
         self._files = None if folder is None else _find(folder)
         self.name = MINILM if self._files is None else self._files.name()
+        self._allow_cuda = True
         self._loaded: _Loaded | None = None
         self._lock = threading.Lock()
+
+    @functools.cached_property
+    def on_cpu(self) -> "OnnxEncoder":
+        twin = copy.copy(self)
+        twin._allow_cuda = False
+        return twin
 
     @property
     def huggingface_url(self) -> str:
@@ -69,7 +79,7 @@ class OnnxEncoder:
         return 384 if self.name == MINILM else len(self._encode_one("."))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_files": self._files, "name": self.name}
+        return {"_files": self._files, "name": self.name, "_allow_cuda": self._allow_cuda}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _loaded=None, _lock=threading.Lock())
@@ -82,7 +92,7 @@ class OnnxEncoder:
                     raise EncoderError(
                         f"{files.model} is damaged or has changed; delete it and fetch it again"
                     )
-                self._loaded = _start(files)
+                self._loaded = _start(files, self._allow_cuda)
             return self._loaded
 
     def split(self, text: str) -> list[str]:
@@ -90,14 +100,12 @@ class OnnxEncoder:
 
     def encode(self, texts: Sequence[str]) -> Array:
         # One text to a call: a quantized model's output depends on the other texts in its batch.
-        if len(texts) == 1:
-            return self._encode_one(texts[0])[None]
-        with ThreadPoolExecutor(cpu_count(), thread_name_prefix="mnemolog-onnx") as pool:
-            return np.stack(list(pool.map(self._encode_one, texts)))
+        return side_by_side(self._encode_one, texts)
 
     def _encode_one(self, text: str) -> Array:
         session, tokenizer, inputs = self.load()
-        feed = inputs_for(tokenizer, text, _WINDOW_TOKENS)
+        ids = token_ids(tokenizer, text, _WINDOW_TOKENS)[None]
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return pooled(session.run(None, {name: feed[name] for name in inputs})[0][0])
 
 
@@ -116,11 +124,17 @@ def split_by_tokens(text: str, tokenizer: Callable[[], Any]) -> list[str]:
     ]
 
 
-def inputs_for(tokenizer: Any, text: str, window: int) -> dict[str, Array]:
-    """A batch of one."""
+def side_by_side(run: Callable[[str], Array], texts: Sequence[str]) -> Array:
+    """The results of a model that takes one core, stacked."""
+    if len(texts) == 1:
+        return run(texts[0])[None]
+    with ThreadPoolExecutor(cpu_count(), thread_name_prefix="mnemolog-onnx") as pool:
+        return np.stack(list(pool.map(run, texts)))
+
+
+def token_ids(tokenizer: Any, text: str, window: int) -> Array:
     tokens = tokenizer.encode(text).ids
-    ids = np.array([tokens if len(tokens) <= window else tokens[: window - 1] + tokens[-1:]], np.int64)
-    return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    return np.array(tokens if len(tokens) <= window else tokens[: window - 1] + tokens[-1:], np.int64)
 
 
 def pooled(output: Array) -> Array:
@@ -152,15 +166,20 @@ def _fetch() -> _Files:
     return _Files(*(hub.fetch(_REPOSITORY, _REVISION, name, _ALTERNATIVES) for name in names))
 
 
-def _start(files: _Files) -> _Loaded:
+def session_of(model: str | bytes, providers: list[Any]) -> Any:
+    """From a file's path, or its bytes."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # texts run side by side instead, which scales better
     options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=providers)
+
+
+def _start(files: _Files, allow_cuda: bool) -> _Loaded:
     try:
-        session = onnxruntime.InferenceSession(str(files.model), options, providers=["CPUExecutionProvider"])
+        session = session_of(str(files.model), onnx_providers(allow_cuda))
         tokenizer = models.tokenizer(files.tokenizer)
     except Exception as error:
         raise EncoderError(f"cannot load the model {files.model}: {error}. {_ALTERNATIVES}") from error

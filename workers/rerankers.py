@@ -5,19 +5,21 @@ import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mnemolog.eventlog.errors import EncoderError, InvalidInputError, MnemologError
 from mnemolog.projections.columns import Array
+from mnemolog.projections.hdc.devices import onnx_providers
+from mnemolog.workers.bert import Bert
 from mnemolog.workers.media import models
+from mnemolog.workers.onnx_encoder import side_by_side
 
 MINILM = "minilm"
 _REPOSITORY = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _WINDOW_TOKENS = 256
-_BATCH = 10
 
 
 @runtime_checkable
@@ -29,36 +31,35 @@ class Reranker(Protocol):
 
 
 class CrossEncoder:
-    """A sequence classifier from the hub or a folder. Nothing is fetched or loaded until it is needed."""
+    """A BERT classifier from the hub or a folder. Nothing is fetched or loaded until it is needed."""
 
-    def __init__(self, source: str) -> None:
-        self._files = None if models.is_hub_name(source) else models.find(source, models.EncoderBackend.Onnx)
-        self._source = source
-        self._loaded: tuple[models.Network, Any] | None = None
+    def __init__(self, source: str, allow_cuda: bool = True) -> None:
+        self._source, self._allow_cuda = source, allow_cuda
+        self._loaded: Bert | None = None
         self._lock = threading.Lock()
 
-    def score(self, cue: str, texts: Sequence[str]) -> Array:
-        network, tokenizer = self._load()
-        scores, by_length = np.empty(len(texts)), np.argsort(list(map(len, texts)), kind="stable")
-        for start in range(0, len(texts), _BATCH):
-            batch = by_length[start : start + _BATCH]
-            pairs = tokenizer.encode_batch([(cue, texts[index]) for index in batch])
-            inputs = {
-                "input_ids": [pair.ids for pair in pairs],
-                "attention_mask": [pair.attention_mask for pair in pairs],
-                "token_type_ids": [pair.type_ids for pair in pairs],
-            }
-            scores[batch] = network({name: np.array(rows, np.int64) for name, rows in inputs.items()})[:, -1]
-        return scores
+    @functools.cached_property
+    def on_cpu(self) -> "CrossEncoder":
+        return CrossEncoder(self._source, allow_cuda=False)
 
-    def _load(self) -> tuple[models.Network, Any]:
+    def score(self, cue: str, texts: Sequence[str]) -> Array:
+        model = self._load()
+
+        def logits(text: str) -> Array:
+            pair = model.tokenizer.encode(cue, text)
+            return model.logits(np.array(pair.ids), np.array(pair.type_ids))
+
+        return side_by_side(logits, texts)[:, -1]
+
+    def _load(self) -> Bert:
         with self._lock:
             if self._loaded is None:
-                files = self._files or models.find_for_torch(self._source)
-                tokenizer = models.tokenizer(files.folder / "tokenizer.json")
-                tokenizer.enable_truncation(_WINDOW_TOKENS)
-                tokenizer.enable_padding(pad_id=files.settings("config.json").get("pad_token_id") or 0)
-                self._loaded = models.network(files, None, logits=True), tokenizer
+                files = models.find(self._source, models.EncoderBackend.Torch, "tokenizer.json")
+                model = Bert(files, onnx_providers(self._allow_cuda))
+                if not model.is_classifier:
+                    raise EncoderError(f"the model in {self._source} is no cross-encoder: it has no classifier")
+                model.tokenizer.enable_truncation(_WINDOW_TOKENS)
+                self._loaded = model
             return self._loaded
 
 

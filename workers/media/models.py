@@ -83,18 +83,9 @@ def find(source: str, backend: EncoderBackend, *needed: str) -> ModelFiles:
     return ModelFiles(path, weights)
 
 
-def find_for_torch(name: str) -> ModelFiles:
-    """A model on the hub. Nothing is downloaded that could not be run."""
-    require("torch", "multimodal")
-    return _fetched(name)
-
-
-def network(files: ModelFiles, gpu: GpuConfig | None, logits: bool = False, **fixed: Any) -> Network:
-    """Without `gpu`, it runs on CUDA where that is present. `fixed` are further arguments for a torch model.
-
-    With `logits` it is a sequence classifier, and takes a batch of any size to its logits.
-    """
-    return _onnx(files, gpu, logits) if files.is_export else _torch(files, gpu, logits, fixed)
+def network(files: ModelFiles, gpu: GpuConfig, **fixed: Any) -> Network:
+    """`fixed` are further arguments for a torch model."""
+    return _onnx(files, gpu) if files.is_export else _torch(files, gpu, fixed)
 
 
 def tokenizer(file: Path) -> Any:
@@ -151,11 +142,7 @@ def _sha256(path: Path) -> str:
         raise EncoderError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _accelerator(
-    gpu: GpuConfig | None, has_cuda: Callable[[], bool], has_metal: Callable[[], bool]
-) -> str | None:
-    if gpu is None:
-        return "cuda" if has_cuda() else None
+def _accelerator(gpu: GpuConfig, has_cuda: Callable[[], bool], has_metal: Callable[[], bool]) -> str | None:
     if gpu.use_cuda and has_cuda():
         return "cuda"
     if gpu.use_metal and has_metal():
@@ -168,15 +155,14 @@ def _accelerator(
     return None
 
 
-def _torch(files: ModelFiles, gpu: GpuConfig | None, logits: bool, fixed: dict[str, Any]) -> Network:
+def _torch(files: ModelFiles, gpu: GpuConfig, fixed: dict[str, Any]) -> Network:
     torch, transformers = require("torch", "multimodal"), require("transformers", "multimodal")
     device = _accelerator(gpu, torch.cuda.is_available, torch.backends.mps.is_available) or "cpu"
     logging = transformers.utils.logging
     had_bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
-    kind = transformers.AutoModelForSequenceClassification if logits else transformers.AutoModel
     try:
-        model, report = kind.from_pretrained(
+        model, report = transformers.AutoModel.from_pretrained(
             files.folder,
             dtype=torch.float32,
             use_safetensors=True,
@@ -193,13 +179,12 @@ def _torch(files: ModelFiles, gpu: GpuConfig | None, logits: bool, fixed: dict[s
     def run(inputs: dict[str, Array]) -> Array:
         with torch.inference_mode():
             tensors = {name: torch.from_numpy(value).to(device) for name, value in inputs.items()}
-            output = model(**tensors, **fixed)
-            return np.asarray((output["logits"] if logits else output[_OUTPUT][0]).cpu().numpy())
+            return np.asarray(model(**tensors, **fixed)[_OUTPUT][0].cpu().numpy())
 
     return run
 
 
-def _onnx(files: ModelFiles, gpu: GpuConfig | None, logits: bool) -> Network:
+def _onnx(files: ModelFiles, gpu: GpuConfig) -> Network:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -210,9 +195,7 @@ def _onnx(files: ModelFiles, gpu: GpuConfig | None, logits: bool) -> Network:
         str(files.weights[0]), providers=[*([providers[device]] if device else []), "CPUExecutionProvider"]
     )
     names, outputs = [given.name for given in session.get_inputs()], [o.name for o in session.get_outputs()]
-    if logits and "logits" not in outputs:
-        raise EncoderError(f"{files.weights[0]} gives no logits; export the model for text classification")
-    if not logits and _OUTPUT not in outputs and "logits" in outputs:
+    if _OUTPUT not in outputs and "logits" in outputs:
         raise EncoderError(f"{files.weights[0]} gives logits; export the model for feature extraction")
 
     def run(inputs: dict[str, Array]) -> Array:
@@ -221,8 +204,6 @@ def _onnx(files: ModelFiles, gpu: GpuConfig | None, logits: bool) -> Network:
                 f"{files.weights[0]} wants {min(unknown)}; its inputs may be {', '.join(inputs)}"
             )
         feed = {name: inputs[name] for name in names}
-        if logits:
-            return np.asarray(session.run(["logits"], feed)[0])
         return np.asarray(session.run([_OUTPUT if _OUTPUT in outputs else outputs[0]], feed)[0][0])
 
     return run
