@@ -46,9 +46,10 @@ class RecallQuery(Read[Recalled]):
     pattern: TriplePattern | None = None
     goals: list[str] | None = None  # if not the scope's own
     keep_trace: bool = True  # or else the caller will, with `KeepTrace`
+    depth: int = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RecallQuery, (self.query, self.recall_id, self.pattern, self.goals, self.keep_trace)
+        return RecallQuery, (self.query, self.recall_id, self.pattern, self.goals, self.keep_trace, self.depth)
 
     def prepare(self, engine: Engine, call: Call) -> _Prepared:
         config, search = engine.config, search_of(self.query)
@@ -78,6 +79,7 @@ class RecallQuery(Read[Recalled]):
             thresholds=Thresholds(*limits),
             recall_id=self.recall_id,
             pattern=self.pattern,
+            depth=self.depth,
         )
         return _Prepared(engine, encoder, cue)
 

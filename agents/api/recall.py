@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from itertools import islice
 from typing import Any, Unpack
 
 from mnemolog.actors.client import Client
+from mnemolog.actors.media import reading
 from mnemolog.actors.requests.base import Call
 from mnemolog.actors.requests.recall import GetTrace, KeepTrace, Recalled, RecallQuery
 from mnemolog.api.handle import Handle
@@ -22,6 +24,10 @@ from mnemolog.projections.search.query import Query, QueryFilters, search_of
 from mnemolog.projections.search.recall import merged
 from mnemolog.projections.search.results import AttentionTrace, Recall
 from mnemolog.projections.triples import TriplePattern, Value
+from mnemolog.workers import rerankers, reranking
+from mnemolog.workers.media.clips import Clip
+from mnemolog.workers.media.frames import MultimodalFrame
+from mnemolog.workers.rerankers import Reranker
 
 _SHORT_NAMES = {"session": "session_id", "as_of": "valid_as_of"}
 
@@ -45,8 +51,16 @@ class NeurosymbolicQuery:
 
 
 class RecallMethods(Handle):
-    def recall(self, query: str | Query, k: int | None = None, **options: Unpack[RecallOptions]) -> Recall:
+    def recall(
+        self,
+        query: str | Query | Clip | MultimodalFrame,
+        k: int | None = None,
+        **options: Unpack[RecallOptions],
+    ) -> Recall:
         """The episodes, facts and beliefs that best answer a cue. Keywords override a `Query`'s fields."""
+        if isinstance(query, Clip | MultimodalFrame):
+            by_words = functools.partial(self._recall, pattern=None)
+            return reading.recall(self._client, query, as_query(Query(), k, options), by_words)
         return self._recall(as_query(query, k, options), None)
 
     def neurosymbolic_query(self, q: NeurosymbolicQuery) -> Recall:
@@ -80,45 +94,63 @@ def recall_all(
     started, connection = time.perf_counter(), asked[0][0].connection
     now, control = connection.now(), connection.control()
     outcomes: dict[int, Any] = {}
-    calls, shared = {}, {}
+    option = connection.config.reranker
+    reranker = None if option is None else connection.config.compute.placed(rerankers.choose(option))
+    calls = {}
+    unfinished: dict[int, tuple[list[str], int]] = {}  # the shared scopes to ask, and the depth to rerank
     for index, (client, query) in enumerate(asked):
         try:
             (search := search_of(query)).require_text()
-            if client.space is None and (scopes := control.shared_with(client.scope_id)):
-                shared[index] = scopes
+            scopes = control.shared_with(client.scope_id) if client.space is None else []
+            depth = reranking.DEPTH if reranker is not None and search.rerank else 0
+            if scopes or depth:
+                unfinished[index] = scopes, depth
             recall_id = secrets.randbits(52) if search.trace_attention else 0
-            calls[index] = client.call(RecallQuery(query, recall_id, pattern, None, index not in shared), now)
+            request = RecallQuery(query, recall_id, pattern, None, index not in unfinished, depth)
+            calls[index] = client.call(request, now)
         except MnemologError as error:
             outcomes[index] = error
     outcomes.update(zip(calls, connection.send(list(calls.values())), strict=True))
 
-    shared = {index: scopes for index, scopes in shared.items() if isinstance(outcomes[index], Recalled)}
+    unfinished = {index: rest for index, rest in unfinished.items() if isinstance(outcomes[index], Recalled)}
     further = []
-    for index, scopes in shared.items():
-        request = RecallQuery(asked[index][1].trace_attention(False), 0, pattern, outcomes[index].goals)
+    for index, (scopes, depth) in unfinished.items():
+        untraced = asked[index][1].trace_attention(False)
+        request = RecallQuery(untraced, 0, pattern, outcomes[index].goals, depth=depth)
         further += [Call(request, partition_of(scope), scope, None, now) for scope in scopes]
-    parts = iter(connection.send(further) if further else ())
-    for index, scopes in shared.items():
-        outcomes[index] = _with_shared(*asked[index], outcomes[index], list(islice(parts, len(scopes))), now)
+    answers = iter(connection.send(further) if further else ())
+    for index, (scopes, depth) in unfinished.items():
+        try:
+            parts = [outcomes[index], *islice(answers, len(scopes))]
+            outcomes[index] = _combined(*asked[index], parts, reranker if depth else None, now)
+        except MnemologError as error:
+            outcomes[index] = error
 
     elapsed_ms = (time.perf_counter() - started) * 1000
     return [_finished(outcomes[index], elapsed_ms) for index in range(len(asked))]
 
 
-def _with_shared(
-    client: Client, query: Query, own: Recalled, parts: list[Any], now: int
-) -> Recalled | MnemologError:
-    if error := next((part for part in parts if isinstance(part, MnemologError)), None):
-        return error
-    result = merged(own.recall, [part.recall for part in parts], search_of(query).k)
+def _combined(client: Client, query: Query, parts: list[Any], reranker: Reranker | None, now: int) -> Recalled:
+    """From the scope's own answer and the shared scopes'. The reranker runs here, under no lock."""
+    for part in parts:
+        if isinstance(part, MnemologError):
+            raise part
+    own, search = parts[0], search_of(query)
+    result = merged(own.recall, [part.recall for part in parts[1:]], search.k, 0 if reranker is None else reranking.DEPTH)
+    result = _retraced(result, "outranked by shared memories")
+    if reranker is not None:
+        least_sure = client.connection.config.similarity_threshold_tier_c
+        result = _retraced(reranking.reranked(result, search.text, search.k, reranker, least_sure), "beyond k")
     if result.attention_trace is not None:
-        trace = after_merging(result.attention_trace, {match.episode_id for match in result.matches})
-        try:
-            client.ask(KeepTrace(trace, own.wordings), now)
-        except MnemologError as failure:
-            return failure
-        result = replace(result, attention_trace=trace)
-    return own._replace(recall=result)
+        client.ask(KeepTrace(result.attention_trace, own.wordings), now)
+    return Recalled(result, own.goals, own.wordings)
+
+
+def _retraced(result: Recall, reason: str) -> Recall:
+    if result.attention_trace is None:
+        return result
+    shown = {match.episode_id for match in result.matches}
+    return replace(result, attention_trace=after_merging(result.attention_trace, shown, reason))
 
 
 def _finished(outcome: Recalled | MnemologError, elapsed_ms: float) -> Recall | MnemologError:

@@ -59,10 +59,10 @@ def _signature(goals: Goals, worded_by: list[int]) -> HV | None:
     return bundle(signatures) if signatures else None
 
 
-def after_merging(trace: AttentionTrace, shown: set[int]) -> AttentionTrace:
-    """The trace of a recall whose places were then shared with other scopes' episodes."""
+def after_merging(trace: AttentionTrace, shown: set[int], reason: str) -> AttentionTrace:
+    """The trace of a recall whose places were then shared with other scopes' episodes, or reranked."""
     candidates = [
-        replace(one, retained=False, rejection_reason="outranked by shared memories")
+        replace(one, retained=False, rejection_reason=reason)
         if one.retained and one.episode_id not in shown
         else one
         for one in trace.candidates

@@ -8,6 +8,7 @@ import numpy as np
 from mnemolog.projections.columns import Array, Mask, Saved, State
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
+from mnemolog.projections.jit import kernel
 from mnemolog.projections.mind.beliefs import Beliefs
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
 from mnemolog.projections.search.query import Tier
@@ -16,6 +17,7 @@ from mnemolog.projections.semantic.facts import Facts, Known, Statement
 from mnemolog.projections.triples import Triple, key_signature
 
 _STRUCTURAL_CANDIDATES = 256
+_FIRST_ROUND = 256
 _WORDS_BESIDE_ROLES = 0.9  # words can't tell who did what to whom, so they yield to an exact triple
 
 
@@ -41,25 +43,21 @@ class FactIndex(Saved):
         self, cue_terms: list[int], triples: Sequence[Triple], known: Known, min_structural: float
     ) -> Iterator[Lead]:
         """Best first; among equals the stated, then the more often asserted, then the newer."""
-        facts, size = self._facts, len(self._facts.wordings.distinct)
-        codes = facts.wordings.codes[known.mask]
-        if not len(codes):
-            return
-        counts, stated = (
-            np.bincount(codes, minlength=size),
-            np.bincount(codes, facts.stated[known.mask], size) > 0,
+        facts = self._facts
+        counts, stated, newest = _tally(
+            facts.wordings.codes, known.mask, facts.stated, facts.orders, len(facts.wordings.distinct)
         )
-        newest = np.zeros(size, np.int64)
-        np.maximum.at(newest, codes, facts.orders[known.mask])
-        structural = self._by_structure(triples, counts > 0, min_structural)
-        by_words = self._by_words(cue_terms, counts > 0) * (_WORDS_BESIDE_ROLES if structural.any() else 1)
-        relevance = np.maximum(by_words, structural)
-        found, graph = np.flatnonzero(relevance), facts.graph
-        for code in found[
-            np.lexsort((newest[found], counts[found], stated[found], relevance[found]))[::-1]
-        ].tolist():
-            statement = graph.statement(facts.wordings.distinct[code])
-            yield Lead(statement, float(relevance[code]), float(structural[code]), bool(stated[code]))
+        if not (allowed := counts > 0).any():
+            return
+        structural = self._by_structure(triples, allowed, min_structural)
+        relevance = self._by_words(cue_terms, allowed)
+        if triples and structural.any():
+            relevance = np.maximum(relevance * _WORDS_BESIDE_ROLES, structural)
+        for found in _in_rounds(relevance):
+            graph, order = facts.graph, (newest[found], counts[found], stated[found], relevance[found])
+            for code in found[np.lexsort(order)[::-1]].tolist():
+                statement = graph.statement(facts.wordings.distinct[code])
+                yield Lead(statement, relevance.item(code), structural.item(code), stated.item(code))
 
     def save(self) -> State:
         self._index_words()
@@ -95,6 +93,30 @@ class FactIndex(Saved):
                 kept = distances < (distances[-1] if len(labels) == _STRUCTURAL_CANDIDATES else bits.BITS + 1)
                 np.maximum.at(cosines, labels[kept], bits.cosine(distances[kept]))
         return np.where(cosines >= minimum, cosines, 0)
+
+
+@kernel
+def _tally(codes: Array, known: Mask, stated: Array, orders: Array, size: int) -> tuple[Array, Mask, Array]:
+    """For each wording: how often it is known, whether it was ever stated, and its latest order."""
+    counts, any_stated, newest = np.zeros(size, np.int32), np.zeros(size, np.bool_), np.zeros(size, np.int64)
+    for row, code in enumerate(codes):
+        if known[row]:
+            counts[code] += 1
+            any_stated[code] |= stated[row] != 0
+            newest[code] = max(newest[code], orders[row])
+    return counts, any_stated, newest
+
+
+def _in_rounds(relevance: Array) -> Iterator[Array]:
+    """The relevant wordings, the best few in a round of their own: the rest are seldom asked for."""
+    found = (relevance > 0).nonzero()[0]
+    if len(found) > _FIRST_ROUND:
+        values = relevance[found]
+        best = values >= np.partition(values, -_FIRST_ROUND)[-_FIRST_ROUND]
+        yield found[best]
+        found = found[~best]
+    if len(found):
+        yield found
 
 
 def tier_of(lead: Lead, cue_terms: list[int]) -> Tier:

@@ -40,7 +40,8 @@ class Ranking(NamedTuple):
     scores: Array
     cosines: Array  # NaN where the episode is not encoded yet
     coverage: Array
-    unit: float  # the best score before any bonus; bonuses are shares of it
+    unit: float  # the best score before any bonus, or 1 if that is more; bonuses are shares of it
+    considered: int  # how many rows were allowed
 
 
 def rank(
@@ -97,7 +98,7 @@ def rank(
         weight.answer,
         weight.conversation,
     )
-    return Ranking(rows, scores, cosines, coverage, unit)
+    return Ranking(rows, scores, cosines, coverage, unit, count)
 
 
 def _shortlist(
@@ -191,7 +192,7 @@ def _in_context(
     answer: float,
     conversation: float,
 ) -> tuple[Array, float]:
-    unit = max(scores.max(), 0.0)
+    unit = max(scores.max(), 1.0)
     # Each conversation's best score, in an open-addressed table.
     keys, best = np.full(2 * len(scores) + 1, ABSENT), np.full(2 * len(scores) + 1, -np.inf)
     slots = np.empty(len(scores), np.int64)

@@ -37,6 +37,7 @@ class Cue(NamedTuple):
     thresholds: Thresholds
     recall_id: int
     pattern: TriplePattern | None = None  # keeps to the facts that fit it, and their evidence
+    depth: int = 0  # how many episodes a reranker wants, if that is more than k
 
 
 def recall(scope: Scope, cue: Cue, now: int) -> Recall:
@@ -65,7 +66,7 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
             links.rows,
         )
         goals = [_probe(scope, *goal) for goal in cue.goals]
-        verdicts = Verdicts(selection, ranking, links, goals, cue.goal_weight, cue.thresholds)
+        verdicts = Verdicts(selection, ranking, links, goals, cue.goal_weight, cue.thresholds, cue.depth)
     matches = [] if verdicts is None else verdicts.matches()
     active_goals, trace = sorted(scope.goals.state.active), None
     if search.trace_attention:
@@ -112,10 +113,10 @@ def _fitting(scope: Scope, pattern: TriplePattern) -> Iterator[Lead]:
     )
 
 
-def merged(own: Recall, shared: Sequence[Recall], k: int) -> Recall:
+def merged(own: Recall, shared: Sequence[Recall], k: int, depth: int = 0) -> Recall:
     """One ranking over several scopes. Scores are each scope's own, so it goes by confidence."""
     parts = [own, *shared]
-    matches = _interleaved([part.matches for part in parts if part.matches], k)
+    matches = _interleaved([part.matches for part in parts if part.matches], max(k, depth))
     return replace(
         own,
         matches=matches,

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import ABSENT, Array
+from mnemolog.projections.columns import ABSENT, Array, Mask
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.gists import Gists
-from mnemolog.projections.search.keywords import K1, B
+from mnemolog.projections.search.keywords import K1, B, KeywordIndex
 
 _CENTRE_FROM_ROWS = 32  # fewer have no common theme to speak of
 _CENTRE_ROWS = 256
@@ -59,6 +59,13 @@ def _best_chunks(
             cosines[index], centred[index] = np.fmax(cosines[index], cosine), np.fmax(centred[index], rest)
             chunk += 1
     return cosines, centred
+
+
+def coverage(keywords: KeywordIndex, terms: list[int], allowed: Mask, rows: Array) -> Array:
+    """Each row's share of the terms, weighted by their rarity."""
+    found, lengths, alone = keywords.occurrences(terms, allowed), keywords.lengths, np.zeros((len(rows), 0), int)
+    statistics = word_statistics(found[0], int(np.count_nonzero(allowed)), lengths, rows)
+    return by_words(*found, *statistics, lengths, rows, alone, 0.0)[1]
 
 
 @kernel

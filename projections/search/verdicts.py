@@ -12,7 +12,7 @@ from mnemolog.projections.columns import Array, Mask, positions
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.records import Visibility
-from mnemolog.projections.search import repeats
+from mnemolog.projections.search import repeats, signals
 from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.results import AttentionCandidate, RecallMatch
@@ -32,6 +32,8 @@ _GOAL_BONUS = 2.0  # times the query's goal bias weight
 
 _CHANCE_COSINE = 0.15  # texts on different subjects still share this much
 _KEYWORD_TRUST = 0.8  # the confidence that all of a cue's words give by themselves
+_SURE = 0.3  # the default least confidence of a match that is not flagged
+_CHANCE_SLOPE, _CHANCE_FROM, _MAX_CHANCE = 0.24, 1.2, 0.4
 _MIN_GOAL_AFFINITY = 0.15
 _TRACED_REJECTS = 20
 
@@ -98,10 +100,11 @@ class Verdicts:
         goals: Sequence[Probe],
         goal_weight: float,
         limits: Thresholds,
+        depth: int,
     ) -> None:
         self._selection, self._ranking = selection, ranking
         search, rows = selection.search, ranking.rows
-        scores, coverage, unit = ranking.scores, ranking.coverage, max(ranking.unit, 1.0)
+        scores, coverage, unit = ranking.scores, ranking.coverage, ranking.unit
         self._recency = self._goal_bias = np.zeros(len(rows))
         self._tiers, named = np.empty(len(rows), np.int64), np.zeros(len(rows), np.bool_)
         self._tiers.fill(_GIST)
@@ -125,10 +128,10 @@ class Verdicts:
             scores = scores + unit * selection.scope.notes.favour(rows, search, selection.valid_time, direct)
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
         self._order = repeats.spread(selection, rows, by_score, direct)
-        self._scores, self._confidences = _confidences(direct, scores, by_score, self._order)
+        self._scores, self._confidences = _confidences(direct, scores, by_score, self._order, ranking.considered)
         self._least_confidence = max(search.min_confidence, limits.nearest)
         self._floor = _TIERS.index(search.tier_floor)
-        bounds = limits.gist, self._least_confidence, self._floor, search.k
+        bounds = limits.gist, self._least_confidence, self._floor, max(search.k, depth)
         self._kept: list[int] = _kept(self._order, self._confidences, self._tiers, named, *bounds).tolist()
 
     def matches(self) -> list[RecallMatch]:
@@ -154,6 +157,7 @@ class Verdicts:
                 goal_bias=bias,
                 visibility=shared or (Visibility.Session if session_only[row] else Visibility.Private),
                 team=team,
+                modalities=self._selection.scope.tracks.modalities(row),
             )
             matches.append(match)
         return matches
@@ -181,10 +185,7 @@ class Verdicts:
 
     def _coverage(self, terms: list[int]) -> Array:
         selection = self._selection
-        coverage: Array = selection.scope.index.keywords.score(terms, selection.allowed).coverage[
-            self._ranking.rows
-        ]
-        return coverage
+        return signals.coverage(selection.scope.index.keywords, terms, selection.allowed, self._ranking.rows)
 
     def _names_entity(self, name: str) -> Mask:
         concepts = self._selection.scope.concepts
@@ -209,18 +210,24 @@ class Verdicts:
 
 
 @kernel
-def _confidences(direct: Array, scores: Array, by_score: Array, order: Array) -> tuple[Array, Array]:
+def _confidences(direct: Array, scores: Array, by_score: Array, order: Array, considered: int) -> tuple[Array, Array]:
     """Scores and confidences that fall along `order`.
 
     The best match is as sure as the direct evidence for any of the first three. The others get their
     share of that by score, or their own direct evidence if it is more, but never more than the one above.
+
+    The more episodes were considered, the more alike is the best of them by chance alone. So the likeness
+    that earns the default threshold rises as the largest of so many normal draws does.
     """
+    chance = _CHANCE_SLOPE * (np.sqrt(np.log(considered)) - _CHANCE_FROM)
+    pivot = _SURE + (1 - _SURE) * min(max(chance, 0.0), _MAX_CHANCE)
     placed, confidences = np.empty(len(scores)), np.empty(len(scores))
     best, surest, above = scores[by_score[0]], direct[order[:3]].max(), 1.0
     for place, index in enumerate(order):
         placed[index] = scores[by_score[place]]
         share = max(placed[index] / best, 0.0) if best > 0 else 0.0
-        confidences[index] = above = min(above, max(surest * share, direct[index]))
+        above = min(above, max(surest * share, direct[index]))
+        confidences[index] = above * _SURE / pivot if above < pivot else 1 - (1 - above) * (1 - _SURE) / (1 - pivot)
     return placed, confidences
 
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ _MAX_CUE_CHARS = 1000
 _YEARS_BACK = 10
 _MONTH_NAMES = "|".join(month[:3] for month in english.MONTHS)
 _MAY_NAME_ONE = re.compile(rf"\d\d\d\d|day|night|week|month|year|this |\b(?:{_MONTH_NAMES})")
+_CURRENT = {("this", unit) for unit in ("week", "month", "year")}
 _MONTH = re.compile(rf"\b(?:{_MONTH_NAMES})")
 
 
@@ -21,8 +23,9 @@ def periods_in(cue: str, now: int) -> Array:
     """(start, end) rows, in microseconds. A month or a day without a year is that of any recent year."""
     if len(cue) > _MAX_CUE_CHARS or not _MAY_NAME_ONE.search(cue := cue.lower()):
         return NONE
-    words, spans = english.tokens(cue), []
-    for start, end, day in dates.find(words, times.to_datetime(now)):
+    words, today, spans = english.tokens(cue), dates.day_of(times.to_datetime(now)), []
+    current = [dates.Dated(at, at + 2, today) for at, pair in enumerate(pairwise(words)) if pair in _CURRENT]
+    for start, end, day in [*dates.find(words, today), *current]:
         said = " ".join(words[start:end])
         yearless = _MONTH.search(said) and not re.search(r"\d\d\d\d|year|last|next", said)
         if yearless and start and words[start - 1] in ("last", "next"):
