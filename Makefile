@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 DATA ?= data
+EXTRAS ?= dev  # more for the tests, such as multimodal,nlp
 BIN := $(VENV)/bin
 LAYERS := actors workers projections eventlog
 
@@ -10,7 +11,7 @@ demo: $(VENV)/.has-core  ## a short story: observe, recall, unlearn, purge, repl
 	$(BIN)/mnemolog demo $(ARGS)
 
 test: $(VENV)/.has-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
@@ -40,5 +41,5 @@ $(VENV)/.has-core: pyproject.toml | $(BIN)/python
 	@touch $@
 
 $(VENV)/.has-dev $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --editable '.[$*,cloud,haystack,langgraph,mcp,$(strip $(EXTRAS))]'
 	@touch $@ $(VENV)/.has-core

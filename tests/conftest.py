@@ -25,6 +25,15 @@ _CLOCK = Clock()
 _SCOPE_NUMBERS = itertools.count()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under xdist, one process runs all that needs the shared Ray. Other tests stay with their file."""
+    for item in items:
+        runtime = item.callspec.params.get("runtime") if hasattr(item, "callspec") else None
+        on_ray = runtime == "ray" or "ray" in [*item.name.split("_"), *item.path.stem.split("_")]
+        item.add_marker(pytest.mark.xdist_group("ray" if on_ray else item.path.stem))
+
+
 @pytest.fixture
 def clock():
     _CLOCK.now = START

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from mnemolog import MissingExtraError
+
 ROOT = Path(__file__).parent.parent
 EXAMPLE = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,7 +18,10 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     text, namespace = page.read_text(), {"__name__": "__main__"}
     for example in EXAMPLE.finditer(text):
         padding = "\n" * text.count("\n", 0, example.start(1))  # so that a traceback has the page's lines
-        exec(compile(padding + example[1], str(page), "exec"), namespace)
+        try:
+            exec(compile(padding + example[1], str(page), "exec"), namespace)
+        except MissingExtraError as error:
+            pytest.skip(str(error))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
