@@ -1,6 +1,5 @@
 """Metadata filters: `{"topic": "food", "price": {"gte": 10, "lte": 20}}`. Every condition must hold."""
 
-import json
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
@@ -8,8 +7,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.bulk import json_writer
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.projections.columns import ABSENT, Column, Mask
+from mnemolog.projections.columns import ABSENT, Array, Column, Mask
+from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.jit import kernel
 
 _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "gt": operator.gt,
@@ -19,6 +21,9 @@ _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
 }
 OPERATORS = ("eq", "ne", *_ORDERINGS, "in", "nin", "contains", "exists")
 _CACHED_KEYS = 32
+_MANY_ROWS = 256
+_ROWS_AT_ONCE = 32_768
+_sorted_json = json_writer(sort_keys=True)
 
 
 class Condition(NamedTuple):
@@ -60,7 +65,7 @@ def _is_number(value: object) -> bool:
 
 def _identity(value: Any) -> str:
     """Equal for equal JSON values: 5 and 5.0 are one, 1 and true are two."""
-    return json.dumps(_whole_numbers(value), sort_keys=True)
+    return _sorted_json(_whole_numbers(value))
 
 
 def _whole_numbers(value: Any) -> Any:
@@ -95,6 +100,9 @@ class _KeyColumn:
         return code
 
     def catch_up(self, episodes: MetadataRows, key: str) -> None:
+        while isinstance(episodes, Episodes) and len(episodes) - (start := len(self.codes)) >= _MANY_ROWS:
+            distinct, places = episodes.distinct_metadata(start, min(start + _ROWS_AT_ONCE, len(episodes)))
+            self.codes.extend(np.array([self.code(metadata, key) for metadata in distinct])[places])
         rows = range(len(self.codes), len(episodes))
         self.codes.extend([self.code(episodes.metadata(row), key) for row in rows])
         added = self._values[len(self._numbers) :]
@@ -116,7 +124,7 @@ class _KeyColumn:
             passing[[code for code in codes if code is not None]] = True
             if name in ("ne", "nin"):
                 passing = ~passing
-        return passing[self.codes.values]
+        return _looked_up(passing, self.codes.values)
 
     def _ordered(self, compare: Callable[[Any, Any], Any], bound: str | float) -> Mask:
         if isinstance(bound, str):
@@ -127,6 +135,15 @@ class _KeyColumn:
         for code in np.flatnonzero(self._numbers.values == float(bound)):
             passing[code] = compare(self._values[code], bound)  # large integers can share one float
         return passing
+
+
+@kernel
+def _looked_up(passing: Array, codes: Array) -> Mask:
+    """`passing[codes]`, without numpy's widening of every code first."""
+    found = np.empty(len(codes), np.bool_)
+    for row in range(len(codes)):
+        found[row] = passing[codes[row]]
+    return found
 
 
 def _contains(value: Any, part: Any) -> bool:
