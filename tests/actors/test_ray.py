@@ -1,5 +1,7 @@
 """What only the Ray runtime can get wrong."""
 
+import contextlib
+import http.client
 import ipaddress
 import json
 import os
@@ -129,6 +131,30 @@ def test_gpus_that_this_machine_lacks_are_refused(db, open_local):
         pytest.skip("this machine has a GPU")
     with pytest.raises(ClusterError, match="GPU"):
         open_local(runtime="ray", worker_gpus={"encoder": 1})
+
+
+def test_metrics_reach_the_prometheus_export(db):
+    import ray
+
+    pytest.importorskip("opencensus", reason="Ray exports metrics only with ray[default] installed")
+    db.observe("something to count")
+    port = wait_until(lambda: ray.nodes()[0]["MetricsExportPort"])
+    wanted = [
+        "calls_total",
+        "batch_seconds_bucket",
+        "scopes_loaded",
+        "memory_bytes",
+        "worker_lag",
+        "failed_jobs",
+    ]
+
+    def exported():
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("GET", "/metrics")
+            page = connection.getresponse().read().decode()
+        return all(f"\nray_mnemolog_{name}{{" in page for name in wanted) and db.status().store_id in page
+
+    wait_until(exported)
 
 
 def family_of(root):
