@@ -19,6 +19,7 @@ from mnemolog.eventlog.extras import require
 R = TypeVar("R")
 
 _PAUSES_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2)
+_PATIENCE_SECONDS = 45.0  # no attempt starts later: each may wait 30 s for a server that hangs
 _STATUS = re.compile(r"non-2xx status code: (\d{3})")
 _CODE = re.compile(r"<Code>([A-Za-z.]{1,60})</Code>")
 _HOST = re.compile(r"Error performing [A-Z]+ https?://(?:[^/\s]*@)?([\w.\[\]:-]+)")
@@ -80,8 +81,11 @@ class Client:
 
 def attempts() -> Iterator[None]:
     """Yields once for each attempt, after a pause that grows. The jitter parts writers that collided."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
     yield
     for seconds in _PAUSES_SECONDS:
+        if time.monotonic() >= deadline:
+            return
         time.sleep(seconds * secrets.SystemRandom().uniform(0.5, 1))
         yield
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 import sys
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,6 +17,7 @@ from relay import reply
 
 from mnemolog import Config, Memory
 from mnemolog.eventlog.backends import file_sizes, storage_at
+from mnemolog.eventlog.buckets import client
 from mnemolog.eventlog.buckets.address import Address
 from mnemolog.eventlog.errors import (
     ClosedError,
@@ -84,6 +86,16 @@ def test_a_failed_write_says_whether_it_may_exist(storage, direct, relay, faults
     with pytest.raises(expected, match="/file"):
         storage.create("file", b"x")
     assert expected is CommitUnknownError or direct.read("file") is None
+
+
+def test_a_server_that_hangs_is_given_up_on(bucket, relay, monkeypatch):
+    monkeypatch.setattr(client, "_PATIENCE_SECONDS", 0.01)
+    released = threading.Event()
+    relay.on("GET", "/file", *[lambda _: released.wait(60) and None] * 3)
+    with pytest.raises(IoError, match="no complete reply"):
+        storage_at(bucket, {**relay.options, "timeout": "100ms"}).read("file")
+    released.set()
+    assert len(relay.requests) <= 1
 
 
 def test_reads_listings_and_deletes_outlast_a_hiccup(storage, relay):

@@ -67,6 +67,24 @@ def test_a_purge_leaves_no_byte_in_the_bucket(filled, url, minio):
     assert texts(filled) == ["The ferry leaves at noon", "Tom keeps bees"]
 
 
+def test_snapshots_in_a_bucket_are_loaded_and_purged(open_at, url):
+    db = open_at(url, snapshot_after_events=5)
+    db.observe_many([f"Hive {number} is quiet" for number in range(9)] + [f"{MARKER} owes rent"])
+    digest = db.state_digest()
+    db.close()
+    assert any(name.startswith("snapshots/") for name in holding(objects(url), MARKER))
+    db = open_at(url, snapshot_after_events=5)
+    assert db.state_digest() == digest
+    db.purge(db.unlearn(UnlearnTarget.pattern(MARKER), reason="asked").audit_id)
+    db.close()
+    assert holding(objects(url), MARKER) == []
+
+
+def test_repartitioning_into_a_bucket(filled, open_at, bucket):
+    filled.repartition(f"{bucket}/wider", 3)
+    assert texts(open_at(f"{bucket}/wider", partitions=3)) == texts(filled)
+
+
 def test_a_purge_does_not_start_once_versioning_is_on(filled, url, minio):
     report = filled.unlearn(UnlearnTarget.pattern("ferry"), reason="asked")
     minio.turn_versioning_on(url)
@@ -146,7 +164,7 @@ def test_a_fork_that_fails_leaves_nothing_and_one_that_is_killed_never_opens(ope
         open_at(f"{bucket}/fork")
 
 
-def test_an_import_is_all_or_nothing(filled, open_at, bucket, relay, tmp_path, monkeypatch):
+def test_an_import_is_all_or_nothing(filled, open_at, bucket, relay, tmp_path):
     filled.export_jsonl(export := tmp_path / "export.jsonl")
     target = open_at(f"{bucket}/new", storage_options=relay.options)
     before = objects(f"{bucket}/new")

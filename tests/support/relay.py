@@ -23,9 +23,6 @@ class Relay(ThreadingHTTPServer):
         """
         self._rules.append((method, part_of_path, list(actions)))
 
-    def heal(self):
-        self._rules.clear()
-
     def answer(self, method, path, forward):
         self.requests.append((method, path))
         for wanted, part, actions in self._rules:

@@ -128,7 +128,7 @@ def _z_scored(responses: Array) -> Array:
 
 
 def network_named(text: str) -> str:
-    """ "Default mode" and "DefaultMode" are both `default_mode`. Any other name stays as it is."""
+    """The names "Default mode" and "DefaultMode" are both `default_mode`. Any other stays as it is."""
     letters = "".join(filter(str.isalpha, text)).lower()
     return next((network.value for network in CorticalNetwork if network.name.lower() == letters), text)
 

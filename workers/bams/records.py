@@ -45,7 +45,9 @@ class BamsConfig:
         if report is not None and report.suffix not in (".html", ".json"):
             raise InvalidInputError("the report's file name must end in .html or .json")
         for name in "movies", "networks":
-            if (given := getattr(self, name)) is not None and not checks.items(given, name):
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, tuple(checks.items(given, name)))
+            if getattr(self, name) == ():
                 raise InvalidInputError(f"{name} is empty; leave it out for all")
         for network in self.networks or ():
             checks.member(network, "a network", CorticalNetwork)
@@ -66,7 +68,7 @@ class CalibrationDataset:
 
     def __post_init__(self) -> None:
         checks.number(self.neural_threshold_sigma, "neural_threshold_sigma", 0, 10)
-        self.as_config()
+        object.__setattr__(self, "movies", self.as_config().movies)
 
     def as_config(self) -> BamsConfig:
         return BamsConfig(self.path, self.movies, lag_seconds=self.lag_seconds, use_media=self.use_media)

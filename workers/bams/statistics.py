@@ -19,7 +19,9 @@ def cosine_distances(rows: Array) -> Array:
 
 def pattern_distances(patterns: Array) -> Array:
     """1 - Pearson's r between rows."""
-    return cosine_distances(patterns - patterns.mean(axis=1, keepdims=True))
+    centred = patterns - patterns.mean(axis=1, keepdims=True, dtype=np.float64)
+    # Of a constant row only rounding is left, which would count as a pattern.
+    return cosine_distances(np.where(np.ptp(patterns, axis=1, keepdims=True) > 0, centred, 0))
 
 
 def pearson(a: Array, b: Array) -> float:
