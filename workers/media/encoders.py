@@ -39,6 +39,7 @@ class MultimodalEncoder:
 
     role: ClassVar[EncoderRole]
     default_source: ClassVar[str]
+    _settings: ClassVar[str]  # the file that says how its input is prepared
     _model_type: ClassVar[str | None] = None
     _inputs: ClassVar[tuple[type, ...]]
     _torch_arguments: ClassVar[dict[str, Any]] = {}
@@ -145,7 +146,7 @@ class MultimodalEncoder:
             raise EncoderError(f"{self!r} {what}: {type(error).__name__}: {error}") from error
 
     def _files(self) -> ModelFiles:
-        return models.find(self._source, self._backend)
+        return models.find(self._source, self._backend, self._settings)
 
     def _identify(self) -> EncoderConfig:
         files: ModelFiles = self._once(self._files)
@@ -210,6 +211,7 @@ class VJepa2Encoder(MultimodalEncoder):
 
     role, default_source = EncoderRole.VJepa2, "facebook/vjepa2-vitl-fpc64-256"
     _model_type, _inputs = "vjepa2", (VideoClip, ImageClip)
+    _settings = "video_preprocessor_config.json"
     _torch_arguments: ClassVar[dict[str, Any]] = {"skip_predictor": True}
     _frames_per_window: int
 
@@ -228,7 +230,7 @@ class VJepa2Encoder(MultimodalEncoder):
             raise InvalidInputError("frames_per_window must be even: the model takes frames in pairs")
 
     def _preprocessing(self) -> tuple[int, int, Array, Array]:
-        settings = self._once(self._files).settings("video_preprocessor_config.json")
+        settings = self._once(self._files).settings(self._settings)
         mean, spread = (255 * np.array(settings[name], np.float32) for name in ("image_mean", "image_std"))
         return settings["size"]["shortest_edge"], settings["crop_size"]["height"], mean, spread
 
@@ -260,6 +262,7 @@ class VJepa2Encoder(MultimodalEncoder):
 class Wav2VecBertEncoder(MultimodalEncoder):
     role, default_source = EncoderRole.Wav2VecBert, "facebook/w2v-bert-2.0"
     _model_type, _inputs = "wav2vec2-bert", (AudioClip,)
+    _settings = "preprocessor_config.json"
 
     def __init__(
         self, source: str | os.PathLike[str] | None = None, *, window_seconds: float = 3.0, **options: Any
@@ -268,11 +271,11 @@ class Wav2VecBertEncoder(MultimodalEncoder):
         self._window_seconds = checks.number(window_seconds, "window_seconds", 0.1, 600)
 
     def _extractor(self) -> Any:
-        settings = self._once(self._files).settings("preprocessor_config.json")
+        settings = self._once(self._files).settings(self._settings)
         return require("transformers", "multimodal").SeamlessM4TFeatureExtractor.from_dict(settings)
 
     def _rate(self) -> int:
-        return int(self._once(self._files).settings("preprocessor_config.json")["sampling_rate"])
+        return int(self._once(self._files).settings(self._settings)["sampling_rate"])
 
     def _windows(self, input: AudioClip) -> Iterator[Array]:
         rate, count = self._once(self._rate), self._window_count(input)
@@ -303,11 +306,11 @@ class LlamaTextEncoder(MultimodalEncoder):
     """Any causal language model that transformers knows, with a `tokenizer.json`."""
 
     role, default_source = EncoderRole.LlamaText, "meta-llama/Llama-3.2-3B"
-    _inputs = (str,)
+    _inputs, _settings = (str,), "tokenizer.json"
     _torch_arguments: ClassVar[dict[str, Any]] = {"use_cache": False}
 
     def _tokenizer(self) -> Any:
-        tokenizer = models.tokenizer(self._once(self._files).folder / "tokenizer.json")
+        tokenizer = models.tokenizer(self._once(self._files).folder / self._settings)
         tokenizer.enable_truncation(
             self._once(self._files).settings("config.json")["max_position_embeddings"]
         )
