@@ -38,8 +38,8 @@ class Common:
         typer.Option(
             "--encoder",
             metavar="NAME",
-            help="minilm, lexical (needs no model) or a model's folder. A store keeps the one that it was "
-            "first written with, minilm by default.",
+            help="minilm, multilingual, lexical (needs no model) or a model's folder. A store keeps the one "
+            "that it was first written with, minilm by default.",
         ),
     ] = None
     config_file: Annotated[
