@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from mnemolog import Memory
+from mnemolog.workers import rerankers
 
 
 def test_observe_passes_on_every_keyword(observe, store):
@@ -100,3 +101,27 @@ def test_stored_text_stays_text_and_is_whole_only_in_json(observe, on_store, com
     assert "END" not in shown
     document = on_store(*command, "--json").json
     assert (document.get("matches") or document["rows"])[0]["text"] == text
+
+
+def test_rerank_uses_the_built_in_reranker_unless_told_not_to(observe, on_store, monkeypatch):
+    class Backwards:
+        def score(self, cue, texts):
+            return [8.0 if "shed" in text else -8.0 for text in texts]
+
+    monkeypatch.setattr(rerankers, "choose", lambda option: {"minilm": Backwards()}[option])
+    observe("long oars")
+    observe("the oars are in the shed")
+
+    def best(*flags):
+        return on_store("recall", "long oars", *flags, "--json").json["matches"][0]["text"]
+
+    assert best() == best("--no-rerank", "--set", "reranker=minilm") == "long oars"
+    assert best("--rerank") == best("--set", "reranker=minilm") == "the oars are in the shed"
+
+
+def test_a_media_file_is_checked_before_a_store_is_made(on_store, store, tmp_path):
+    pytest.importorskip("av")
+    (tmp_path / "boat.jpg").write_text("not a picture")
+    assert "boat.jpg" in on_store("observe", "--image", tmp_path / "boat.jpg").error(2)
+    assert "give a TEXT" in on_store("observe").error(2)
+    assert not store.exists()
