@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,9 @@ _EPISODE_BYTES = 150
 _SIGNATURE_BYTES = 1100
 _OBJECT_BYTES = 900
 _CACHE_BYTES = 40  # for each event: masks, and what reads have unpacked
+
+_GATHERED_ROWS = 50_000
+_ROWS_OF_ONE = 4096  # a large scope is folded in pieces that stay in the cache
 
 
 class Scope(Saved):
@@ -304,7 +307,7 @@ def _routes(
 def fold(batches: Iterable[Sequence[Row]], scope_of: Callable[[str], Scope]) -> list[Scope]:
     """Apply rows to their scopes, and return the scopes that got any."""
     changed: dict[str, Scope] = {}
-    for batch in batches:
+    for batch in _gathered(batches):
         with collector_paused(len(batch)):
             by_scope: defaultdict[str, list[Row]] = defaultdict(list)
             for row in batch:
@@ -313,3 +316,14 @@ def fold(batches: Iterable[Sequence[Row]], scope_of: Callable[[str], Scope]) -> 
                 changed[scope_id] = scope_of(scope_id)
                 changed[scope_id].apply(rows)
     return list(changed.values())
+
+
+def _gathered(batches: Iterable[Sequence[Row]]) -> Iterator[Sequence[Row]]:
+    """A small scope's rows lie in several files, and each `apply` has a cost of its own."""
+    rows: list[Row] = []
+    for batch in batches:
+        rows += batch
+        if len(rows) >= (_GATHERED_ROWS if rows and rows[0].scope != rows[-1].scope else _ROWS_OF_ONE):
+            yield rows
+            rows = []
+    yield rows
