@@ -87,7 +87,7 @@ class PurgePartition(Operation[Erasure]):
             compaction.sweep(engine.store.log(call.partition).snapshot())
             return Erasure(0, 0)
         partition, fence = engine.partition(call.partition), _Fence(self.audit_id)
-        outcomes = partition.submit(
+        outcomes = engine.call(
             [Call(fence, call.partition, scope, None, call.now) for scope in self.scope_ids]
         )
         for outcome in outcomes:
