@@ -29,7 +29,7 @@ from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import OpenMode, Store, partition_of
 from mnemolog.projections.control import Control
 from mnemolog.projections.scope import Scope
-from mnemolog.workers import encoders
+from mnemolog.workers import encoders, rerankers
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,6 +43,8 @@ class Connection:
     def __init__(self, storage: Storage, config: Config, mode: OpenMode) -> None:
         self.encoder = None if config.encoder is None else encoders.choose(config.encoder)
         named_encoders(config)
+        if config.reranker is not None:
+            rerankers.choose(config.reranker)
         extractor_of(config)  # a bad option is refused before a store is made
         if config.runtime == "local":  # on Ray, the GPU is the actors' to find
             config.compute.require()

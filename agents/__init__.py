@@ -111,6 +111,7 @@ from mnemolog.workers.media.encoders import (
 from mnemolog.workers.media.frames import InlineLatent, MultimodalFrame
 from mnemolog.workers.media.models import EncoderBackend, GpuConfig
 from mnemolog.workers.packing import Context, ContextItem
+from mnemolog.workers.rerankers import Reranker
 
 __version__ = "0.1.0"
 
@@ -226,6 +227,7 @@ __all__ = [
     "RecallMatch",
     "RepartitionReport",
     "ReplayReport",
+    "Reranker",
     "RestoreReport",
     "RevisionReport",
     "SchemaMigration",
