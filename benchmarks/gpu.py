@@ -4,6 +4,7 @@ It needs only numpy, numba, cupy and pytest. Mnemolog itself need not be install
 """
 
 import argparse
+import importlib
 import sys
 import types
 from functools import partial
@@ -14,9 +15,21 @@ import pytest
 from measuring import percentiles, print_table, timed
 
 ROOT = Path(__file__).resolve().parent.parent
-# An empty package in the real one's place, whose import would need pyarrow and pydantic.
-sys.modules["mnemolog"] = types.ModuleType("mnemolog")
-sys.modules["mnemolog"].__path__ = [str(ROOT)]
+
+
+def reach_the_kernels():
+    """Make them importable from the checkout, without the dependencies of the rest of the package."""
+    sys.modules["mnemolog"] = types.ModuleType("mnemolog")
+    sys.modules["mnemolog"].__path__ = [str(ROOT)]
+    # The kernels use the numeric Column. Its module needs these only for columns of strings.
+    unused = {"pyarrow": (), "pydantic_core": ("from_json",), "mnemolog.eventlog.bulk": ("to_json",)}
+    sys.modules.update({name: types.SimpleNamespace(**dict.fromkeys(held)) for name, held in unused.items()})
+    importlib.import_module("mnemolog.projections.columns")
+    for name in unused:
+        del sys.modules[name]
+
+
+reach_the_kernels()
 
 from mnemolog.eventlog.errors import DeviceError  # noqa: E402
 from mnemolog.projections.hdc.bits import BYTES  # noqa: E402

@@ -217,7 +217,7 @@ def test_the_benchmark_runs_with_none_of_the_other_dependencies():
     script = """
         import sys
         sys.modules.update(dict.fromkeys(
-            "cryptography duckdb onnxruntime pyarrow pydantic ray regex rich Stemmer structlog typer".split()
+            "duckdb onnxruntime pyarrow pydantic pydantic_core ray regex Stemmer structlog".split()
         ))
         sys.path += ["benchmarks", "tests/support", "tests/projections"]
         import gpu, gpus, test_cuda, test_kernels

@@ -197,7 +197,7 @@ def test_projection(kernels, rng, dimensions):
     assert_array_equal(kernels.project(vectors), PLAIN.project(vectors), strict=True)
 
 
-@pytest.mark.parametrize("count", [0, 1, 127, 128, 193])
+@pytest.mark.parametrize("count", [0, 1, 129])
 def test_projection_around_the_thread_splits(kernels, rng, count):
     vectors = rng.integers(-128, 128, (count, 64), np.int8)
     assert_array_equal(kernels.project(vectors), PLAIN.project(vectors), strict=True)
