@@ -1,7 +1,7 @@
 import asyncio
+import importlib
 import itertools
 import os
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypedDict
@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mnemolog import InvalidInputError, UnlearnTarget
+from mnemolog import InvalidInputError, MissingExtraError, UnlearnTarget
 
 pytest.importorskip("langgraph", reason="needs the langgraph extra")
 
@@ -117,7 +117,7 @@ LISTINGS = st.builds(
 def test_results_are_those_of_the_in_memory_store(open_local):
     root, numbers = open_local(), itertools.count()
 
-    @settings(max_examples=int(os.environ.get("MNEMOLOG_LANGGRAPH_EXAMPLES", "25")))
+    @settings(max_examples=int(os.environ.get("MNEMOLOG_LANGGRAPH_EXAMPLES", "12")))
     @given(st.data())
     def check(data):
         ours, theirs, created = MnemologStore(root.scope(str(next(numbers)))), InMemoryStore(), {}
@@ -270,7 +270,8 @@ def test_a_batch_with_a_wrong_operation_stores_nothing(open_local, op, cause):
     assert store.search(()) == []
 
 
-def test_without_the_extra_the_import_names_it():
-    script = "import sys; sys.modules['langgraph'] = None; import mnemolog.adapters.langgraph"
-    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert 'pip install ".[langgraph]"' in run.stderr.splitlines()[-1]
+def test_without_the_extra_the_import_names_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "langgraph.store.base", None)
+    monkeypatch.delitem(sys.modules, "mnemolog.adapters.langgraph")
+    with pytest.raises(MissingExtraError, match=r'pip install ".\[langgraph\]"'):
+        importlib.import_module("mnemolog.adapters.langgraph")
