@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -23,6 +23,7 @@ from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.selection import Selection
 
 Order = Literal["oldest", "newest", "importance"]
+_MAX_GIVEN_VERSION = schemas.MAX_VERSION // 2  # which leaves room to count on from it
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,8 +107,10 @@ def schema(scope: Scope, now: int) -> MetadataSchema | None:
 
 
 def schema_event(given: MetadataSchema) -> events.SchemaRegistered:
-    fields = checks.json_value(schemas.fields_to_json(given.fields), "the schema")
-    return events.SchemaRegistered(given.name, fields, int(given.version))
+    fields = checks.json_value(schemas.fields_to_json(replace(given).fields), "the schema")  # checked again
+    return events.SchemaRegistered(
+        given.name, fields, checks.integer(given.version, "version", 1, _MAX_GIVEN_VERSION)
+    )
 
 
 def migration_event(migration: SchemaMigration, backfill: bool) -> events.SchemaMigrated:
@@ -118,7 +121,7 @@ def migration_event(migration: SchemaMigration, backfill: bool) -> events.Schema
     ]
     return events.SchemaMigrated(
         from_version=start,
-        to_version=checks.integer(migration.to_version, "to_version", start + 1, schemas.MAX_VERSION // 2),
+        to_version=checks.integer(migration.to_version, "to_version", start + 1, _MAX_GIVEN_VERSION),
         changes=checks.json_value(changes, "the changes"),
         description=checks.string(migration.description, "description", checks.MAX_NAME_CHARS),
         backfill=checks.flag(backfill, "backfill"),

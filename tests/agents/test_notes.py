@@ -147,6 +147,8 @@ def test_without_strictness_the_caller_is_warned(open_local):
     with pytest.warns(SchemaWarning, match="metadata.tool") as caught:
         stored = db.observe("bare")
     assert (caught[0].filename, listed(db)) == (__file__, [stored])
+    with pytest.warns(SchemaWarning, match="metadata.tool"):
+        db.observe_batch([(db.scope_name, "bare")])
 
 
 def test_migrations_chain_and_backfill_what_came_before(open_local):
@@ -197,6 +199,7 @@ def test_a_write_that_races_a_migration_ends_up_fitting(open_local):
         (lambda db, one: db.record_outcome(one, 8.5), "score must be from"),
         (lambda db, _: db.episodes(k=3), "unknown filter"),
         (lambda db, _: db.episodes(order="best"), "order must be"),
+        (lambda db, _: db.register_schema(MetadataSchema(version=2**31)), "version must be"),
         (lambda db, _: FieldSchema("text"), "type must be one of"),
         (lambda db, _: db.migrate_schema(SchemaMigration(2, 3)), "is at version 1"),
         (lambda db, _: db.migrate_schema(SchemaMigration(1, 1)), "to_version"),
@@ -216,6 +219,24 @@ def test_bad_input_is_refused(open_local, call, cause):
     db.register_schema(SCHEMA)
     with refused(db, cause):
         call(db, episode)
+
+
+def test_notes_survive_a_snapshot_and_are_seen_as_of_the_past(open_local, tmp_path):
+    with open_local(snapshot_after_events=1) as db:
+        first, second = db.observe_many([{"text": text, "tags": ["a"], "importance": 0.7} for text in TWINS])
+        before = db.position()
+        db.register_schema(MetadataSchema({"n": FieldSchema("int")}))
+        db.annotate(first, remove_tags=["a"], metadata={"n": 1})
+        db.migrate_schema(SchemaMigration(1, 2).rename_field("n", "m"))
+        db.record_outcome(second, 0.2, "so-so")
+        db.mark_used([first])
+        db.link(first, "solves", second)
+        state = db.episodes(), db.links(first), db.outcomes(), db.get_schema(), found(db)
+    assert list((tmp_path / "store").glob("snapshots/*/*.head"))
+    db = open_local(snapshot_after_events=1)
+    assert (db.episodes(), db.links(first), db.outcomes(), db.get_schema(), found(db)) == state
+    with db.at(before) as past:
+        assert (listed(past, tags=["a"]), listed(db, tags=["a"])) == ([first, second], [second])
 
 
 def test_a_scope_that_uses_no_notes_builds_none(open_local, monkeypatch):
