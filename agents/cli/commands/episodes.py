@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mnemolog import InvalidInputError, Recall
+from mnemolog import InvalidInputError, MultimodalFrame, Recall
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.cli import jobs, options, views
 from mnemolog.cli.commands.knowledge import fact_rows
@@ -17,6 +17,16 @@ from mnemolog.projections.search.query import DEFAULT_K
 from mnemolog.workers import rerankers
 from mnemolog.workers.media.clips import CLIPS
 
+ImageOption = Annotated[str | None, typer.Option(metavar="FILE", help="A picture, with or without words.")]
+AudioOption = Annotated[str | None, typer.Option(metavar="FILE", help="A recording, or a film's sound.")]
+VideoOption = Annotated[str | None, typer.Option(metavar="FILE", help="A film's pictures.")]
+
+
+def _clips(words: str | None, name: str, **files: str | None) -> dict[str, Any]:
+    if words is None and not any(files.values()):
+        raise InvalidInputError(f"give a {name}, or --image, --audio or --video")
+    return {kind: CLIPS[kind].from_file(path) for kind, path in files.items() if path}
+
 
 def observe(
     common: Common,
@@ -24,9 +34,9 @@ def observe(
     text: Annotated[
         str | None, typer.Argument(metavar="TEXT", help="What to remember, or - for standard input.")
     ] = None,
-    image: Annotated[str | None, typer.Option(metavar="FILE", help="A picture to store with it.")] = None,
-    audio: Annotated[str | None, typer.Option(metavar="FILE", help="A recording.")] = None,
-    video: Annotated[str | None, typer.Option(metavar="FILE", help="A film. For its sound, give --audio too.")] = None,
+    image: ImageOption = None,
+    audio: AudioOption = None,
+    video: VideoOption = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Where it came from.")] = None,
     session: Annotated[str | None, typer.Option(metavar="ID", help="The conversation it is part of.")] = None,
     speaker: Annotated[str | None, typer.Option(metavar="NAME", help="Who said it.")] = None,
@@ -39,7 +49,9 @@ def observe(
     importance: options.ImportanceOption = None,
     tag: options.TagOption = None,
     team: Annotated[str | None, typer.Option(metavar="NAME", help="Share it with this team.")] = None,
-    visibility: Annotated[str | None, typer.Option(metavar="WHO", help="private, session, team or organisation.")] = None,
+    visibility: Annotated[
+        str | None, typer.Option(metavar="WHO", help="private, session, team or organisation.")
+    ] = None,
     trace_id: Annotated[str | None, typer.Option(metavar="ID", help="The trace that it belongs to.")] = None,
     derived_from: Annotated[
         list[int] | None,
@@ -76,12 +88,9 @@ def observe(
         "derived_from": derived_from,
         "idempotency_key": idempotency_key,
     }
-    files = {"image": image, "audio": audio, "video": video}
-    if text is None and not any(files.values()):
-        raise InvalidInputError("give a TEXT, or --image, --audio or --video")
     # Bad input is refused before a store is made for it.
     Observation.of({**fields, "text": "media" if text is None else text}, now=0)
-    clips: dict[str, Any] = {kind: CLIPS[kind].from_file(path) for kind, path in files.items() if path}
+    clips = _clips(text, "TEXT", image=image, audio=audio, video=video)
     with opened(store, common, create=not derived_from, workers=True) as (memory, _):
         store_one: Callable[..., int] = memory.observe_multimodal if clips else memory.observe
         episode = store_one(text=text, **clips, **fields)
@@ -96,7 +105,10 @@ def observe(
 def recall(
     common: Common,
     store: StoreArgument,
-    cue: Annotated[str, typer.Argument(metavar="CUE", help="A question, or a few words.")],
+    cue: Annotated[str | None, typer.Argument(metavar="CUE", help="A question, or a few words.")] = None,
+    image: ImageOption = None,
+    audio: AudioOption = None,
+    video: VideoOption = None,
     k: Annotated[int, typer.Option("-k", "--k", metavar="N", help="The most episodes to show.")] = DEFAULT_K,
     session: options.SessionFilter = None,
     metadata: options.MetadataFilter = None,
@@ -113,7 +125,9 @@ def recall(
     exact: Annotated[bool, typer.Option("--exact", help="Compare with every signature; slower.")] = False,
     rerank: Annotated[
         bool | None,
-        typer.Option("--rerank/--no-rerank", help="Use the reranker option's model, or else the built-in one."),
+        typer.Option(
+            "--rerank/--no-rerank", help="Use the reranker option's model, or else the built-in one."
+        ),
     ] = None,
     at: options.AtOption = None,
 ) -> Result:
@@ -124,12 +138,14 @@ def recall(
       mnemolog recall ./memory "where to eat?" -k 3
       mnemolog recall ./memory lunch --metadata '{"price": {"gte": 10, "lte": 20}}'
       mnemolog recall ./memory "where does Ana live?" --as-of 2024-06-01 --json
+      mnemolog recall ./memory --image boat.jpg
     """
     filters = options.filters(session, metadata, tag, min_importance)
+    clips = _clips(cue, "CUE", image=image, audio=audio, video=video)
     model: dict[str, Any] = {"reranker": common.config().reranker or rerankers.MINILM} if rerank else {}
     with opened(store, common, workers=True, at=at, **model) as (memory, _):
         found = memory.recall(
-            cue,
+            MultimodalFrame(text=cue, **clips) if clips else cue or "",
             k,
             as_of=as_of,
             transaction_as_of=transaction_as_of,
@@ -164,7 +180,9 @@ def _view(found: Recall, scope: str) -> list[views.Part]:
 def context(
     common: Common,
     store: StoreArgument,
-    cue: Annotated[str | None, typer.Argument(metavar="CUE", help="Without one: goals and what matters most.")] = None,
+    cue: Annotated[
+        str | None, typer.Argument(metavar="CUE", help="Without one: goals and what matters most.")
+    ] = None,
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = 1000,
     session: options.SessionFilter = None,
     metadata: options.MetadataFilter = None,

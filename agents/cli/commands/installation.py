@@ -18,13 +18,14 @@ from mnemolog.cli.options import Common
 from mnemolog.cli.output import Result
 from mnemolog.projections.hdc.devices import Device, onnx_providers
 from mnemolog.projections.jit import cpu_count
-from mnemolog.workers import onnx_encoder, rerankers
+from mnemolog.workers import multilingual, onnx_encoder, rerankers
 from mnemolog.workers.media.encoders import LlamaTextEncoder, VJepa2Encoder, Wav2VecBertEncoder
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*?(?:extra == ["']([\w-]+)["'])?""")
 _FOR_CONTRIBUTORS = ("dev", "bench")
 _MODELS = {
     "minilm, the default encoder": onnx_encoder._REPOSITORY,
+    "the multilingual encoder (optional)": multilingual._REPOSITORY,
     "the reranker (optional)": rerankers._REPOSITORY,
     "video and images": VJepa2Encoder.default_source,
     "audio": Wav2VecBertEncoder.default_source,

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from mnemolog import Memory
+from mnemolog.cli.options import Common
 from mnemolog.workers import rerankers
 
 
@@ -104,19 +105,21 @@ def test_stored_text_stays_text_and_is_whole_only_in_json(observe, on_store, com
 
 
 def test_rerank_uses_the_built_in_reranker_unless_told_not_to(observe, on_store, monkeypatch):
-    class Backwards:
+    asked = []
+
+    class Listening:
         def score(self, cue, texts):
-            return [8.0 if "shed" in text else -8.0 for text in texts]
+            asked.append(cue)
+            return [0.0] * len(texts)
 
-    monkeypatch.setattr(rerankers, "choose", lambda option: {"minilm": Backwards()}[option])
+    monkeypatch.setattr(rerankers, "choose", lambda option: {"minilm": Listening()}[option])
     observe("long oars")
-    observe("the oars are in the shed")
-
-    def best(*flags):
-        return on_store("recall", "long oars", *flags, "--json").json["matches"][0]["text"]
-
-    assert best() == best("--no-rerank", "--set", "reranker=minilm") == "long oars"
-    assert best("--rerank") == best("--set", "reranker=minilm") == "the oars are in the shed"
+    observe("short oars")
+    on_store("recall", "oars by default")
+    on_store("recall", "oars by flag", "--rerank")
+    on_store("recall", "oars by option", "--set", "reranker=minilm")
+    on_store("recall", "oars declined", "--set", "reranker=minilm", "--no-rerank")
+    assert asked == ["oars by flag", "oars by option"]
 
 
 def test_a_media_file_is_checked_before_a_store_is_made(on_store, store, tmp_path):
@@ -125,3 +128,22 @@ def test_a_media_file_is_checked_before_a_store_is_made(on_store, store, tmp_pat
     assert "boat.jpg" in on_store("observe", "--image", tmp_path / "boat.jpg").error(2)
     assert "give a TEXT" in on_store("observe").error(2)
     assert not store.exists()
+
+
+def test_a_recording_is_stored_and_found_by_its_sound(observe, on_store, tmp_path, monkeypatch):
+    pytest.importorskip("av")
+    import toy_media
+
+    config, models = Common.config, toy_media.toy_encoders(tmp_path)
+    monkeypatch.setattr(Common, "config", lambda common, **fixed: config(common, **models, **fixed))
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    files = [tmp_path / f"{seed}.wav" for seed in range(2)]
+    for seed, file in enumerate(files):
+        file.write_bytes(toy_media.sound(seed).to_bytes())
+    episodes = [
+        observe("--audio", files[0]),
+        observe("the second tune", "--audio", files[1], "--tag", "tune"),
+    ]
+    found = [on_store("recall", "--audio", file, "--json").json["matches"][0]["episode_id"] for file in files]
+    assert found == episodes
+    assert on_store("show", episodes[1], "--json").json["tags"] == ["tune"]

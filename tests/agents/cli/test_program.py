@@ -83,7 +83,7 @@ def test_every_command_is_in_the_help_and_the_manual(cli):
     assert [name for name in app.COMMANDS if not re.search(rf"\| `{name}\b", manual)] == []
 
 
-@pytest.mark.parametrize("arguments", ["forget", "recall", "recall s x -k many", "stats s --jsno", "--json"])
+@pytest.mark.parametrize("arguments", ["forget", "facts", "recall s x -k many", "stats s --jsno", "--json"])
 def test_a_usage_error_is_one_line(cli, arguments):
     run = cli(*arguments.split())
     assert "--help" in run.error(2)
