@@ -9,6 +9,7 @@ from typing import Any, TypeVar, Unpack
 
 from mnemolog.actors import sharing
 from mnemolog.actors.client import Client
+from mnemolog.actors.requests import validation
 from mnemolog.actors.requests.episodes import Observation, Observe
 from mnemolog.api.handle import Handle
 from mnemolog.api.recall import RecallOptions, as_query, recall_all
@@ -60,6 +61,8 @@ class BatchMethods(Handle):
                 outcomes[index] = error
         for index, stored in zip(calls, connection.send(list(calls.values())), strict=True):
             outcomes[index] = stored if isinstance(stored, MnemologError) else stored.ids[0]
+            if not isinstance(stored, MnemologError) and stored.warnings:
+                validation.warn(stored.warnings, stacklevel=3)
         return _all_or_error(outcomes)
 
     @_without_collections()
