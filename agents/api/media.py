@@ -31,6 +31,8 @@ class ObserveOptions(TypedDict, total=False):
     at: TimeLike | None
     metadata: Mapping[str, Any] | None
     confidence: float | None
+    importance: float | None
+    tags: Iterable[str] | None
     trace_id: str | None
     derived_from: Sequence[int] | None
     triples: Iterable[Triple | tuple[str, str, Value]] | None

@@ -1,5 +1,6 @@
 """Comparing a clip, a sound or an image with a scope's tracks: for recall, and for the sensory gate."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -90,7 +91,8 @@ def _match(
         confidence=confidence,
         tier=tier,
         low_confidence=tier == Tier.NearestNeighbor,
-        provenance=episodes.provenance(row),
+        similarity=math.sin(confidence * math.pi / 2),  # the cosine that goes with this share of equal bits
+        **scope.notes.shown(row),
         speaker=episodes.speakers[row],
         t_valid_start=times.to_datetime(episodes.valid_starts[row]),
         score=confidence,

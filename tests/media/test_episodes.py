@@ -126,11 +126,14 @@ def test_filters_teams_and_words_apply_to_a_recall_by_media(db):
     first = ana.observe_multimodal(
         audio=sound(1), text="morning bell", ctx=ObserveContext(session="s", at="2020-01-01")
     )
-    second = ana.observe_multimodal(audio=sound(1), text="evening bell", metadata={"tower": 2})
+    second = ana.observe_multimodal(audio=sound(1), text="evening bell", metadata={"tower": 2}, tags=["dusk"])
     shared = ana.observe_multimodal(audio=sound(2), team="crew")
     assert ids(ana.recall(sound(1))) == [second, first, shared]
     assert ids(ana.recall(sound(1), session="s")) == ids(ana.recall(sound(1), as_of="2021-01-01")) == [first]
     assert ids(ana.recall(sound(1), metadata={"tower": 2})) == ids(ana.recall(sound(1), k=1)) == [second]
+    assert [(m.episode_id, m.tags, m.similarity) for m in ana.recall(sound(1), tags=["dusk"]).matches] == [
+        (second, ["dusk"], 1)
+    ]
     assert ids(ana.recall(sound(1), min_confidence=0.9, tier_floor=Tier.Gist)) == [second, first]
     assert ids(ana.recall(MultimodalFrame(audio=sound(1), text="morning")))[:2] == [first, second]
     assert ids(ana.recall(MultimodalFrame(text="morning")))[0] == first

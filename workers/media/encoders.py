@@ -73,7 +73,15 @@ class MultimodalEncoder:
         self._lock = threading.RLock()
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._source!r})"
+        given = {
+            "projection_seed": self._seed,
+            "window_seconds": self._window_seconds,
+            "frames_per_window": self._frames_per_window,
+            "backend": self._backend != EncoderBackend.Onnx and self._backend.value,
+            "gpu": self._gpu,
+        }
+        options = "".join(f", {name}={value!r}" for name, value in given.items() if value)
+        return f"{type(self).__name__}({self._source!r}{options})"
 
     @property
     def config(self) -> EncoderConfig:
@@ -84,7 +92,7 @@ class MultimodalEncoder:
     @property
     def key(self) -> str:
         """The same for encoders that were made alike. Unlike `config`, it reads nothing."""
-        return hashlib.sha256(repr((type(self), self.__getstate__())).encode()).hexdigest()[:24]
+        return hashlib.sha256(repr((type(self), self)).encode()).hexdigest()[:24]
 
     def load(self) -> None:
         """Do now what the first input would wait for."""
