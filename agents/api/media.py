@@ -9,7 +9,7 @@ from typing import Any, TypedDict, Unpack
 from mnemolog.actors import sharing
 from mnemolog.actors.client import Client
 from mnemolog.actors.media import reading, storing
-from mnemolog.actors.requests import episodes
+from mnemolog.actors.requests import episodes, notes, validation
 from mnemolog.actors.requests.generic import Look
 from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.handle import Handle
@@ -65,7 +65,10 @@ class MediaMethods(Handle):
             observation = observation._replace(read=[])  # a file's name states no facts
         command = functools.partial(storing.ObserveMedia, observation)
         destination = sharing.destination(client, *observation.audience)
-        return storing.with_files(destination, parts, text is not None, command, now)
+        stored = storing.with_files(destination, parts, text is not None, command, now)
+        if not client.connection.config.strict_metadata and (schema := destination.look(notes.schema)):
+            validation.warn(schema.problems(observation.event.metadata), stacklevel=2)
+        return stored
 
     def extract_modality_signature(self, episode_id: int, modality: Modality | str) -> HV | None:
         """None if the episode lacks that modality, or it is not encoded within `encode_wait`."""
