@@ -31,6 +31,7 @@ _CHARS_PER_EPISODE = 500  # a batch of long texts has fewer
 _MIN_SHARE = 8
 _LINGER_SECONDS = 0.05
 _MAX_LINGERS = 20
+_MAX_GIVE_WAY_SECONDS = 2
 _RETRY_SECONDS = (1, 4, 16, 64)  # after the last, only `flush` or reopening tries again
 _STOP_SECONDS = 30
 
@@ -111,6 +112,7 @@ class ChoreLoop:
         self._listed: dict[str, _Progress] = {}
         self._set_aside: dict[str, dict[int, _SetAside]] = {}
         self._waiters = 0
+        self._resume_at = 0.0
         self._stopped = not engine.config.background
         self._thread: threading.Thread | None = None
 
@@ -137,6 +139,10 @@ class ChoreLoop:
                 self._wait(
                     lambda: self._listed.get(scope_id) is not progress or progress.done_rows >= rows, seconds
                 )
+
+    def give_way(self, seconds: float) -> None:
+        """To a large write, with which a chore in pure Python would only share the interpreter."""
+        self._resume_at = time.monotonic() + seconds
 
     def flush(self, retry: bool = True) -> None:
         """Wait until idle. With `retry`, then give all that was set aside one more try."""
@@ -195,6 +201,10 @@ class ChoreLoop:
                 if not self._listed:
                     self._changed.wait(min(min(due.values(), default=np.inf) - time.monotonic(), 3600))
                     self._linger()
+            latest = time.monotonic() + _MAX_GIVE_WAY_SECONDS
+            while (pause := min(self._resume_at, latest) - time.monotonic()) > 0:
+                if self._changed.wait_for(lambda: self._waiters or self._stopped, pause):
+                    break
             turns = [scope_id for scope_id, _ in zip(self._listed, range(self._chore.batch), strict=False)]
             for scope_id in turns:
                 self._listed[scope_id] = self._listed.pop(scope_id)
