@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from mnemolog.actors.client import Client
-from mnemolog.actors.erasure import hiding, purging
+from mnemolog.actors.erasure import aliases, hiding, purging
 from mnemolog.actors.erasure.hiding import Selection
 from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport, report_of
 from mnemolog.actors.erasure.targets import UnlearnTarget
@@ -166,7 +166,8 @@ def _select(
 def _names(client: Client, concept: str | int, scope_ids: Sequence[str]) -> list[str]:
     """Its names in any of the scopes, or in those that are shared with the caller's."""
     asked = dict.fromkeys([*scope_ids, *client.connection.control().shared_with(client.scope_id)])
-    names = sorted({name for part in client.ask_scopes(hiding.NamesOf(concept), asked) for name in part})
+    knowing = aliases.worth_asking(client, asked) if isinstance(concept, str) else asked
+    names = sorted({name for part in client.ask_scopes(hiding.NamesOf(concept), knowing) for name in part})
     if not names and isinstance(concept, int):
         raise NotFoundError(f"there is no concept {concept} in this scope")
     return names
