@@ -137,11 +137,11 @@ def test_the_tokenizer_can_be_replaced(open_local, tmp_path):
         db.get_context("kiln", tokenizer=tmp_path / "absent.json")
 
 
-def test_offline_the_default_tokenizer_fails_with_what_to_do(open_local, monkeypatch):
+def test_offline_the_default_tokenizer_fails_with_what_to_do(open_local, monkeypatch, tmp_path):
     def offline(*_, **__):
         raise OSError
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     tokens._default.cache_clear()
     db = open_local()
