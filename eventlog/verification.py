@@ -22,7 +22,8 @@ def checked_rows(log: Log) -> Iterator[Sequence[Row]]:
     """All rows up to the head, in log order. Raises at the first that is changed, missing or misplaced."""
     expected, head = log.head, Head(0, log.genesis)
     for table in log.tables():
-        table = table.sort_by("seq")
+        if (np.diff(table["seq"]) < 0).any():  # a pack of several scopes
+            table = table.sort_by("seq")
         for start in range(0, len(table), _ROWS_AT_ONCE):
             rows = to_rows(part := table.slice(start, _ROWS_AT_ONCE))
             for row in () if _all_follow(part, log.number, head) else rows:

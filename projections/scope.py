@@ -1,5 +1,6 @@
 """All of one scope's state, and the fold that builds it from the scope's rows."""
 
+import contextlib
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -282,6 +283,10 @@ class Scope(Saved):
         return [self.notes.with_notes(int(row), one) for row, one in zip(rows, records, strict=True)]
 
     def digest(self) -> str:
+        with collector_paused(len(self.ledger)):
+            return self._digest()
+
+    def _digest(self) -> str:
         self.at(times.LATEST - 1)  # the scheduled epoch counts, so that the digest is the same at any time
         digest = Digest()
         self.index.digest(digest)
@@ -307,8 +312,9 @@ def _routes(
 def fold(batches: Iterable[Sequence[Row]], scope_of: Callable[[str], Scope]) -> list[Scope]:
     """Apply rows to their scopes, and return the scopes that got any."""
     changed: dict[str, Scope] = {}
-    for batch in _gathered(batches):
-        with collector_paused(len(batch)):
+    with contextlib.ExitStack() as until_done:
+        for batch in _gathered(batches):
+            until_done.enter_context(collector_paused(len(batch)))
             by_scope: defaultdict[str, list[Row]] = defaultdict(list)
             for row in batch:
                 by_scope[row.scope].append(row)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from mnemolog.actors.hosting import in_process
 from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.requests.validation import schema_warnings
 from mnemolog.actors.transaction import Transaction
@@ -23,6 +24,8 @@ from mnemolog.workers.extraction.worker import Heard, given
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
 
+_BULK = 256
+_SECONDS_TO_STORE = 80e-6  # an episode, generously, from its check to its index
 _FIELDS = (
     "text",
     "source",
@@ -179,6 +182,8 @@ class Observe(Command[Stored]):
         if not self.observations:
             return _Prepared([], {})
         engine.encoding.settle(call.now)
+        if len(self.observations) >= _BULK and engine.extracting.is_quick and engine.host is in_process:
+            engine.extraction_loop.give_way(len(self.observations) * _SECONDS_TO_STORE)
         extracted = iter(
             engine.extracting.at_once([Heard.of(one.event) for one in self.observations if one.read is None])
         )

@@ -10,7 +10,7 @@ import re
 import threading
 import unicodedata
 from hashlib import blake2b
-from itertools import chain
+from itertools import chain, islice, repeat
 
 import numpy as np
 import regex
@@ -72,16 +72,32 @@ class _TermOfWord(dict[str, int]):
         self._lock = threading.Lock()  # a stemmer has state
 
     def __missing__(self, word: str) -> int:
-        if len(self) >= _CACHED_WORDS:
-            self.clear()
+        return self._learn([word])[0]
+
+    def of_many(self, words: list[str]) -> Array:
+        found = np.fromiter(map(self.get, words, repeat(0)), np.uint64, len(words))
+        unknown = np.flatnonzero(found == 0)
+        found[unknown] = self._learn([words[place] for place in unknown.tolist()])
+        return found
+
+    def _learn(self, words: list[str]) -> list[int]:
         with self._lock:
-            stem = self._stemmer.stemWord(word)
-        hashed = int.from_bytes(blake2b(stem.encode(), digest_size=8).digest(), "little")
-        term = self[word] = hashed & ~STOP_BIT | (word in STOP_WORDS)
-        return term
+            stems = self._stemmer.stemWords(words)
+        found = [
+            int.from_bytes(blake2b(stem.encode(), digest_size=8).digest(), "little") & ~STOP_BIT
+            | (word in STOP_WORDS)
+            for word, stem in zip(words, stems, strict=True)
+        ]
+        with self._lock:
+            if len(self) + len(words) > _CACHED_WORDS:
+                for _ in range(len(self) // 2):
+                    self.popitem()  # the newer half, since the common words came first
+            self.update(islice(zip(words, found, strict=True), _CACHED_WORDS // 2))
+        return found
 
 
-_term_of = _TermOfWord().__getitem__
+_TERMS = _TermOfWord()
+_term_of = _TERMS.__getitem__
 
 
 def terms(text: str) -> list[int]:
@@ -96,8 +112,7 @@ def terms_between(texts: Strings, start: int, end: int) -> tuple[Array, Array]:
     """
     data, offsets = texts.raw
     vocabulary, codes, counts = _split_ascii(data, offsets[start : end + 1])
-    distinct = vocabulary.tobytes().decode().split()
-    found = np.fromiter(map(_term_of, distinct), np.uint64, len(distinct))[codes]
+    found = _TERMS.of_many(vocabulary.tobytes().decode().split())[codes]
     if len(others := np.flatnonzero(counts == 0)):
         theirs = [terms(texts[start + index]) for index in others.tolist()]
         sizes = list(map(len, theirs))
