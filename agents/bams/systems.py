@@ -104,9 +104,14 @@ class Raw:
             for modality, encoder, clip in ("video", video, window.video), ("audio", audio, window.audio):
                 if clip is not None:
                     recent.add(modality, encoder.encode(clip))
-            pooled.append({name: _unit(np.mean(own, axis=0)) for name, own in recent.by_modality.items()})
-        blanks = {name: np.zeros_like(vector) for name, vector in pooled[-1].items()}
-        return np.stack([np.concatenate(list({**blanks, **parts}.values())) for parts in pooled])
+            pooled.append({name: np.mean(own, axis=0) for name, own in recent.by_modality.items()})
+        return np.hstack([self._columns(name, [parts.get(name) for parts in pooled]) for name in pooled[-1]])
+
+    def _columns(self, modality: str, vectors: list[Array | None]) -> Array:
+        """Zeros until the modality begins. Multimodal latents share a mean that would drown the rest."""
+        mean = np.mean([vector for vector in vectors if vector is not None], axis=0)
+        centre = 0 if modality == "text" and self.config.text_encoder is None else mean
+        return np.stack([np.zeros_like(mean) if one is None else _unit(one - centre) for one in vectors])
 
     def _encoder(self, role: EncoderRole) -> MultimodalEncoder:
         config = self.config

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from made_brains import NETWORKS, changed, story
 
-from mnemolog import HV, BamsBenchmark, BamsConfig, BamsError, InvalidInputError
+from mnemolog import HV, BamsBenchmark, BamsConfig, BamsError, Config, InvalidInputError
 from mnemolog.bams.systems import Observing, Remembering
 from mnemolog.cli import main
 from mnemolog.workers.bams.stimulus import Stimulus, StimulusStream
@@ -30,10 +30,10 @@ def test_pieman_agrees_with_an_independent_calculation():
     assert min(scores["random"].p_value, scores["drift"].p_value) > 0.05
 
 
-def test_the_state_is_what_was_recalled_and_not_the_latest_signature(db):
+def test_the_state_is_what_was_recalled_and_not_the_latest_signature():
     texts = ["harbour ferry anchor", "harbour tide mast", "", "oven flour yeast", "harbour ferry anchor"]
     stream = StimulusStream("m", Stimulus([0, 1, 2, 3, 4], texts), 1, 1, 9)
-    config = db._client.connection.config
+    config = Config(encoder="lexical")
     latest, states = Observing(config).replay_stimulus(stream), Remembering(config).replay_stimulus(stream)
     assert (latest[2], latest[4]) == (latest[1], latest[0])
     assert states[0] == latest[0]

@@ -224,3 +224,20 @@ def test_the_manuals_examples_run(bucket, tmp_path, monkeypatch):
     examples = re.findall(r"^```py\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
     exec("".join(examples).replace("s3://my-bucket", bucket), {})
     assert holding(objects(bucket), "Bawri")
+
+
+def test_media_in_a_bucket_is_forked_and_purged(open_at, url, bucket, tmp_path, monkeypatch):
+    pytest.importorskip("av", reason="the multimodal extra is not installed")
+    import toy_media
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    encoder, sound = toy_media.toy_encoders(tmp_path)["audio_encoder"], toy_media.sound(1)
+    db = open_at(url, audio_encoder=encoder)
+    episode = db.observe_multimodal(audio=sound)
+    db.fork(f"{bucket}/fork")
+    copy = open_at(f"{bucket}/fork", audio_encoder=encoder)
+    assert copy.get_media(episode, "audio").to_bytes() == sound.to_bytes()
+    assert copy.recall(sound).matches[0].episode_id == episode
+    assert sound.to_bytes() in objects(url).values()
+    db.purge(db.unlearn(UnlearnTarget.episode(episode), reason="asked").audit_id)
+    assert sound.to_bytes() not in objects(url).values()
