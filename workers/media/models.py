@@ -83,8 +83,8 @@ def find(source: str, backend: EncoderBackend, *needed: str) -> ModelFiles:
     return ModelFiles(path, weights)
 
 
-def network(files: ModelFiles, gpu: GpuConfig, **fixed: Any) -> Network:
-    """`fixed` are further arguments for a torch model."""
+def network(files: ModelFiles, gpu: GpuConfig | None, **fixed: Any) -> Network:
+    """Without `gpu`, it runs on CUDA where that is present. `fixed` are more arguments for a torch model."""
     return _onnx(files, gpu) if files.is_export else _torch(files, gpu, fixed)
 
 
@@ -142,7 +142,11 @@ def _sha256(path: Path) -> str:
         raise EncoderError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _accelerator(gpu: GpuConfig, has_cuda: Callable[[], bool], has_metal: Callable[[], bool]) -> str | None:
+def _accelerator(
+    gpu: GpuConfig | None, has_cuda: Callable[[], bool], has_metal: Callable[[], bool]
+) -> str | None:
+    if gpu is None:
+        return "cuda" if has_cuda() else None
     if gpu.use_cuda and has_cuda():
         return "cuda"
     if gpu.use_metal and has_metal():
@@ -155,7 +159,7 @@ def _accelerator(gpu: GpuConfig, has_cuda: Callable[[], bool], has_metal: Callab
     return None
 
 
-def _torch(files: ModelFiles, gpu: GpuConfig, fixed: dict[str, Any]) -> Network:
+def _torch(files: ModelFiles, gpu: GpuConfig | None, fixed: dict[str, Any]) -> Network:
     torch, transformers = require("torch", "multimodal"), require("transformers", "multimodal")
     device = _accelerator(gpu, torch.cuda.is_available, torch.backends.mps.is_available) or "cpu"
     logging = transformers.utils.logging
@@ -184,7 +188,7 @@ def _torch(files: ModelFiles, gpu: GpuConfig, fixed: dict[str, Any]) -> Network:
     return run
 
 
-def _onnx(files: ModelFiles, gpu: GpuConfig) -> Network:
+def _onnx(files: ModelFiles, gpu: GpuConfig | None) -> Network:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
