@@ -19,6 +19,7 @@ from mnemolog.cli.options import Common
 from mnemolog.eventlog import diagnostics
 
 Command = Callable[..., output.Result]
+_COLLECT_AFTER_OBJECTS = 200_000
 
 # Each is a module of `commands` and a function in it. Only the module of the command that runs is imported.
 _SECTIONS = {
@@ -90,7 +91,10 @@ COMMANDS = {_name(entry): entry for entries in _SECTIONS.values() for entry in e
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit code."""
     if arguments is None:
-        atexit.register(gc.freeze)  # or Python spends a third of a short command collecting numba's objects
+        # Or Python spends a third of a short command searching numba's objects for garbage.
+        gc.freeze()
+        gc.set_threshold(_COLLECT_AFTER_OBJECTS)
+        atexit.register(gc.freeze)
     given = options.command_first(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
     try:
         program = typer.main.get_command(_application(given[0] if given else None))
