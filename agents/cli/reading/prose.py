@@ -19,10 +19,10 @@ _WRAPPED_CHARS = range(40, 121)
 _SENTENCE_END = re.compile(r"""[.!?:…。！？]["'”’)\]]*$""")
 _LOOSE_END = re.compile(r"(?:[,;]|\b(?:a|an|the|and|or|but|of|to|in|on|at|by|for|with|from|that))$")
 _ITEM = re.compile(r" {0,1}(?:[-*+•]|\d{1,4}[.)])\s+")
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.{0,999})")  # each episode under it repeats it
 _UNDERLINE = re.compile(r"=+|-{2,}")
 _RULE = re.compile(r"([-*_])(?: ?\1){2,}")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})")
 _PROPERTY = re.compile(r"(\w[\w -]{0,40}):(?:\s+(.*))?")
 _FRONT_MATTER_LINES = 200
 _PAGE_KEYWORDS = ("at", "speaker", "source", "session", "tags")
@@ -138,7 +138,7 @@ def markdown(reading: Reading) -> Iterator[Record]:
         elif heading := _HEADING.fullmatch(line):
             yield from page.end()
             yield from page.enter(number, len(heading[1]), heading[2].rstrip("#").strip())
-        elif len(block.lines) == 1 and not in_item and _UNDERLINE.fullmatch(line):
+        elif len(block.lines) == 1 and not (in_item or after_blank) and _is_underlined(block.lines[0], line):
             yield from page.enter(number - 1, 1 if line[0] == "=" else 2, block.lines.pop().strip())
         elif _RULE.fullmatch(line.strip()):
             yield from page.end()
@@ -157,6 +157,10 @@ def markdown(reading: Reading) -> Iterator[Record]:
     yield from page.enter(0, 0, "")
 
 
+def _is_underlined(title: str, line: str) -> bool:
+    return bool(_UNDERLINE.fullmatch(line) and _HEADING.fullmatch(f"# {title}"))
+
+
 class _Page:
     """What the episodes of a Markdown file inherit: its front matter and the headings above them."""
 
@@ -166,7 +170,9 @@ class _Page:
         self._headings: dict[int, str] = {}  # by level
         self._bare: int | None = None  # the line of the last heading, while nothing is under it
         self.front_matter_lines, properties = _front_matter(reading)
-        layout = columns.layout([key for key in properties if not columns.is_text(key, reading.hints)], reading.hints)
+        layout = columns.layout(
+            [key for key in properties if not columns.is_text(key, reading.hints)], reading.hints
+        )
         wanted = {keyword: key for keyword, key in layout.columns.items() if keyword in _PAGE_KEYWORDS}
         self._around = Conversation(
             {keyword: properties[key] for keyword, key in wanted.items() if properties[key]},

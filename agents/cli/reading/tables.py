@@ -13,6 +13,7 @@ from mnemolog.cli.reading.source import MAX_RECORD_CHARS, MAX_RECORD_LINES, TOO_
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _HEADER_WITHIN_LINES = 30
+_TOO_WIDE = f"it has more than the limit of {MAX_KEYS:,} columns"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 _FENCE = re.compile(r"```\w*")
 
@@ -27,10 +28,10 @@ class Header(NamedTuple):
 def find_header(lines: list[str], hints: Hints) -> Header | None:
     """The line that names a text column and the most other usual ones."""
     stated = _EXCEL_HINT.fullmatch(lines[0]) if lines else None
-    found = []
+    found, written = [], [(index, line) for index, line in enumerate(lines) if line.strip()]
     for delimiter in hints.delimiter or (stated[1] if stated else _DELIMITERS):
         widest_above = 0
-        for index, line in enumerate(lines):
+        for index, line in written:
             cells = _cells(line, delimiter)
             filled = sum(map(bool, cells))
             known = sum(columns.is_known(cell, hints) for cell in set(cells))
@@ -67,12 +68,9 @@ def records(reading: Reading) -> Iterator[Record]:
     for line, cells in _rows(
         source, itertools.islice(source.lines(), header.lines_above + 1, None), delimiter
     ):
-        if (
-            not any(cells)
-            or cells == header.cells != cells[:1]
-            or (len(cells) == 1 and _FENCE.fullmatch(cells[0]))
-        ):
-            continue  # a blank row, the header of a second file, or the end of a pasted table
+        is_header = len(cells) > 1 and cells == header.cells  # of a second file, joined to the first
+        if is_header or not any(cells) or (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
+            continue
         if any(cells[len(names) :]):
             cause = f"it has {len(cells)} cells under {len(names)} column names"
             reading.bad(line, f"{cause}; put quotes round a text with {delimiter!r} in it")
@@ -110,9 +108,7 @@ def _no_header(line: str, hints: Hints) -> str:
 def _names(header: Header, reading: Reading) -> list[str]:
     """In lower case with underscores, so that the metadata's keys do not depend on a header's looks."""
     if len(header.cells) > MAX_KEYS:
-        raise reading.source.error(
-            header.lines_above + 1, f"it has more than the limit of {MAX_KEYS:,} columns"
-        )
+        raise reading.source.error(header.lines_above + 1, _TOO_WIDE)
     names: dict[str, None] = {}
     for number, cell in enumerate(header.cells, 1):
         name = "_".join(cell.lower().split()) or f"column_{number}"
@@ -129,8 +125,6 @@ def _rows(
     """Each row with the line on which it starts."""
     lines = iter(lines)
     for number, line in lines:
-        if line.count(delimiter) > MAX_KEYS and '"' not in line:
-            raise source.error(number, f"it has more than the limit of {MAX_KEYS:,} columns")
         if '"' not in line or (delimiter == "\t" and not _is_quoted_tsv(line)):
             cells = line.split(delimiter)
         else:
@@ -150,6 +144,8 @@ def _rows(
                     else "a quote inside a quoted cell is not doubled"
                 )
                 raise source.error(number, TOO_LONG if "field limit" in str(error) else cause) from None
+        if len(cells) > MAX_KEYS:
+            raise source.error(number, _TOO_WIDE)
         yield number, [cell.strip().rstrip("\0") for cell in cells]  # fixed-width exports pad with NULs
 
 

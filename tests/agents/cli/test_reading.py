@@ -396,6 +396,7 @@ def test_markdown_is_cut_into_blocks_under_their_headings():
     )
     assert [times.to_datetime(found[index].at).day for index in (0, -1)] == [25, 1]
     assert len(texts(PAGE, "boat.md", split="section")) == 4
+    assert texts("Above a rule\n\n---\nBelow\n", "a.md") == ["Above a rule", "Below"]
 
 
 def test_transcripts_in_plain_text():
