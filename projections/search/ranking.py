@@ -19,7 +19,7 @@ from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.wording import ASKS, DATED, ENDS_ASKING, PERSONAL, Wording, traits
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
-_SHORTLIST = 100  # by each of meaning and words
+_SHORTLIST = 80  # by each of meaning and words
 _REACH = 2  # turns, before and after
 
 _PRIOR_COSINE_SPREAD = 0.12

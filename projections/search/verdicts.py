@@ -11,7 +11,7 @@ from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array, Mask, positions
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
-from mnemolog.projections.records import Visibility
+from mnemolog.projections.records import Modality, Visibility
 from mnemolog.projections.search import repeats, signals
 from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.ranking import Ranking
@@ -128,7 +128,9 @@ class Verdicts:
             scores = scores + unit * selection.scope.notes.favour(rows, search, selection.valid_time, direct)
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
         self._order = repeats.spread(selection, rows, by_score, direct)
-        self._scores, self._confidences = _confidences(direct, scores, by_score, self._order, ranking.considered)
+        self._scores, self._confidences = _confidences(
+            direct, scores, by_score, self._order, ranking.considered
+        )
         self._least_confidence = max(search.min_confidence, limits.nearest)
         self._floor = _TIERS.index(search.tier_floor)
         bounds = limits.gist, self._least_confidence, self._floor, max(search.k, depth)
@@ -139,7 +141,7 @@ class Verdicts:
         episodes, space = scope.episodes, scope.space
         ids, starts, session_only = episodes.ids, episodes.valid_starts, episodes.session_only
         shared, team = space and Visibility(space), scope.name if space == Visibility.Team else None
-        matches = []
+        noted, any_media, matches = scope.notes.in_use, len(scope.tracks), []
         for index in self._kept:
             row, tier, bias = rows.item(index), self._tiers.item(index), self._goal_bias.item(index)
             match = RecallMatch(
@@ -149,7 +151,7 @@ class Verdicts:
                 tier=_TIERS[tier],
                 low_confidence=tier == _NEAREST,
                 similarity=0.0 if math.isnan(cosine := self._ranking.cosines.item(index)) else cosine,
-                **scope.notes.shown(row),  # provenance, importance and tags
+                **(scope.notes.shown(row) if noted else {"provenance": episodes.provenance(row)}),
                 speaker=episodes.speakers[row],
                 t_valid_start=times.to_datetime(starts.item(row)),
                 score=self._scores.item(index),
@@ -157,7 +159,7 @@ class Verdicts:
                 goal_bias=bias,
                 visibility=shared or (Visibility.Session if session_only[row] else Visibility.Private),
                 team=team,
-                modalities=self._selection.scope.tracks.modalities(row),
+                modalities=scope.tracks.modalities(row) if any_media else [Modality.Text],
             )
             matches.append(match)
         return matches
@@ -210,7 +212,9 @@ class Verdicts:
 
 
 @kernel
-def _confidences(direct: Array, scores: Array, by_score: Array, order: Array, considered: int) -> tuple[Array, Array]:
+def _confidences(
+    direct: Array, scores: Array, by_score: Array, order: Array, considered: int
+) -> tuple[Array, Array]:
     """Scores and confidences that fall along `order`.
 
     The best match is as sure as the direct evidence for any of the first three. The others get their
@@ -227,7 +231,9 @@ def _confidences(direct: Array, scores: Array, by_score: Array, order: Array, co
         placed[index] = scores[by_score[place]]
         share = max(placed[index] / best, 0.0) if best > 0 else 0.0
         above = min(above, max(surest * share, direct[index]))
-        confidences[index] = above * _SURE / pivot if above < pivot else 1 - (1 - above) * (1 - _SURE) / (1 - pivot)
+        confidences[index] = (
+            above * _SURE / pivot if above < pivot else 1 - (1 - above) * (1 - _SURE) / (1 - pivot)
+        )
     return placed, confidences
 
 

@@ -54,7 +54,10 @@ def test_a_guess_stays_flagged_whatever_the_reranker_says(open_local):
     db = open_local(reranker=Favours("crate 3 "))
     db.observe_many(CRATES[:5])
     recall = db.recall("volcano")
-    assert (recall.tier_used, {match.low_confidence for match in recall.matches}) == (Tier.NearestNeighbor, {True})
+    assert (recall.tier_used, {match.low_confidence for match in recall.matches}) == (
+        Tier.NearestNeighbor,
+        {True},
+    )
 
 
 def test_it_reads_the_part_of_a_long_text_that_has_the_words_of_the_cue(open_local):
@@ -111,12 +114,16 @@ def test_a_folder_without_a_usable_cross_encoder_is_an_error(tmp_path, config, c
         rerankers.choose(tmp_path).score("cue", ["text"])
 
 
-PASSAGES = ["The ferry leaves at nine from pier two.", "The ferry was repainted in blue.", "Lentil soup. " * 200]
+PASSAGES = [
+    "The ferry leaves at nine from pier two.",
+    "The ferry was repainted in blue.",
+    "Lentil soup. " * 200,
+]
 
 
 def test_the_built_in_cross_encoder_knows_an_answer():
     scores = rerankers.choose("minilm").score("What time does the boat depart?", PASSAGES)
-    assert np.argsort(-scores).tolist() == [0, 1, 2]
+    assert scores[0] > scores[1:].max() + 1
 
 
 @pytest.mark.large_models
@@ -130,7 +137,9 @@ def test_the_cross_encoder_agrees_with_torch():
     assert rerankers.choose(folder).score(cue, PASSAGES[:2]) == pytest.approx(wanted, abs=0.4)
     as_on_a_gpu = Bert(files, ["CPUExecutionProvider"], rounded=False)
     pair = as_on_a_gpu.tokenizer.encode(cue, PASSAGES[0])
-    assert as_on_a_gpu.logits(np.array(pair.ids), np.array(pair.type_ids)) == pytest.approx(wanted[:1], abs=1e-3)
+    assert as_on_a_gpu.logits(np.array(pair.ids), np.array(pair.type_ids)) == pytest.approx(
+        wanted[:1], abs=1e-3
+    )
 
 
 @pytest.mark.large_models
