@@ -82,7 +82,7 @@ class Remembering:
                     replay.settle()
                     cue = frame if frame.video or frame.audio else window.text
                     if matches := memory.recall(cue, k=_RECALLED).matches:
-                        state = bundle(signature_of(match.episode_id) for match in matches)
+                        state = _blend([(signature_of(one.episode_id), one.confidence) for one in matches])
                 states.append(state)
         return states
 
@@ -186,6 +186,13 @@ def _by_modality(episode: Episode | None) -> dict[str, HV]:
 
 def _bound(signatures: dict[str, HV]) -> HV:
     return MultimodalSignatures(**signatures).bound() or HV.zero()
+
+
+def _blend(weighted: list[tuple[HV, float]]) -> HV:
+    """A majority by weight, since a recall also returns what is merely the nearest. The first breaks ties."""
+    signs = 2.0 * bits.unpack(np.stack([signature.bits for signature, _ in weighted])) - 1
+    votes = np.array([weight for _, weight in weighted]) @ signs
+    return HV(bits.pack(np.where(votes == 0, signs[0], votes) > 0))
 
 
 def _unit(vector: Array) -> Array:

@@ -30,14 +30,14 @@ def test_pieman_agrees_with_an_independent_calculation():
     assert min(scores["random"].p_value, scores["drift"].p_value) > 0.05
 
 
-def test_the_state_is_what_was_recalled_and_not_the_latest_signature():
-    texts = ["harbour ferry anchor", "harbour tide mast", "", "oven flour yeast", "harbour ferry anchor"]
-    stream = StimulusStream("m", Stimulus([0, 1, 2, 3, 4], texts), 1, 1, 9)
-    config = Config(encoder="lexical")
+def test_the_state_has_only_what_passed_the_gate():
+    texts = ["harbour ferry anchor", "oven flour yeast", "", "harbour ferry anchor tide"]
+    stream = StimulusStream("m", Stimulus([0, 1, 2, 3], texts), 1, 1, 9)
+    config = Config(encoder="lexical", surprise_threshold=0.9)
     latest, states = Observing(config).replay_stimulus(stream), Remembering(config).replay_stimulus(stream)
-    assert (latest[2], latest[4]) == (latest[1], latest[0])
-    assert states[0] == latest[0]
-    assert states[4].similarity(latest[1]) > latest[4].similarity(latest[1])
+    assert latest[2] == latest[1]
+    assert latest[3] != latest[0]
+    assert states == [latest[0], latest[1], latest[1], latest[0]]
 
 
 @pytest.mark.parametrize(
