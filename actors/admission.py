@@ -2,8 +2,10 @@
 
 import contextlib
 import threading
+import weakref
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
 from mnemolog.eventlog.errors import OverloadedError
 
@@ -13,6 +15,7 @@ class Admission:
         self._max_calls, self._wait_seconds = max_calls, wait_seconds
         self._under_way = 0
         self._line: deque[object] = deque()  # so that small calls don't starve a large batch
+        self._places: weakref.WeakKeyDictionary[object, Any] = weakref.WeakKeyDictionary()  # by event loop
         self._changed = threading.Condition()
 
     @contextlib.contextmanager
@@ -29,6 +32,28 @@ class Admission:
                 self._under_way -= calls
                 self._changed.notify_all()
 
+    @contextlib.asynccontextmanager
+    async def of_coroutine(self) -> AsyncIterator[None]:
+        """Coroutines would otherwise pile up, uncounted, in front of the threads that carry their calls."""
+        import asyncio
+
+        places = self._places.setdefault(asyncio.get_running_loop(), asyncio.Semaphore(self._max_calls))
+        try:
+            async with asyncio.timeout(self._wait_seconds if places.locked() else None):
+                await places.acquire()
+        except TimeoutError:
+            raise self._overloaded() from None
+        try:
+            yield
+        finally:
+            places.release()
+
+    def _overloaded(self) -> OverloadedError:
+        return OverloadedError(
+            f"max_pending_calls is {self._max_calls:,}, and no room came free in {self._wait_seconds:g} s; "
+            "this call was not sent. Slow down, add partition_actors, or raise the limit"
+        )
+
     def _has_room(self, calls: int) -> bool:
         return not self._under_way or self._under_way + calls <= self._max_calls
 
@@ -38,11 +63,7 @@ class Admission:
             if not self._changed.wait_for(
                 lambda: self._line[0] is place and self._has_room(calls), self._wait_seconds
             ):
-                raise OverloadedError(
-                    f"{self._under_way:,} calls are under way, and no room came free in "
-                    f"{self._wait_seconds:g} s; this call was not sent. Slow down, add partition_actors, "
-                    f"or raise max_pending_calls, which is {self._max_calls:,}"
-                )
+                raise self._overloaded()
         finally:
             self._line.remove(place)
             self._changed.notify_all()

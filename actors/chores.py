@@ -84,6 +84,7 @@ class _SetAside(NamedTuple):
 class _Progress:
     known_rows: int
     done_rows: int
+    version: object = None  # of the scope that `done_rows` was counted in
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,32 +128,37 @@ class ChoreLoop:
         with self._changed:
             if progress := self._listed.get(scope.id):
                 progress.known_rows = len(scope.episodes)
+                if progress.version != (version := (id(scope), scope.revision)):
+                    progress.version, progress.done_rows = version, 0  # earlier rows may be pending again
             elif not self._stopped and (pending := self._chore.pending(scope)).any():
                 self._list(scope.id, len(scope.episodes), int(pending.argmax()))
+                self._listed[scope.id].version = id(scope), scope.revision
+
+    def has_work(self, scope_id: str) -> bool:
+        return scope_id in self._listed
 
     def wait_for(self, scope_id: str, seconds: float | None, most_rows: float = np.inf) -> None:
         """Wait until the episodes that the scope has now are done or set aside, unless there are too many."""
         with self._changed:
             if (progress := self._listed.get(scope_id)) is not None:
-                if (rows := progress.known_rows) - progress.done_rows > most_rows:
+                if progress.known_rows - progress.done_rows > most_rows or seconds == 0:
                     return
-                self._wait(
-                    lambda: self._listed.get(scope_id) is not progress or progress.done_rows >= rows, seconds
-                )
+                self._wait_for_rows(scope_id, progress, progress.known_rows, seconds)
 
     def give_way(self, seconds: float) -> None:
         """To a large write, with which a chore in pure Python would only share the interpreter."""
         self._resume_at = time.monotonic() + seconds
 
     def flush(self, retry: bool = True) -> None:
-        """Wait until idle. With `retry`, then give all that was set aside one more try."""
+        """Wait for all the work that there is now. With `retry`, then try what was set aside once more."""
         with self._changed:
-            self._wait(lambda: not self._listed, None)
+            for waiting in [(scope_id, one, one.known_rows) for scope_id, one in self._listed.items()]:
+                self._wait_for_rows(*waiting, None)
             if retry and self._set_aside:
                 for scope_id, jobs in self._set_aside.items():
                     jobs.update({episode: job._replace(retry_at=0) for episode, job in jobs.items()})
                     self._list(scope_id, 0)
-                self._wait(lambda: not self._listed, None)
+                self._wait(lambda: all(self._retry_times().values()), None)
 
     def failures(self, scope_id: str | None = None) -> list[FailedJob]:
         with self._changed:
@@ -175,6 +181,12 @@ class ChoreLoop:
             self._thread.start()
         self._changed.notify_all()
 
+    def _wait_for_rows(self, scope_id: str, progress: _Progress, rows: int, seconds: float | None) -> None:
+        self._wait(lambda: self._listed.get(scope_id) is not progress or progress.done_rows >= rows, seconds)
+
+    def _retry_times(self) -> dict[str, float]:
+        return {s: min(job.retry_at for job in jobs.values()) for s, jobs in self._set_aside.items()}
+
     def _wait(self, done: Callable[[], bool], seconds: float | None) -> None:
         freshness.forget_checks()  # what is answered after a wait should be as of then
         self._waiters += 1
@@ -187,20 +199,24 @@ class ChoreLoop:
     def _run(self) -> None:
         while scope_ids := self._next_turns():
             share = max(self._chore.batch // len(scope_ids), min(_MIN_SHARE, self._chore.batch))
-            jobs = [job for scope_id in scope_ids if (job := self._take(scope_id, share))]
+            jobs = []
+            for scope_id in scope_ids:
+                jobs += filter(None, [self._take(scope_id, share)])
+                self._engine.make_room(self._engine.partition(partition_of(scope_id)))
             if jobs:
                 self._complete(jobs)
 
     def _next_turns(self) -> list[str]:
         with self._changed:
-            while not self._stopped and not self._listed:
-                due = {s: min(job.retry_at for job in jobs.values()) for s, jobs in self._set_aside.items()}
+            while not self._stopped:
+                due = self._retry_times()
                 for scope_id, retry_at in due.items():
                     if retry_at <= time.monotonic():
                         self._list(scope_id, 0)
-                if not self._listed:
-                    self._changed.wait(min(min(due.values(), default=np.inf) - time.monotonic(), 3600))
-                    self._linger()
+                if self._listed:
+                    break
+                self._changed.wait(min(min(due.values(), default=np.inf) - time.monotonic(), 3600))
+                self._linger()
             latest = time.monotonic() + _MAX_GIVE_WAY_SECONDS
             while (pause := min(self._resume_at, latest) - time.monotonic()) > 0:
                 if self._changed.wait_for(lambda: self._waiters or self._stopped, pause):

@@ -88,7 +88,7 @@ class Connection:
 
     def _use(self, runtime: Runtime) -> None:
         self._runtime, self._pid, self._key = runtime, os.getpid(), secrets.token_hex(16)
-        self._admission = Admission(self.config.max_pending_calls, self.config.overload_wait.total_seconds())
+        self.admission = Admission(self.config.max_pending_calls, self.config.overload_wait.total_seconds())
         self._closer = weakref.finalize(self, _close_in, self._pid, runtime)
 
     @contextlib.contextmanager
@@ -129,7 +129,7 @@ class Connection:
 
     def send(self, calls: Sequence[Call]) -> list[Any]:
         """Each call's result, or its `MnemologError` as a value."""
-        with self._admission.of(len(calls)):
+        with self.admission.of(len(calls)):
             return self.runtime.call(calls)
 
     def now(self) -> int:

@@ -110,7 +110,8 @@ class Config(BaseModel):
 def _explain(problem: Mapping[str, Any]) -> str:
     name = str(problem["loc"][0])
     if problem["type"] != "extra_forbidden":
-        return f"option {name}={problem['input']!r:.60} is invalid: {problem['msg'].removeprefix('Input ')}"
+        given = "" if name == "llm" else f"={problem['input']!r:.60}"  # it may hold a key
+        return f"option {name}{given} is invalid: {problem['msg'].removeprefix('Input ')}"
     close = difflib.get_close_matches(name, Config.model_fields, 1)
     hint = f"did you mean {close[0]!r}?" if close else f"the options are {', '.join(Config.model_fields)}"
     return f"unknown option {name!r}; {hint}"

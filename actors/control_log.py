@@ -24,12 +24,18 @@ class ControlLog:
     def current(self) -> Control:
         """The state after every control event that was acknowledged before this call."""
         with self._lock:
-            if not freshness.was_checked(self):
+            if not freshness.was_checked(self._log):
                 self._log.refresh()
-                freshness.note_check(self)
+                freshness.note_check(self._log)
             if self._log.head.seq > self._state.seq:
                 self._state = self._state.after(chain.from_iterable(self._log.rows(after=self._state.seq)))
             return self._state
+
+    def checked_again(self) -> Control:
+        """As `current`, whatever check this batch has made already."""
+        with self._lock:
+            freshness.forget_check(self._log)
+            return self.current()
 
     def commit(self, decide: Callable[[Control, int], Sequence[Draft]]) -> Control:
         """Append what `decide` makes of the state and the next id. It may be asked more than once."""

@@ -32,6 +32,10 @@ R = TypeVar("R")
 _Runner = Callable[[Partition, list[tuple[Call, Any]]], list[Any]]
 
 
+class _Batch(threading.local):
+    deadline: float | None = None  # of its waits for workers
+
+
 class Engine:
     def __init__(
         self,
@@ -63,6 +67,7 @@ class Engine:
         self.outbox = Outbox(self.call)
         self._partitions: dict[int, Partition] = {}
         self._lock = threading.Lock()
+        self._batch = _Batch()
 
     def partition(self, number: int) -> Partition:
         with self._lock:
@@ -84,6 +89,17 @@ class Engine:
 
         A run of commands shares a commit, and a run of reads shares a check of the log's head.
         """
+        outer, self._batch.deadline = self._batch.deadline, None
+        try:
+            return self._call(calls)
+        finally:
+            self._batch.deadline = outer
+
+    def is_behind(self, scope_id: str) -> bool:
+        """Whether a read of the scope may have to wait for a worker."""
+        return any(loop.has_work(scope_id) for loop in self.loops)
+
+    def _call(self, calls: Sequence[Call]) -> list[Any]:
         outcomes: list[Any] = [None] * len(calls)
         by_partition: defaultdict[int, list[int]] = defaultdict(list)
         for index, call in enumerate(calls):
@@ -121,11 +137,14 @@ class Engine:
         loop.wait_for(call.scope_id, seconds)
 
     def wait_briefly(self, call: Call, for_encoding: bool) -> None:
-        """After a `peek`: wait up to `encode_wait` in all for the work that a read may wait for."""
+        """After a `peek`: wait for the work that a read may wait for, up to `encode_wait` in a batch."""
+        if not self.is_behind(call.scope_id):
+            return
         seconds = self.config.encode_wait.total_seconds()
-        deadline = time.monotonic() + seconds
+        deadline = self._batch.deadline = self._batch.deadline or time.monotonic() + seconds
         if self.extracting.is_quick:  # after a bulk load, each read would spend its whole wait in vain
-            self.extraction_loop.wait_for(call.scope_id, seconds, most_rows=seconds * RULES_PER_SECOND)
+            left = max(deadline - time.monotonic(), 0)
+            self.extraction_loop.wait_for(call.scope_id, left, most_rows=seconds * RULES_PER_SECOND)
         if for_encoding:
             self.encoding_loop.wait_for(call.scope_id, max(deadline - time.monotonic(), 0))
 

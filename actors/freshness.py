@@ -1,7 +1,8 @@
 """Lets a batch of calls share one check of a log's head.
 
 A call must see all that was acknowledged before it was made. A check that its thread made after taking
-up the batch is therefore as good as a new one, for every call in that batch.
+up the batch is therefore as good as a new one, for every call in that batch. Checks go by the `Log`
+object, so one that a reload has just made counts as unchecked.
 """
 
 import contextlib
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 
 
 class _Checks(threading.local):
-    made: set[int] | None = None
+    made: set[object] | None = None
 
 
 _checks = _Checks()
@@ -26,19 +27,19 @@ def sharing_checks(share: bool = True) -> Iterator[None]:
 
 
 def was_checked(log: object) -> bool:
-    return _checks.made is not None and id(log) in _checks.made
+    return _checks.made is not None and log in _checks.made
 
 
 def note_check(log: object) -> None:
     if _checks.made is not None:
-        _checks.made.add(id(log))
-
-
-def forget_check(log: object) -> None:
-    if _checks.made is not None:
-        _checks.made.discard(id(log))
+        _checks.made.add(log)
 
 
 def forget_checks() -> None:
     if _checks.made is not None:
         _checks.made.clear()
+
+
+def forget_check(log: object) -> None:
+    if _checks.made is not None:
+        _checks.made.discard(log)

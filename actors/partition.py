@@ -23,6 +23,7 @@ from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.chain import link
 from mnemolog.eventlog.errors import CommitUnknownError, MnemologError, StorageError
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS
+from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
 from mnemolog.projections.hdc.devices import Device
@@ -90,7 +91,10 @@ class Partition:
     def account(self) -> list[str]:
         """Charge the used scopes to the budget, and save those that are due. Returns those to evict."""
         with self._holding():
-            used, self._used = [self._scopes[one] for one in sorted(self._used) if one in self._scopes], set()
+            used, self._used = (
+                [self._scopes[one] for one in sorted(self._used - {NO_SCOPE}) if one in self._scopes],
+                set(),
+            )
             for scope in used:
                 self._snapshots.consider(scope, self._control)
             return self._residents.used({scope.id: scope.nbytes for scope in used})
@@ -189,12 +193,13 @@ class Partition:
                 ticket.outcome = error
 
     def _catch_up(self) -> None:
-        if not freshness.was_checked(self) or self._applied_seq < self._log.head.seq:
+        if not freshness.was_checked(self._log) or self._applied_seq < self._log.head.seq:
             # In this order: whoever has read a purge's fence then also knows of its unlearn.
             self._log.refresh()
-            freshness.forget_check(self._control_log)
-            freshness.note_check(self)
-        control = self._control_log.current()
+            control = self._control_log.checked_again()
+            freshness.note_check(self._log)
+        else:
+            control = self._control_log.current()
         if control.encoder != self._control.encoder:
             self._unload_all()
         self._control = control

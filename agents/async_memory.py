@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import contextvars
 import functools
 import os
@@ -41,10 +42,13 @@ def _awaited(
         context = contextvars.copy_context()
         context.run(CALLERS_LOOP.set, loop := asyncio.get_running_loop())
         thread = ThreadPoolExecutor(1) if own_thread else _threads()
-        done = loop.run_in_executor(thread, lambda: context.run(method, self._memory, *args, **kwargs))
-        if own_thread:
-            thread.shutdown(wait=False)
-        return await done
+        admission = self._memory._client.connection.admission
+        # One with a thread of its own may wait for other calls, so it takes no place from them.
+        async with contextlib.nullcontext() if own_thread else admission.of_coroutine():
+            done = loop.run_in_executor(thread, lambda: context.run(method, self._memory, *args, **kwargs))
+            if own_thread:
+                thread.shutdown(wait=False)
+            return await done
 
     return call
 
@@ -122,7 +126,7 @@ class AsyncMemory:
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
 
-    close = _awaited(Memory.close)
+    close = _awaited(Memory.close, own_thread=True)
     join_team = _awaited(Memory.join_team)
     leave_team = _awaited(Memory.leave_team)
     teams = _awaited(Memory.teams)

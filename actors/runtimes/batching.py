@@ -29,8 +29,8 @@ class _Parcel(Generic[T]):
 
 
 class Batcher(Generic[T]):
-    def __init__(self, send: Callable[[list[T]], list[Any]]) -> None:
-        """`send` returns a result for each call, and its failures as values."""
+    def __init__(self, send: Callable[[list[T], bool], list[Any]]) -> None:
+        """`send` is told whether it has several callers' calls. It returns failures as values."""
         self._send = send
         self._waiting: list[_Parcel[T]] = []  # each has a thread that waits for it
         self._under_way = 0
@@ -73,7 +73,7 @@ class Batcher(Generic[T]):
             calls
         )
         try:
-            results = self._send(calls)
+            results = self._send(calls, len(group) > 1)
         finally:
             start = 0
             for parcel in group:

@@ -35,6 +35,10 @@ class NotStarted:
     """A new actor's answer to calls. Ray would ignore the arguments of all its makers but the first."""
 
 
+class Later:
+    """The answer to a read that would make other callers in its message wait. It is sent again, alone."""
+
+
 class PartitionActor(Resident):
     def __init__(self, idle_seconds: float) -> None:
         self._running: tuple[Engine, Assignment, Metrics] | None = None
@@ -61,6 +65,16 @@ class PartitionActor(Resident):
     @ray.method(concurrency_group=BULK)
     def call_in_turn(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
         return self._call(calls, holder)
+
+    def call_what_is_ready(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
+        if (running := self._running) is None:
+            return NotStarted()
+        behind = [running[0].is_behind(call.scope_id) for call in calls]
+        outcomes = self._call([call for call, waits in zip(calls, behind, strict=True) if not waits], holder)
+        if isinstance(outcomes, NotStarted):
+            return outcomes
+        answered = iter(outcomes)
+        return [Later() if waits else next(answered) for waits in behind]
 
     def _call(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
         if holder is not None:

@@ -12,12 +12,12 @@ import ray
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.base import Call, Operation, Read
-from mnemolog.actors.requests.upkeep import UseEncoder
+from mnemolog.actors.requests.upkeep import Flush, ListScopes, UseEncoder
 from mnemolog.actors.runtimes import ray_crews, ray_tasks
 from mnemolog.actors.runtimes.batching import Batcher
 from mnemolog.actors.runtimes.ray_crews import Crew
 from mnemolog.actors.runtimes.ray_links import Sent, kill
-from mnemolog.actors.runtimes.ray_owner import Assignment, NotStarted, PartitionActor
+from mnemolog.actors.runtimes.ray_owner import Assignment, Later, NotStarted, PartitionActor
 from mnemolog.actors.runtimes.ray_sharing import require_on_every_node, sighting
 from mnemolog.actors.runtimes.ray_start import ensure_ray, started_here
 from mnemolog.actors.status import OwnerStatus
@@ -80,7 +80,7 @@ class RayRuntime:
         calls = _with_tokens(calls)
         shares = self._shares(calls)
         if len(shares) == 1 and not isinstance(first, Operation):
-            return self._batchers[shares[0][0], isinstance(first, Read)].call(calls)
+            return self._merged(shares[0][0], calls)
         replies = [self._post(owner, [calls[index] for index in indices]) for owner, indices in shares]
         outcomes: list[Any] = [None] * len(calls)
         for (_, indices), reply in zip(shares, replies, strict=True):
@@ -104,8 +104,8 @@ class RayRuntime:
             actors = _actors(self._store.id, self._crew.name)
             owners = [actor for name, actor in actors.items() if "/partition-" in name]
             replies = [actor.release.remote(self._holder) for actor in owners]
-            ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_SECONDS)
-            if False not in map(_if_ready, replies):
+            _, busy = ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_SECONDS)
+            if not busy and False not in map(_if_ready, replies):  # a busy one ends once it is idle
                 for actor in actors.values():
                     kill(actor)
 
@@ -138,8 +138,16 @@ class RayRuntime:
         partitions = list(self._store.partition_numbers[owner :: len(self._links)])
         return Assignment(self._crew, owner, partitions, self._encoder)
 
-    def _ask(self, owner: int, calls: list[Call]) -> list[Any]:
+    def _merged(self, owner: int, calls: Sequence[Call]) -> list[Any]:
+        outcomes = self._batchers[owner, isinstance(calls[0].request, Read)].call(calls)
+        return self._ask(owner, list(calls)) if Later in map(type, outcomes) else outcomes
+
+    def _ask(self, owner: int, calls: list[Call], merged: bool = False) -> list[Any]:
         try:
+            if merged and isinstance(calls[0].request, Read):
+                return self._receive(
+                    owner, calls, self._links[owner].send("call_what_is_ready", calls, self._holder)
+                )
             reply = self._post(owner, calls)
         except MnemologError as error:
             return [error] * len(calls)
@@ -157,7 +165,9 @@ class RayRuntime:
             return self._answer(owner, calls, sent)
         except MnemologError as error:
             unknown = CommitUnknownError(f"the write may or may not be stored: {error}")
-            return [error if isinstance(call.request, Read) else unknown for call in calls]
+            return [
+                error if isinstance(call.request, Read | Flush | ListScopes) else unknown for call in calls
+            ]
 
     def _answer(self, owner: int, calls: list[Call], sent: Sent) -> list[Any]:
         link = self._links[owner]
@@ -168,7 +178,7 @@ class RayRuntime:
             with sighting(self._store) as seen:
                 if error := link.ask("start", self._assignment(owner), seen):
                     raise error
-            sent = self._send(owner, calls)
+            sent = link.send(sent.method, *sent.arguments)
         raise ClusterError(f"partition actor {owner} died {_START_ATTEMPTS} times on one call")
 
 

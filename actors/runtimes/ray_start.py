@@ -38,6 +38,8 @@ def ensure_ray(address: str | None = None) -> None:
 
     with _starting:
         if ray.is_initialized():
+            if address not in (None, "local") and started_here():
+                raise ClusterError(f"cannot join Ray at {address}: this process has started a Ray of its own")
             return
         # Forwarded worker output would go to stdout, which belongs to the caller.
         _keep_off_stdout()

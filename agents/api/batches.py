@@ -47,7 +47,8 @@ class BatchMethods(Handle):
         items = self._by_scope(
             observations, lambda item: Observation.of({"text": item} if isinstance(item, str) else item, now)
         )
-        if sum(len(observation.event.text) for _, observation in items) > checks.MAX_BATCH_CHARS:
+        size = sum(len(one.event.text) + checks.json_size(one.event.metadata) for _, one in items)
+        if size > checks.MAX_BATCH_CHARS:
             raise InvalidInputError(
                 f"the batch exceeds {checks.MAX_BATCH_CHARS:,} characters; split the call"
             )

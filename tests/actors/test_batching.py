@@ -17,7 +17,7 @@ class Wire:
     def __init__(self):
         self.messages, self.let_go = [], threading.Event()
 
-    def __call__(self, calls):
+    def __call__(self, calls, merged):
         self.messages.append(calls)
         if len(self.messages) == 1:
             self.let_go.wait()

@@ -17,6 +17,7 @@ from crews import actors_of, crash, deliver_twice, pids, wait_until
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, InvalidInputError, Memory, UnlearnTarget
+from mnemolog.actors.requests.upkeep import StateDigest
 
 TCP_LISTENING = "0A"
 
@@ -124,6 +125,21 @@ def test_a_job_that_kills_its_worker_is_set_aside_and_takes_no_other_along(open_
     assert (db.flush(), db.stats().pending) == ([], 0)
 
 
+def test_a_read_that_must_wait_is_taken_out_of_a_merged_message(open_local, tmp_path):
+    with Fault(tmp_path, "thorn", "stall") as fault:
+        db = open_local(runtime="ray", partition_actors=1, encoder=toy_encoder(fault=fault))
+        db.observe("a thorn")
+        fault.wait_until_met()
+        calls = [handle._client.call(StateDigest(), 0) for handle in (db, db.scope("quiet"))]
+        busy, quiet = db._client.connection.runtime._ask(0, calls, merged=True)
+        assert (type(busy).__name__, quiet) == ("Later", db.scope("quiet").state_digest())
+
+
+def test_an_address_is_not_ignored_for_the_ray_of_this_process(db, open_local):
+    with pytest.raises(ClusterError, match="a Ray of its own"):
+        open_local(runtime="ray", ray_address="127.0.0.1:9")
+
+
 def test_gpus_that_this_machine_lacks_are_refused(db, open_local):
     import ray
 
@@ -135,6 +151,7 @@ def test_gpus_that_this_machine_lacks_are_refused(db, open_local):
 
 def test_metrics_reach_the_prometheus_export(db):
     import ray
+    from ray._private.authentication.http_token_authentication import get_auth_headers_if_auth_enabled
 
     pytest.importorskip("opencensus", reason="Ray exports metrics only with ray[default] installed")
     db.observe("something to count")
@@ -150,7 +167,7 @@ def test_metrics_reach_the_prometheus_export(db):
 
     def exported():
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-            connection.request("GET", "/metrics")
+            connection.request("GET", "/metrics", headers=get_auth_headers_if_auth_enabled({}))
             page = connection.getresponse().read().decode()
         return all(f"\nray_mnemolog_{name}{{" in page for name in wanted) and db.status().store_id in page
 

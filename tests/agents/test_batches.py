@@ -1,14 +1,17 @@
 """Many scopes in one call, copies of a handle, back-pressure, and the memory budget."""
 
+import asyncio
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from answers import ids, stored_texts, texts
+from crews import wait_until
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import (
+    AsyncMemory,
     BatchError,
     ClosedError,
     InvalidInputError,
@@ -17,6 +20,8 @@ from mnemolog import (
     Query,
     UnlearnTarget,
 )
+from mnemolog.actors.chores import ChoreLoop
+from mnemolog.actors.requests.generic import Look
 
 NAMES = [f"agent {number}" for number in range(40)]
 
@@ -134,6 +139,56 @@ def test_scopes_are_evicted_under_a_budget_and_come_back_the_same(open_local):
     assert cramped.scopes_loaded < len(NAMES) < cramped.evictions
 
 
+def test_evicting_after_a_purge_across_scopes(open_local):
+    db = open_local(memory_budget="100KB")
+    db.scope("other").observe("a copy", derived_from=[told := db.observe("told")])
+    db.purge(db.unlearn(UnlearnTarget.episode(told), "asked").audit_id)
+    assert len({db.scope(name).observe("hello") for name in NAMES}) == len(NAMES)
+
+
+def test_background_work_keeps_to_the_budget(open_local):
+    db = open_local(memory_budget="100KB", encoder=toy_encoder())
+    db.observe_batch(dict.fromkeys(NAMES, "hello"))
+    db.flush()
+    partitions = db._client.connection.runtime._partitions.values()
+    wait_until(lambda: sum(len(partition._scopes) for partition in partitions) < len(NAMES) / 4)
+
+
+def test_a_replay_in_the_middle_of_a_read_shows_nothing_unlearned(open_local, monkeypatch):
+    db = open_local()
+    db.unlearn(UnlearnTarget.episode(secret := db.observe("a secret")), "asked")
+    prepare = Look.prepare
+
+    def prepare_then_replay(*arguments):
+        prepare(*arguments)
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(db.replay).result()
+
+    kept = db.observe("kept")
+    monkeypatch.setattr(Look, "prepare", prepare_then_replay)
+    assert (db.get_episode(secret), db.get_episode(kept).text) == (None, "kept")
+
+
+def test_a_batch_waits_for_a_stalled_encoder_once(open_local, tmp_path, monkeypatch):
+    waits, wait = [], ChoreLoop._wait
+    with Fault(tmp_path, "thorn", "stall") as fault:
+        db = open_local(encoder=toy_encoder(fault=fault), encode_wait=0.1)
+        db.observe_batch(dict.fromkeys(NAMES, "a thorn"))
+        fault.wait_until_met()
+        monkeypatch.setattr(ChoreLoop, "_wait", lambda *given: waits.append(wait(*given)))
+        assert {recall.pending for recall in db.recall_batch(dict.fromkeys(NAMES, "rose"))} == {1}
+        assert len(waits) == 1
+
+
+def test_coroutines_are_refused_under_overload_too(open_local):
+    async def flood(db):
+        return await asyncio.gather(*(db.observe(str(n)) for n in range(300)), return_exceptions=True)
+
+    db = open_local(max_pending_calls=200, overload_wait=0)
+    refused = [one for one in asyncio.run(flood(AsyncMemory(db))) if isinstance(one, OverloadedError)]
+    assert 0 < len(refused) == 300 - db.stats().episodes <= 100
+
+
 def test_an_alias_in_one_of_many_scopes_is_unlearned_in_all(open_local):
     db, names = open_local(), [f"agent {number}" for number in range(100)]
     db.observe_batch(dict.fromkeys(names, "Nessa came by."))
@@ -163,3 +218,22 @@ def test_a_busy_scope_does_not_hold_up_a_quiet_one(open_local, tmp_path):
         db.observe_batch([*(("busy", f"flood {number}") for number in range(500)), ("quiet", "one note")])
         fault.wait_until_met()
         assert (db.scope("quiet").stats().pending, db.scope("busy").stats().pending > 0) == (0, True)
+
+
+def test_a_scope_that_is_never_done_holds_up_no_retry_and_no_flush(open_local, tmp_path):
+    with Fault(tmp_path, "thorn", "raise") as fault:
+        encoder, feeding = toy_encoder(fault=fault), threading.Event()
+        encode = encoder.encode
+
+        def encode_and_feed(texts):
+            if feeding.is_set():
+                db.scope("busy").observe("yet more")
+            return encode(texts)
+
+        encoder.encode = encode_and_feed
+        db = open_local(encoder=encoder)
+        feeding.set()
+        bad = db.observe("a thorn")
+        assert [job.episode_id for job in db.flush()] == [bad]
+    wait_until(lambda: db.stats().pending == 0)
+    feeding.clear()

@@ -31,7 +31,7 @@ def test_it_fails_if_the_rumour_survives(capsys, monkeypatch):
         Village, "_observations", lambda self: [{**one, "derived_from": None} for one in observations(self)]
     )
     code, result = simulate(capsys)
-    assert (code != 0, result["rumour"]["known_after"] > 0) == (True, True)
+    assert (code, result["rumour"]["known_after"] > 0) == (5, True)
 
 
 def test_the_status_of_a_kept_and_repartitioned_simulation(capsys, tmp_path):

@@ -17,10 +17,11 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from answers import stored_texts, texts
 from crews import actors_of, crash, wait_until
-from toy_encoders import toy_encoder
+from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, Memory, UnlearnTarget
 from mnemolog.actors.runtimes.ray_start import loopback_environment
@@ -50,7 +51,8 @@ def start(folder):
     RUNNING.nodes = [RUNNING.cluster.add_node(num_cpus=1, **small) for _ in range(2)]
     ray.init(address=RUNNING.cluster.address, log_to_driver=False)
     RUNNING.stack.callback(ray.shutdown)
-    RUNNING.db = Memory.open(folder / "store", runtime="ray", encoder=toy_encoder(), actor_timeout=4)
+    encoder = toy_encoder(fault=Fault(folder, "tarry", "stall"))
+    RUNNING.db = Memory.open(folder / "store", runtime="ray", encoder=encoder, actor_timeout=4)
     RUNNING.acknowledged, RUNNING.numbers = defaultdict(list), itertools.count()
 
 
@@ -142,7 +144,10 @@ def kill_a_partition_actor():
 
 
 def kill_a_worker():
-    with Load(RUNNING.db):
+    with Load(RUNNING.db), Fault(RUNNING.folder, "tarry", "stall") as fault:
+        RUNNING.db.scope(SCOPES[0]).observe("tarry")
+        RUNNING.acknowledged[SCOPES[0]].append("tarry")
+        fault.wait_until_met()
         crash([actors_of(RUNNING.db)["encoder-0"]])
     check_nothing_lost_or_doubled()
 
@@ -155,34 +160,52 @@ def freeze_an_owner_until_it_is_replaced():
 
 
 def wake_an_owner_after_another_took_over():
-    """The stale owner is asked directly, with calls that were sent before it woke."""
+    """It freezes just before it creates a segment, and is asked directly, with calls sent before it woke."""
     import ray
 
     from mnemolog.actors.requests.episodes import Observation, Observe
     from mnemolog.actors.requests.recall import RecallQuery
     from mnemolog.api.recall import as_query
 
+    def freeze_at_the_next_segment(owner):  # local, so that Ray pickles it by value
+        storage = owner._running[0].store.storage
+
+        def create(name, data):
+            del storage.create
+            os.kill(os.getpid(), signal.SIGSTOP)
+            return storage.create(name, data)
+
+        storage.create = create
+
     db = RUNNING.db.scope("keeper of a secret")
     secret, _ = db.observe_many(["the safe opens with marzipan", "the safe is grey"])
     assert len(db.recall("safe").matches) == 2
+    db.flush()
     stale = owner_of(db, db.scope_name)
     actor, now = actors_of(db)[stale.name.partition("/")[2]], db._client.connection.now()
     requests = [
         RecallQuery(as_query("safe marzipan", None), 0),
         Observe([Observation.of({"text": "marzipan, again", "derived_from": [secret]}, now)]),
-        Observe([Observation.of({"text": "written by the stale owner"}, now)]),
     ]
     options = {"runtime": "ray", "encoder": toy_encoder(), "partition_actors": 1, "encode_wait": 6}
     with Memory.open(RUNNING.folder / "store", scope=db.scope_name, **options) as other, Load(other) as load:
+        ray.get(actor.__ray_call__.remote(freeze_at_the_next_segment))
+        write = Observe([Observation.of({"text": "written by the stale owner"}, now)])
+        written = actor.call.remote([db._client.call(write, now)], None)
+        wait_until(lambda: psutil.Process(stale.pid).status() == psutil.STATUS_STOPPED)
         with frozen(stale.pid):
             load.goes_on()
             other.observe("written meanwhile")
             other.purge(other.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
-            other.compact()  # which frees the names that the stale owner would write next
+            other.compact()  # which frees the name that the stale owner is about to take
             reply = actor.call.remote([db._client.call(request, now) for request in requests], None)
-        recalled, derived, _ = ray.get(reply)
+        (recalled, derived), (stored,) = ray.get([reply, written])
     assert owner_of(db, db.scope_name).pid == stale.pid
-    assert sorted(texts(recalled.recall)) == ["the safe is grey", "written meanwhile"]
+    assert set(texts(recalled.recall)) - {"written by the stale owner"} == {
+        "the safe is grey",
+        "written meanwhile",
+    }
+    assert db.get_episode(stored.ids[0]).text == "written by the stale owner"
     assert "unlearned" in str(derived)
     assert stored_texts(db) == ["the safe is grey", "written by the stale owner", "written meanwhile"]
     check_nothing_lost_or_doubled()

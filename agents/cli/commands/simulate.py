@@ -23,7 +23,8 @@ _LONE_RECALLS = 200
 def simulate(
     common: Common,
     store: Annotated[
-        str | None, typer.Argument(metavar="[STORE]", help="A new store to keep. A temporary one if not given.")
+        str | None,
+        typer.Argument(metavar="[STORE]", help="A new store to keep. A temporary one if not given."),
     ] = None,
     agents: Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="Each has a scope.")] = 1000,
     ticks: Annotated[int, typer.Option(metavar="N", min=1, help="In each, all observe and recall.")] = 20,
@@ -32,7 +33,7 @@ def simulate(
 ) -> Result:
     """Simulate agents who spread a rumour, then unlearn its source.
 
-    The encoder is lexical unless another is named. The exit code is 1 if any agent still knows the rumour.
+    The encoder is lexical unless another is named. The command fails if any agent still knows the rumour.
 
     \b
     Examples:
