@@ -19,7 +19,7 @@ from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.wording import ASKS, DATED, ENDS_ASKING, PERSONAL, Wording, traits
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
-_SHORTLIST = 80  # by each of meaning and words
+_BY_WORDS, _BY_MEANING = 100, 32  # the shortlist's parts; the cost of the second grows with its size
 _REACH = 2  # turns, before and after
 
 _PRIOR_COSINE_SPREAD = 0.12
@@ -111,15 +111,15 @@ def _shortlist(
 ) -> Array:
     """The best by words and by meaning, overall and within the periods, with their neighbours."""
     scope, allowed, k = selection.scope, selection.allowed, selection.search.k
-    size, masks = max(_SHORTLIST, 2 * k), [allowed]
+    masks = [allowed]
     if len(periods) and (dated := shortlist.in_periods(scope.episodes.valid_starts, allowed, periods)).any():
         masks.append(dated)
-    best = [shortlist.best_by_words(*words, mask, size) for mask in masks]
-    best += [scope.gists.table.search(cue()[None], size, mask).labels[0] for mask in masks]
+    best = [shortlist.best_by_words(*words, mask, max(_BY_WORDS, 2 * k)) for mask in masks]
+    best += [scope.gists.table.search(cue()[None], max(_BY_MEANING, 2 * k), mask).labels[0] for mask in masks]
     seeds = np.concatenate([*best, also])
     neighbours = present(scope.index.threads.around(seeds, allowed, _REACH))
     # The newest make k even if nothing is encoded yet.
-    rows = np.sort(np.concatenate([seeds, neighbours, sample, shortlist.newest(allowed, size)]))
+    rows = np.sort(np.concatenate([seeds, neighbours, sample, shortlist.newest(allowed, max(_BY_WORDS, k))]))
     distinct: Array = rows[np.append(True, rows[1:] != rows[:-1])]
     return distinct
 
