@@ -199,7 +199,7 @@ class ChoreLoop:
     def _run(self) -> None:
         while scope_ids := self._next_turns():
             share = max(self._chore.batch // len(scope_ids), min(_MIN_SHARE, self._chore.batch))
-            jobs = []
+            jobs: list[_Job] = []
             for scope_id in scope_ids:
                 jobs += filter(None, [self._take(scope_id, share)])
                 self._engine.make_room(self._engine.partition(partition_of(scope_id)))

@@ -26,7 +26,14 @@ _SIZES = (
     "worker_gpus",
     "memory_budget",
 )
-_CALLERS_OWN = ("ray_address", "storage_options", "partitions", "max_pending_calls", "overload_wait", "actor_timeout")
+_CALLERS_OWN = (
+    "ray_address",
+    "storage_options",
+    "partitions",
+    "max_pending_calls",
+    "overload_wait",
+    "actor_timeout",
+)
 _OWNER_CALLS_AT_ONCE = 64
 _WORKER_CALLS_AT_ONCE = 4
 _OWNER_ATTEMPTS = 5
@@ -89,7 +96,7 @@ def resources() -> dict[str, float]:
 
 def working_nodes() -> list[str]:
     """Those with CPUs, if there are any: a head node is often given none, to keep work off it."""
-    alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
+    alive = [node for node in ray.nodes() if node["Alive"]]
     return sorted(node["NodeID"] for node in [one for one in alive if one["Resources"].get("CPU")] or alive)
 
 

@@ -55,7 +55,7 @@ class Link:
         with self._lock:
             if self._actor is None:
                 self._actor = (
-                    ray.remote(concurrency_groups={HEALTH: 2, BULK: 1})(self._kind)
+                    ray.remote(concurrency_groups={HEALTH: 2, BULK: 1})(self._kind)  # type: ignore[call-overload]
                     .options(
                         name=self.name,
                         namespace=self.namespace,

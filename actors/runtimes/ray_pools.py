@@ -55,7 +55,7 @@ class Pools:
         self._crew, self._first = crew, first
 
     def __call__(self, name: str, worker: W, /) -> W:
-        role = next((role for start, role in _ROLES.items() if name.startswith(start)), "encoder")
+        role: Role = next((role for start, role in _ROLES.items() if name.startswith(start)), "encoder")
         size = getattr(self._crew.config, f"{role}_workers")
         links = [self._crew.link(WorkerActor, role, index) for index in range(size)]
         return cast(W, _Pool(links, self._first, name, worker))
