@@ -91,12 +91,12 @@ def running(store_id: str) -> dict[str, list[str]]:
 
 
 def resources() -> dict[str, float]:
-    return dict(ray.cluster_resources())  # type: ignore[no-untyped-call]
+    return dict(ray.cluster_resources())
 
 
 def working_nodes() -> list[str]:
     """Those with CPUs, if there are any: a head node is often given none, to keep work off it."""
-    alive = [node for node in ray.nodes() if node["Alive"]]
+    alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     return sorted(node["NodeID"] for node in [one for one in alive if one["Resources"].get("CPU")] or alive)
 
 
