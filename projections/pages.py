@@ -14,6 +14,7 @@ import sys
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 MAPPABLE_BYTES = 1 << 20
@@ -53,6 +54,13 @@ def region_of(array: NDArray[Any]) -> Region | None:
 def private_bytes(array: NDArray[Any]) -> int:
     region = region_of(array)
     return array.nbytes - (0 if region is None else sum(list(region.mapped.values())))
+
+
+def give_back() -> None:
+    """Return to the system what the allocators hold spare, as they do after a long fold."""
+    pa.default_memory_pool().release_unused()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
+        trim(0)
 
 
 def whole_pages(length: int) -> int:

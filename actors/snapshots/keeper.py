@@ -26,6 +26,7 @@ from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import seq_of
 from mnemolog.eventlog.storage import ReadOnlyStorage, Storage
+from mnemolog.projections import pages
 from mnemolog.projections.columns import Array, State
 from mnemolog.projections.control import Control
 from mnemolog.projections.hdc.kernels import Kernels
@@ -35,6 +36,7 @@ _HEAD = re.compile(r"\d+-(\d{12})-[0-9a-f]+\.head")
 _GROWTH_SHARE = 64  # a large scope is saved again once it has grown by this fraction
 _PARTING_SHARE = 8  # a scope that leaves memory is saved this much sooner
 _MAX_WAITING = 4
+_MUCH_FREED_BYTES = 128 << 20
 _THREAD = "mnemolog-snapshots"
 
 
@@ -157,7 +159,10 @@ class _Job:
                 raise
             # Not what has come since the start: that is another writer's, who may still be at work.
             folder.delete(before - image.block_names)
+        held = self._scope.nbytes
         self._scope.note_saved(self._weight, image.private_bytes)
+        if held - self._scope.nbytes > _MUCH_FREED_BYTES:
+            pages.give_back()
 
     def _check(self) -> None:
         if (now := self._control_log.current()) is not self._control:

@@ -209,7 +209,7 @@ class Facts(Members):
 
     def statements(self, slot: Slot) -> dict[Statement, list[int]]:
         """The slot's assertions, alive or not."""
-        return self.graph.of_subject(slot[0]).get(slot[1], {})
+        return self.graph.of_slot(slot)
 
     def timeline(self, slot: Slot, known: Known, objects: Collection[str] | None = None) -> list[Period]:
         """The slot's periods in order of their start: all, or at least those with one of `objects`."""
@@ -237,7 +237,7 @@ class Facts(Members):
 
     def about(self, key: str, known: Known, incoming: bool = False) -> Iterator[Period]:
         """The periods whose subject is the concept with this key; if `incoming`, or whose object is."""
-        for predicate in sorted(self.graph.of_subject(key)):
+        for predicate in self.graph.predicates_of(key):
             yield from self.timeline((key, predicate), known)
         for slot in sorted(self.graph.slots_with_object(key) if incoming else ()):
             if slot[0] != key:

@@ -1,15 +1,18 @@
 """Assertions as they were made, and grouped by the statement that they make.
 
-A subject's assertions are grouped when it is first asked about, so a scope with many facts loads at once.
+A slot's assertions are grouped when it is first asked about, and without unpacking them. So a scope with
+many facts loads at once.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mnemolog.eventlog import events
-from mnemolog.projections.columns import Labels, Multimap, Packed, Saved, State, label_hash
+from mnemolog.projections.columns import Array, Column, Labels, Multimap, Packed, Saved, State, label_hash
 from mnemolog.projections.packing import pack, unpack
 from mnemolog.projections.triples import NEGATION, StatementKey, StoredValue, Value
 
@@ -60,18 +63,26 @@ def _unpack(packed: str) -> Assertion:
 
 
 class Assertions(Packed[Assertion]):
-    __slots__ = saved = ("by_object", "by_subject", "wordings")
+    __slots__ = saved = ("by_object", "by_subject", "predicates", "traits", "wordings")
 
     def __init__(self) -> None:
         super().__init__(_pack, _unpack)
         self.wordings: Labels[StatementKey] = Labels()
+        self.predicates: Labels[str] = Labels()  # without their negations
+        # Its origin, whether it supersedes, and whether a caller has learned it with evidence.
+        self.traits = Column(np.int64, 3)
         # Both go by the hash of a name as it was worded: to rows, and to the codes of wordings.
         self.by_subject, self.by_object = Multimap(), Multimap()
 
     def catch_up(self) -> None:
         """Call after appending."""
         first, known = len(self.wordings), len(self.wordings.distinct)
-        keys = [assertion.key for assertion in self[first:]]
+        added = self[first:]
+        keys = [assertion.key for assertion in added]
+        self.predicates.extend([key[1].removeprefix(NEGATION) for key in keys])
+        self.traits.extend(
+            [(a.origin, a.event.supersede, a.event.extractor is None and bool(a.evidence)) for a in added]
+        )
         self.wordings.extend(keys)
         self.by_subject.extend([(label_hash(key[0]), row) for row, key in enumerate(keys, first)])
         new = enumerate(self.wordings.distinct[known:], known)
@@ -90,7 +101,7 @@ class Graph:
 
     __slots__ = (
         "_assertions",
-        "_by_subject",
+        "_by_slot",
         "_exclusive",
         "_names",
         "_newest",
@@ -105,8 +116,8 @@ class Graph:
         self._names: dict[str, list[str]] = {}
         for alias, root in aliases.items():
             self._names.setdefault(root, [root]).append(alias)
-        # These are of the subjects that were asked about.
-        self._by_subject: dict[str, dict[str, dict[Statement, list[int]]]] = {}
+        # These are of the slots that were asked about.
+        self._by_slot: dict[Slot, dict[Statement, list[int]]] = {}
         self._exclusive: set[Slot] = set()
         self._newest: dict[Slot, tuple[int, int]] = {}
         self.restated: set[Statement] = set()  # which a caller has learned with evidence
@@ -134,16 +145,23 @@ class Graph:
             affirmed != predicate,
         )
 
-    def of_subject(self, key: str) -> dict[str, dict[Statement, list[int]]]:
-        """The rows, alive or not, by predicate and statement."""
-        if key not in self._by_subject:
-            if not (rows := self._found(self._assertions.by_subject, key)):
-                return {}
-            self._by_subject[key] = {}
-            for row in rows:
-                if row < self._size and (statement := self._statement_of(row)).subject == key:
-                    self._add(row, statement)
-        return self._by_subject[key]
+    def of_slot(self, slot: Slot) -> dict[Statement, list[int]]:
+        """The rows, alive or not, by statement."""
+        if slot not in self._by_slot:
+            predicates, rows = self._assertions.predicates, self._rows_of(slot[0])
+            for row, statement, traits in self._read(
+                rows[predicates.codes[rows] == predicates.code(slot[1])]
+            ):
+                if statement.subject == slot[0]:
+                    self._add(row, statement, *traits)
+        return self._by_slot.get(slot, {})
+
+    def predicates_of(self, subject: str) -> list[str]:
+        """In order. A slot of theirs may turn out to be empty."""
+        predicates = self._assertions.predicates
+        return sorted(
+            predicates.distinct[code] for code in set(predicates.codes[self._rows_of(subject)].tolist())
+        )
 
     def slots_with_object(self, key: str) -> set[Slot]:
         wordings = self._assertions.wordings.distinct
@@ -151,35 +169,42 @@ class Graph:
         return {statement.slot for statement in statements if statement.object == key}
 
     def is_exclusive(self, slot: Slot) -> bool:
-        self.of_subject(slot[0])
+        self.of_slot(slot)
         return slot in self._exclusive
 
     def newest(self, slot: Slot) -> tuple[int, int]:
         """The slot's last row, and its latest origin."""
-        self.of_subject(slot[0])
+        self.of_slot(slot)
         return self._newest.get(slot, (-1, 0))
 
     def catch_up(self) -> None:
         first, self._size = self._size, len(self._assertions)
-        for row in range(first, self._size) if self._by_subject else ():
-            if (statement := self.statement(self._assertions.peek(row).key)).subject in self._by_subject:
-                self._add(row, statement)
+        if self._by_slot and first < self._size:
+            for row, statement, traits in self._read(np.arange(first, self._size)):
+                if statement.slot in self._by_slot:
+                    self._add(row, statement, *traits)
 
     def _found(self, index: Multimap, key: str) -> list[int]:
         """Other names may have the same hash."""
         return sorted({one for name in self._names.get(key, [key]) for one in index.get(label_hash(name))})
 
-    def _statement_of(self, row: int) -> Statement:
-        return self.statement(self._assertions[row].key)
+    def _rows_of(self, subject: str) -> Array:
+        rows = np.array(self._found(self._assertions.by_subject, subject), np.int64)
+        return rows[: rows.searchsorted(self._size)]
 
-    def _add(self, row: int, statement: Statement) -> None:
-        assertion, slot = self._assertions[row], statement.slot
-        self._by_subject[slot[0]].setdefault(slot[1], {}).setdefault(statement, []).append(row)
-        if assertion.event.supersede:
+    def _read(self, rows: Array) -> Iterator[tuple[int, Statement, list[int]]]:
+        wordings = self._assertions.wordings
+        statements = (self.statement(wordings.distinct.peek(code)) for code in wordings.codes[rows].tolist())
+        return zip(rows.tolist(), statements, self._assertions.traits.values[rows].tolist(), strict=True)
+
+    def _add(self, row: int, statement: Statement, origin: int, supersedes: int, restates: int) -> None:
+        slot = statement.slot
+        self._by_slot.setdefault(slot, {}).setdefault(statement, []).append(row)
+        if supersedes:
             self._exclusive.add(slot)
-        if assertion.event.extractor is None and assertion.evidence:
+        if restates:
             self.restated.add(statement)
-        self._newest[slot] = row, max(self._newest.get(slot, (0, 0))[1], assertion.origin)
+        self._newest[slot] = row, max(self._newest.get(slot, (0, 0))[1], origin)
 
 
 class _Exclusive:
