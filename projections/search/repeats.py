@@ -68,6 +68,10 @@ class _Window:
             for row in reversed(best_rows.tolist())
             for statement in sorted(self._extracted(row))
         }
+        # Asking whether a statement is an atom loads its subject's facts, and mostly changes nothing.
+        shown = {row: self._extracted(row) for row in best_rows[: selection.search.k].tolist()}
+        if not any(self._may_repeat(statement, model, shown) for statement, model in rows_of.items()):
+            rows_of = {}
         agreement = self._scope.consolidation.agreement
         self.atoms = {
             s: row for s, row in rows_of.items() if agreement(s, self._known).atom_epoch is not None
@@ -97,6 +101,13 @@ class _Window:
             atom for atom, model in self.atoms.items() if self._rewords(row, atom, model)
         }
 
+    def _may_repeat(self, statement: Statement, model: int, shown: dict[int, set[Statement]]) -> bool:
+        saying = (
+            any(one.slot == statement.slot for one in said) if said else self._rewords(row, statement, model)
+            for row, said in shown.items()
+        )
+        return sum(saying) > _KEPT
+
     def _broadened(self, said: Statement) -> Statement:
         """Liking "drinking tea" repeats an atom about liking "tea"."""
         if said in self.atoms:
@@ -111,10 +122,11 @@ class _Window:
 
     def _rewords(self, row: int, atom: Statement, model: int) -> bool:
         episodes = self._scope.episodes
+        if episodes.speakers[row] != episodes.speakers[model]:
+            return False
         text, model_text = episodes.texts[row], episodes.texts[model]
-        alike = episodes.speakers[row] == episodes.speakers[model] and len(text) <= 3 * len(model_text)
         return (
-            alike
-            and denies(text) == denies(model_text)
+            len(text) <= 3 * len(model_text)
             and set(telling_terms(atom.object)) <= set(terms(text))
+            and denies(text) == denies(model_text)
         )
