@@ -14,7 +14,8 @@ _CLOSING = "</memories>"
 # Angle brackets could close the block or spell a chat template's control token. The others could
 # start a line, turn the text around, or say something that a person who reads the prompt does not see.
 _UNSAFE = re.compile(
-    "[<>\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\U000e0000-\U000e007f]|\\[(?=/?[A-Z_]+\\])"
+    "[<>\x7f-\x9f\u200b\u2028\u2029\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef]"
+    r"|\[(?=/?[a-z]?[A-Z_]+\]|\|)"  # as in [INST], [gMASK] and [|system|]
 )
 _CHARS_TRIED_FOR_A_TOKEN = 32  # so that a huge text is never tokenized whole
 _SHORTEST_CUT_CHARS = 20

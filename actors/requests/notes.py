@@ -48,8 +48,9 @@ class Annotate(Command[list[str]]):
         warnings = []
         for index, (episode, event) in enumerate(self.changes):
             (row,) = transaction.require_episodes([episode], "id")
-            if event.metadata or event.remove_metadata:
-                warnings += schema_warnings(transaction, [edited(scope.notes.metadata(row), event)])
+            # Only the keys that it touches: the episode may be older than the schema, or exempt from it.
+            if keys := {*(event.metadata or ()), *(event.remove_metadata or ())}:
+                warnings += schema_warnings(transaction, [edited(scope.notes.metadata(row), event)], keys)
             transaction.add(event, [episode], transaction.call.key(index))
         return warnings
 

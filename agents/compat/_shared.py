@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -18,6 +18,7 @@ from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import ClosedError
 from mnemolog.memory import StorePath
 from mnemolog.projections.records import Episode
+from mnemolog.projections.search.query import MAX_K
 
 TYPE_KEY = "_memory_type"  # in metadata; an episode without it is episodic
 EPISODIC = "episodic"
@@ -59,6 +60,13 @@ def now(memory: Memory) -> datetime:
 def faded(since: datetime, until: datetime, half_life_seconds: float) -> float:
     """From 1 towards 0. A time in the future counts as now."""
     return float(0.5 ** (max((until - since).total_seconds(), 0) / half_life_seconds))
+
+
+def widening(k: int) -> Iterator[int]:
+    """How many to ask recall for, try after try, where some of what it returns is dropped or moved down."""
+    while (k := 3 * k) < MAX_K:
+        yield k
+    yield MAX_K
 
 
 def records(memory: Memory, ids: Sequence[int]) -> dict[int, Episode]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar, get_a
 from urllib.parse import quote
 
 from mnemolog import Config, InvalidInputError, Memory, MnemologError, Recall, UnlearnTarget
-from mnemolog.compat._shared import LazyStore, now
+from mnemolog.compat._shared import LazyStore, now, widening
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.extras import require
 from mnemolog.memory import StorePath
@@ -38,7 +38,6 @@ CogneeSearchType = Literal["GRAPH_COMPLETION", "RAG_COMPLETION", "TRIPLET_COMPLE
 
 _SOURCE = "haystack"
 _SESSIONS = "/sessions"  # no data set's scope starts with a slash
-_FETCHED_FOR_EACH = 3  # since repeats are dropped
 
 # Haystack 3 loads from YAML only the modules on its list. Its own integrations are on it from the start.
 if hasattr(serialization, "allow_deserialization_module"):
@@ -122,7 +121,7 @@ class MnemologMemoryStore:
                 ids = self.session_memory(user_id).observe_many(cached)
                 if self.self_improvement:
                     self._promote(user_id, session, dict(zip(ids, items, strict=True)))
-            if self.self_improvement and session is None:
+            if self.self_improvement:
                 self.memory(user_id).consolidate()
 
         if items:
@@ -137,22 +136,25 @@ class MnemologMemoryStore:
             return []
 
         def search() -> list[_Hit]:
-            fetched = min(k * _FETCHED_FOR_EACH, MAX_K)
-            hits = self._hits(self.memory(user_id).recall(query, fetched))
-            if self.session_id is not None:
-                hits += _passages(
-                    self.session_memory(user_id).recall(query, fetched, session=self.session_id)
-                )
-            return sorted(hits, key=lambda hit: -hit.confidence)
+            best: dict[str, _Hit] = {}
+            for fetched in widening(k):  # since repeats are dropped
+                hits = self._hits(self.memory(user_id).recall(query, fetched))
+                if self.session_id is not None:
+                    hits += _passages(
+                        self.session_memory(user_id).recall(query, fetched, session=self.session_id)
+                    )
+                best.clear()
+                for hit in sorted(hits, key=lambda hit: -hit.confidence):
+                    best.setdefault(hit.text, hit)
+                if len(best) >= k or len(hits) < fetched:
+                    break
+            return list(best.values())[:k]
 
-        best: dict[str, _Hit] = {}
-        for hit in self._timed(search):
-            best.setdefault(hit.text, hit)
         return [
             ChatMessage.from_system(
                 hit.text, meta={"id": hit.id, "kind": hit.kind, "confidence": hit.confidence}
             )
-            for hit in list(best.values())[:k]
+            for hit in self._timed(search)
         ]
 
     def improve(self, *, session_id: str | None = None, user_id: str | None = None) -> None:

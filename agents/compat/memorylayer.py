@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import functools
 import re
+import threading
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -12,11 +13,12 @@ from enum import StrEnum
 from typing import Any, ParamSpec, Self, TypeVar
 
 import mnemolog
-from mnemolog import Episode, InvalidInputError, Link, NotFoundError, UnlearnTarget
+from mnemolog import Episode, InvalidInputError, Link, NotFoundError, RecallMatch, UnlearnTarget
 from mnemolog.compat import _shared
 from mnemolog.compat._shared import TYPE_KEY, LazyStore
 from mnemolog.eventlog import checks
 from mnemolog.memory import StorePath
+from mnemolog.projections.records import checked_tags
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import MAX_K
 
@@ -36,7 +38,6 @@ R = TypeVar("R")
 _SUBTYPE_KEY, _EXPIRY_KEY = "_memory_subtype", "_expires_at"
 _OWN_KEYS = dict.fromkeys([TYPE_KEY, _SUBTYPE_KEY, _EXPIRY_KEY])
 _SOURCE = "memorylayer"
-_FETCHED_FOR_EACH = 3
 _SHARE_THAT_FADES = 0.5  # of an episodic memory's relevance
 _MAX_SECONDS = 1e10
 
@@ -137,6 +138,7 @@ class MemoryLayerClient:
             raise InvalidInputError(f"there is no server, so no {remote[0]}; pass the store's folder as path")
         self._store, self._workspace = LazyStore(path, options), workspace_id
         self._half_life = 86_400 * checks.number(episodic_half_life_days, "episodic_half_life_days", 1e-6)
+        self._expiring = threading.Lock()  # so that calls at one time leave one audit record
 
     async def __aenter__(self) -> Self:
         await asyncio.to_thread(lambda: self.memory)
@@ -214,16 +216,26 @@ class MemoryLayerClient:
         )
         if wanted := _values(subtypes, "subtypes", MemorySubtype):
             conditions[_SUBTYPE_KEY] = {"in": wanted}
-        matches = db.recall(
+        recall = functools.partial(
+            db.recall,
             query,
-            min(limit * _FETCHED_FOR_EACH, MAX_K),
             metadata=conditions,
-            tags=tags or (),
+            tags=checked_tags(tags or (), "tags"),
             min_importance=min_importance,
             relation=relationship,
             linked_to=None if target_id is None else _number(target_id),
             session=session_id,
-        ).matches
+        )
+        best: list[Memory] = []
+        for fetched in _shared.widening(limit):
+            best = self._with_fading(db, matches := recall(fetched).matches, least)[:limit]
+            to_beat = (best[-1].relevance_score or 0) if len(best) == limit else least
+            if len(matches) < fetched or matches[-1].confidence <= to_beat:  # the rest are less sure still
+                break
+        return RecallResult(best)
+
+    def _with_fading(self, db: mnemolog.Memory, matches: list[RecallMatch], least: float) -> list[Memory]:
+        """Those that are still this relevant, best first."""
         episodes, now, found = _shared.records(db, [m.episode_id for m in matches]), _shared.now(db), []
         for match in (match for match in matches if match.episode_id in episodes):
             memory, relevance = _memory(episodes[match.episode_id]), match.confidence
@@ -233,7 +245,7 @@ class MemoryLayerClient:
                 relevance *= 1 - _SHARE_THAT_FADES * (1 - _shared.faded(now - age, now, self._half_life))
             if relevance >= least:
                 found.append(replace(memory, relevance_score=relevance))
-        return RecallResult(sorted(found, key=lambda memory: -(memory.relevance_score or 0))[:limit])
+        return sorted(found, key=lambda memory: -(memory.relevance_score or 0))
 
     @_awaited
     def get_memory(self, memory_id: str) -> Memory:
@@ -335,10 +347,11 @@ class MemoryLayerClient:
     def _current(self) -> mnemolog.Memory:
         """The workspace, without the working memories that have expired."""
         db = self.memory
-        expired = db.episodes(
-            metadata={_EXPIRY_KEY: {"lte": _shared.now(db).timestamp()}}, include_superseded=True
-        )
-        _shared.delete_events(db, [episode.id for episode in expired], "working memory expired")
+        due = {_EXPIRY_KEY: {"lte": _shared.now(db).timestamp()}}
+        if db.count_episodes(metadata=due, include_superseded=True):
+            with self._expiring:
+                expired = db.episodes(metadata=due, include_superseded=True)
+                _shared.delete_events(db, [episode.id for episode in expired], "working memory expired")
         return db
 
 

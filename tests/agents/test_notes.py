@@ -137,6 +137,8 @@ def test_a_schema_refuses_the_whole_write(db):
         "metadata.tool: required field is missing",
         "metadata.code: expected int, got bool",
     ]
+    db.annotate(kept, metadata={"code": 3})  # it lacks a required key, as it did before the schema
+    assert db.get_episode(kept).provenance.metadata == {"code": 3}
     db.register_schema(MetadataSchema(version=9))
     assert (db.get_schema().version, db.get_schema().fields) == (2, {})
 

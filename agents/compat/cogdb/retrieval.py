@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
@@ -44,6 +45,9 @@ class Found(NamedTuple):
     unit: MemoryUnit
     relevance: float
     match: RecallMatch | None = None  # of an episode
+
+
+_Fetched = tuple[list[Found], int]  # with how many recall returned
 
 
 def templates(db: Memory, cue: str, k: int) -> list[ProcedureTemplate]:
@@ -98,17 +102,33 @@ def candidates(agents: Agents, query: RecallQuery) -> list[Found]:
     found = [Found(units[key], m.similarity, m) for m in matches if (key := to_uuid(m.episode_id)) in units]
 
     if MemoryType.SEMANTIC in types:
-        recalled, now = client.ask(NativeRecall(cue, 0)).recall, _shared.now(db)
-        atoms = [match for match in recalled.semantic_atoms if match.atom.holds_at(now)]
-        fit = {to_uuid(atom.atom_id): atom.confidence for atom in atoms}
-        found += [
-            Found(_of_triple(one), fit[one.id]) for one in client.look(views.triples, [m.atom for m in atoms])
-        ]
-    if MemoryType.PROCEDURAL in types:
-        suited = enumerate(templates(db, query.query, k), 1)
-        fitting = (Found(_of_template(one), 1 / rank) for rank, one in suited)
-        found += list(filter(passes, fitting))[: agents.config.max_procedures_per_query]
+        found += _first(k, passes, functools.partial(_triples, db, cue))
+    if MemoryType.PROCEDURAL in types and (most := min(k, agents.config.max_procedures_per_query)):
+        found += _first(most, passes, functools.partial(_procedures, db, query.query))
     return list(filter(passes, found))
+
+
+def _first(k: int, passes: Callable[[Found], bool], fetch: Callable[[int], _Fetched]) -> list[Found]:
+    """The best that pass, however many better ones do not."""
+    kept: list[Found] = []
+    for size in _shared.widening(k):
+        found, returned = fetch(size)
+        if len(kept := list(filter(passes, found))) >= k or returned < size:
+            break
+    return kept[:k]
+
+
+def _triples(db: Memory, cue: Query, k: int) -> _Fetched:
+    recalled, now = db._client.ask(NativeRecall(cue.replace(k=k), 0)).recall.semantic_atoms, _shared.now(db)
+    atoms = [match for match in recalled if match.atom.holds_at(now)]
+    fit = {to_uuid(atom.atom_id): atom.confidence for atom in atoms}
+    triples = db._client.look(views.triples, [match.atom for match in atoms])
+    return [Found(_of_triple(one), fit[one.id]) for one in triples], len(recalled)
+
+
+def _procedures(db: Memory, cue: str, k: int) -> _Fetched:
+    suited = templates(db, cue, k)
+    return [Found(_of_template(one), 1 / rank) for rank, one in enumerate(suited, 1)], len(suited)
 
 
 def recall(

@@ -6,6 +6,7 @@ Without an `agent_id`, a count or a look-up by id takes in every agent.
 from __future__ import annotations
 
 import atexit
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -92,11 +93,12 @@ class EpisodicStore:
         if (unit := self.get(memory_id)) is None:
             return False
         new = _shared.with_own_keys(metadata, _OWN_KEYS)
-        if unit.scope in (MemoryScope.TEAM, MemoryScope.ORGANIZATION):
-            self._registry.validate_and_raise(new, unit.agent_id)
+        self._registry.validate_and_raise(new, unit.agent_id)
         change = events.Annotated(metadata=new or None, remove_metadata=list(unit.metadata) or None)
         event, holder = self._agents.holder(memory_id)
-        warn(self._agents.memory._client.ask_scopes(Annotate([(event, change)]), [holder])[0], stacklevel=2)
+        (problems,) = self._agents.memory._client.ask_scopes(Annotate([(event, change)]), [holder])
+        if unit.scope in (MemoryScope.TEAM, MemoryScope.ORGANIZATION):  # which may have a schema of its own
+            warn(problems, stacklevel=2)
         return True
 
     def delete(self, memory_id: str) -> bool:
@@ -133,18 +135,23 @@ class SemanticStore:
         if checks.instance(triple, "triple", SemanticTriple).metadata:
             raise InvalidInputError("a triple's metadata cannot be stored")
         db = self._agents.scope(triple.agent_id)
-        event = db.learn(
+        supersedes = self._agents.config.contradiction_check
+        learn = functools.partial(
+            db.learn,
             triple.subject,
             triple.predicate,
             checks.label(triple.object, "object"),
-            valid_from=triple.valid_from,
             valid_until=triple.valid_until,
             source_episodes=self._agents.evidence(db, triple.source_episodes),
             confidence=triple.confidence,
-            supersede=None if self._agents.config.contradiction_check else False,
+            supersede=None if supersedes else False,
             source=SOURCE,
         )
-        stored = db._client.look(views.triple, event)
+        stored = db._client.look(views.triple, event := learn(valid_from=triple.valid_from))
+        ended = None if stored is None else stored.valid_until
+        if supersedes and triple.valid_until is None and ended and ended <= (now := _shared.now(db)):
+            # It starts before the value that holds, so it is only history. In CogDB the last call wins.
+            stored = db._client.look(views.triple, event := learn(valid_from=now))
         return to_uuid(event) if stored is None else stored.id
 
     def get(self, triple_id: str) -> SemanticTriple | None:

@@ -40,6 +40,7 @@ _SAME_TASK = 0.7  # the Jaccard index above which two tasks are one
 _UNRATED_QUALITY = 0.75
 _CANDIDATES = 200  # at least, and ten for each match that is asked for
 _RESCORED_BEYOND = 10  # the limit, since the order so far rests on estimates
+_ESTIMATE_ERROR = 0.08  # like tasks whose scores are this close are rescored before one is chosen
 _KEPT_EACH_WEEK, _PRUNED_BELOW = 0.98, 0.1
 _FAILED_BELOW, _PRAISE_FROM = 5, 7
 _FADED_BELOW = 0.15  # the weight of a cluster of feedback
@@ -134,15 +135,22 @@ class Memory:
             fresh = _shared.faded(match.t_valid_start, now, days * 86_400) ** recency
             return float(max(match.similarity, 0) * quality * fresh)
 
-        def best(matches: list[RecallMatch], count: int) -> list[RecallMatch]:
-            return sorted(matches, key=effective, reverse=True)[:count]
+        def ranked(matches: list[RecallMatch]) -> list[list[RecallMatch]]:
+            """Groups of like tasks. The groups and their members are best first."""
+            best = sorted(matches, key=effective, reverse=True)
+            if deduplicate:
+                return clustering.grouped(best, lambda match: match.text, _SAME_TASK)
+            return [[match] for match in best]
 
-        found = best(found, len(found))
-        if deduplicate:
-            found = [group[0] for group in clustering.grouped(found, lambda match: match.text, _SAME_TASK)]
-        found = found[: limit + _RESCORED_BEYOND]
+        found = [
+            match
+            for group in ranked(found)[: limit + _RESCORED_BEYOND]
+            for match in group
+            if effective(match) >= effective(group[0]) - _ESTIMATE_ERROR
+        ]
         exact = zip(found, providers.cosines(db, task, found), strict=True)
-        found = best([replace(match, similarity=min(cosine, 1.0)) for match, cosine in exact], limit)
+        rescored = [replace(match, similarity=min(cosine, 1.0)) for match, cosine in exact]
+        found = [group[0] for group in ranked(rescored)[:limit]]
         self._count_reuse(task, [match for match in found if match.similarity >= _ADAPT_FROM])
         episodes = _shared.records(db, [match.episode_id for match in found])
         return [
@@ -211,7 +219,7 @@ class Memory:
         decayed_at = self.memory.session_context(SOURCE).get(_DECAYED_AT)
         about = (
             one
-            for one in self.memory.outcomes()
+            for one in self._outcomes()
             if wanted is None or wanted.casefold() in f"{one.note}\n{one.metadata.get('task', '')}".casefold()
         )
         weighed = [
@@ -231,7 +239,7 @@ class Memory:
         least = checks.integer(min_count, "min_count", 1, checks.MAX_BATCH_ITEMS)
         faults = (
             one
-            for one in self.memory.outcomes()
+            for one in self._outcomes()
             if one.metadata.get("by") == "llm" or patterns.on_scale(one.score) < _PRAISE_FROM
         )
         return [
@@ -280,7 +288,7 @@ class Memory:
     def metrics(self) -> Metrics:
         """Worked out from the patterns that are left, so a deleted one no longer counts as a run."""
         db = self.memory
-        runs, rated = db.episodes(tags=[RUN]), _by_episode(db.outcomes())
+        runs, rated = db.episodes(tags=[RUN]), _by_episode(self._outcomes())
         failed = sum(
             patterns.on_scale(rated[run.id][-1].score) < _FAILED_BELOW for run in runs if rated[run.id]
         )
@@ -314,7 +322,7 @@ class Memory:
 
     @translated()
     def export(self) -> list[dict[str, Any]]:
-        rated = _by_episode(self.memory.outcomes())
+        rated = _by_episode(self._outcomes())
         return [patterns.exported(one, rated[one.id]) for one in self.memory.episodes(tags=[PATTERN])]
 
     @translated()
@@ -344,6 +352,9 @@ class Memory:
                 raise ProviderError(f"{len(failed)} stored texts could not be embedded: {failed[0].error}")
             found = self.memory.recall(query)
         return found.matches
+
+    def _outcomes(self) -> list[Outcome]:
+        return self.memory._client.look(patterns.outcomes)
 
     def _count_reuse(self, task: str, reusable: list[RecallMatch]) -> None:
         _shared.mark_used(self.memory, reusable)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from mnemolog import Episode, InvalidInputError, Outcome
 from mnemolog.compat.engramia.types import Pattern
 from mnemolog.eventlog import checks, times
+from mnemolog.projections.scope import Scope
 
 SOURCE = "engramia"
 PATTERN = "engramia:pattern"  # the tag of every pattern
@@ -76,7 +77,12 @@ def observation(key: str, pattern: Pattern, tags: list[str], **figures: float | 
     }
 
 
-def exported(episode: Episode, outcomes: list[Outcome]) -> dict[str, Any]:
+def outcomes(scope: Scope, now: int) -> list[Outcome]:
+    """Of patterns and of evaluated code, oldest first. The scope may hold other episodes too."""
+    return scope.notes.outcomes(scope.episodes.labelled("source", SOURCE).tolist())
+
+
+def exported(episode: Episode, rated: list[Outcome]) -> dict[str, Any]:
     metadata = episode.provenance.metadata
     return {
         "version": _EXPORT_VERSION,
@@ -85,7 +91,7 @@ def exported(episode: Episode, outcomes: list[Outcome]) -> dict[str, Any]:
         "skills": tagged(episode.tags, SKILL),
         "eval_score": metadata.get("eval_score"),
         "aged_at": metadata.get("aged_at"),
-        "evals": [{"score": on_scale(o.score), "feedback": o.note, "metadata": o.metadata} for o in outcomes],
+        "evals": [{"score": on_scale(o.score), "feedback": o.note, "metadata": o.metadata} for o in rated],
     }
 
 
@@ -122,7 +128,7 @@ def imported(record: object, now: float) -> Imported:
         _fields(one, "an eval", ["score"], ["feedback", "metadata"])
         for one in checks.items(fields.get("evals", []), "evals")
     ]
-    outcomes = [
+    rated = [
         (
             score(one["score"]) / TOP_SCORE,
             note(one.get("feedback")),
@@ -130,7 +136,7 @@ def imported(record: object, now: float) -> Imported:
         )
         for one in evals
     ]
-    return Imported(key, stored, outcomes)
+    return Imported(key, stored, rated)
 
 
 def note(feedback: object) -> str | None:

@@ -322,3 +322,25 @@ def test_bad_input_is_refused(cogdb):
         with pytest.raises(InvalidInputError, match=cause):
             call()
     assert db.memory.scopes() == []
+
+
+def test_the_last_triple_holds_even_if_it_starts_before_the_old_one(cogdb, clock):
+    db = cogdb()
+    old = db.learn("hive7", "queen", "Mab")
+    clock.advance(hours=1)
+    new = db.learn("hive7", "queen", "Titania", valid_from=clock.now - timedelta(days=2))
+    assert [(one.id, one.object) for one in db.query_knowledge("hive7")] == [(new, "Titania")]
+    assert db.semantic.get(old).valid_until == clock.now
+    assert db.forget(new, SEMANTIC)
+    assert [one.object for one in db.query_knowledge("hive7", active_only=False)] == ["Mab"]
+
+
+def test_filters_apply_to_triples_and_procedures_before_the_best_are_cut(cogdb):
+    db = cogdb()
+    for number in range(4):
+        db.learn("hive roof", f"mark{number}", "tin", confidence=0.1)
+        db.learn_procedure(f"hive roof {number}", [{"action": "nail"}], success_rate=0.1)
+    db.learn("hive", "faces", "south")
+    db.learn_procedure("hive", [{"action": "lift"}])
+    found = contents(db, "hive roof", memory_types=[SEMANTIC, PROCEDURAL], min_importance=0.5, max_results=1)
+    assert sorted(found) == ["hive faces south", "hive: 1. lift"]

@@ -341,3 +341,18 @@ def test_bad_input_is_refused_and_the_limits_are_allowed(make):
         with pytest.raises(ValidationError):
             call()
     assert mem.memory.stats().events == before
+
+
+def test_the_best_of_like_tasks_is_chosen_by_its_true_cosine(make):
+    mem = make(embeddings=Angles())
+    for cosine in (0.8001, 0.8003, 0.8005, 0.8002, 0.8004):
+        mem.learn(f"a b c d e f g h i j {cosine}", "pass", 5)
+    assert [match.similarity for match in mem.recall("job")] == [pytest.approx(0.8005)]
+
+
+def test_outcomes_of_other_episodes_are_no_feedback(db):
+    mem, native = Memory(storage=db), db.observe("Water the ferns")
+    mem.learn(TASK, "pass", 8)
+    for _ in range(2):
+        db.record_outcome(native, False, "they wilted")
+    assert (mem.get_feedback(), mem.analyze_failures(), mem.metrics.avg_eval_score) == ([], [], 8)

@@ -207,3 +207,14 @@ def test_without_haystack_the_import_names_the_extra():
     failed = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
     assert "MissingExtraError" in failed.stderr
     assert "[haystack]" in failed.stderr
+
+
+def test_repeats_do_not_crowd_out_the_other_hits(make):
+    store = make(top_k=2, self_improvement=False)
+    store.add_memories(messages=said(*[RADIO] * 20, BIKE))
+    assert texts(store) == [RADIO, BIKE]
+
+
+def test_self_improvement_consolidates_on_the_session_tier_too(make):
+    make(session_id="s").add_memories(messages=said(*["Ines likes figs."] * 3))
+    assert texts(make(search_type="TRIPLET_COMPLETION"), "What does Ines like?") == ["Ines likes figs"]

@@ -1,12 +1,15 @@
 """MemoryLayer's client."""
 
 import asyncio
+import contextlib
 import functools
+import threading
 
 import pytest
 
 import mnemolog
 from mnemolog import ClosedError, InvalidInputError, NotFoundError
+from mnemolog.compat import _shared
 from mnemolog.compat.memorylayer import MemoryLayerClient, MemorySubtype, MemoryType, RelationshipType
 
 
@@ -177,3 +180,36 @@ async def test_it_shares_a_store_with_native_use(tmp_path):
 async def test_bad_input_is_refused(open_local, call, cause):
     with pytest.raises(InvalidInputError, match=cause):
         await call(MemoryLayerClient(open_local()))
+
+
+@run
+async def test_faded_memories_do_not_crowd_out_a_lasting_one(client, clock):
+    client.memory.observe_many(["boiler pressure low"] * 8)
+    await client.remember("boiler pressure low upstairs", "semantic")
+    assert await found(client, "boiler pressure low", limit=1) == ["boiler pressure low"]
+    clock.advance(days=300)
+    assert await found(client, "boiler pressure low", limit=1) == ["boiler pressure low upstairs"]
+
+
+@run
+async def test_calls_at_one_time_unlearn_an_expired_memory_once(client, clock, monkeypatch):
+    def meeting(*arguments):  # if two calls can be about to delete, they are
+        with contextlib.suppress(threading.BrokenBarrierError):
+            both.wait(0.3)
+        delete(*arguments)
+
+    both, delete = threading.Barrier(2), _shared.delete_events
+    await client.remember("boiler scratch", "working", ttl_seconds=1)
+    clock.advance(seconds=2)
+    monkeypatch.setattr(_shared, "delete_events", meeting)
+    assert await asyncio.gather(found(client), found(client)) == [[], []]
+    assert len(client.memory.unlearn_history()) == 1
+
+
+@run
+async def test_a_session_is_committed_under_a_schema_and_a_hard_forget_takes_its_context(client):
+    client.memory.register_schema(mnemolog.MetadataSchema({"site": mnemolog.FieldSchema("str", True)}))
+    await client.set_context("s", "part", "boiler flue")
+    (kept,) = await client.commit_session("s", "semantic")
+    assert (kept.type, await client.forget(kept.id, hard=True)) == ("semantic", True)
+    assert not client.memory.sql("select id from events where payload like '%flue%'").num_rows
