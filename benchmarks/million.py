@@ -1,12 +1,13 @@
 """Speed and size of one scope as it grows to a million episodes, with the lexical encoder.
 
 `chatter.turns` says how the episodes are made. Each measure runs in a process of its own, with the files in
-the page cache. The memory figures need Linux. A million takes about 5 minutes and 2 GB of disk.
+the page cache. The memory figures need Linux. A million takes about 4 minutes and 2 GB of disk.
 """
 
 import argparse
 import json
 import multiprocessing
+import os
 import re
 import shutil
 import subprocess
@@ -185,7 +186,9 @@ def model_rates(store):
 
 def cli_seconds(store, encoder):
     def run(*arguments):
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        # Warm caches include Python's bytecode, which pip writes when it installs.
+        environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
 
     for turn in chatter.turns(2):
         run("-m", "mnemolog", "observe", store, f"I live in Oslo. {turn['text']}", "--encoder", encoder)
