@@ -17,7 +17,7 @@ from measuring import percentiles, print_table
 from mnemolog.projections.search import weights
 
 K = 10
-HEADER = ["Recall@10", "1st, 3rd, ...", "2nd, 4th, ..."]
+HEADER = ["Recall@10", "1st, 3rd, ...", "2nd, 4th, ...", "Recall@1"]
 _NEIGHBOURS = ["neighbour", "answer"]
 ABLATIONS = {
     "signatures": ["gist"],
@@ -41,18 +41,26 @@ def searching(scope, **options):
     return lambda question: [turn for turn, _ in scope.recall(question, K, **options)]
 
 
-def scores_of(search, conversation, latencies):
-    scores = []
+def answers_of(search, conversation, latencies):
+    answers = []
     for question in filter(lambda question: question["evidence"], conversation.questions):
         started = time.perf_counter()
-        found = search(question)
+        answers.append((question, search(question)))
         latencies.append((time.perf_counter() - started) * 1000)
-        scores.append(conversations.share_found(question, found))
-    return scores
+    return answers
+
+
+def figures(answers):
+    """From each conversation's (question, turns found) pairs, in the order of HEADER."""
+    at_k, at_one = (
+        [[conversations.share_found(question, found[:k]) for question, found in one] for one in answers]
+        for k in (K, 1)
+    )
+    return [*conversations.by_halves(at_k), conversations.by_halves(at_one)[0]]
 
 
 def compare(stored, arguments):
-    scores, latencies = defaultdict(list), defaultdict(list)
+    answers, latencies = defaultdict(list), defaultdict(list)
     for conversation, scope in stored:
         with contextlib.ExitStack() as stack:
             systems = {"mnemolog": searching(scope, rerank=False)}
@@ -63,9 +71,9 @@ def compare(stored, arguments):
                 systems["mem0"] = stack.enter_context(peers.mem0(conversation.turns, K))
             for name, search in systems.items():
                 search({"question": "a first cue, to load what is lazy"})
-                scores[name].append(scores_of(search, conversation, latencies[name]))
+                answers[name].append(answers_of(search, conversation, latencies[name]))
     print(f"{len(stored)} conversations, {len(latencies['bm25s'])} questions")
-    rows = [[name, *conversations.by_halves(scores[name]), *percentiles(latencies[name])] for name in scores]
+    rows = [[name, *figures(answers[name]), *percentiles(latencies[name])] for name in answers]
     print_table(["system", *HEADER, "p50 ms", "p95 ms"], rows)
 
 
@@ -73,8 +81,8 @@ def ablate(stored):
     rows = []
     for name, zeroed in {"nothing": [], **ABLATIONS}.items():
         with mock.patch.object(weights, "DEFAULT", weights.DEFAULT._replace(**dict.fromkeys(zeroed, 0.0))):
-            scores = [scores_of(searching(scope, rerank=False), one, []) for one, scope in stored]
-        rows.append([name, *conversations.by_halves(scores)])
+            answers = [answers_of(searching(scope, rerank=False), one, []) for one, scope in stored]
+        rows.append([name, *figures(answers)])
     print_table(["without", *HEADER], rows)
 
 
