@@ -158,7 +158,7 @@ def measure(root, size, parts, scratch):
         figures |= apart(open_and_read, store, cues, filtered(cues, size))
         for name, before in zip(("private", "mapped"), apart(baseline, store, cues), strict=True):
             figures[name] -= before
-        figures |= apart(write_and_read, store, size, cues, scratch)
+        figures |= apart(write_and_read, store, size, cues, tempfile.mkdtemp(dir=scratch))
     if "replay" in parts:
         figures |= apart(replay, store)
     return {**figures, "disk": size_mb(store / "log"), "snapshot": size_mb(store / "snapshots")}

@@ -41,9 +41,9 @@ from mnemolog.projections.semantic.facts import Facts
 from mnemolog.projections.semantic.unread import Unread
 from mnemolog.projections.triples import triples_signature
 
-_EMPTY_BYTES = 20_000
+_EMPTY_BYTES = 24_000
 _EPISODE_BYTES = 150
-_SIGNATURE_BYTES = 1100
+_SIGNATURE_BYTES = 1400  # with room to grow
 _OBJECT_BYTES = 900
 _CACHE_BYTES = 40  # for each event: masks, and what reads have unpacked
 
