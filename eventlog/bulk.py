@@ -40,7 +40,7 @@ to_json = json_writer()
 
 @contextlib.contextmanager
 def collector_paused(items: int) -> Iterator[None]:
-    """For work that makes many small objects without cycles, which the collector would walk again and again."""
+    """For making many small objects without cycles, which the collector would walk again and again."""
     pausing = items >= _MANY and gc.isenabled()
     if pausing:
         gc.disable()

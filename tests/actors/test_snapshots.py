@@ -307,3 +307,17 @@ def test_an_index_that_was_interrupted_is_not_saved(root, reopen, monkeypatch):
                 db.recall("parcel")
     db = reopen()
     assert db.state_digest() == db.replay().state_digest
+
+
+def test_an_owner_on_either_runtime_writes_reads_and_purges_them(open_store, tmp_path):
+    db = open_store(snapshot_after_events=500, track_access=False)
+    db.observe(f"{SECRET} lives in Lima.", source="leak")
+    db.observe_many(talk(0, 1200))
+    db.flush()
+    assert holding_the_secret(tmp_path / "store")
+    before = answers(db)
+    assert db.replay().state_digest == before[0]  # the owner then loads the scope again
+    assert answers(db) == before
+    db.purge(db.unlearn(UnlearnTarget.source("leak"), reason="asked").audit_id)
+    db.flush()
+    assert not holding_the_secret(tmp_path / "store")
