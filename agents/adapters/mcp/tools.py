@@ -367,6 +367,8 @@ class Tools:
                 "this server reads no files; its operator can allow some with --media-dir"
             )
         paths = [] if "\0" in name else [Path(os.path.realpath(folder / name)) for folder in folders]
+        # At a loop of links realpath gives up, and leaves the rest of the path unresolved.
+        paths = [path for path in paths if not any(map(os.path.islink, [path, *path.parents]))]
         if not (inside := [path for path in paths if any(map(path.is_relative_to, folders))]):
             raise InvalidInputError(
                 f"{name!r:.200} is outside the media folders: {', '.join(map(str, folders))}"

@@ -271,6 +271,7 @@ def test_media_is_read_only_from_the_allowed_folders(open_local, tmp_path, monke
         (folder / "tune.wav").write_bytes(sound)
     (allowed / "link.wav").symlink_to(outside / "tune.wav")
     (allowed / "door").symlink_to(outside)
+    (allowed / "loop").symlink_to("loop")
     (tmp_path / "shortcut").symlink_to(allowed)
     call = Session(memory, media_folders=[empty, tmp_path / "shortcut"])
 
@@ -280,6 +281,8 @@ def test_media_is_read_only_from_the_allowed_folders(open_local, tmp_path, monke
         "../clips-private/tune.wav",
         allowed / "link.wav",
         allowed / "door/tune.wav",
+        allowed / "loop/../link.wav",
+        allowed / "loop/../door/tune.wav",
         "a\0b",
     ):
         for medium in ("video", "audio", "image"):
