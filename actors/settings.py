@@ -116,7 +116,9 @@ def _from_file(path: Path) -> Iterator[Setting]:
     except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"the config file {path} is not valid TOML: {error}") from None
     if path.name == "pyproject.toml":
-        document = document.get("tool", {}).get("mnemolog", {})
+        for table in "tool", "mnemolog":
+            if not isinstance(document := document.get(table, {}), dict):
+                raise InvalidInputError(f"{path}: the options go in a table named [tool.mnemolog]")
     for key, value in document.items():
         name = key.replace("-", "_")
         if isinstance(value, str) and value.lower() != "none" and _is_path(name, value):
@@ -183,7 +185,9 @@ def _checked(name: str, value: Any) -> Any:
         if isinstance(value, str):
             readings = _readings(value.strip(), is_free=field.annotation is Any)
         elif isinstance(value, dict):
-            readings.append({key: _scalar(one) if isinstance(one, str) else one for key, one in value.items()})
+            readings.append(
+                {key: _scalar(one) if isinstance(one, str) else one for key, one in value.items()}
+            )
         for reading in readings:
             with contextlib.suppress(ValidationError):
                 adapter.validate_python(reading)

@@ -93,6 +93,12 @@ def test_a_bad_file_is_named(toml, text, words):
         resolve(toml(text + "\n"), {})
 
 
+@pytest.mark.parametrize("text", ["tool = 1", "[tool]\nmnemolog = 1"])
+def test_a_pyproject_whose_options_are_no_table_is_named(toml, text):
+    with pytest.raises(InvalidInputError, match=r"\[tool.mnemolog\]"):
+        resolve(toml(text, "pyproject.toml"), {})
+
+
 def test_a_bad_or_misspelt_variable_is_named(monkeypatch):
     monkeypatch.setenv("MNEMOLOG_SERVICE_HOST", "not ours")
     monkeypatch.setenv("MNEMOLOG_ENCODE_WAIT", "soon")
