@@ -25,6 +25,7 @@ from mnemolog.eventlog import diagnostics, times
 from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, NotFoundError
 
 _PREVIEWED = 5
+_REREADING_FLAGS = ("--keep", "--timezone", "--text-column", "--records-key", "--split")
 
 
 @dataclass(slots=True)
@@ -51,7 +52,11 @@ class _Tally:
             stored = "the first batch may be stored"
         else:
             return "nothing was stored"
-        return f"{stored}, and running this again stores nothing twice"
+        stored += ", and running this again stores nothing twice"
+        if flag := next((flag for flag in _REREADING_FLAGS if flag in str(error)), None):
+            # The error's own advice must not lead to duplicates unawares.
+            stored += f", unless {flag} changes how those records are read"
+        return stored
 
 
 def _option(metavar: str, help: str) -> Any:

@@ -20,7 +20,8 @@ _TEXT_NAMES = (
 )
 _NAMES = {  # the first that a record has
     "speaker": "speaker author sender from speaker_name author_name sender_name user_name user who role",
-    "at": "at timestamp datetime date_time created_at create_time created sent_at date time ts when",
+    "at": "at timestamp timestamp_ms datetime date_time created_at created_utc create_time created sent_at "
+    "date time ts when",
     "session": "session session_id conversation_id conversation chat_id thread_id thread",
     "source": "source",
 }

@@ -62,12 +62,35 @@ class _Walk:
             raise _UnreadableError(place, "it is not a JSON object")
         elif isinstance(value.get("mapping"), dict) and "current_node" in value:
             yield from self._within(value, "messages", self._branch(value, place), place, around, depth)
+        elif _has_named_rows(value) and not any(columns.is_text(key, self._hints) for key in value):
+            yield from self._named_rows(value, place, around)
         elif (key := self._list_key(value, place)) is not None:
+            self._count_words_beside(value, key)
             yield from self._within(value, key, value[key], place, around, depth)
         elif rows := self._transposed(value := self._flat(value, place)):
             yield from self._within({}, "", rows, place, around, depth)
         else:
             yield Record(place, value, around)
+
+    def _named_rows(self, table: dict[str, Any], place: str, around: Conversation) -> Iterator[Record]:
+        names = list(map(str, self._listed("columns", table["columns"], place)))
+        if len(set(names)) < len(names):
+            raise _UnreadableError(place, "two columns have one name; rename one")
+        for where, cells in _placed(table[_rows_key(table)], place, "row", None):
+            if isinstance(cells, list) and len(cells) == len(names):
+                yield Record(where, dict(zip(names, cells, strict=True)), around)
+            else:
+                self._reading.bad(where, f"it is not a list of {len(names)} cells, one for each column")
+
+    def _count_words_beside(self, value: dict[str, Any], chosen: str) -> None:
+        """What could have been records too, such as a chat's summary or a second list."""
+        read = (chosen, "system") if folded(chosen) in _CHAT_KEYS else (chosen,)
+        for key, item in value.items():
+            if key not in read and item:
+                first = _first(item)
+                names = first if isinstance(first, dict) else [key]
+                if any(columns.is_text(name, self._hints) for name in names):
+                    self._reading.left_out[f"{key!r:.40} key"] += 1
 
     def _transposed(self, value: dict[str, Any]) -> list[dict[str, Any]]:
         """The rows of a table that is written column by column, as pandas and Hugging Face's datasets do."""
@@ -95,7 +118,7 @@ class _Walk:
             known = chats
         elif texts or "role" in value or any(isinstance(value.get(key), dict) for key in _ENVELOPES):
             return None
-        candidates = known or [key for key in lists if _holds_objects(value[key])]
+        candidates = known or [key for key in lists if isinstance(_first(value[key]), dict)]
         if len(filled := [key for key in candidates if len(value[key])]) > 1:
             cause = f"either {filled[0]!r} or {filled[1]!r} could hold the records; choose with --records-key"
             raise _UnreadableError(place, cause)
@@ -188,9 +211,22 @@ def _placed(items: Any, place: str, noun: str, system: Any) -> Iterator[tuple[st
         yield from ((f"{place}, {noun} {number}", item) for number, item in enumerate(items, 1))
 
 
-def _holds_objects(items: Any) -> bool:
-    first = next(iter(items), None)
-    return isinstance(first[1] if first and isinstance(items, Spool) else first, dict)
+def _first(items: Any) -> Any:
+    """Of a list; None for anything else."""
+    if isinstance(items, Spool):
+        return next((item for _, item in items), None)
+    return items[0] if isinstance(items, list) and items else None
+
+
+def _rows_key(table: dict[str, Any]) -> str:
+    return "data" if "data" in table else "rows"
+
+
+def _has_named_rows(value: dict[str, Any]) -> bool:
+    """Lists of cells under a list of names, as from pandas' orient="split" and from SQL consoles."""
+    return isinstance(_first(value.get("columns")), str) and isinstance(
+        _first(value.get(_rows_key(value))), list
+    )
 
 
 def text_of(content: Any, reading: Reading, separator: str = "\n", depth: int = 0) -> str:
@@ -223,7 +259,7 @@ def text_of(content: Any, reading: Reading, separator: str = "\n", depth: int = 
 def name_of(value: Any) -> Any:
     """Exports give an author or a thread as a number or as an object."""
     if isinstance(value, Mapping):
-        keys = ("name", "display_name", "username", "role", "id")
+        keys = ("name", "display_name", "username", "login", "email", "role", "id")
         value = next((value[key] for key in keys if value.get(key)), None)
     if isinstance(value, float) and value.is_integer():
         value = int(value)

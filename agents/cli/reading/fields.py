@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from mnemolog.cli.reading import columns, conversations, dates, jsonl, numbers
@@ -14,6 +16,8 @@ _LABELS = ("speaker", "session", "source", "trace_id", "idempotency_key", "team"
 _FRACTIONS = ("confidence", "importance")
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 _FLAGS_CHECKED_AFTER = 1_000  # records; fewer than a batch, so that a mistyped name stores nothing
+_PERIOD = re.compile(r"\d\d?:\d\d ?- ?\d\d?(?::\d\d)?")
+_IN_UTC = re.compile(r"\((?:utc|gmt)\)|utc$", re.IGNORECASE)  # in a column's name
 _SPELLED = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
@@ -30,6 +34,7 @@ def of(reading: Reading, records: Iterable[Record]) -> Iterator[Fields]:
 class _Translator:
     def __init__(self, reading: Reading) -> None:
         self._reading, self._hints = reading, reading.hints
+        self._hints_for_utc = replace(self._hints, zone=UTC)
         self._layout = functools.lru_cache(64)(self._new_layout)
 
     def all(self, records: Iterable[Record]) -> Iterator[Fields]:
@@ -65,9 +70,7 @@ class _Translator:
         layout = columns.layout(keys, self._hints)
         for keyword, name in layout.columns.items():
             used = self._reading.columns.setdefault(keyword, [])
-            names = (
-                name if keyword != "at" or layout.time_of_day is None else f"{name} + {layout.time_of_day}"
-            )
+            names = _time_columns(layout) if keyword == "at" else name
             if names not in used and len(used) < 8:
                 used.append(names)
         return layout
@@ -93,11 +96,20 @@ class _Translator:
         if layout.columns.get("speaker") == "role" and isinstance(others.get("name"), str):
             found["speaker"], others["role"] = others.pop("name"), values["role"]
         if layout.time_of_day is not None and "at" in found and values[layout.time_of_day] not in _EMPTY:
-            found["at"] = f"{found['at']} {values[layout.time_of_day]}"
+            if _PERIOD.fullmatch(clock := str(values[layout.time_of_day])):
+                raise InvalidInputError(
+                    f"{clock} is a period, or a time and its zone; give --keep {layout.time_of_day} to use "
+                    "the date alone"
+                )
+            found["at"] = f"{found['at']} {clock}"
+        for keyword in _LABELS:
+            if isinstance(found.get(keyword), Mapping) and conversations.name_of(found[keyword]) is None:
+                others[layout.columns[keyword]] = found.pop(keyword)
         found = {**self._hints.defaults, **record.around.fields, **found}
         keywords = {"text": text}
         for keyword, value in found.items():
-            if (typed := self._typed(keyword, value, layout.columns.get(keyword, keyword))) is not None:
+            column = _time_columns(layout) if keyword == "at" else layout.columns.get(keyword, keyword)
+            if (typed := self._typed(keyword, value, column)) is not None:
                 keywords[keyword] = typed
         if self._hints.skip_speakers and str(keywords.get("speaker")).casefold() in self._hints.skip_speakers:
             self._reading.left_out["skipped speaker's record"] += 1
@@ -112,7 +124,8 @@ class _Translator:
             return conversations.name_of(value) or None
         if keyword == "at":
             absent = isinstance(value, str) and value.strip().lower() in dates.ABSENT
-            return None if absent else dates.read(value, self._hints)
+            hints = self._hints_for_utc if _IN_UTC.search(column) else self._hints
+            return None if absent else dates.read(value, hints)
         if keyword in _FRACTIONS:
             if isinstance(value, str):
                 value = numbers.cell_value(value, "," if "," in value else ".", False)
@@ -141,6 +154,11 @@ class _Translator:
                 f"{cell} under {name!r} is one number with a decimal point and another with a decimal comma; "
                 f"give --decimal . or --decimal , or have it as text with --keep {name}"
             ) from None
+
+
+def _time_columns(layout: columns.Layout) -> str:
+    name = layout.columns.get("at", "at")
+    return name if layout.time_of_day is None else f"{name} + {layout.time_of_day}"
 
 
 def _listing(values: Mapping[str, Any]) -> str:

@@ -29,6 +29,7 @@ _FOREIGN = {  # by the first bytes
     b"\x28\xb5\x2f\xfd": "packed with zstd; pipe it in through zstdcat",
 }
 _JSON_START = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
+_TABLE_RULE = re.compile(r"[ :|-]{3,}+\n")  # under the header of a table in Markdown
 _LINES_LOOKED_AT = 30
 
 
@@ -59,9 +60,14 @@ def _detect(reading: Reading) -> str:
         return "chat"
     lines = source.peek(_LINES_LOOKED_AT)
     header = tables.find_header(lines, hints)
+    if header and header.delimiter == "|" and _TABLE_RULE.match("".join(lines[header.lines_above + 1 :])):
+        header = None
     if hints.columns or (
         header
-        and (header.known > 1 or (header.lines_above == 0 and len(header.cells) > 1 and _is_table(lines, header)))
+        and (
+            header.known > 1
+            or (header.lines_above == 0 and len(header.cells) > 1 and _is_table(lines, header))
+        )
     ):
         return "csv"
     return "markdown" if not suffix and re.match(r"---\n|#{1,6} ", "".join(lines).lstrip()) else "text"

@@ -20,6 +20,8 @@ _SENTENCE_END = re.compile(r"""[.!?:…。！？]["'”’)\]]*$""")
 _LOOSE_END = re.compile(r"(?:[,;]|\b(?:a|an|the|and|or|but|of|to|in|on|at|by|for|with|from|that))$")
 _ITEM = re.compile(r" {0,1}(?:[-*+•]|\d{1,4}[.)])\s+")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(\S.{0,999})")  # each episode under it repeats it
+_CLOSING_MARKS = re.compile(r"(?:^|\s)#+$")  # but not the one of C#
+_NUMBERING = re.compile(r"\d+|(?!\d\d\.\d\d\.\d\d$)\d\d?\.\d\d?\.\d\d?")  # of a version or a section
 _UNDERLINE = re.compile(r"=+|-{2,}")
 _RULE = re.compile(r"([-*_])(?: ?\1){2,}")
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})")
@@ -30,7 +32,8 @@ _STAMP = r"\d{1,4}[/.-]\d\d?[/.-]\d{1,4},?[ T]\d\d?:\d\d[\d:.+Z-]{0,16}(?:\s?[Aa
 _SPEAKER = r"\**(?P<speaker>[^\s:*][^:*]{0,39}?)\**:\**(?:\s+|$)"
 _STAMPED_TURN = re.compile(rf"\u200e?\[?(?P<at>{_STAMP})\]?(?: -)? (?:{_SPEAKER})?")
 _TURN = re.compile(_SPEAKER)
-_ROLES = ("user", "human", "assistant", "system")
+_OPENING_ROLES = ("user", "human", "assistant", "system")
+_ROLES = (*_OPENING_ROLES, "ai", "bot", "chatbot", "agent", "chatgpt", "gpt", "claude", "gemini")
 _MAX_NAME_WORDS = 3
 
 
@@ -99,7 +102,7 @@ def starts_a_chat(line: str) -> bool:
     if stamped := _STAMPED_TURN.match(line):
         return stamped["speaker"] is not None or " - " in stamped[0]
     turn = _TURN.match(line)
-    return turn is not None and turn["speaker"].lower() in _ROLES
+    return turn is not None and turn["speaker"].lower() in _OPENING_ROLES
 
 
 def chat(reading: Reading) -> Iterator[Record]:
@@ -137,7 +140,7 @@ def markdown(reading: Reading) -> Iterator[Record]:
             fence = None if fence and line.strip().startswith(fence) and not line.strip(" `~") else fence
         elif heading := _HEADING.fullmatch(line):
             yield from page.end()
-            yield from page.enter(number, len(heading[1]), heading[2].rstrip("#").strip())
+            yield from page.enter(number, len(heading[1]), _CLOSING_MARKS.sub("", heading[2]).strip())
         elif len(block.lines) == 1 and not (in_item or after_blank) and _is_underlined(block.lines[0], line):
             yield from page.enter(number - 1, 1 if line[0] == "=" else 2, block.lines.pop().strip())
         elif _RULE.fullmatch(line.strip()):
@@ -200,7 +203,7 @@ class _Page:
 
     def _is_date(self, heading: str) -> bool:
         with contextlib.suppress(InvalidInputError):
-            return not heading.isdigit() and bool(dates.read(heading, self._reading.hints))
+            return not _NUMBERING.fullmatch(heading) and bool(dates.read(heading, self._reading.hints))
         return False
 
 

@@ -15,6 +15,7 @@ _NO_DELIMITER = "\x1f"
 _HEADER_WITHIN_LINES = 30
 _TOO_WIDE = f"it has more than the limit of {MAX_KEYS:,} columns"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
+_DATE = re.compile(r"\d{1,4}([/.-])\d\d?\1\d")
 _FENCE = re.compile(r"```\w*")
 
 
@@ -37,10 +38,20 @@ def find_header(lines: list[str], hints: Hints) -> Header | None:
             known = sum(columns.is_known(cell, hints) for cell in set(cells))
             # Above a header stand a title or pairs such as "Exported,today", not rows as full as it.
             fits = widest_above < max(filled, 2) or (widest_above == 2 and known > 1)
-            if fits and any(columns.is_text(cell, hints) for cell in cells):
+            if (
+                fits
+                and any(columns.is_text(cell, hints) for cell in cells)
+                and (known > 1 or not _has_dates_over_dates(cells, lines[index + 1 : index + 2], delimiter))
+            ):
                 found.append(((known, filled > 1, -index, filled), Header(index, delimiter, cells, known)))
             widest_above = max(widest_above, filled)
     return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def _has_dates_over_dates(cells: list[str], below: list[str], delimiter: str) -> bool:
+    """Then it is a row of a table without a header, and only happens to have a cell such as "note"."""
+    pairs = zip(cells, _cells("".join(below), delimiter), strict=False)
+    return any(_DATE.match(upper) and _DATE.match(lower) for upper, lower in pairs)
 
 
 def records(reading: Reading) -> Iterator[Record]:
@@ -75,6 +86,11 @@ def records(reading: Reading) -> Iterator[Record]:
             cause = f"it has {len(cells)} cells under {len(names)} column names"
             reading.bad(line, f"{cause}; put quotes round a text with {delimiter!r} in it")
         else:
+            if len(cells) == 1 and not columns.is_text(names[0], hints):
+                cause = (
+                    "it has one cell, and no text; if it goes on from the line before, put quotes round both"
+                )
+                reading.warn("a row of one cell", line, cause)
             yield Record(
                 f"line {line}", dict(zip(names, cells + [""] * (len(names) - len(cells)), strict=False))
             )

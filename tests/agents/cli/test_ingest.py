@@ -122,6 +122,13 @@ def test_an_interrupted_run_says_what_is_stored(ingest, stored_texts, monkeypatc
     assert stored_texts() == list("abcde")
 
 
+def test_advice_that_would_store_records_again_says_so(on_store, monkeypatch):
+    monkeypatch.setattr("mnemolog.cli.reading.observations.BATCH_RECORDS", 1)
+    error = on_store("ingest", "-", stdin=b"text;n\na;5\nb;1.234\n").error(2)
+    assert "stored up to line 2" in error
+    assert "unless --keep changes how those records are read" in error
+
+
 def test_a_line_that_the_store_refuses_is_named(ingest, stored_texts):
     message = ingest(lines("a", "b", "c", {"text": "d", "derived_from": [7]}, "e")).error(3)
     assert "line 4: derived_from 7" in message

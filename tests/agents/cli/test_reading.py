@@ -115,6 +115,18 @@ def test_a_table_saved_another_way_is_the_same_table(variant):
         ("n,remark\n1,a\n", "line 1: .*'remark'.*--text-column", {"columns": {"text": "Remark"}}, "a"),
         ("kind,remark\nnote,a\n", "line 1: .*--text-column", {"columns": {"text": "remark"}}, "a"),
         ("Ida,a\n", "line 1: .*--header", {"header": ("speaker", "text")}, "a"),
+        (
+            "2025-03-01,note,a\n2025-03-02,call,\n",
+            "line 1: .*--header",
+            {"header": ("at", "kind", "text")},
+            "a",
+        ),
+        (
+            "date,time,text\n2025-03-25,09:00-10:00,a\n",
+            "line 2: .*period.*--keep time",
+            {"keep": {"time"}},
+            "a",
+        ),
         ("body,content\na,b\n", "line 2: either.*--text-column", {"columns": {"text": "body"}}, "a"),
         ("date,text\n03/04/2025,a\n", "line 2: .*--date-order mdy", {"date_order": "mdy"}, "a"),
         ("date,text\n45741,a\n", "line 2: .*--time-format excel", {"time_format": "excel"}, "a"),
@@ -208,6 +220,20 @@ def test_flags_give_the_zone_and_the_spelling():
     assert dates.read(45741.503472222, Hints(time_format="excel")) == NOON
     assert dates.read("084/2025 12h05", Hints(time_format="%j/%Y %Hh%M")) == NOON
     assert "--timezone" in refusal('{"text": "a", "at": "25 Mar 2025 17:35 IST"}')
+
+
+@pytest.mark.parametrize(
+    "table", ["Time (UTC),text\n2025-03-25 12:05,a\n", "Date,Time (GMT),text\n2025-03-25,12:05,a\n"]
+)
+def test_a_zone_in_the_header_beats_the_flag(table):
+    [event] = read(table, "in.csv", zone=dates.zone_named("Asia/Kolkata"))
+    assert times.to_datetime(event.at) == NOON
+
+
+def test_the_rest_of_a_text_with_an_unquoted_line_break_is_pointed_out():
+    list(observations.batches(reading := reading_of("n,text\n1,Rope\nand tar\n", "in.csv"), 0))
+    [warning] = reading.warnings.values()
+    assert "line 3: it has one cell" in warning
 
 
 def node(parent, role, *parts):
@@ -318,6 +344,32 @@ def test_a_list_of_texts_is_several_records_unless_it_is_a_messages_parts():
     assert turns({"role": "user", "content": ["a", "b"]}) == [("user", "a\nb")]
 
 
+@pytest.mark.parametrize("indent", [None, 1])
+def test_lists_of_cells_go_under_their_column_names(indent):
+    table = {"columns": ["speaker", "text"], "index": [0, 1], "data": [["Ida", "Rope"], ["Jo", "Tar"]]}
+    found = read(json.dumps(table, indent=indent))
+    assert [(event.speaker, event.text) for event in found] == [("Ida", "Rope"), ("Jo", "Tar")]
+    assert texts(json.dumps({**table, "text": "Stores"}, indent=indent)) == ["Stores"]
+    table["data"].append(["Oars"])
+    assert "row 3: it is not a list of 2 cells" in refusal(json.dumps(table, indent=indent))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_words_beside_the_records_are_reported_as_left_out(indent):
+    value = {"messages": [ASKED], "body": "Rope", "todos": [{"text": "Tar"}], "model": "m", "summary": ""}
+    value["system"] = [{"text": "Be brief."}]
+    [batch] = observations.batches(reading := reading_of(json.dumps(value, indent=indent)), 0)
+    assert [entry.observation.event.text for entry in batch] == ["Be brief.", "Knot?"]
+    assert reading.left_out == {"'body' key": 1, "'todos' key": 1}
+
+
+def test_an_object_with_no_name_in_it_is_kept_as_metadata():
+    record = {"body": "a", "user": {"login": "ida", "id": 5}, "source": {"page": 3}}
+    [event] = read(json.dumps({**record, "timestamp_ms": 1742904300000}))
+    assert (event.speaker, event.source, event.metadata) == ("ida", None, {"source": {"page": 3}})
+    assert times.to_datetime(event.at) == NOON
+
+
 def test_two_lists_of_records_need_a_choice():
     both = json.dumps({"inbox": [{"text": "a"}], "sent": [{"text": "b"}]})
     assert "either 'inbox' or 'sent'" in refusal(both)
@@ -397,6 +449,26 @@ def test_markdown_is_cut_into_blocks_under_their_headings():
     assert [times.to_datetime(found[index].at).day for index in (0, -1)] == [25, 1]
     assert len(texts(PAGE, "boat.md", split="section")) == 4
     assert texts("Above a rule\n\n---\nBelow\n", "a.md") == ["Above a rule", "Below"]
+
+
+def test_a_heading_keeps_its_version_and_its_sharp():
+    found = read("## 1.2.10\na\n## In C#\nb\n## Closed ##\nc\n## 25.03.25\nd\n", "a.md")
+    assert [event.text for event in found] == ["1.2.10\na", "In C#\nb", "Closed\nc", "d"]
+    assert [times.to_datetime(event.at).year for event in found] == [1970, 1970, 1970, 2025]
+
+
+def test_a_table_within_prose_does_not_make_it_a_csv():
+    table = "| Who | Note |\n|---|---|\n| Ida | rain |"
+    assert texts(f"# Trip\nWe left.\n\n{table}\n\nHome.\n") == [
+        "Trip\nWe left.",
+        f"Trip\n{table}",
+        "Trip\nHome.",
+    ]
+
+
+def test_an_answer_is_not_taken_for_the_humans_words():
+    found = read("Human: Knot?\nAI: Bowline.\n")
+    assert [(event.speaker, event.text) for event in found] == [("Human", "Knot?"), ("AI", "Bowline.")]
 
 
 def test_transcripts_in_plain_text():
