@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mnemolog.actors import freshness
 from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import diagnostics
@@ -188,7 +187,7 @@ class ChoreLoop:
         return {s: min(job.retry_at for job in jobs.values()) for s, jobs in self._set_aside.items()}
 
     def _wait(self, done: Callable[[], bool], seconds: float | None) -> None:
-        freshness.forget_checks()  # what is answered after a wait should be as of then
+        self._engine.control_log.checks.forget_all()  # what is answered after a wait should be as of then
         self._waiters += 1
         self._changed.notify_all()
         try:

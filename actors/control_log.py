@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable, Sequence
 from itertools import chain
 
-from mnemolog.actors import freshness
 from mnemolog.actors.compactor import Compactor
+from mnemolog.actors.freshness import Checks
 from mnemolog.eventlog.chain import Draft, link
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS, Log
@@ -16,6 +16,7 @@ from mnemolog.projections.control import Control
 
 class ControlLog:
     def __init__(self, store: Store, compactor: Compactor | None = None) -> None:
+        self.checks = Checks()
         self._store, self._compactor = store, compactor
         self._log: Log = store.log(CONTROL)
         self._state = Control()
@@ -24,9 +25,9 @@ class ControlLog:
     def current(self) -> Control:
         """The state after every control event that was acknowledged before this call."""
         with self._lock:
-            if not freshness.was_checked(self._log):
+            if self._log not in self.checks:
                 self._log.refresh()
-                freshness.note_check(self._log)
+                self.checks.note(self._log)
             if self._log.head.seq > self._state.seq:
                 self._state = self._state.after(chain.from_iterable(self._log.rows(after=self._state.seq)))
             return self._state
@@ -34,12 +35,12 @@ class ControlLog:
     def checked_again(self) -> Control:
         """As `current`, whatever check this batch has made already."""
         with self._lock:
-            freshness.forget_check(self._log)
+            self.checks.forget(self._log)
             return self.current()
 
     def commit(self, decide: Callable[[Control, int], Sequence[Draft]]) -> Control:
         """Append what `decide` makes of the state and the next id. It may be asked more than once."""
-        with self._lock, self._store.storage.turn(self._log.folder), freshness.sharing_checks(False):
+        with self._lock, self._store.storage.turn(self._log.folder), self.checks.sharing(False):
             for _ in range(COMMIT_ATTEMPTS):
                 state = self.current()
                 if state.seq < self._log.head.seq:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
-from mnemolog.actors import freshness
 from mnemolog.actors.chores import ChoreLoop
 from mnemolog.actors.compactor import Compactor
 from mnemolog.actors.config import Config
@@ -173,7 +172,7 @@ class Engine:
         yield step
 
     def _run(self, partition: Partition, runner: _Runner, calls: list[Call]) -> list[Any]:
-        with freshness.sharing_checks():
+        with self.control_log.checks.sharing():
             if len(calls) > 1 and not isinstance(calls[0].request, Operation):
                 _attempt(partition.load, (call.scope_id for call in calls))  # each call meets its own error
             outcomes = [_attempt(call.request.prepare, self, call) for call in calls]
@@ -205,7 +204,7 @@ class Engine:
             assert isinstance(call.request, Operation)
             return call.request.run(self, call)
 
-        with freshness.sharing_checks(False):
+        with self.control_log.checks.sharing(False):
             return [_attempt(run, call) for call, _ in ready]
 
     def _notice(self, scope: Scope) -> None:

@@ -10,36 +10,30 @@ import threading
 from collections.abc import Iterator
 
 
-class _Checks(threading.local):
-    made: set[object] | None = None
+class Checks(threading.local):
+    """One engine's, as each thread sees them."""
 
+    _made: set[object] | None = None
 
-_checks = _Checks()
+    @contextlib.contextmanager
+    def sharing(self, share: bool = True) -> Iterator[None]:
+        before, self._made = self._made, set() if share else None
+        try:
+            yield
+        finally:
+            self._made = before
 
+    def __contains__(self, log: object) -> bool:
+        return self._made is not None and log in self._made
 
-@contextlib.contextmanager
-def sharing_checks(share: bool = True) -> Iterator[None]:
-    before, _checks.made = _checks.made, set() if share else None
-    try:
-        yield
-    finally:
-        _checks.made = before
+    def note(self, log: object) -> None:
+        if self._made is not None:
+            self._made.add(log)
 
+    def forget(self, log: object) -> None:
+        if self._made is not None:
+            self._made.discard(log)
 
-def was_checked(log: object) -> bool:
-    return _checks.made is not None and log in _checks.made
-
-
-def note_check(log: object) -> None:
-    if _checks.made is not None:
-        _checks.made.add(log)
-
-
-def forget_checks() -> None:
-    if _checks.made is not None:
-        _checks.made.clear()
-
-
-def forget_check(log: object) -> None:
-    if _checks.made is not None:
-        _checks.made.discard(log)
+    def forget_all(self) -> None:
+        if self._made is not None:
+            self._made.clear()

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mnemolog.actors import freshness
 from mnemolog.actors.compactor import Compactor
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
@@ -130,7 +129,7 @@ class Partition:
         waiting = [self._queue.popleft() for _ in range(len(self._queue))]
         group: list[_Ticket] = []
         try:
-            with self._store.storage.turn(self._log.folder), freshness.sharing_checks(False):
+            with self._store.storage.turn(self._log.folder), self._control_log.checks.sharing(False):
                 self._commit(waiting, group)
         except MnemologError as error:
             group = group or waiting
@@ -193,11 +192,11 @@ class Partition:
                 ticket.outcome = error
 
     def _catch_up(self) -> None:
-        if not freshness.was_checked(self._log) or self._applied_seq < self._log.head.seq:
+        if self._log not in self._control_log.checks or self._applied_seq < self._log.head.seq:
             # In this order: whoever has read a purge's fence then also knows of its unlearn.
             self._log.refresh()
             control = self._control_log.checked_again()
-            freshness.note_check(self._log)
+            self._control_log.checks.note(self._log)
         else:
             control = self._control_log.current()
         if control.encoder != self._control.encoder:

@@ -39,7 +39,9 @@ class _Comparison:
             raise InvalidInputError("name the original store, not this one")
         if not store.shares_origin_with(original):
             raise InvalidInputError(f"this store is not a copy of {original.storage.location}")
-        wanted = [audit for audit in ControlLog(original).current().audits.values() if audit.restored_at is None]
+        wanted = [
+            audit for audit in ControlLog(original).current().audits.values() if audit.restored_at is None
+        ]
         # Past the point where they parted, two stores give the same id to different events.
         ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
         ids.update(event for audit in wanted for event in audit.event.suppressed or ())
