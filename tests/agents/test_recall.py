@@ -181,6 +181,7 @@ def test_a_passage_anywhere_in_a_long_text_is_found_by_meaning(model_db, place):
     )
     text = " ".join([*filler[:place], passage, *filler[place:]])
     model_db.observe_many([text, " ".join(filler), *NOTES])
+    model_db.flush()  # on a busy machine, so many chunks take longer than a recall waits
     assert texts(model_db.recall("volcanic eruption"))[0] == text
 
 
