@@ -16,7 +16,7 @@ def db(request, tmp_path, open_local):
 
 
 def test_it_verifies_and_replays(db):
-    assert (db.verify().problems, db.scopes()) == ([], ["ana", "tom"])
+    assert (db.verify().problems, db.scopes()) == ([], ["ana", "lena", "tom"])
     assert db.replay().state_digest == db.state_digest()
     assert (db.stats().episodes, db.stats().pending) == (9, 0)
 
@@ -40,6 +40,17 @@ def test_its_beliefs_goals_procedures_and_context_are_there(db):
     assert db.goal_tree(db.active_goals()[0].id).children[0].goal.state == GoalState.Paused
     assert db.procedure_stats(db.recall_procedure("brew")[0].id).successes == 1
     assert (db.session_context("s2"), len(db.self_vector_history())) == ({"deck": 2}, 1)
+
+
+def test_its_notes_and_media_are_there(db):
+    pytest.importorskip("av", reason="needs the multimodal extra")
+    lena = db.scope("lena")
+    leak, fix, drip = lena.between("2025-01-01", "2026-01-01")
+    assert (leak.importance, set(leak.tags)) == (0.8, {"house", "urgent"})
+    assert (leak.provenance.metadata, lena.get_schema().version) == ({"room": "kitchen", "floor": 1}, 2)
+    assert ([link.relation for link in lena.links(fix.id)], len(lena.outcomes([fix.id]))) == (["solves"], 1)
+    assert lena.get_media(drip.id, "audio").duration_ms == 250
+    assert lena.extract_modality_signature(drip.id, "audio") is not None
 
 
 def test_its_unlearns_hold(db):
