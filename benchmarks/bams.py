@@ -28,17 +28,14 @@ def scores(folder):
 
 
 def chance(folder, draws):
-    """Single draws, and not the median that the suite reports."""
     benchmark, rows = BamsBenchmark(folder), []
     for kind in systems.Random, systems.Drift:
-        single = (
-            SimpleNamespace(name=str(n), replay_stimulus=kind(1, n).replay_stimulus) for n in range(draws)
-        )
+        single = (SimpleNamespace(name=str(n), replay_stimulus=kind(n).replay_stimulus) for n in range(draws))
         found = list(benchmark.run_full_suite(single).systems.values())
         overall = [score.overall for score in found]
         passed = sum(score.p_value < 0.05 for score in found)
         rows.append((kind.name, f"{np.mean(overall):+.3f}", f"{np.std(overall):.3f}", f"{passed} of {draws}"))
-    print_table(["Single draws of", "Mean score", "Standard deviation", "With p under 0.05"], rows)
+    print_table(["Seeds of", "Mean score", "Standard deviation", "With p under 0.05"], rows)
 
 
 def without_the_gap(folder):

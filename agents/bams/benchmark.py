@@ -21,7 +21,6 @@ from mnemolog.workers.bams.records import BamsConfig, BamsReport, BamsScore, Fol
 from mnemolog.workers.bams.scoring import Target
 
 System = AgentMemorySystem | str  # or the name of a built-in one
-_DRAWS = 5  # of a control, whose median is reported
 _OWN = ("mnemolog", "mnemolog-state")
 
 
@@ -102,11 +101,7 @@ class BamsBenchmark:
         return system
 
     def _score(self, system: AgentMemorySystem, targets: Sequence[Target]) -> BamsScore:
-        draws: list[Any] = [system]
-        if isinstance(system, systems.Chance):
-            draws = [dataclasses.replace(system, draw=draw) for draw in range(_DRAWS)]
-        scores = [score(one, targets, self.config, datetime.now(UTC)) for one in draws]
-        return sorted(scores, key=lambda one: one.overall)[len(scores) // 2]
+        return score(system, targets, self.config, datetime.now(UTC))
 
     def _reproduction(self) -> dict[str, Any]:
         config = self.config

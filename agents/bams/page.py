@@ -61,7 +61,8 @@ def render(report: BamsReport) -> str:
 {_table(HEADERS, rows(report))}
 <h2>Against the null and the ceiling</h2>
 <p>A dot is a score, filled if p is under {SIGNIFICANT}. The grey band has the middle 95% of the scores that
-the same signatures get when shifted in time. The strip under each plot shows its range, in blue, beside the
+the same signatures get when shifted in time, around what elapsed time alone explains.
+The strip under each plot shows its range, in blue, beside the
 noise ceiling: what a perfect model could reach. The p-values are one-sided, and not
 corrected for the number of plots.</p>
 <div class="plots">{plots}</div>

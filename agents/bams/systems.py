@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import dataclass
@@ -29,6 +28,7 @@ from mnemolog.workers.media.encoders import MultimodalEncoder
 Signatures = Sequence[HV] | ArrayLike
 
 _RECALLED = 5
+_WALK_DIMENSIONS = 384  # as many as the default encoder has
 
 
 @runtime_checkable
@@ -133,13 +133,12 @@ class Raw:
 
 @dataclass(frozen=True, slots=True)
 class Chance:
-    """A control that draws its signatures. One draw in twenty is significant, so several are scored."""
+    """A control that draws its signatures. Up to one seed in twenty is significant."""
 
     seed: int
-    draw: int = 0
 
     def _generator(self, stream: StimulusStream) -> np.random.Generator:
-        return np.random.default_rng([self.seed, self.draw, *stream.movie.encode()])
+        return np.random.default_rng([self.seed, *stream.movie.encode()])
 
 
 class Random(Chance):
@@ -151,16 +150,12 @@ class Random(Chance):
 
 
 class Drift(Chance):
-    """A random walk over bits. It never sees the stimulus, and forgets as fast as the window moves on."""
+    """A random walk. It never sees the stimulus, and knows only how much time has passed."""
 
     name: ClassVar[str] = "drift"
 
-    def replay_stimulus(self, stream: StimulusStream) -> list[HV]:
-        chance = (
-            1 - math.exp(-stream.step_seconds / stream.window_seconds)
-        ) / 2  # of a bit flipping in a step
-        flips = self._generator(stream).random((len(stream), bits.BITS)) < chance
-        return [HV(words) for words in np.bitwise_xor.accumulate(bits.pack(flips))]
+    def replay_stimulus(self, stream: StimulusStream) -> Array:
+        return self._generator(stream).normal(size=(len(stream), _WALK_DIMENSIONS)).cumsum(axis=0)
 
 
 class WordCount:

@@ -10,7 +10,7 @@ import pytest
 from made_brains import NETWORKS, changed, story
 
 from mnemolog import HV, BamsBenchmark, BamsConfig, BamsError, Config, InvalidInputError
-from mnemolog.bams.systems import Observing, Remembering
+from mnemolog.bams.systems import Drift, Observing, Random, Remembering
 from mnemolog.cli import main
 from mnemolog.workers.bams.stimulus import Stimulus, StimulusStream
 
@@ -28,6 +28,15 @@ def test_pieman_agrees_with_an_independent_calculation():
         assert scores[name].p_value < 0.05
     assert scores["wordcount"].overall == pytest.approx(0.022, abs=0.003)
     assert min(scores["random"].p_value, scores["drift"].p_value) > 0.05
+
+
+@pytest.mark.skipif(not PIEMAN.exists(), reason=f"needs the data set in {PIEMAN}; set MNEMOLOG_DATA")
+@pytest.mark.parametrize("kind", [Random, Drift])
+def test_few_seeds_of_a_control_pass_on_pieman(kind):
+    """Against plain circular shifts, every random walk does."""
+    draws = [SimpleNamespace(name=str(seed), replay_stimulus=kind(seed).replay_stimulus) for seed in range(8)]
+    scores = BamsBenchmark(PIEMAN, encoder="lexical").run_full_suite(draws).systems
+    assert sum(score.p_value < 0.05 for score in scores.values()) <= 2
 
 
 def test_the_state_has_only_what_passed_the_gate():

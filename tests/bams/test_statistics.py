@@ -107,12 +107,23 @@ def test_shuffled_responses_give_uniform_p_values(movie):
     assert np.abs(np.sort(found) - (np.arange(runs) + 0.5) / runs).max() < 1.63 / runs**0.5
 
 
-def test_drift_scores_only_while_near_pairs_count(tmp_path):
+def test_slow_noise_scores_only_while_near_pairs_count(tmp_path):
     folder = write_movie(
         tmp_path / "m", story(0, 150), smooth_noise(np.random.default_rng(0), 153, 40), ["visual"] * 40
     )
+    slow = smooth_noise(np.random.default_rng(1), 150, 40)
     every_pair, far = (
-        BamsBenchmark(BamsConfig(folder, min_gap_seconds=gap)).run_single_movie("m", "drift").overall
+        BamsBenchmark(BamsConfig(folder, min_gap_seconds=gap)).run_single_movie("m", system(slow)).overall
         for gap in (0, 30)
     )
-    assert every_pair > 0.15 > 0.08 > abs(far)
+    assert every_pair > 0.08 > abs(far)
+
+
+def test_a_clock_is_not_significant_against_a_brain_with_a_trend(tmp_path):
+    rng = np.random.default_rng(0)
+    trend = np.linspace(-1, 1, 153)[:, None] * rng.normal(size=40)
+    folder = write_movie(tmp_path / "m", story(0, 150), trend + rng.normal(size=(153, 40)), ["visual"] * 40)
+    score = BamsBenchmark(folder).run_single_movie("m", system(np.arange(150)))
+    assert score.overall > 0.3
+    assert score.p_value > 0.2
+    assert score.null_interval[0] < score.overall < score.null_interval[1]

@@ -46,6 +46,16 @@ def test_a_signal_in_the_media_alone_is_found(film, encoders):
     assert report.systems["mnemolog-state"].overall > 0.1
 
 
+def test_the_reports_digest_covers_the_media(film):
+    def digest():
+        report = agidb.BamsBenchmark(film, encoder="lexical").run_full_suite(["random"])
+        return report.reproduction["movies"]["film"]["sha256"]
+
+    before = digest()
+    (film / "audio.wav").write_bytes(toy_media.sound(7).to_bytes())
+    assert digest() != before
+
+
 def test_media_can_be_left_out(film, encoders, tmp_path):
     benchmark = agidb.BamsBenchmark(agidb.BamsConfig(film, use_media=False), **encoders)
     assert benchmark.run_single_movie("film", "mnemolog").overall > 0.3

@@ -87,6 +87,7 @@ def _movie(folder: Path, root: Path, config: BamsConfig) -> Movie:
     responses = _z_scored(_stacked(arrays, path))
     table = folder / PARCELS if (folder / PARCELS).exists() else root / PARCELS
     stimulus, subjects = _stimulus(folder, config.use_media), scalar("n_subjects", "iu")
+    media = [Path(clip.source.label) for clip in (stimulus.video, stimulus.audio) if clip is not None]
     described = f"mean response of {subjects} subjects" if subjects else "responses of unstated origin"
     return Movie(
         name=folder.name.encode(errors="backslashreplace").decode(),
@@ -98,7 +99,7 @@ def _movie(folder: Path, root: Path, config: BamsConfig) -> Movie:
         ground_truth=scalar("ground_truth", "U") or described,
         tribe_version=scalar("tribe_version", "U"),
         tribe_weights_sha=scalar("tribe_weights_sha", "U"),
-        digest=_digest(path, table, folder / STIMULUS),
+        digest=_digest(path, table, folder / STIMULUS, *media),
     )
 
 

@@ -34,7 +34,7 @@ class BamsConfig:
     lag_seconds: float | None = None
     min_gap_seconds: float = 30.0
     use_media: bool = True
-    seed: int = 0
+    seed: int = 1
     tribe_weights_path: None = None
 
     def __post_init__(self) -> None:

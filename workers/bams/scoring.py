@@ -57,7 +57,7 @@ class Target:
         for network in self.movie.parcels:
             if not statistics.varies((brain := self._brain(network))[self._pairs]):
                 raise BamsError(f"the parcels of {network} in {self.movie.name} all have the same signal")
-            found[network] = statistics.shifted_correlations(distances, brain, self._apart, self._sampled)
+            found[network] = statistics.score_and_null(distances, brain, self._apart, self._sampled)
         return found
 
     def _brain(self, network: CorticalNetwork, group: int = 0) -> Array:

@@ -52,6 +52,22 @@ def shifted_correlations(system: Array, brain: Array, apart: Mask, sampled: Mask
     return np.where(variances > _FLAT, (xy - mean_x * mean_y) / np.sqrt(np.maximum(variances, _FLAT)), 0)
 
 
+def score_and_null(system: Array, brain: Array, apart: Mask, sampled: Mask) -> Array:
+    """Pearson's r, and then what it would be under each shift if the part that time explains stayed put.
+
+    A recording is no circle: its mean distance depends on the time between two windows, and a shift pairs
+    that with the wrong times. Whatever tracks the clock would then beat its shifts. So only the rest of the
+    brain's distances is correlated with the shifted system.
+    """
+    counted, rows = apart & sampled & sampled[:, None], np.arange(len(brain))
+    gaps = np.abs(rows - rows[:, None])
+    sums, counts = (np.bincount(gaps[counted], weights, len(rows)) for weights in (brain[counted], None))
+    rest = brain - (sums / np.maximum(counts, 1))[gaps]
+    shifted = shifted_correlations(system, rest, apart, sampled) * rest[counted].std() / brain[counted].std()
+    scores: Array = pearson(system[counted], brain[counted]) + (shifted - shifted[0])
+    return scores
+
+
 def noise_ceiling(first_half: Array, second_half: Array) -> float:
     """What a perfect model could reach against the mean of both: the root of Spearman-Brown's reliability."""
     r = max(pearson(first_half, second_half), 0)

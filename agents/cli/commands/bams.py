@@ -35,7 +35,7 @@ def bams(
         float, typer.Option(metavar="SECONDS", help="Leave out pairs that are closer.")
     ] = 30.0,
     media: Annotated[bool, typer.Option(help="Use the data set's video and audio.")] = True,
-    seed: Annotated[int, typer.Option(metavar="N", help="For random and drift.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="For random and drift.")] = 1,
 ) -> Result:
     """Score how closely memory signatures follow recorded brain activity.
 
