@@ -46,6 +46,7 @@ def migrate(client: Client, target: Target, scope_ids: Iterable[str]) -> None:
                 f"no encoder has the role {role}; the option `extractor` picks the extractor"
             )
         is_text = role == EncoderRole.Gist
+        _require_usable(target)
         target = target.source or target.version if is_text else described_by(target, config, config.backend)
     ahead: Operation[None]
     switch: Operation[None]
@@ -58,6 +59,15 @@ def migrate(client: Client, target: Target, scope_ids: Iterable[str]) -> None:
         ahead, switch = _EncodeTexts(choice), upkeep.UseEncoder(choice)
     client.ask_scopes(ahead, scope_ids)
     client.ask_every_engine(switch)
+
+
+def _require_usable(target: EncoderConfig) -> None:
+    if target.role == EncoderRole.Gist:
+        for name in "projection_seed", "window_seconds", "frames_per_window":
+            if getattr(target, name):
+                raise InvalidInputError(f"{name} does not apply to the store's text encoder")
+    elif target.version and not (target.source or target.huggingface_url):
+        raise InvalidInputError(f"the version {target.version!r:.60} names no model; give its `source`")
 
 
 def _require_weights(identity: EncoderConfig, weight_sha: str) -> None:

@@ -68,6 +68,7 @@ class _Floors(NamedTuple):
 class _RecallMedia(Read[Recall]):
     query: Query
     cues: list[Percept]
+    media_parts: int
     by_words: dict[int, float] | None
 
     def prepare(self, engine: Engine, call: Call) -> _Floors:
@@ -76,7 +77,9 @@ class _RecallMedia(Read[Recall]):
 
     def answer(self, scope: Scope, call: Call, prepared: _Floors) -> Recall:
         require_current(scope, self.cues)
-        return matching.recall(scope, search_of(self.query), self.cues, self.by_words, prepared, call.now)
+        return matching.recall(
+            scope, search_of(self.query), self.cues, self.media_parts, self.by_words, prepared, call.now
+        )
 
 
 def recall(
@@ -91,7 +94,7 @@ def recall(
     widened = query.replace(k=max(search.k, _BY_WORDS), min_confidence=0, tier_floor=Tier.NearestNeighbor)
     by_words = None if frame.text is None else in_words(widened.replace(cue_text=frame.text))
     confidences = None if by_words is None else {m.episode_id: m.confidence for m in by_words.matches}
-    request = _RecallMedia(query, client.ask(Perceive(parts, _CUE_WINDOWS)), confidences)
+    request = _RecallMedia(query, client.ask(Perceive(parts, _CUE_WINDOWS)), len(parts), confidences)
     result = merged(client.ask(request), client.ask_scopes(request, sharing.shared_scopes(client)), search.k)
     if by_words is not None:
         facts, beliefs = by_words.semantic_atoms[: search.k], by_words.beliefs[: search.k]

@@ -37,14 +37,19 @@ def recall(
     scope: Scope,
     search: Search,
     cues: Sequence[Percept],
+    media_parts: int,
     by_words: Mapping[int, float] | None,
     floors: tuple[float, float],
     now: int,
 ) -> Recall:
-    """Each part of the cue counts alike. `floors` are the least confidence for a gist match, and for any."""
+    """Each part of the cue counts alike. `floors` are the least confidence for a gist match, and for any.
+
+    That includes those of its `media_parts` that the store has no encoder for, and so are not in `cues`:
+    an encoder stays when the episode that brought it is unlearned.
+    """
     allowed = Selection(scope, search, now).allowed
     signatures = [(cue.role, scope.kernels.project(cue.vectors)) for cue in cues]
-    parts = np.full((len(cues) + (by_words is not None), len(allowed)), -np.inf)
+    parts = np.full((media_parts + (by_words is not None), len(allowed)), -np.inf)
     for part, (role, windows) in zip(parts, signatures, strict=False):
         rows, distances = scope.tracks.distances(role, windows, allowed)
         np.maximum.at(part, rows, likeness(distances).mean(axis=0))
@@ -52,7 +57,7 @@ def recall(
         rows = positions(scope.episodes.ids, list(by_words))
         parts[-1, rows[rows >= 0]] = np.array(list(by_words.values()))[rows >= 0]
     rows = np.flatnonzero(np.isfinite(parts).any(axis=0) & allowed)
-    scores = np.nan_to_num(parts[:, rows], neginf=0).sum(axis=0) / max(len(parts), 1)
+    scores = np.nan_to_num(parts[:, rows], neginf=0).sum(axis=0) / len(parts)
     matches = []
     for index in np.lexsort((-rows, -scores))[: search.k].tolist():  # the newer of two equals first
         confidence = max(float(scores[index]), 0.0)

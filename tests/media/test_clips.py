@@ -108,6 +108,12 @@ def test_arrays_are_kept_without_loss_and_cut_into_windows():
     assert AudioClip(np.array([-32768, 16384], np.int16), 8000).samples.tolist() == [-1, 0.5]
 
 
+def test_a_window_in_which_no_frame_begins_keeps_its_place():
+    slides = VideoClip([np.full((8, 8, 3), shade, np.uint8) for shade in (10, 20)], fps=0.25)
+    shades = [[int(frame.mean()) for frame in window.frames] for window in slides.windows(2)]
+    assert shades == [[10], [10], [20], [20]]
+
+
 def test_a_video_that_was_recorded_sideways_is_turned_upright(files):
     data = bytearray((files / "a.mp4").read_bytes())
     matrix = data.index(b"tkhd") + 44

@@ -49,6 +49,16 @@ def test_unlearning_is_exact_restore_undoes_it_and_purge_leaves_no_byte(open_med
     assert (db.replay().digests, db.verify().problems) == (twin.replay().digests, [])
 
 
+def test_the_encoder_that_an_unlearned_episode_brought_changes_no_confidence(open_media, models):
+    db, twin = (open_media(name, **toy_encoders(models)) for name in ("store", "twin"))
+    db.unlearn(UnlearnTarget.episode(db.observe_multimodal(audio=sound(2))), "asked")
+    confidences = []
+    for store in db, twin:
+        store.observe_multimodal(video(1))
+        confidences.append([m.confidence for m in store.recall(MultimodalFrame(video(1), sound(1))).matches])
+    assert confidences == [[0.5], [0.5]]
+
+
 def test_a_snapshot_holds_the_tracks_until_they_are_purged(open_media, tmp_path):
     with open_media(snapshot_after_events=4) as db:
         live(db, True)

@@ -121,6 +121,13 @@ def test_a_migration_to_what_cannot_run_changes_nothing(db, models):
     assert db.encoder_versions() == old
 
 
+def test_a_config_is_refused_if_a_part_of_it_would_be_ignored(db):
+    with pytest.raises(InvalidInputError, match="projection_seed does not apply"):
+        db.migrate_encoders(EncoderConfig(EncoderRole.Gist, "lexical", projection_seed=7))
+    with pytest.raises(InvalidInputError, match="names no model"):
+        db.migrate_encoders(EncoderConfig(EncoderRole.VJepa2, "giant"))
+
+
 def test_a_text_migration_keeps_recall_by_meaning_throughout(open_local, tmp_path):
     db = open_local(encoder=toy_encoder())
     car, _ = db.observe_many(["red car", "green tea"])

@@ -27,6 +27,7 @@ from mnemolog.workers.media.decoding import Source
 
 _MAX_SENT_BYTES = 256 << 20
 _MAX_CHANNELS = 64
+_LEAST_FPS = 0.001
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +147,7 @@ class VideoClip(Clip):
     def __init__(self, frames: Iterable[ArrayLike], fps: float) -> None:
         if isinstance(frames, str | bytes) or not isinstance(frames, Iterable):
             raise InvalidInputError("frames must be a list of pictures; for a file, use VideoClip.from_file")
-        rate = Fraction(checks.number(fps, "fps", 0.001, 1000)).limit_denominator(1001)
+        rate = Fraction(checks.number(fps, "fps", _LEAST_FPS, 1000)).limit_denominator(1001)
         self._take(_written(map(_picture, frames), "matroska", "ffv1", "bgr0", rate))
 
     @property
@@ -166,11 +167,27 @@ class VideoClip(Clip):
         return self.info.duration_ms or 0
 
     def windows(self, seconds: float) -> Iterator[VideoClip]:
-        """Consecutive clips of this length, without loss. The last may be shorter."""
-        length = checks.number(seconds, "seconds", 0.01)
+        """Consecutive clips of this length, without loss. The last may be shorter.
+
+        One in which no frame begins has the frame that still shows.
+        """
+        length, done = checks.number(seconds, "seconds", 0.01), 0
+        showing: list[Array] = []
+
+        def pictures(run: Iterable[tuple[float, float, Any]]) -> Iterator[Array]:
+            for _, _, frame in run:
+                showing[:] = [decoding.pixels(frame)]
+                yield showing[0]
+
+        def stills(count: int) -> Iterator[VideoClip]:
+            return (VideoClip(showing, max(1 / length, _LEAST_FPS)) for _ in range(count))
+
         timed = decoding.frames(self.source, "video")
-        for _, run in itertools.groupby(timed, lambda one: (one[0] + 1e-3) // length):
-            yield VideoClip((decoding.pixels(frame) for _, _, frame in run), self.fps)
+        for index, run in itertools.groupby(timed, lambda one: int((one[0] + 1e-3) // length)):
+            yield from stills(index - done)
+            yield VideoClip(pictures(run), max(self.fps, _LEAST_FPS))
+            done = max(done, index + 1)
+        yield from stills(int((self.duration_ms / 1000 + 1e-3) // length) - done)
 
 
 class AudioClip(Clip):
