@@ -28,7 +28,19 @@ _GOSSIP_CHANCE = 0.8  # that an agent who has heard the rumour thinks of it
 _THREADS = 32
 _PEOPLE = ("Ana", "Bram", "Chiara", "Dov", "Edda", "Femi", "Goran", "Hana", "Ilse", "Jun", "Kofi", "Lena")
 _DEEDS = ("mended", "sold", "found", "painted", "carried", "borrowed", "lost", "weighed", "likes", "owns")
-_THINGS = ("ladder", "kettle", "goat", "lantern", "fiddle", "cart", "anvil", "quilt", "barrel", "plough", "map")
+_THINGS = (
+    "ladder",
+    "kettle",
+    "goat",
+    "lantern",
+    "fiddle",
+    "cart",
+    "anvil",
+    "quilt",
+    "barrel",
+    "plough",
+    "map",
+)
 _PLACES = ("harbour", "orchard", "bakery", "bridge", "chapel", "market", "quarry", "school", "stable", "well")
 
 
@@ -87,14 +99,18 @@ class Village:
         for agent, recall in enumerate(recalls):
             best = recall.matches[0] if recall.matches else None
             self._thoughts[agent] = best and _Thought(best.episode_id, best.text)
-            self._recalled.update(repr([(match.text, round(match.score, 6)) for match in recall.matches]).encode())
+            self._recalled.update(
+                repr([(match.text, round(match.score, 6)) for match in recall.matches]).encode()
+            )
         self.totals.observations += len(episodes)
         self.totals.recalls += len(recalls)
         self.totals.beliefs += len(convinced)
 
     def knowing_the_rumour(self) -> int:
         """How many agents recall it, or a belief in it."""
-        return sum(map(_has_rumour, self._db.recall_batch([(name, RUMOUR_CUE) for name in self.names], _RECALLED)))
+        return sum(
+            map(_has_rumour, self._db.recall_batch([(name, RUMOUR_CUE) for name in self.names], _RECALLED))
+        )
 
     def retract_the_rumour(self) -> UnlearnReport:
         """In the scope of the one agent who read the letter. Lineage does the rest."""
@@ -108,7 +124,9 @@ class Village:
         for agent, (person, deed, thing, place) in enumerate(self._draw(_PEOPLE, _DEEDS, _THINGS, _PLACES)):
             teller = tellers[agent]
             if listens[agent] and teller != agent and (told := self._thoughts[teller]):
-                observations.append({"text": told.text, "speaker": self.names[teller], "derived_from": [told.episode]})
+                observations.append(
+                    {"text": told.text, "speaker": self.names[teller], "derived_from": [told.episode]}
+                )
             else:
                 observations.append({"text": f"{person} {deed} a {thing} at the {place}."})
         if not self.totals.observations:
@@ -118,12 +136,16 @@ class Village:
     def _cues(self) -> list[str]:
         gossips = (self._random.random(len(self.names)) < _GOSSIP_CHANCE).tolist()
         return [
-            RUMOUR_CUE if gossips[agent] and agent in self.hearings else f"Who had the {thing} near the {place}?"
+            RUMOUR_CUE
+            if gossips[agent] and agent in self.hearings
+            else f"Who had the {thing} near the {place}?"
             for agent, (thing, place) in enumerate(self._draw(_THINGS, _PLACES))
         ]
 
     def _draw(self, *choices: tuple[str, ...]) -> list[tuple[str, ...]]:
-        return list(zip(*(self._random.choice(words, len(self.names)).tolist() for words in choices), strict=True))
+        return list(
+            zip(*(self._random.choice(words, len(self.names)).tolist() for words in choices), strict=True)
+        )
 
     def _believe(self, convinced: list[tuple[int, int]]) -> None:
         def believe(agent: int, episode: int) -> None:
@@ -141,4 +163,7 @@ class Village:
 
 
 def _has_rumour(recall: Recall) -> bool:
-    return RUMOUR in [*(match.text for match in recall.matches), *(match.belief.claim for match in recall.beliefs)]
+    return RUMOUR in [
+        *(match.text for match in recall.matches),
+        *(match.belief.claim for match in recall.beliefs),
+    ]

@@ -69,7 +69,9 @@ def forget_a_concept(db):
     started = time.perf_counter()
     report = db.unlearn(UnlearnTarget.concept("Hana"), "asked", scopes="all")
     db.purge(report.audit_id)
-    return f"{report.episodes_removed:,} episodes unlearned and purged in {time.perf_counter() - started:.1f} s"
+    return (
+        f"{report.episodes_removed:,} episodes unlearned and purged in {time.perf_counter() - started:.1f} s"
+    )
 
 
 def simulate(run, agents, ticks):

@@ -85,7 +85,9 @@ def scaling(folder, count):
     rows = []
     for how, name in [*cases, ("json.loads", "list.json"), ("read and store", "lines.jsonl")]:
         small, large = (
-            json.loads(subprocess.check_output([sys.executable, __file__, "--one", how, folder / size / name]))
+            json.loads(
+                subprocess.check_output([sys.executable, __file__, "--one", how, folder / size / name])
+            )
             for size in sizes
         )
         megabytes = (folder / "large" / name).stat().st_size / MB
@@ -110,9 +112,13 @@ def refusals(folder):
 
 def start_up(folder):
     program = [sys.executable, "-P", "-m", "mnemolog"]
-    commands = {"python -c 'import numpy, pyarrow.parquet'": [sys.executable, "-c", "import numpy, pyarrow.parquet"]}
+    commands = {
+        "python -c 'import numpy, pyarrow.parquet'": [sys.executable, "-c", "import numpy, pyarrow.parquet"]
+    }
     commands["mnemolog --version"] = [*program, "--version"]
-    (notes := folder / "notes.txt").write_text("".join(f"Note {number} is on rope.\n" for number in range(100)))
+    (notes := folder / "notes.txt").write_text(
+        "".join(f"Note {number} is on rope.\n" for number in range(100))
+    )
     for encoder in "lexical", "minilm":
         assert quietly("ingest", folder / encoder, notes, "--encoder", encoder)[0] == 0
         commands[f"mnemolog recall, 100 episodes, {encoder}"] = [*program, "recall", folder / encoder, "rope"]
@@ -132,7 +138,11 @@ def main():
     if given.one:
         measure_here(*given.one)
         return
-    parts = {"scaling": lambda folder: scaling(folder, given.records), "refusals": refusals, "start-up": start_up}
+    parts = {
+        "scaling": lambda folder: scaling(folder, given.records),
+        "refusals": refusals,
+        "start-up": start_up,
+    }
     for name in [given.only] if given.only else parts:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](Path(folder))

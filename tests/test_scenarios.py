@@ -149,7 +149,12 @@ def test_ten_wordings_of_one_preference_do_not_crowd_out_another(model_db):
 @pytest.mark.parametrize("encoder", ["lexical", "minilm"])
 def test_two_chinese_characters_find_their_sentence(shared_stores, encoder):
     db = shared_stores(encoder)
-    sentences = ["明天早上我要去银行办事", "她的妹妹正在学习钢琴", "The piano is out of tune", "这家饭馆的面条很好吃"]
+    sentences = [
+        "明天早上我要去银行办事",
+        "她的妹妹正在学习钢琴",
+        "The piano is out of tune",
+        "这家饭馆的面条很好吃",
+    ]
     db.observe_many(sentences)
     assert [texts(db.recall(cue))[0] for cue in ("钢琴", "银行")] == [sentences[1], sentences[0]]
 
@@ -166,7 +171,9 @@ def test_odd_text_comes_back_whole_or_is_refused(model_db):
 
 
 def test_yesterday_is_counted_from_the_date_in_the_file(open_local, tmp_path):
-    (file := tmp_path / "diary.csv").write_text("date,author,note\n24 May 2023,Ana,Yesterday I moved to Cusco.\n")
+    (file := tmp_path / "diary.csv").write_text(
+        "date,author,note\n24 May 2023,Ana,Yesterday I moved to Cusco.\n"
+    )
     assert cli.main(["ingest", str(tmp_path / "store"), str(file), "--encoder", "lexical"]) == 0
     db = open_local()
     [episode], [fact] = db.episodes(), db.query_knowledge("Ana")
@@ -211,7 +218,9 @@ def test_an_encoder_that_fails_on_one_episode_holds_up_no_other(open_local, tmp_
 
 
 def test_a_range_filter_compares_numbers_and_an_unknown_operator_is_an_error(db):
-    db.observe_many([{"text": f"a rope of {metres} metres", "metadata": {"m": metres}} for metres in (5, 15, 25)])
+    db.observe_many(
+        [{"text": f"a rope of {metres} metres", "metadata": {"m": metres}} for metres in (5, 15, 25)]
+    )
     assert texts(db.recall("rope", metadata={"m": {"gte": 10, "lte": 20}})) == ["a rope of 15 metres"]
     with pytest.raises(InvalidInputError, match="roughly"):
         db.recall("rope", metadata={"m": {"roughly": 15}})

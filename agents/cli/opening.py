@@ -19,12 +19,20 @@ class Opened(NamedTuple):
 
 @contextlib.contextmanager
 def opened(
-    store: str, common: Common, *, create: bool = False, workers: bool = False, at: str | None = None, **fixed: Any
+    store: str,
+    common: Common,
+    *,
+    create: bool = False,
+    workers: bool = False,
+    at: str | None = None,
+    **fixed: Any,
 ) -> Iterator[Opened]:
     """Closing never waits: background work that is left is taken up by the next command with `workers`."""
     scope = checks.scope_name(common.scope_name)
     config = common.config(**{"background": workers, **fixed})
-    connection = Connection(storage_at(store, config.storage_options), config, "open_or_create" if create else "open")
+    connection = Connection(
+        storage_at(store, config.storage_options), config, "open_or_create" if create else "open"
+    )
     with contextlib.closing(connection):
         diagnostics.info("opened", store=connection.store.id, partitions=connection.store.partitions)
         client = Client(connection, scope)

@@ -13,7 +13,9 @@ from mnemolog.cli.reading import jsonl
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import DEFAULT_SCOPE
 
-StoreArgument = Annotated[str, typer.Argument(metavar="STORE", help="A folder, or an s3://, gs:// or az:// URL.")]
+StoreArgument = Annotated[
+    str, typer.Argument(metavar="STORE", help="A folder, or an s3://, gs:// or az:// URL.")
+]
 POINT_HELP = "A position, as 'mnemolog position' prints it, or an ISO 8601 time."
 AtOption = Annotated[str | None, typer.Option("--at", metavar="POINT", help=POINT_HELP)]
 LimitOption = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="The most to list.")]
@@ -22,7 +24,9 @@ ImportanceOption = Annotated[float | None, typer.Option(metavar="0..1", help="Ho
 SessionFilter = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
 MetadataFilter = Annotated[str | None, typer.Option(metavar="JSON", help="Conditions on the metadata.")]
 TagFilter = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with this tag. Repeatable.")]
-ImportanceFilter = Annotated[float | None, typer.Option(metavar="0..1", help="Only those that matter so much.")]
+ImportanceFilter = Annotated[
+    float | None, typer.Option(metavar="0..1", help="Only those that matter so much.")
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,5 +108,10 @@ def filters(
     session: str | None, conditions: str | None, tags: list[str] | None, min_importance: float | None
 ) -> dict[str, Any]:
     """The keywords that `recall`, `get_context` and `episodes` share."""
-    given = {"session": session, "metadata": metadata(conditions), "tags": tags, "min_importance": min_importance}
+    given = {
+        "session": session,
+        "metadata": metadata(conditions),
+        "tags": tags,
+        "min_importance": min_importance,
+    }
     return {name: value for name, value in given.items() if value is not None}

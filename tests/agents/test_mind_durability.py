@@ -3,6 +3,7 @@
 from collections import Counter
 
 from crews import deliver_twice
+
 from mnemolog import Goal, GoalPatch, Procedure
 
 

@@ -10,7 +10,10 @@ def actors_of(db):
     from mnemolog.actors.runtimes.ray_runtime import _actors
 
     runtime = db._client.connection.runtime
-    return {name.rpartition("/")[2]: actor for name, actor in _actors(runtime._store.id, runtime._crew.name).items()}
+    return {
+        name.rpartition("/")[2]: actor
+        for name, actor in _actors(runtime._store.id, runtime._crew.name).items()
+    }
 
 
 def pids(actors):

@@ -26,7 +26,9 @@ def status(
     store: StoreArgument,
     address: Annotated[
         str | None,
-        typer.Option("--ray-address", metavar="ADDRESS", help="The cluster to ask, such as HOST:6379 or auto."),
+        typer.Option(
+            "--ray-address", metavar="ADDRESS", help="The cluster to ask, such as HOST:6379 or auto."
+        ),
     ] = None,
 ) -> Result:
     """Show the logs' heads and, on a cluster, the owners, their lag and their failed jobs.
@@ -44,7 +46,9 @@ def status(
         if config.ray_address not in (None, "local"):
             owners = _owners(whole, config.ray_address, config.actor_timeout.total_seconds())
         found = store_status(whole, owners)
-    nobody = "No cluster was asked; see --ray-address." if config.ray_address is None else "No actor is running."
+    nobody = (
+        "No cluster was asked; see --ray-address." if config.ray_address is None else "No actor is running."
+    )
     heads = views.Rows(["Log", "Events"], list(found.heads.items()))
     silent = sum(not owner.answering for owner in owners)
     return Result(
@@ -113,5 +117,9 @@ def repartition(
             report = memory.repartition(destination, partitions)
         if ids is not None:
             pyarrow.csv.write_csv(report.ids, listing)
-    summary = f"Copied {count(report.events, 'event')} to {report.location}, in {count(partitions, 'partition')}."
-    return Result({name: getattr(report, name) for name in ("location", "events", "erased_events")}, [summary])
+    summary = (
+        f"Copied {count(report.events, 'event')} to {report.location}, in {count(partitions, 'partition')}."
+    )
+    return Result(
+        {name: getattr(report, name) for name in ("location", "events", "erased_events")}, [summary]
+    )

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 from mnemolog import EncoderError, Memory, MnemologError, UnlearnTarget
 from mnemolog.cli import progress
 from mnemolog.cli.commands.episodes import spoken
-from mnemolog.cli.commands.knowledge import fact_rows
 from mnemolog.cli.commands.erasure import erased, unlearned
+from mnemolog.cli.commands.knowledge import fact_rows
 from mnemolog.cli.commands.proof import intact
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common

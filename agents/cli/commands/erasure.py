@@ -158,9 +158,7 @@ def restore(common: Common, store: StoreArgument, audit_id: AuditId) -> Result:
 def purge(
     common: Common,
     store: StoreArgument,
-    audit_id: Annotated[
-        int | None, typer.Argument(metavar="AUDIT_ID", help="As printed by unlearn.")
-    ] = None,
+    audit_id: Annotated[int | None, typer.Argument(metavar="AUDIT_ID", help="As printed by unlearn.")] = None,
     due: Annotated[
         bool, typer.Option("--due", help="Every unlearn whose window for restoring has ended.")
     ] = False,
@@ -223,10 +221,22 @@ def unlearns(common: Common, store: StoreArgument) -> Result:
 
 def unlearn_rows(reports: list[UnlearnReport]) -> views.Rows:
     rows = [
-        (r.audit_id, r.at, r.status, r.tombstone_expiry.date() if r.status == "hidden" else None, r.target_kind, r.episodes_removed, r.facts_removed, r.requested_by, r.reason)
+        (
+            r.audit_id,
+            r.at,
+            r.status,
+            r.tombstone_expiry.date() if r.status == "hidden" else None,
+            r.target_kind,
+            r.episodes_removed,
+            r.facts_removed,
+            r.requested_by,
+            r.reason,
+        )
         for r in reports
     ]
-    return views.Rows(["Audit id", "Made", "Status", "Purge due", "Target", "Episodes", "Facts", "By", "Reason"], rows)
+    return views.Rows(
+        ["Audit id", "Made", "Status", "Purge due", "Target", "Episodes", "Facts", "By", "Reason"], rows
+    )
 
 
 def unlearned(report: UnlearnReport) -> str:

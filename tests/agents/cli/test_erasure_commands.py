@@ -33,7 +33,9 @@ def test_the_purge_that_unlearn_suggests_removes_the_bytes(cli, observe, on_stor
 
 
 def test_unlearn_can_purge_at_once(observe, on_store):
-    report = on_store("unlearn", "--episode", observe("x"), "--reason", "r", "--purge", "--yes", "--json").json
+    report = on_store(
+        "unlearn", "--episode", observe("x"), "--reason", "r", "--purge", "--yes", "--json"
+    ).json
     assert (report["status"], report["target"]) == ("purged", None)
     assert report["purge"]["events_erased"] > 0
 
@@ -74,7 +76,9 @@ def test_a_script_purges_only_with_yes(observe, on_store, stored_texts):
 
 
 @pytest.mark.parametrize(("answer", "left"), [(b"Y\n", []), (b"\n", ["oars"]), (b"", ["oars"])])
-def test_a_person_is_shown_what_would_go_and_asked(observe, on_store, stored_texts, monkeypatch, answer, left):
+def test_a_person_is_shown_what_would_go_and_asked(
+    observe, on_store, stored_texts, monkeypatch, answer, left
+):
     episode = observe("oars")
     with monkeypatch.context() as patch:
         patch.setattr(sys.stderr, "isatty", lambda: True)
