@@ -17,7 +17,7 @@ _WAITING_BYTES = 256 << 20  # over all logs
 
 
 def load(store: Store, batches: Iterable[Sequence[Row]]) -> None:
-    """Write batches that are each of one log, and linked from its genesis on, as packs under a first manifest."""
+    """Write batches as packs under first manifests. Each is of one log, and linked from its genesis on."""
     loaders: dict[int, _Loader] = {}
     for rows in batches:
         if (number := log_of(rows[0].id)) not in loaders:

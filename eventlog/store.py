@@ -41,7 +41,7 @@ class Store:
         self._limits: Mapping[int, int] | None = None
         if partitions not in (None, self.partitions):
             raise InvalidInputError(
-                f"the store has {self.partitions} partitions, not {partitions}; to change that, repartition it"
+                f"the store has {self.partitions} partitions, not {partitions}; see `repartition`"
             )
 
     @property
