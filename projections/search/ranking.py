@@ -109,11 +109,14 @@ def _shortlist(
     also: Array,
     sample: Array,
 ) -> Array:
-    """The best by words and by meaning, overall and within the periods, with their neighbours."""
+    """The best by words and by meaning, overall, in the periods and of the entity, with their neighbours."""
     scope, allowed, k = selection.scope, selection.allowed, selection.search.k
     masks = [allowed]
     if len(periods) and (dated := shortlist.in_periods(scope.episodes.valid_starts, allowed, periods)).any():
         masks.append(dated)
+    if selection.named is not None and (named := selection.named & allowed).any():
+        masks.append(named)
+        also = np.concatenate([also, shortlist.newest(named, k)])
     best = [shortlist.best_by_words(*words, mask, max(_BY_WORDS, 2 * k)) for mask in masks]
     best += [scope.gists.table.search(cue()[None], max(_BY_MEANING, 2 * k), mask).labels[0] for mask in masks]
     seeds = np.concatenate([*best, also])

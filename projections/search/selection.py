@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from mnemolog.projections.columns import Array, Mask, positions, present
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import Search
+from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic.facts import Known
 
 
 class Selection:
-    __slots__ = ("_known", "allowed", "filtered", "scope", "search", "valid_time")
+    __slots__ = ("_known", "allowed", "filtered", "named", "scope", "search", "valid_time")
 
     def __init__(self, scope: Scope, search: Search, now: int) -> None:
         episodes = scope.episodes
@@ -27,6 +30,7 @@ class Selection:
         self.scope, self.search, self.valid_time = scope, search, valid_time
         self.filtered: Mask = filtered  # by session and metadata
         self.allowed: Mask = allowed  # and by time
+        self.named = None if search.entity_name is None else self._naming(search.entity_name)
         self._known: Known | None = None
 
     @property
@@ -46,3 +50,12 @@ class Selection:
         return bool(self.filtered[self.rows(evidence)].any()) or (
             not search.filters_on_notes and search.session_id in sessions
         )
+
+    def _naming(self, entity: str) -> Mask:
+        """The allowed rows that have every term of one of its names."""
+        concepts, named = self.scope.concepts, np.zeros_like(self.allowed)
+        for terms in map(telling_terms, concepts.names_of(concepts.key_of(entity))):
+            holding = self.scope.index.keywords.occurrences(terms, self.allowed)[1]
+            rows, counts = np.unique(holding, return_counts=True)
+            named[rows[counts == len(terms)]] = True
+        return named

@@ -18,7 +18,6 @@ from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.results import AttentionCandidate, RecallMatch
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.semantics import FactHit
-from mnemolog.projections.search.terms import telling_terms
 
 _TIERS = list(Tier)
 _EXACT, _SIMILARITY, _GIST, _NEAREST = range(len(_TIERS))
@@ -114,8 +113,8 @@ class Verdicts:
             scores = scores + max(unit, _LEAST_FACT_UNIT) * _FACT_BONUS * relevance
             coverage = np.maximum(coverage, relevance)
         direct = likeness(ranking.cosines, coverage)
-        if search.entity_name is not None:
-            named = self._names_entity(search.entity_name)
+        if selection.named is not None:
+            named = selection.named[rows]
             scores = scores + unit * _ENTITY_BONUS * named
         if search.recency_window is not None:
             self._recency = self._closeness_in_time(search.recency_window)
@@ -188,13 +187,6 @@ class Verdicts:
     def _coverage(self, terms: list[int]) -> Array:
         selection = self._selection
         return signals.coverage(selection.scope.index.keywords, terms, selection.allowed, self._ranking.rows)
-
-    def _names_entity(self, name: str) -> Mask:
-        concepts = self._selection.scope.concepts
-        named = np.zeros(len(self._ranking.rows), np.bool_)
-        for alias in concepts.names_of(concepts.key_of(name)):
-            named |= self._coverage(telling_terms(alias)) > 0.999
-        return named
 
     def _affinity(self, goals: Sequence[Probe]) -> Array:
         gists, rows = self._selection.scope.gists, self._ranking.rows

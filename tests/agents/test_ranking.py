@@ -9,7 +9,9 @@ from answers import ids, scored, texts, utc
 from mnemolog import Query, UnlearnTarget
 from mnemolog.projections.search import ranking, weights
 
-WORDS = [first + second for first in ("ba", "do", "ki", "lu", "me", "no", "pa", "ru") for second in "bdfgklmnprtvz"]
+WORDS = [
+    first + second for first in ("ba", "do", "ki", "lu", "me", "no", "pa", "ru") for second in "bdfgklmnprtvz"
+]
 
 
 def talk(count, seed=0):
@@ -140,3 +142,10 @@ def test_the_same_partial_likeness_counts_for_less_among_more_episodes(db):
     assert (few.low_confidence, many.confidence < few.confidence) == (False, True)
     assert db.recall(few.text).matches[0].confidence > 0.95
     assert all(match.low_confidence for match in db.recall("bab volcano trumpet ledger").matches)
+
+
+def test_a_shortlist_has_the_episodes_that_name_the_entity_by_an_alias(open_local, shortlisted):
+    db, crowd = open_local(), ["tyres checked"] * 700
+    db.define_concept("Zora", aliases=["night owl"])
+    wanted = db.observe_many([*crowd, "the night owl had new tyres fitted", "a long night", *crowd])[700]
+    assert ids(db.recall(Query("tyres", entity_name="Zora", tier_floor="exact"))) == [wanted]
