@@ -34,7 +34,7 @@ ROWS = {
     "disk": "Log on disk, MB",
     "snapshot": "Snapshot on disk, MB",
     "first": "Open and first recall, from the snapshot, ms",
-    "private": "Private memory added by the scope after the recalls, MB",
+    "private": "Private memory added by the scope, loaded from its snapshot, after the recalls, MB",
     "mapped": "Mapped pages, MB",
     "recall": "`recall` p50, ms",
     "recall95": "`recall` p95, ms",
@@ -148,7 +148,9 @@ def replay(store):
 
 def measure(root, size, parts, scratch):
     store, note = root / str(size), root / f"{size}.json"
-    if not note.exists():
+    if note.exists():
+        print(f"{store} was kept, so its two `observe_many` rates are those of the run that built it.")
+    else:
         shutil.rmtree(store, ignore_errors=True)
         note.write_text(json.dumps(apart(build, store, size)))
     figures = json.loads(note.read_text())

@@ -75,6 +75,8 @@ def compare(stored, arguments):
     print(f"{len(stored)} conversations, {len(latencies['bm25s'])} questions")
     rows = [[name, *figures(answers[name]), *percentiles(latencies[name])] for name in answers]
     print_table(["system", *HEADER, "p50 ms", "p95 ms"], rows)
+    if arguments.reranker:
+        print("The reranked times leave out embedding the cue, which the row above has put in the cache.")
 
 
 def ablate(stored):
