@@ -37,7 +37,10 @@ def allocate(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         raw = np.empty(size + _CACHE_LINE_BYTES, np.uint8)
         start = -raw.ctypes.data % _CACHE_LINE_BYTES
         return raw[start : start + size].view(dtype).reshape(shape)
-    region = Region(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+    try:
+        region = Region(-1, size, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+    except OSError as error:  # as numpy would say it: an owner then drops what may be half extended
+        raise MemoryError(f"could not reserve {size:,} bytes for a column") from error
     region.mapped = {}
     with contextlib.suppress(AttributeError, OSError):  # not every system has huge pages
         region.madvise(mmap.MADV_HUGEPAGE)

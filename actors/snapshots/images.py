@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import regex
 import Stemmer
 
 from mnemolog import projections
@@ -136,7 +137,8 @@ def read(folder: Folder, head: str, accept: Callable[[State], None]) -> tuple[St
 @functools.cache
 def release() -> str:
     """Changes with anything that may change what is folded from a log: the code, the stemmer, Unicode."""
-    digest = sha256(f"{sys.byteorder} {unicodedata.unidata_version} {Stemmer.version()}".encode())
+    versions = unicodedata.unidata_version, regex.__version__, Stemmer.version()
+    digest = sha256(f"{sys.byteorder} {versions}".encode())
     root = Path(projections.__file__).parent
     for path in [*sorted(root.rglob("*.py")), Path(events.__file__), Path(__file__)]:
         digest.update(path.read_bytes())

@@ -165,7 +165,7 @@ class _Job:
             pages.give_back()
 
     def _check(self) -> None:
-        if (now := self._control_log.current()) is not self._control:
+        if (now := self._control_log.checked_again()) is not self._control:
             if _purges(now, self._scope.id) != self._purges or not np.array_equal(now.purged, self._purged):
                 raise PurgeStartedError
             self._control = now

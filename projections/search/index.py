@@ -48,9 +48,9 @@ class TextIndex(Saved):
                 self._speakers_by_term.setdefault(spoken[0], []).append(len(self._speaker_terms) - 1)
         while (start := len(self.keywords)) < (end := len(episodes)):
             postings = self._few(start, end) if end - start < _BULK_FROM_ROWS else self._many(start, end)
-            self.keywords.extend(postings)
-            if self._lexical_gists is not None:
+            if self._lexical_gists is not None:  # first, since a device may fail and the scope is kept
                 self._lexical_gists.add_next(self._kernels.bundle_seeds(*postings.telling))
+            self.keywords.extend(postings)
             self.threads.catch_up(episodes)
 
     def speakers_named(self, cue_terms: list[int]) -> list[int]:

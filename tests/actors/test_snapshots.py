@@ -1,15 +1,18 @@
 """A snapshot gives the state that the log gives, is never needed, and keeps nothing that was purged."""
 
+import errno
 import shutil
 import threading
 from pathlib import Path
 
 import pytest
+import regex
 
-from mnemolog import Memory, Query, UnlearnTarget
+from mnemolog import DeviceError, Memory, Query, UnlearnTarget
 from mnemolog.actors.snapshots import folders, images
 from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.projections import pages
+from mnemolog.projections.hdc.numba_backend import NumbaKernels
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import Gists
 
@@ -154,6 +157,12 @@ def test_a_damaged_one_is_rebuilt(root, reopen, folded, pattern, harm):
 def test_one_of_another_release_is_not_read(root, reopen, folded, monkeypatch):
     monkeypatch.setattr(images, "release", lambda: "next")
     assert reopen().stats().events == len(folded)
+
+
+def test_the_tokeniser_s_unicode_tables_are_part_of_the_release(monkeypatch):
+    before = images.release.__wrapped__()
+    monkeypatch.setattr(regex, "__version__", "next")
+    assert images.release.__wrapped__() != before
 
 
 def test_one_of_another_history_is_not_read(root, reopen, tmp_path):
@@ -307,6 +316,48 @@ def test_an_index_that_was_interrupted_is_not_saved(root, reopen, monkeypatch):
                 db.recall("parcel")
     db = reopen()
     assert db.state_digest() == db.replay().state_digest
+
+
+def test_a_kernel_that_fails_leaves_the_indexes_whole(root, reopen, monkeypatch):
+    def fail(*_):
+        raise DeviceError("the GPU is out of memory")
+
+    with reopen() as db:
+        db.observe_many(talk(1200, 1300))
+        with monkeypatch.context() as patch:
+            patch.setattr(NumbaKernels, "bundle_seeds", fail)
+            with pytest.raises(DeviceError):
+                db.recall("parcel")
+        db.observe_many(talk(1300, 1400))
+        live = answers(db)
+    assert live == answers(reopen()) == answers(reopen(snapshot_after_events=None))
+
+
+def test_an_index_that_was_refused_its_pages_is_not_saved(root, reopen, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    with reopen() as db:
+        db.observe_many(talk(1200, 1500))
+        with monkeypatch.context() as patch:
+            patch.setattr(pages, "Region", refuse)
+            patch.setattr(Gists, "add_next", lambda _, new: pages.allocate((1024, 128), new.dtype))
+            with pytest.raises(MemoryError):
+                db.recall("parcel")
+        live = answers(db)
+    assert live == answers(reopen()) == answers(reopen(snapshot_after_events=None))
+
+
+def test_a_writer_in_the_caller_s_thread_looks_for_a_purge_anew(root, reopen):
+    writer, db = reopen(), reopen(snapshot_after_events=None)
+    engine, scope = writer._client.connection.runtime, scope_of(writer)
+    engine.snapshots._pool.shutdown()  # as when the interpreter exits
+    with engine.control_log.checks.sharing():
+        stale = engine.control_log.current()
+        db.purge(db.unlearn(UnlearnTarget.source("leak"), reason="asked").audit_id)
+        scope.saved_events = 0
+        engine.snapshots.consider(scope, stale)
+    assert not holding_the_secret(root)
 
 
 def test_an_owner_on_either_runtime_writes_reads_and_purges_them(open_store, tmp_path):
