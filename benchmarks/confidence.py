@@ -57,7 +57,9 @@ def main():
                 unflagged += [not top.low_confidence] if right else []
                 answered.append((top.confidence, right, conversations.share_found(question, turns)))
             shares["correct top hits not flagged"].append(unflagged)
-    rows = [[name, sum(map(len, one)), *conversations.by_halves(one)] for name, one in shares.items() if any(one)]
+    rows = [
+        [name, sum(map(len, one)), *conversations.by_halves(one)] for name, one in shares.items() if any(one)
+    ]
     print_table(["measure", "count", "share", "1st, 3rd, ...", "2nd, 4th, ..."], rows)
 
     confidence, right, found = np.array(answered).T

@@ -87,7 +87,7 @@ class Bert:
 
 
 def _mapped(path: Path) -> dict[str, Array]:
-    """A safetensors file's floating-point tensors: it is a JSON header, after its size, and then their bytes."""
+    """A safetensors file's floating-point tensors. It holds a size, a JSON header, then their bytes."""
     data = np.asarray(np.memmap(path, np.uint8, "r"))
     body = 8 + int.from_bytes(data[:8].tobytes(), "little")
     return {

@@ -57,7 +57,9 @@ class CrossEncoder:
                 files = models.find(self._source, models.EncoderBackend.Torch, "tokenizer.json")
                 model = Bert(files, onnx_providers(self._allow_cuda))
                 if not model.is_classifier:
-                    raise EncoderError(f"the model in {self._source} is no cross-encoder: it has no classifier")
+                    raise EncoderError(
+                        f"the model in {self._source} is no cross-encoder: it has no classifier"
+                    )
                 model.tokenizer.enable_truncation(_WINDOW_TOKENS)
                 self._loaded = model
             return self._loaded

@@ -15,9 +15,7 @@ DEPTH = 24
 _SHARE = 0.35  # the first ranking knows the conversation, the time and the goals, which the model does not
 
 
-def reranked(
-    recall: Recall, cue: str, k: int, reranker: Reranker, least_sure: float
-) -> Recall:
+def reranked(recall: Recall, cue: str, k: int, reranker: Reranker, least_sure: float) -> Recall:
     """Scores and confidences stay with their places, so that both still fall down the list."""
     head, matches = recall.matches[:DEPTH], recall.matches
     if len(head) > 1:
@@ -25,7 +23,9 @@ def reranked(
         first = _standardised(np.array([match.score for match in head]))
         second = _standardised(checked_scores(reranker, cue, [_passage(match, wanted) for match in head]))
         order = np.argsort(-(1 - _SHARE) * first - _SHARE * second, kind="stable")
-        moved = (_in_place_of(place, head[index], least_sure) for place, index in zip(head, order, strict=True))
+        moved = (
+            _in_place_of(place, head[index], least_sure) for place, index in zip(head, order, strict=True)
+        )
         matches = [*moved, *matches[DEPTH:]]
     return replace(recall, matches=matches[:k], tier_used=surest_tier(matches[:k]))
 

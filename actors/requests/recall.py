@@ -49,7 +49,14 @@ class RecallQuery(Read[Recalled]):
     depth: int = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RecallQuery, (self.query, self.recall_id, self.pattern, self.goals, self.keep_trace, self.depth)
+        return RecallQuery, (
+            self.query,
+            self.recall_id,
+            self.pattern,
+            self.goals,
+            self.keep_trace,
+            self.depth,
+        )
 
     def prepare(self, engine: Engine, call: Call) -> _Prepared:
         config, search = engine.config, search_of(self.query)

@@ -130,17 +130,23 @@ def recall_all(
     return [_finished(outcomes[index], elapsed_ms) for index in range(len(asked))]
 
 
-def _combined(client: Client, query: Query, parts: list[Any], reranker: Reranker | None, now: int) -> Recalled:
+def _combined(
+    client: Client, query: Query, parts: list[Any], reranker: Reranker | None, now: int
+) -> Recalled:
     """From the scope's own answer and the shared scopes'. The reranker runs here, under no lock."""
     for part in parts:
         if isinstance(part, MnemologError):
             raise part
     own, search = parts[0], search_of(query)
-    result = merged(own.recall, [part.recall for part in parts[1:]], search.k, 0 if reranker is None else reranking.DEPTH)
+    result = merged(
+        own.recall, [part.recall for part in parts[1:]], search.k, 0 if reranker is None else reranking.DEPTH
+    )
     result = _retraced(result, "outranked by shared memories")
     if reranker is not None:
         least_sure = client.connection.config.similarity_threshold_tier_c
-        result = _retraced(reranking.reranked(result, search.text, search.k, reranker, least_sure), "beyond k")
+        result = _retraced(
+            reranking.reranked(result, search.text, search.k, reranker, least_sure), "beyond k"
+        )
     if result.attention_trace is not None:
         client.ask(KeepTrace(result.attention_trace, own.wordings), now)
     return Recalled(result, own.goals, own.wordings)

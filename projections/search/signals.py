@@ -63,7 +63,11 @@ def _best_chunks(
 
 def coverage(keywords: KeywordIndex, terms: list[int], allowed: Mask, rows: Array) -> Array:
     """Each row's share of the terms, weighted by their rarity."""
-    found, lengths, alone = keywords.occurrences(terms, allowed), keywords.lengths, np.zeros((len(rows), 0), int)
+    found, lengths, alone = (
+        keywords.occurrences(terms, allowed),
+        keywords.lengths,
+        np.zeros((len(rows), 0), int),
+    )
     statistics = word_statistics(found[0], int(np.count_nonzero(allowed)), lengths, rows)
     return by_words(*found, *statistics, lengths, rows, alone, 0.0)[1]
 

@@ -11,7 +11,23 @@ from mnemolog.projections.columns import Strings
 from mnemolog.projections.search import shortlist, signals, wording
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
 
-PARTS = ["I", "my", "MY", "myth", "ago", "Chicago", "September", "a" * 14 + "ago", "?", "？", " ", "'", "é", "’", "日"]
+PARTS = [
+    "I",
+    "my",
+    "MY",
+    "myth",
+    "ago",
+    "Chicago",
+    "September",
+    "a" * 14 + "ago",
+    "?",
+    "？",
+    " ",
+    "'",
+    "é",
+    "’",
+    "日",
+]
 
 
 @given(st.lists(st.lists(st.sampled_from(PARTS), max_size=8).map("".join), min_size=1, max_size=4))
@@ -44,7 +60,11 @@ def test_sparse_keyword_scores_are_those_of_the_whole_index():
     index.extend(Postings.of_terms(2 * rng.zipf(1.3, offsets[-1]).astype(np.uint64), offsets, 0))
     allowed, cue, lengths = rng.random(40_000) < 0.8, [2, 10, 60, 900, 1], index.lengths
     wanted, found = index.score(cue, allowed), index.occurrences(cue, allowed)
-    words = (*found, *signals.word_statistics(found[0], allowed.sum(), lengths, allowed.nonzero()[0]), lengths)
+    words = (
+        *found,
+        *signals.word_statistics(found[0], allowed.sum(), lengths, allowed.nonzero()[0]),
+        lengths,
+    )
     for rows in (allowed.nonzero()[0], allowed.nonzero()[0][::400].copy()):
         bm25, coverage = signals.by_words(*words, rows, np.zeros((len(rows), 0), int), 0.0)
         np.testing.assert_allclose(bm25, wanted.bm25[rows], rtol=1e-5)

@@ -42,10 +42,28 @@ def test_a_month_without_a_year_is_that_of_any_recent_year():
     assert {"2019-06-01 2019-07-01", "2023-06-01 2023-07-01"} <= set(days("what happened in June?"))
 
 
-WORDS = ["in", "last", "next", "this", "29", "February", "may", "2024", "9999", "years", "year", "week", "ago", "9999-12-31"]
+WORDS = [
+    "in",
+    "last",
+    "next",
+    "this",
+    "29",
+    "February",
+    "may",
+    "2024",
+    "9999",
+    "years",
+    "year",
+    "week",
+    "ago",
+    "9999-12-31",
+]
 
 
-@given(st.lists(st.sampled_from(WORDS) | st.text(max_size=3)).map(" ".join), st.sampled_from([0, NOW, times.LATEST]))
+@given(
+    st.lists(st.sampled_from(WORDS) | st.text(max_size=3)).map(" ".join),
+    st.sampled_from([0, NOW, times.LATEST]),
+)
 def test_any_cue_gives_periods_that_end_after_they_start(cue, now):
     periods = periods_in(cue, now)
     assert (periods[:, 0] < periods[:, 1]).all()
