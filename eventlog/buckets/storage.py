@@ -137,7 +137,7 @@ class BucketStorage:
             if outcome.status in _TAKEN:
                 # It may be our own earlier attempt. It may also be nobody's: S3 answers 409 while
                 # another write of the name is under way, and that one can still fail.
-                found = self._client.attempt(look)
+                found = self._client.retried(look)  # a refusal may have closed the connection
                 if not isinstance(found, Failure):
                     return (
                         str(found.meta["version"] or "") if found.attributes.get(_WRITER) == writer else None

@@ -77,7 +77,6 @@ METHODS = {
     "restore_within_window": ({}, {"audit_id": IDS}),
     "purge": ({}, {"audit_id": IDS}),
     "sql": ({"statement": "select 1"}, {"all_scopes": FLAGS}),
-    "migrate_encoders": ({}, {"encoder": ["unheard-of", None, 5]}),
 }
 
 
@@ -213,3 +212,9 @@ def test_every_public_error_is_a_mnemolog_error():
     errors = [getattr(mnemolog, name) for name in mnemolog.__all__ if name.endswith("Error")]
     assert errors
     assert all(issubclass(error, MnemologError) for error in errors)
+
+
+@pytest.mark.parametrize("value", ["unheard-of", None, 5])
+def test_a_migration_to_what_is_no_encoder_is_refused(local, value):
+    with pytest.raises(InvalidInputError, match="encoder"):
+        local.migrate_encoders(value)

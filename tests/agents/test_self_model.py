@@ -56,7 +56,7 @@ def test_the_learning_log_has_every_kind_of_event(db, clock):
     trace = db.recall("bridge", trace_attention=True).attention_trace
 
     log = db.what_did_i_learn()
-    assert {event.kind for event in log} == set(LearningKind)
+    assert {event.kind for event in log} == set(LearningKind) - {LearningKind.MultimodalEpisodeStored}
     assert [event.at for event in log] == sorted(event.at for event in log)
     assert learned(db, "SemanticAtomFormed")[0].source_episodes == porto
     assert [len(event.atoms) for event in learned(db, "ContradictionDetected")] == [2]

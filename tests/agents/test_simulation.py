@@ -15,7 +15,7 @@ def simulate(capsys, *arguments):
     return run(capsys, "simulate", "--agents", 30, "--ticks", 14, *arguments)
 
 
-def test_one_seed_gives_the_same_recalls_on_both_runtimes(capsys):
+def test_one_seed_gives_the_same_recalls_on_ray_as_locally(capsys):
     (_, local), (_, other_seed) = simulate(capsys), simulate(capsys, "--seed", 1)
     code, on_ray = simulate(capsys, "--runtime", "ray", "--set", "memory_budget=200KB")
     assert on_ray["recall_digest"] == local["recall_digest"] != other_seed["recall_digest"]

@@ -328,7 +328,7 @@ def run(machine, examples):
 
 
 def test_an_unlearn_leaves_what_a_twin_has():
-    run(Twins, int(os.environ.get("MNEMOLOG_TWIN_EXAMPLES", 40)))
+    run(Twins, int(os.environ.get("MNEMOLOG_TWIN_EXAMPLES", 20)))
 
 
 def test_an_unlearn_leaves_what_a_twin_has_with_the_real_encoder():

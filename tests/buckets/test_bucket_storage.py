@@ -1,6 +1,7 @@
 """What a bucket adds to the contract in tests/eventlog/test_storage.py: a network, and secrets."""
 
 import multiprocessing
+import os
 import pickle
 import sys
 import threading
@@ -227,6 +228,7 @@ def test_a_forked_process_is_told_why_it_cannot_go_on(direct):
     def child():
         with pytest.raises(ClosedError, match="spawn"):
             direct.list("")
+        os._exit(0)  # and not by way of the clean-up that other tests' libraries have registered
 
     direct.list("")
     process = multiprocessing.get_context("fork").Process(target=child, daemon=True)

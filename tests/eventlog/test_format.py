@@ -89,9 +89,12 @@ def test_the_documented_scope_id_and_key_hash(made):
     path, kept, _ = made
     header, _ = document(path / "log/store.json")
     key = bytes.fromhex(header["key"])
-    partition = int.from_bytes(sha256(b"ana").digest()[:8], "little") % header["partitions"] + 1
-    scope = f"{partition:04d}-" + blake2b(b"ana", key=key, digest_size=12, person=b"scope").hexdigest()
-    key_hash = blake2b(f"{scope}/observed/once".encode(), key=key, digest_size=16, person=b"key").digest()
+    slot = int.from_bytes(sha256(b"ana").digest()[:2], "little")
+    partition = slot % header["partitions"] + 1
+    scope = (
+        f"{partition:04d}-{slot:04x}" + blake2b(b"ana", key=key, digest_size=10, person=b"scope").hexdigest()
+    )
+    key_hash = blake2b(f"{scope[5:]}/observed/once".encode(), key=key, digest_size=16, person=b"key").digest()
     (event,) = [e for e in events_of(path / f"log/p{partition:04d}") if e["id"] == next(iter(kept))]
     assert (event["scope"], event["key_hash"]) == (scope, key_hash)
 

@@ -91,4 +91,5 @@ def test_scope_ids_and_key_hashes_are_keyed_but_partitions_are_not():
     partitions = [partition_of(one.scope_id(name)) for name in names]
     assert partitions == [partition_of(two.scope_id(name)) for name in names]
     assert set(partitions) == set(one.partition_numbers)
-    assert len({one.key_hash("a", "k"), one.key_hash("b", "k"), two.key_hash("a", "k")}) == 3
+    a, b = one.scope_id("a"), one.scope_id("b")
+    assert len({one.key_hash(a, "k"), one.key_hash(b, "k"), two.key_hash(a, "k")}) == 3
