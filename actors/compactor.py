@@ -3,6 +3,8 @@
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import pyarrow as pa
+
 from mnemolog.eventlog import compaction, diagnostics
 from mnemolog.eventlog.log import Log, Snapshot
 
@@ -50,6 +52,7 @@ class Compactor:
     def _compact(self, number: int, snapshot: Snapshot) -> None:
         try:
             compaction.compact(snapshot)
+            pa.default_memory_pool().release_unused()  # or it keeps the peak of the largest merge
         except Exception as error:
             # The segments are untouched, so nothing is lost. Try again some commits later.
             self._retry_at_seq[number] = snapshot.tail[-1].rows[-1].seq + self._max_segments

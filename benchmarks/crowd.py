@@ -3,7 +3,7 @@
     python benchmarks/crowd.py [RUN ...] [--agents 10000] [--ticks 20]
 
 Each run has a process and a store of its own. Only the time inside the store's calls counts. Memory is
-the peak of the proportional set sizes, summed over the driver and every process of its Ray.
+the peak of the proportional set sizes, summed over the driver and the actors, and over all of Ray's too.
 """
 
 import argparse
@@ -49,11 +49,14 @@ class OneByOne:
 
 
 def family_bytes():
-    total = 0
+    """Of the driver and Mnemolog's actors; and with Ray's own daemons and idle workers too."""
+    own = total = 0
     for process in [me := psutil.Process(), *me.children(recursive=True)]:
         with contextlib.suppress(psutil.Error):
-            total += 0 if process.name() == "minio" else process.memory_full_info().pss
-    return total
+            size = 0 if process.name() == "minio" else process.memory_full_info().pss
+            own += size * (process is me or "Actor" in " ".join(process.cmdline()))
+            total += size
+    return own, total
 
 
 def share(db, names):
@@ -91,14 +94,15 @@ def simulate(run, agents, ticks):
         village = Village(OneByOne(db) if run == "unbatched" else db, clock, agents, 0, 0.5 * (run == "talk"))
         if run == "teams":
             share(db, village.names)
-        peak = 0
+        sizes = []
         for _ in range(ticks):
             village.tick()
-            peak = max(peak, family_bytes())
+            sizes.append(family_bytes())
+        peaks = [f"{max(column) / 1e6:,.0f} MB" for column in zip(*sizes, strict=True)]
         rate = 2 * agents * ticks / sum(village.totals.tick_seconds)
         loaded = sum(owner.scopes_loaded for owner in db.status().owners)
         note = forget_a_concept(db) if run == "eviction" else ""
-    return [run, f"{agents:,}", ticks, f"{rate:,.0f}", f"{peak / 1e6:,.0f} MB", f"{loaded:,}", note]
+    return [run, f"{agents:,}", ticks, f"{rate:,.0f}", *peaks, f"{loaded:,}", note]
 
 
 def warm_up(db):
@@ -159,7 +163,9 @@ def main():
         rows.append(apart(simulate, run, arguments.agents, arguments.ticks))
         print(*rows[-1], file=sys.stderr)
     if rows:
-        print_table(["Run", "Agents", "Ticks", "Operations/s", "Memory", "Scopes loaded", "Then"], rows)
+        print_table(
+            ["Run", "Agents", "Ticks", "Operations/s", "Memory", "With Ray's", "Scopes loaded", "Then"], rows
+        )
     if "restart" in runs:
         header = ["Scopes sharing 100,000 events", "Killed to first answer", "To an answer from every scope"]
         print_table(header, [apart(restart, scopes) for scopes in (1, 5000)])

@@ -67,7 +67,7 @@ def measure(name, kernels, stored, cues):
     agreement = np.mean([np.isin(*pair).mean() for pair in zip(found, exact, strict=True)])
     rows += [
         ["exact, one cue", *in_turns(table.nearest, index.search, few, few), ""],
-        [f"exact, {BATCH} cues", *in_turns(table.nearest, index.search, batches, batches[:1]), ""],
+        [f"exact, {BATCH} cues", *in_turns(table.nearest, index.search, batches, batches[:ROUNDS]), ""],
         ["prefiltered, one cue", *in_turns(table.search, index.search, singles, few), f"{agreement:.2%}"],
     ]
     header = [

@@ -86,7 +86,8 @@ class Column:
         row_bytes = old.itemsize * (old.shape[1] if old.ndim > 1 else 1)
         # Pages that are never touched cost nothing, so a large column can afford much room.
         large = size * row_bytes >= pages.MAPPABLE_BYTES
-        room = 3 * size if large else max(size + size // 2, min(_FIRST_BYTES // row_bytes, 32))
+        spare = size // (2 if row_bytes < _FIRST_BYTES else 6)  # signatures are most of a small scope
+        room = 3 * size if large else max(size + spare, min(_FIRST_BYTES // row_bytes, 32))
         self._buffer = pages.allocate((room, *old.shape[1:]), old.dtype)
         self._buffer[: len(old)] = old
 
