@@ -16,7 +16,7 @@ from scheduler import Scheduler
 from mnemolog.actors import compactor
 
 FIRST_SEED = int(os.environ.get("MNEMOLOG_FAULT_SEED", "0"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "100")))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "200")))
 SEEDS_TO_A_TEST = 50
 TURNS = 7
 NEVER = 1000
