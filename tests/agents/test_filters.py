@@ -45,14 +45,18 @@ EVERYTHING = {*VALUES, "missing"}
         ({"exists": True}, set(VALUES)),
         ({"exists": False}, {"missing"}),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_metadata_operators(db, condition, expected):
     db.observe_many(["missing", *({"text": name, "metadata": {"v": v}} for name, v in VALUES.items())])
     assert set(texts(db.recall("five", k=100, metadata={"v": condition}))) == expected
 
 
-@pytest.mark.parametrize("condition", [{"about": 15}, {}, {"gt": None}, {"in": 5}, {"exists": 1}], ids=str)
+@pytest.mark.parametrize(
+    "condition",
+    [{"about": 15}, {}, {"gt": None}, {"in": 5}, {"exists": 1}],
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
+)
 def test_a_bad_condition_is_an_error_even_in_an_empty_scope(open_local, condition):
     with pytest.raises(InvalidInputError, match="'price'"):
         open_local().recall("anything", metadata={"price": condition})
@@ -85,7 +89,9 @@ def test_valid_time_and_transaction_time_are_separate(db, clock):
 
 @pytest.mark.parametrize("rivals", [1, 40])
 @pytest.mark.parametrize(
-    "option", [{"session": "s"}, {"metadata": {"a": 1}}, {"as_of": "2020-06-01"}], ids=str
+    "option",
+    [{"session": "s"}, {"metadata": {"a": 1}}, {"as_of": "2020-06-01"}],
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_facts_are_filtered_before_k_is_cut(db, option, rivals):
     evidence = db.observe("scan 1", session="s", metadata={"a": 1})
