@@ -58,6 +58,12 @@ class ControlLog:
                     return self._state
         raise StorageError("other writers keep coming first on the control log; nothing was stored")
 
+    def make_durable(self) -> None:
+        """All that has been read of it."""
+        with self._lock:
+            self._log.refresh()
+            self._log.sync()
+
     def reload(self) -> None:
         with self._lock:
             self._log, self._state = self._store.log(CONTROL), Control()

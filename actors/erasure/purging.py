@@ -94,6 +94,8 @@ class PurgePartition(Operation[Erasure]):
             if isinstance(outcome, Exception):
                 raise outcome
         doomed = np.concatenate([ids for ids, _ in outcomes])
+        # They include other purges', whose start may be visible and yet not durable if its writer failed.
+        engine.control_log.make_durable()
         engine.compactor.wait()  # its output may hold the content, until it is swept
         files = compaction.erase(engine.store.log(call.partition), doomed.tolist())
         for scope_id in self.scope_ids:

@@ -39,6 +39,8 @@ def sweep(client: Client, scope_ids: Iterable[str] | None = None) -> int:
         doomed = names.pop("", [])
         for keys in client.ask_scopes(_Discard(names.keys() | unfinished[scope_id]), [scope_id]):
             doomed += [name for key in keys for name in names[key]]
+        if doomed:  # on the word of a purge whose start may not be durable yet
+            client.connection.control_log.make_durable()
         media_files.delete(storage, scope_id, doomed)
         media_files.unmark(storage, scope_id, unfinished[scope_id])
         deleted += len(doomed)

@@ -199,6 +199,22 @@ def test_a_fault_at_each_step(action, fault):
         assert len(strike_at(number, action, fault)) > number
 
 
+def test_a_purge_acts_on_no_other_purges_start_that_a_power_cut_can_take_back():
+    scene = Scene()
+    scene.rival.observe(other := scene.world.note())
+    scene.rival.unlearn(scene.secret)
+    scene.rival.unlearn(other)
+
+    def start_the_other_and_crash():
+        crashing = scene.world.writer(once("reply", "log/control/0", Crash))
+        assert not crashing.attempt(Writer.purge, other)
+        scene.victim.on_step = once("write", "log/control/", Crash)  # its own last commit would sync the log
+
+    scene.victim.on_step = once("read", "log/p0001/0", start_the_other_and_crash)
+    assert not scene.victim.attempt(Writer.purge, scene.secret)
+    scene.world.check_end()
+
+
 def test_a_write_retried_after_its_own_purge_leaves_no_copy():
     scene = Scene()
     note = scene.world.note()
