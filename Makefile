@@ -22,12 +22,9 @@ types: $(VENV)/.has-dev
 	@rm -rf build/types && mkdir -p build/types && cp -pR agents build/types/mnemolog && cp -pR $(LAYERS) build/types/mnemolog
 	cd build/types && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache mnemolog
 
-bench: $(VENV)/.has-bench  ## DATA is a folder of conversations; see docs/benchmarks.md
-	$(BIN)/python benchmarks/recall.py $(DATA)
-	$(BIN)/python benchmarks/observe.py
-	$(BIN)/python benchmarks/scan.py
-	$(BIN)/python benchmarks/unlearn.py
-	$(BIN)/python benchmarks/cognition.py
+bench: $(VENV)/.has-bench  ## about an hour. DATA is a folder of conversations; see docs/benchmarks.md
+	for name in recall confidence scan; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
+	for name in observe unlearn cognition million crowd ingest; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
@@ -41,5 +38,5 @@ $(VENV)/.has-core: pyproject.toml | $(BIN)/python
 	@touch $@
 
 $(VENV)/.has-dev $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*,cloud,haystack,langgraph,mcp,$(strip $(EXTRAS))]'
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[$*,cloud,haystack,langgraph,mcp,$(strip $(EXTRAS))]'
 	@touch $@ $(VENV)/.has-core

@@ -164,6 +164,7 @@ def test_a_purge_rewrites_only_the_files_that_hold_the_data(open_local, tmp_path
         db.observe_many([f"entry {size} {number}" for number in range(size)])
         db.observe("and one more", source=f"feed {size}")
         db.flush()
+        db.compact()
     packs = sorted((tmp_path / "store/log/p0001").glob("*-*.parquet"))
     db.purge(db.unlearn(UnlearnTarget.source("feed 300"), "asked").audit_id)
     assert (packs[0].exists(), all(pack.exists() for pack in packs)) == (True, False)
