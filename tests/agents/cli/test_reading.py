@@ -60,7 +60,7 @@ SAME_TABLE = {
     "utf-16": TABLE.encode("utf-16"),
     "utf-16 without a mark": TABLE.encode("utf-16-be"),
     "crlf": TABLE.replace("\n", "\r\n"),
-    "gzip": gzip.compress(TABLE.encode()),
+    "gzip": gzip.compress(TABLE.encode(), mtime=0),
     "bzip2": bz2.compress(TABLE.encode("utf-16")),
     "xz": lzma.compress(TABLE.encode()),
     "titles": "Notes,,,\nExported,today\n\n" + TABLE,
@@ -155,7 +155,7 @@ def test_an_ambiguous_table_names_the_flag_that_settles_it(data, words, hints, t
         ),
         (b"PK\x03\x04rest", "save the sheet as CSV"),
         (b"PAR1 and no more", "cannot be read as Parquet"),
-        (gzip.compress(TABLE.encode())[:-12], "cannot read"),
+        (gzip.compress(TABLE.encode(), mtime=0)[:-12], "cannot read"),
     ],
 )
 def test_a_broken_table_is_refused_with_its_line(data, words):
