@@ -54,7 +54,8 @@ def gather(file: str | os.PathLike[str] | None, assignments: Iterable[str] = ())
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         if not equals:
-            raise InvalidInputError(f"--set takes NAME=VALUE, not {assignment!r:.60}")
+            start = re.split(r"[^\w.-]", assignment)[0]  # the rest may be a secret
+            raise InvalidInputError(f"--set takes NAME=VALUE, but no '=' follows {start!r:.60}")
         found.append(Setting(name.strip().replace("-", "_"), text, "--set"))
     return found
 

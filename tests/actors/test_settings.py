@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mnemolog import Config, InvalidInputError, Memory
-from mnemolog.actors.settings import Setting, build, resolve
+from mnemolog.actors.settings import Setting, build, gather, resolve
 
 
 @pytest.fixture
@@ -118,3 +118,8 @@ def test_any_text_is_an_option_or_a_clear_error(name, text):
     except InvalidInputError as error:
         found = {name} if name in str(error) else set()
     assert found == {name}
+
+
+def test_an_assignment_without_its_sign_is_refused_without_its_value():
+    with pytest.raises(InvalidInputError, match=r"no '=' follows 'llm\.api_key'$"):
+        gather(None, ["llm.api_key:hunter2"])
