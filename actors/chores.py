@@ -129,7 +129,7 @@ class ChoreLoop:
                 progress.known_rows = len(scope.episodes)
                 if progress.version != (version := (id(scope), scope.revision)):
                     progress.version, progress.done_rows = version, 0  # earlier rows may be pending again
-            elif not self._stopped and (pending := self._chore.pending(scope)).any():
+            elif not self._stopped and np.count_nonzero(pending := self._chore.pending(scope)):
                 self._list(scope.id, len(scope.episodes), int(pending.argmax()))
                 self._listed[scope.id].version = id(scope), scope.revision
 

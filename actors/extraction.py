@@ -99,7 +99,8 @@ class Extracting:
         return [None] * len(episodes)
 
     def pending(self, scope: Scope) -> Mask:
-        return np.zeros(len(scope.episodes), np.bool_) if self._extractor is None else scope.unread.mask
+        idle = self._extractor is None or not scope.unread.count
+        return np.zeros(len(scope.episodes), np.bool_) if idle else scope.unread.mask
 
     def item(self, scope: Scope, row: int) -> Heard:
         episodes = scope.episodes

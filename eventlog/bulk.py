@@ -1,9 +1,12 @@
 """What keeps the cost of each event low when there are many."""
 
 import contextlib
+import functools
 import gc
 import json
+import operator
 from collections.abc import Callable, Iterator
+from dataclasses import fields
 from typing import Any
 
 _MANY = 1000
@@ -49,3 +52,21 @@ def collector_paused(items: int) -> Iterator[None]:
     finally:
         if pausing:
             gc.enable()
+
+
+class PickledAsFields:
+    """For a dataclass with slots, whose own way of pickling takes several times as long."""
+
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        kind: Any = type(self)
+        return kind, _values_of(kind)(self)
+
+
+@functools.cache
+def _values_of(kind: Any) -> Callable[[Any], tuple[Any, ...]]:
+    names = [part.name for part in fields(kind)]
+    if len(names) > 1:
+        return operator.attrgetter(*names)
+    return lambda record: tuple(getattr(record, name) for name in names)

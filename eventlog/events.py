@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 from pydantic_core import from_json
 
-from mnemolog.eventlog.bulk import to_json
+from mnemolog.eventlog.bulk import PickledAsFields, to_json
 from mnemolog.eventlog.errors import SchemaMismatchError
 from mnemolog.eventlog.rows import Row
 
@@ -25,7 +25,7 @@ class Lineage(IntEnum):
 EVENT_TYPES: dict[str, type["Event"]] = {}
 
 
-class Event:
+class Event(PickledAsFields):
     __slots__ = ()
     kind: ClassVar[str]
     version: ClassVar[int] = 1

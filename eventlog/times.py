@@ -38,7 +38,7 @@ def optional_micros(value: object, name: str) -> int | None:
 
 
 def to_datetime(micros: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=int(micros))
+    return _EPOCH + timedelta(0, 0, int(micros))
 
 
 def optional_datetime(micros: int | None) -> datetime | None:

@@ -349,5 +349,5 @@ def positions(sorted_ids: Array, wanted: ArrayLike) -> Array:
     ids = np.asarray(wanted, np.int64)
     if not len(sorted_ids):
         return np.full(ids.shape, ABSENT, np.int64)
-    found = np.minimum(sorted_ids.searchsorted(ids), len(sorted_ids) - 1)
-    return np.where(sorted_ids[found] == ids, found, ABSENT)
+    found = sorted_ids.searchsorted(ids)
+    return np.where(sorted_ids.take(found, mode="clip") == ids, found, ABSENT)

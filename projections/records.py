@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.bulk import PickledAsFields
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.media.records import MediaInfo, MultimodalSignatures
@@ -34,7 +35,7 @@ class Visibility(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Provenance:
+class Provenance(PickledAsFields):
     source: str | None = None
     session_id: str | None = None
     trace_id: str | None = None

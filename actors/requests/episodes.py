@@ -11,7 +11,7 @@ from mnemolog.actors.requests.base import Call, Command
 from mnemolog.actors.requests.validation import schema_warnings
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
-from mnemolog.eventlog.bulk import collector_paused
+from mnemolog.eventlog.bulk import PickledAsFields, collector_paused
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
@@ -174,7 +174,7 @@ def _require_sources(
 
 
 @dataclass(frozen=True, slots=True)
-class Observe(Command[Stored]):
+class Observe(Command[Stored], PickledAsFields):
     blind: ClassVar[bool] = True
     observations: list[Observation]
 

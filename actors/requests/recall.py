@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from mnemolog.actors.extraction import triples_in
 from mnemolog.actors.requests.base import Call, Command, Read
 from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import events, times
+from mnemolog.eventlog.bulk import PickledAsFields
 from mnemolog.projections.mind import attention
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
@@ -40,23 +41,13 @@ class _Prepared(NamedTuple):
 
 
 @dataclass(slots=True)
-class RecallQuery(Read[Recalled]):
+class RecallQuery(Read[Recalled], PickledAsFields):
     query: Query
     recall_id: int
     pattern: TriplePattern | None = None
     goals: list[str] | None = None  # if not the scope's own
     keep_trace: bool = True  # or else the caller will, with `KeepTrace`
     depth: int = 0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return RecallQuery, (
-            self.query,
-            self.recall_id,
-            self.pattern,
-            self.goals,
-            self.keep_trace,
-            self.depth,
-        )
 
     def prepare(self, engine: Engine, call: Call) -> _Prepared:
         config, search = engine.config, search_of(self.query)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pickle
 import threading
 import time
 from collections.abc import Sequence
@@ -39,6 +40,13 @@ class Later:
     """The answer to a read that would make other callers in its message wait. It is sent again, alone."""
 
 
+class _Plain(list[Any]):
+    """Outcomes for the standard pickler. Ray's own runs Python code for each object that it meets."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (pickle.dumps(list(self), pickle.HIGHEST_PROTOCOL),)
+
+
 class PartitionActor(Resident):
     def __init__(self, idle_seconds: float) -> None:
         self._running: tuple[Engine, Assignment, Metrics] | None = None
@@ -64,7 +72,8 @@ class PartitionActor(Resident):
 
     @ray.method(concurrency_group=BULK)
     def call_in_turn(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
-        return self._call(calls, holder)
+        outcomes = self._call(calls, holder)
+        return outcomes if isinstance(outcomes, NotStarted) else _Plain(outcomes)
 
     def call_what_is_ready(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
         if (running := self._running) is None:

@@ -168,10 +168,11 @@ def _finished(outcome: Recalled | MnemologError, elapsed_ms: float) -> Recall | 
 
 def as_query(query: str | Query, k: int | None, options: Mapping[str, Any] | None = None) -> Query:
     """From `recall`'s arguments."""
-    changes = {} if k is None else {"k": k}
+    changes: dict[str, Any] = {} if k is None else {"k": k}
     for name, value in (options or {}).items():
         if (long_name := _SHORT_NAMES.get(name)) and options and long_name in options:
             raise InvalidInputError(f"{name} and {long_name} are the same option; give only one")
         changes[long_name or name] = value
-    asked = query if isinstance(query, Query) else Query.cue(query)
-    return asked.replace(**changes) if changes else asked
+    if not isinstance(query, Query):
+        return Query(**{"cue_text": checks.text(query, "the cue"), **changes})
+    return query.replace(**changes) if changes else query

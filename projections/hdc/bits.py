@@ -21,6 +21,7 @@ SPLITMIX_FIRST = np.uint64(0xBF58476D1CE4E5B9)
 SPLITMIX_SECOND = np.uint64(0x94D049BB133111EB)
 
 Words = NDArray[np.uint64]
+_COSINES = np.append(np.cos(np.arange(BITS + 1) * (np.pi / BITS)), np.nan)
 
 
 def expand(seed: bytes) -> Words:
@@ -59,5 +60,8 @@ def projection_signs(dimensions: int) -> NDArray[np.int32]:
 
 
 def cosine(distance: NDArray[np.integer] | int) -> NDArray[np.float64]:
-    """The cosine that a Hamming distance estimates: about 0 for unrelated vectors, 1 for equal ones."""
-    return np.cos(np.asarray(distance, np.float64) * (np.pi / BITS))
+    """The cosine that a Hamming distance estimates: about 0 for unrelated vectors, 1 for equal ones.
+
+    -1, which stands for no distance, gives NaN.
+    """
+    return _COSINES[distance]

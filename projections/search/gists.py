@@ -81,9 +81,7 @@ class Gists(Saved):
 
     def cosines(self, cue: bits.Words, rows: Array) -> Array:
         """The similarity of each row's best chunk to the cue; NaN where it is not encoded yet."""
-        counts = self.chunk_counts[rows]
-        distances = self.table.closest_in_runs(cue, self.starts[rows], counts)
-        return np.where(counts > 0, bits.cosine(distances), np.nan)
+        return bits.cosine(self.table.closest_in_runs(cue, self.starts[rows], self.chunk_counts[rows]))
 
     def count_bits(self, rows: Array) -> Array:
         """For each bit, how many of these rows' chunks have it set."""

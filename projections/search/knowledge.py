@@ -47,7 +47,7 @@ class FactIndex(Saved):
         counts, stated, newest = _tally(
             facts.wordings.codes, known.mask, facts.stated, facts.orders, len(facts.wordings.distinct)
         )
-        if not (allowed := counts > 0).any():
+        if not np.count_nonzero(allowed := counts > 0):
             return
         structural = self._by_structure(triples, allowed, min_structural)
         relevance = self._by_words(cue_terms, allowed)

@@ -98,9 +98,6 @@ class Search(NamedTuple):
             raise InvalidInputError("the query is empty: give it a cue, an entity or triples")
 
 
-_DEFAULTS = Search()._asdict()
-
-
 def _window(value: object, name: str) -> timedelta | None:
     if value is None or (isinstance(value, timedelta) and value > timedelta(0)):
         return value
@@ -165,7 +162,7 @@ class Query:
     def __init__(
         self, cue_text: str | None = None, *, k: int = DEFAULT_K, **options: Unpack[QueryFilters]
     ) -> None:
-        self._search = _changed(Search(), {"cue_text": cue_text, "k": k, **options})
+        self._search = Search(**_checked({"cue_text": cue_text, "k": k, **options}))
 
     @classmethod
     def cue(cls, text: str) -> Query:
@@ -178,7 +175,7 @@ class Query:
     def replace(self, **options: Any) -> Query:
         """A copy with some fields changed."""
         query = object.__new__(Query)
-        query._search = _changed(self._search, options)
+        query._search = self._search._replace(**_checked(options))
         return query
 
     def with_session(self, id: str) -> Query:
@@ -239,10 +236,7 @@ class Query:
         return hash(self._search.text)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        changed = {
-            name: value for name, value in self._search._asdict().items() if value is not _DEFAULTS[name]
-        }
-        return _restored, (changed,)
+        return _restored, tuple(self._search)
 
     def __repr__(self) -> str:
         default = Search()
@@ -255,9 +249,9 @@ class Query:
         return setting
 
 
-def _restored(checked: dict[str, Any]) -> Query:
+def _restored(*checked: Any) -> Query:
     query = object.__new__(Query)
-    query._search = Search(**checked)
+    query._search = Search._make(checked)
     return query
 
 
@@ -265,11 +259,11 @@ def search_of(query: Query) -> Search:
     return query._search
 
 
-def _changed(search: Search, options: Mapping[str, Any]) -> Search:
+def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in options:
         if name not in _CHECKS:
             raise InvalidInputError(f"unknown query option {name!r}; the options are {', '.join(_CHECKS)}")
-    return search._replace(**{name: _CHECKS[name](value, name) for name, value in options.items()})
+    return {name: _CHECKS[name](value, name) for name, value in options.items()}
 
 
 def to_json(query: Query) -> dict[str, Any]:

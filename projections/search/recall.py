@@ -93,11 +93,11 @@ def _probe(scope: Scope, text: str, vector: Array | None) -> Probe:
 
 def _with_aliases(scope: Scope, cue_terms: list[int]) -> list[int]:
     """The cue's terms, and those of the other names of any concept that it names."""
+    if not (aliases := scope.concepts.aliases):
+        return cue_terms
     terms = dict.fromkeys(cue_terms)
     named = [
-        pair
-        for pair in sorted(scope.concepts.aliases.items())
-        if any(terms.keys() >= set(telling_terms(n)) for n in pair)
+        pair for pair in sorted(aliases.items()) if any(terms.keys() >= set(telling_terms(n)) for n in pair)
     ]
     return list(
         terms | dict.fromkeys(term for pair in named for name in pair for term in telling_terms(name))

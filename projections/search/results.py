@@ -1,12 +1,9 @@
 """What a recall returns."""
 
-import functools
-import operator
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
 
+from mnemolog.eventlog.bulk import PickledAsFields
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.mind.belief_types import Belief
 from mnemolog.projections.records import DEFAULT_IMPORTANCE, Fact, Modality, Provenance, Visibility
@@ -15,23 +12,8 @@ from mnemolog.projections.search.query import Query, Tier
 _TIERS = list(Tier)
 
 
-class _Result:
-    """Pickled as its constructor's arguments, which is several times as fast as a dataclass's own way."""
-
-    __slots__ = ()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        result: Any = type(self)
-        return result, _values_of(result)(self)
-
-
-@functools.cache
-def _values_of(result: Any) -> Callable[[Any], tuple[Any, ...]]:
-    return operator.attrgetter(*(part.name for part in fields(result)))
-
-
 @dataclass(frozen=True, slots=True)
-class RecallMatch(_Result):
+class RecallMatch(PickledAsFields):
     episode_id: int
     text: str
     confidence: float
@@ -53,7 +35,7 @@ class RecallMatch(_Result):
 
 
 @dataclass(frozen=True, slots=True)
-class SemanticMatch(_Result):
+class SemanticMatch(PickledAsFields):
     atom_id: int
     atom: Fact
     confidence: float
@@ -89,7 +71,7 @@ class AttentionTrace:
 
 
 @dataclass(frozen=True, slots=True)
-class Recall(_Result):
+class Recall(PickledAsFields):
     matches: list[RecallMatch]
     semantic_atoms: list[SemanticMatch]
     tier_used: Tier  # the surest tier among the matches

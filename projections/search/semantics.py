@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
 from mnemolog.projections.mind.beliefs import claim_key
 from mnemolog.projections.search.knowledge import Lead, tier_of
 from mnemolog.projections.search.query import Tier
@@ -35,7 +37,7 @@ def fact_hits(
     hits: dict[int, FactHit] = {}
     stated, spare = 0, _EXTRACTED_LEADS + k if len(scope.epochs) else 0
     timelines: dict[object, _Timeline] = {}
-    any_stated = scope.facts.stated.any()
+    any_stated = np.count_nonzero(scope.facts.stated)
     for lead in leads:
         # Past the facts that lend a bonus, only those that can be among the answer's atoms matter.
         if not exhaustive and (len(hits) >= _LINKED_FACTS or lead.relevance < _MIN_LINKED_RELEVANCE):

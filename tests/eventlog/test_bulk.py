@@ -1,7 +1,9 @@
 """The quick JSON writer against the standard one, and the pause of the collector."""
 
+import dataclasses
 import gc
 import json
+import pickle
 
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from pydantic_core import from_json
 
 from mnemolog.eventlog.bulk import collector_paused, json_writer, to_json
+from mnemolog.eventlog.events import EVENT_TYPES
 
 LEAVES = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
@@ -37,3 +40,10 @@ def test_the_collector_is_left_as_it_was():
             pass
         assert not gc.isenabled()
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("kind", EVENT_TYPES)
+def test_an_event_with_any_number_of_fields_survives_pickling(kind):
+    event_type = EVENT_TYPES[kind]
+    event = event_type(*([place] for place, _ in enumerate(dataclasses.fields(event_type))))
+    assert pickle.loads(pickle.dumps(event)) == event
