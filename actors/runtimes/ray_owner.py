@@ -12,6 +12,7 @@ import ray
 
 from mnemolog.actors.engine import Engine
 from mnemolog.actors.requests.base import Call
+from mnemolog.actors.requests.recall import RecallQuery
 from mnemolog.actors.runtimes.ray_crews import Crew
 from mnemolog.actors.runtimes.ray_links import BULK, HEALTH, Resident
 from mnemolog.actors.runtimes.ray_metrics import Metrics
@@ -40,8 +41,8 @@ class Later:
     """The answer to a read that would make other callers in its message wait. It is sent again, alone."""
 
 
-class _Plain(list[Any]):
-    """Outcomes for the standard pickler. Ray's own runs Python code for each object that it meets."""
+class _Recalls(list[Any]):
+    """Many small objects, for the standard pickler. Ray's own runs Python code for each that it meets."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pickle.loads, (pickle.dumps(list(self), pickle.HIGHEST_PROTOCOL),)
@@ -73,7 +74,9 @@ class PartitionActor(Resident):
     @ray.method(concurrency_group=BULK)
     def call_in_turn(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
         outcomes = self._call(calls, holder)
-        return outcomes if isinstance(outcomes, NotStarted) else _Plain(outcomes)
+        if isinstance(outcomes, list) and all(isinstance(call.request, RecallQuery) for call in calls):
+            return _Recalls(outcomes)
+        return outcomes
 
     def call_what_is_ready(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
         if (running := self._running) is None:
