@@ -27,7 +27,7 @@ NAMES = [f"agent {number}" for number in range(40)]
 
 
 def test_a_batch_gives_what_single_calls_would(db):
-    names = [f"{db.scope_name}/{name}" for name in NAMES]
+    names = [f"{db.scope_name}/{number}" for number in range(160)]  # enough for Ray's bulk messages
     stored = db.observe_batch(
         [*((name, f"{name} has a kite") for name in names), (names[0], {"text": "a key"})]
     )
