@@ -64,4 +64,5 @@ def cosine(distance: NDArray[np.integer] | int) -> NDArray[np.float64]:
 
     -1, which stands for no distance, gives NaN.
     """
-    return _COSINES[distance]
+    cosines: NDArray[np.float64] = _COSINES[distance]
+    return cosines
