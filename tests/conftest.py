@@ -6,6 +6,7 @@ A test that needs a store of its own takes `open_store`.
 
 import itertools
 import os
+import signal
 
 import minio_server
 import pytest
@@ -32,6 +33,12 @@ def pytest_collection_modifyitems(items):
         runtime = item.callspec.params.get("runtime") if hasattr(item, "callspec") else None
         on_ray = runtime == "ray" or "ray" in [*item.name.split("_"), *item.path.stem.split("_")]
         item.add_marker(pytest.mark.xdist_group("ray" if on_ray else item.path.stem))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_enabled():
+    """A test run that a shell put in the background ignores SIGINT, and so would its children."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -131,9 +131,12 @@ def frozen(pid):
             os.kill(pid, signal.SIGCONT)
 
 
+def owners_nodes():
+    return {owner.node for owner in RUNNING.db.status().owners}
+
+
 def owners_are_spread_over_the_working_nodes():
-    owners, nodes = RUNNING.db.status().owners, {node.node_id[:8] for node in RUNNING.nodes}
-    assert {owner.node for owner in owners} == nodes, (owners, nodes)
+    assert owners_nodes() == {node.node_id[:8] for node in RUNNING.nodes}, RUNNING.db.status().owners
 
 
 def kill_a_partition_actor():
@@ -245,5 +248,6 @@ def remove_a_node():
         doomed = owner_of(RUNNING.db, SCOPES[0]).node
         (node,) = [node for node in RUNNING.nodes if node.node_id.startswith(doomed)]
         RUNNING.cluster.remove_node(node, allow_graceful=False)
-    assert doomed not in {owner.node for owner in RUNNING.db.status().owners}
+        wait_until(lambda: doomed not in owners_nodes())  # an actor outlives its node for a moment
+    assert owners_nodes() == {other.node_id[:8] for other in RUNNING.nodes if other is not node}
     check_nothing_lost_or_doubled()

@@ -43,14 +43,6 @@ class Terminal(io.StringIO):
         return True
 
 
-@pytest.fixture
-def ctrl_c_enabled():
-    """A test run that a shell put in the background ignores SIGINT, and so would its children."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 def process(*arguments, env=None, **streams):
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "mnemolog", *map(str, arguments)],
@@ -167,7 +159,6 @@ def test_a_closed_pipe_is_one_line(observe, store):
     assert (code, err) == (141, "mnemolog: the output was closed before all of it was written\n")
 
 
-@pytest.mark.usefixtures("ctrl_c_enabled")
 def test_ctrl_c_is_one_line(store):
     with process("ingest", store, "-", "--encoder", "lexical", "-v", stdin=subprocess.PIPE) as running:
         running.stdin.write('{"text": "x"}\n' * 2_001)
@@ -179,7 +170,6 @@ def test_ctrl_c_is_one_line(store):
     assert line.startswith("mnemolog: interrupted; the input is stored up to line 2000")
 
 
-@pytest.mark.usefixtures("ctrl_c_enabled")
 def test_ctrl_c_is_recognised_when_a_library_disguises_it(observe, on_store, monkeypatch):
     def as_duckdb_does(*arguments, **options):
         with contextlib.suppress(KeyboardInterrupt):
