@@ -18,7 +18,6 @@ from mnemolog.eventlog.rows import CONTROL
 from mnemolog.eventlog.store import Store, log_name
 from mnemolog.eventlog.verification import checked_rows, strays_holding
 from mnemolog.projections.columns import Array, Mask
-from mnemolog.projections.control import selected_by
 from mnemolog.projections.ledger import Ledger
 
 
@@ -123,7 +122,7 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
             np.isin(ledger.ids, [a.target_event for a in audits]) for audits in (started, finished)
         )
     else:
-        may_go, must_go = ~ledger.alive_without(after.purged), ~ledger.alive_without(selected_by(finished))
+        may_go, must_go = ~ledger.alive_without(after.purged), ~ledger.alive_without(before.erased)
     _require_none(log, ledger.ids, erased & ~may_go, "has lost its content, though no purge covers it")
     _require_none(log, ledger.ids, must_go & ~erased, "was purged, but its content is there")
     if strays := strays_holding(log, [without[event] for event in ledger.ids[must_go].tolist()]):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ class Audit:
     id: int
     at: int
     event: events.Unlearned
-    selected: Array
+    selected: Array  # ascending, as a ledger needs them
     target_value: Any = None
     restored_at: int | None = None
     purge_started_at: int | None = None
@@ -43,20 +44,6 @@ class Audit:
 class Control:
     """A value: `after` makes the next one, so a reader never sees it change."""
 
-    __slots__ = (
-        "_hidden",
-        "_revisions",
-        "audits",
-        "calibration",
-        "citing_partitions",
-        "created_at",
-        "encoder",
-        "encoders",
-        "keys",
-        "memberships",
-        "seq",
-    )
-
     def __init__(self) -> None:
         self.seq = 0
         self.created_at = 0
@@ -68,27 +55,29 @@ class Control:
         self.audits: dict[int, Audit] = {}
         self.keys: dict[bytes, int] = {}
         self._revisions: dict[str, int] = {}
-        self._hidden: Array | None = None
 
-    @property
+    @cached_property
     def hidden(self) -> Array:
         """The ids that unlearns in force select, ascending."""
-        if self._hidden is None:
-            self._hidden = selected_by(audit for audit in self.audits.values() if audit.restored_at is None)
-        return self._hidden
+        return selected_by(audit for audit in self.audits.values() if audit.restored_at is None)
 
-    @property
+    @cached_property
+    def purged(self) -> Array:
+        """Those among them that can never come back."""
+        return selected_by(audit for audit in self.audits.values() if audit.purge_started_at is not None)
+
+    @cached_property
+    def erased(self) -> Array:
+        """Those among them whose purge has finished."""
+        return selected_by(audit for audit in self.audits.values() if audit.purged_at is not None)
+
+    @cached_property
     def suppressed(self) -> Array:
         in_force = (audit for audit in self.audits.values() if audit.restored_at is None)
         return np.array([event for audit in in_force for event in audit.event.suppressed or ()], np.int64)
 
     def audits_of(self, scope_id: str) -> list[Audit]:
         return [audit for audit in self.audits.values() if scope_id in audit.event.scopes]
-
-    @property
-    def purged(self) -> Array:
-        """Those among them that can never come back."""
-        return selected_by(audit for audit in self.audits.values() if audit.purge_started_at is not None)
 
     def revision(self, scope_id: str = NO_SCOPE) -> int:
         """The sequence number of the latest unlearn or restore: a scope's, or any."""
@@ -127,7 +116,7 @@ class Control:
             case events.BrainCalibrated():
                 self.calibration = BrainCalibration.from_event(event, row.tx_time)
             case events.Unlearned():
-                selected = np.array(event.events, np.int64)
+                selected = np.unique(np.array(event.events, np.int64))  # the log has them by scope
                 self.audits[row.id] = Audit(row.id, row.tx_time, replace(event, events=[]), selected)
                 self._revise(row.id, row.seq)
             case events.UnlearnExtended():

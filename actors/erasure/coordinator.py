@@ -193,10 +193,11 @@ def _follow_latecomers(client: Client, audit_id: int) -> None:
         return
     audit = control.audits[audit_id]
     held = client.ask_scopes(hiding.DoomedEpisodes(audit.selected), audit.event.scopes)
+    known = set(audit.selected.tolist())
     late = {
         scope: new
         for scope, ids in zip(audit.event.scopes, held, strict=True)
-        if (new := np.setdiff1d(ids, audit.selected).tolist())
+        if (new := [event for event in ids if event not in known])
     }
     for scope, ids in _descendants(client, [event for part in held for event in part]).items():
         late[scope] = late.get(scope, []) + ids

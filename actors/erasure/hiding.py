@@ -18,7 +18,7 @@ from mnemolog.eventlog import events, times
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
-from mnemolog.projections.columns import Array
+from mnemolog.projections.columns import ABSENT, Array, positions
 from mnemolog.projections.control import Audit, Control
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic import graph
@@ -118,7 +118,7 @@ class DoomedEpisodes(Read[list[int]]):
         return sorted(
             {
                 *_doomed_episodes(scope, self.selected).tolist(),
-                *np.intersect1d(ledger.ids, self.selected).tolist(),
+                *ledger.ids[positions(self.selected, ledger.ids) != ABSENT].tolist(),
             }
         )
 

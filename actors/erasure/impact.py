@@ -34,7 +34,8 @@ class Impact:
     def __init__(self, scope: Scope, selected: Selected) -> None:
         self._scope, self._selected = scope, selected
         ledger, facts = scope.ledger, scope.facts
-        hidden = np.union1d(ledger.hidden, selected.events)
+        # Either may be long, and this runs for each of thousands of scopes. A stable sort only merges them.
+        hidden = np.sort(np.concatenate([ledger.hidden, selected.events]), kind="stable")
         self._gone = ledger.alive & ~ledger.alive_without(hidden)
         self._episodes = scope.episodes.among(self._gone)
         self._assertions = facts.among(self._gone)

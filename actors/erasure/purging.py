@@ -16,7 +16,7 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL
 from mnemolog.eventlog.store import partition_of
 from mnemolog.projections.columns import Array
-from mnemolog.projections.control import Audit, Control, selected_by
+from mnemolog.projections.control import Audit, Control
 from mnemolog.projections.scope import Scope
 
 if TYPE_CHECKING:
@@ -60,8 +60,7 @@ class _Fence(Command[tuple[Array, int]]):
         unlisted = np.setdiff1d(doomed, scope.fenced.values)
         if len(unlisted) or control.audits[self.audit_id].purged_at is None:
             transaction.add(events.Erased(self.audit_id, unlisted.tolist()))
-        finished = selected_by(audit for audit in control.audits.values() if audit.purged_at is not None)
-        return doomed, len(doomed) - int(np.count_nonzero(~ledger.alive_without(finished)))
+        return doomed, len(doomed) - int(np.count_nonzero(~ledger.alive_without(control.erased)))
 
 
 class Erasure(NamedTuple):

@@ -188,3 +188,15 @@ def test_signing_never_falls_back(small, tmp_path):
         small().audit(audit_id, tmp_path / "key")
     with pytest.raises(InvalidInputError, match="never overwritten"):
         create_audit_key(tmp_path / "key")
+
+
+def test_a_certificate_counts_every_event_of_an_unlearn_across_scopes(open_local):
+    db, names = open_local(partitions=2, extractor=None), [f"agent {number}" for number in range(9)]
+    for _ in range(3):  # so that the scopes' ids interleave
+        db.observe_batch([*dict.fromkeys(names, "the ferry is late").items(), (names[0], "all is well")])
+    audit_id = db.unlearn(UnlearnTarget.concept("ferry"), "asked", scopes="all").audit_id
+    found = db.audit(audit_id).document["check"]
+    assert (found["events_covered"], found["events_with_content"]) == (27, 27)
+    db.purge(audit_id)
+    found = db.audit(audit_id).document["check"]
+    assert (found["events_covered"], found["events_with_content"]) == (27, 0)
