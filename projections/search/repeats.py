@@ -2,6 +2,8 @@
 
 from collections import Counter
 from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,11 +60,20 @@ def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Ar
     return np.concatenate([np.array(moved, np.int64), order[len(moved) :]])
 
 
+class _Said(NamedTuple):
+    speaker: str | None
+    text: str
+
+
 class _Window:
     """The atoms that the best episodes are evidence for."""
 
     def __init__(self, selection: Selection, best_rows: Array) -> None:
-        self._scope, self._known = selection.scope, selection.known
+        self._scope, self._known, episodes = selection.scope, selection.known, selection.scope.episodes
+        # Each episode is held against many statements, and is read once.
+        self._said = cache(lambda row: _Said(episodes.speakers[row], episodes.texts[row]))
+        self._terms, self._telling = cache(lambda text: set(terms(text))), cache(telling_terms)
+        self._denies = cache(lambda row: denies(episodes.texts[row]))
         rows_of = {
             statement: row
             for row in reversed(best_rows.tolist())
@@ -102,11 +113,11 @@ class _Window:
         }
 
     def _may_repeat(self, statement: Statement, model: int, shown: dict[int, set[Statement]]) -> bool:
-        saying = (
-            any(one.slot == statement.slot for one in said) if said else self._rewords(row, statement, model)
-            for row, said in shown.items()
-        )
-        return sum(saying) > _KEPT
+        stating = sum(any(one.slot == statement.slot for one in said) for said in shown.values() if said)
+        alike = [row for row, said in shown.items() if not said and self._resembles(row, statement, model)]
+        if stating + len(alike) <= _KEPT:
+            return False
+        return stating + sum(self._rewords(row, statement, model) for row in alike) > _KEPT
 
     def _broadened(self, said: Statement) -> Statement:
         """Liking "drinking tea" repeats an atom about liking "tea"."""
@@ -121,12 +132,13 @@ class _Window:
         return {facts.statement(assertion) for assertion in cited if self._known.mask[assertion]}
 
     def _rewords(self, row: int, atom: Statement, model: int) -> bool:
-        episodes = self._scope.episodes
-        if episodes.speakers[row] != episodes.speakers[model]:
-            return False
-        text, model_text = episodes.texts[row], episodes.texts[model]
+        return self._resembles(row, atom, model) and self._denies(row) == self._denies(model)
+
+    def _resembles(self, row: int, atom: Statement, model: int) -> bool:
+        """The quick part of `_rewords`."""
+        own, other = self._said(row), self._said(model)
         return (
-            len(text) <= 3 * len(model_text)
-            and set(telling_terms(atom.object)) <= set(terms(text))
-            and denies(text) == denies(model_text)
+            own.speaker == other.speaker
+            and len(own.text) <= 3 * len(other.text)
+            and self._terms(own.text).issuperset(self._telling(atom.object))
         )
