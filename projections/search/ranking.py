@@ -86,7 +86,7 @@ def rank(
     floor = count / (count + _BM25_FLOOR_ROWS)
     by_words = signals.standardised(bm25, sizes, sampled, _PRIOR_BM25_SPREAD, floor, weight.length)
 
-    cosines, centred = signals.by_meaning(scope.gists, cue(), rows, sampled, weight.centring)
+    cosines, centred = signals.by_meaning(scope.gists, cue, rows, sampled, weight.centring)
     by_gist = signals.standardised(centred, sizes, sampled, _PRIOR_COSINE_SPREAD, 0.0, weight.length)
     scores, unit = _in_context(
         weight.gist * by_gist + weight.words * by_words,

@@ -55,6 +55,9 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
             leads = scope.fact_index.leads(names, cue.triples(), selection.known, cue.thresholds.similarity)
             hits = semantics.fact_hits(selection, leads, names, exhaustive=False)
         links = Links.of(selection, semantics.linked(hits))
+    # Before the ranking, which may have to wait for the model.
+    atoms = semantics.semantic_matches(selection, hits, now, established_only=cue.pattern is None)
+    beliefs = semantics.belief_matches(selection, hits, cue_terms)
 
     verdicts, considered = None, int(np.count_nonzero(selection.allowed))
     if considered:
@@ -77,8 +80,8 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         )
     return Recall(
         matches=matches,
-        semantic_atoms=semantics.semantic_matches(selection, hits, now, established_only=cue.pattern is None),
-        beliefs=semantics.belief_matches(selection, hits, cue_terms),
+        semantic_atoms=atoms,
+        beliefs=beliefs,
         active_goals=active_goals,
         tier_used=surest_tier(matches),
         pending=scope.pending_count(),
