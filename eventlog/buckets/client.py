@@ -125,7 +125,8 @@ def _caught(function: Callable[[], R]) -> R | BaseException:
     except BaseException as error:
         # obstore panics on some bad values, and a panic is no `Exception`.
         if isinstance(error, Exception) or type(error).__name__ == "PanicException":
-            return error
+            # Its traceback would make a cycle that keeps every caller's frame, and so whole batches.
+            return error.with_traceback(None)
         raise
 
 

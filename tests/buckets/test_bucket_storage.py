@@ -6,6 +6,7 @@ import pickle
 import sys
 import threading
 import traceback
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from mnemolog import Config, Memory
 from mnemolog.eventlog.backends import file_sizes, storage_at
 from mnemolog.eventlog.buckets import client
 from mnemolog.eventlog.buckets.address import Address
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import (
     ClosedError,
     CommitUnknownError,
@@ -288,3 +290,15 @@ def test_a_url_that_went_through_path_makes_no_folder(tmp_path, monkeypatch):
     with pytest.raises(InvalidInputError, match="two slashes"):
         Memory.open(Path("s3://bucket/store"))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_looking_for_an_absent_object_keeps_nothing_of_the_callers_alive(bucket):
+    storage = storage_at(bucket)
+
+    def caller():
+        batch = threading.Event()
+        assert storage.read("absent") is None
+        return weakref.ref(batch)
+
+    with collector_paused(sys.maxsize):
+        assert caller()() is None
