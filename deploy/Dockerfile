@@ -21,6 +21,7 @@ USER 1000
 WORKDIR /home/mnemolog
 ENV RAY_AUTH_MODE=token \
     RAY_USAGE_STATS_ENABLED=0 \
+    ARROW_DEFAULT_MEMORY_POOL=system \
     PYTHONUNBUFFERED=1
 
 # This leaves the default encoder and the compiled kernels in the image, so no node fetches them at its start.
