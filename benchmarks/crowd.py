@@ -9,18 +9,17 @@ the peak of the proportional set sizes, summed over the driver and the actors, a
 import argparse
 import contextlib
 import gc
-import multiprocessing
 import os
 import signal
 import sys
 import tempfile
 import time
 import tracemalloc
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
-from measuring import print_table
+from measuring import apart, print_table
 
 from mnemolog import Memory, UnlearnTarget
 from mnemolog.actors.runtimes import batching
@@ -140,11 +139,6 @@ def idle_scope_bytes(scopes=2000):
         db.recall_batch(dict.fromkeys(names, "Who had the goat?"))
         gc.collect()
         return tracemalloc.get_traced_memory()[0] / scopes
-
-
-def apart(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
 
 
 SIMULATIONS = ["ray", "local", "unbatched", "few", "talk", "teams", "consolidation", "eviction", "minio"]

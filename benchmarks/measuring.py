@@ -1,8 +1,10 @@
 """What the benchmarks share: timing, the bare write that durable ones are compared with, and tables."""
 
 import itertools
+import multiprocessing
 import os
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +17,12 @@ def timed(function, *arguments, **keywords):
     started = time.perf_counter()
     function(*arguments, **keywords)
     return (time.perf_counter() - started) * 1000
+
+
+def apart(function, *arguments):
+    """The result of a call in a new process."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
 
 
 def percentiles(samples):

@@ -6,7 +6,6 @@ the page cache. The memory figures need Linux. A million takes about 4 minutes a
 
 import argparse
 import json
-import multiprocessing
 import os
 import re
 import shutil
@@ -14,11 +13,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import chatter
-from measuring import bare_parquet_write, percentiles, print_table, timed
+from measuring import apart, bare_parquet_write, percentiles, print_table, timed
 from plotting import log_log_plot
 
 from mnemolog import Memory, Query
@@ -52,11 +50,6 @@ PLOTTED = {
     "filtered": "with filters p50",
     "observe": "observe p50",
 }
-
-
-def apart(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def memory_mb():

@@ -42,7 +42,7 @@ to_json = json_writer()
 
 
 @contextlib.contextmanager
-def collector_paused(items: int) -> Iterator[None]:
+def collector_paused(items: int = _MANY) -> Iterator[None]:
     """For making many small objects without cycles, which the collector would walk again and again."""
     pausing = items >= _MANY and gc.isenabled()
     if pausing:

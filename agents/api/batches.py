@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, Unpack
 
 from mnemolog.actors import sharing
@@ -14,6 +12,7 @@ from mnemolog.actors.requests.episodes import Observation, Observe
 from mnemolog.api.handle import Handle
 from mnemolog.api.recall import RecallOptions, as_query, recall_all
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import BatchError, InvalidInputError, MnemologError
 from mnemolog.projections.search.query import Query
 from mnemolog.projections.search.results import Recall
@@ -22,20 +21,8 @@ T = TypeVar("T")
 ByScope = Mapping[str, T] | Iterable[tuple[str, T]]
 
 
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """A batch makes many objects and no cycles. Looking them over as they pile up would double its cost."""
-    paused = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if paused:
-            gc.enable()
-
-
 class BatchMethods(Handle):
-    @_without_collections()
+    @collector_paused()
     def observe_batch(self, observations: ByScope[Mapping[str, Any] | str]) -> list[int]:
         """Store one observation for each (scope, text or `observe`'s keywords). Ids are in order.
 
@@ -66,7 +53,7 @@ class BatchMethods(Handle):
                 validation.warn(stored.warnings, stacklevel=3)
         return _all_or_error(outcomes)
 
-    @_without_collections()
+    @collector_paused()
     def recall_batch(
         self, queries: ByScope[str | Query], k: int | None = None, **options: Unpack[RecallOptions]
     ) -> list[Recall]:

@@ -300,5 +300,5 @@ def test_looking_for_an_absent_object_keeps_nothing_of_the_callers_alive(bucket)
         assert storage.read("absent") is None
         return weakref.ref(batch)
 
-    with collector_paused(sys.maxsize):
+    with collector_paused():
         assert caller()() is None
