@@ -35,7 +35,8 @@ def checked_rows(log: Log) -> Iterator[Sequence[Row]]:
     if head != expected and head.seq != log.limit:
         raise DamagedLogError(f"{log.folder} is damaged: its events do not end where its manifest says")
     for pack in log.manifest.packs:
-        if log.storage.read(f"{log.folder}/{pack.name}", pack.size_on_disk, 1):
+        # From its last byte, since servers differ on a range that starts at the end.
+        if len(log.storage.read(f"{log.folder}/{pack.name}", pack.size_on_disk - 1, 2) or b"") > 1:
             raise DamagedLogError(f"{log.folder}/{pack.name} is damaged: it is longer than it was written")
 
 

@@ -8,6 +8,7 @@ import itertools
 import os
 import signal
 
+import azurite_server
 import minio_server
 import pytest
 from clocks import START, Clock
@@ -118,8 +119,28 @@ def minio(tmp_path_factory):
 @pytest.fixture
 def bucket(minio, monkeypatch):
     """The URL of an empty bucket. The environment names MinIO and its keys, and nothing of the user's."""
-    for name in [name for name in os.environ if name.startswith("AWS_") or name.upper().endswith("_PROXY")]:
-        monkeypatch.delenv(name)
+    _hide_variables(monkeypatch, "AWS_")
     for name, value in minio.environment.items():
         monkeypatch.setenv(name, value)
     return minio.bucket()
+
+
+@pytest.fixture(scope="session")
+def azurite(tmp_path_factory):
+    pytest.importorskip("obstore", reason="needs the cloud extra")
+    if not azurite_server.is_installed():
+        pytest.skip(azurite_server.ABSENT)
+    with azurite_server.running(tmp_path_factory.mktemp("azurite")) as server:
+        yield server
+
+
+@pytest.fixture
+def container(azurite, monkeypatch):
+    """The URL of an empty Azure container, to be opened with `azurite.options`."""
+    _hide_variables(monkeypatch, "AZURE_")
+    return azurite.container()
+
+
+def _hide_variables(monkeypatch, prefix):
+    for name in [name for name in os.environ if name.startswith(prefix) or name.upper().endswith("_PROXY")]:
+        monkeypatch.delenv(name)

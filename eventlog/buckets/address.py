@@ -26,11 +26,14 @@ _HTTP_OPTIONS = frozenset(
         "proxy_ca_certificate",
         "proxy_excludes",
         "proxy_url",
+        "read_timeout",
         "root_certificate",
         "timeout",
     }
 )
 _ALLOW_VERSIONING = "allow_versioning"
+_DEFAULT_TIMEOUT = "30s"
+_NO_TIMEOUT = "30days"  # obstore cannot turn its limit on a whole transfer off
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +64,16 @@ class Address:
     def allows_versioning(self) -> bool:
         return self.options.get(_ALLOW_VERSIONING) in (True, "true")
 
-    def client_arguments(self) -> dict[str, Any]:
-        """For obstore's constructor, which adds what this process's environment says."""
+    def client_arguments(self, timeouts: int = 1) -> dict[str, Any]:
+        """For obstore's constructor, which adds what this process's environment says.
+
+        The client waits `timeouts` times the timeout for a reply to begin, and as long for each piece of it.
+        """
         http = {name: value for name, value in self.options.items() if name in _HTTP_OPTIONS}
         config = {name: self.options[name] for name in self.options.keys() - {*http, _ALLOW_VERSIONING}}
+        wait = http.get("read_timeout", http.get("timeout", _DEFAULT_TIMEOUT))
+        # obstore adds up the parts of a duration.
+        http.update(timeout=_NO_TIMEOUT, read_timeout=" ".join([str(wait)] * timeouts))
         if self._endpoint().startswith("http://"):
             http.setdefault("allow_http", True)
         return {"prefix": self.prefix or None, "config": config, "client_options": http}

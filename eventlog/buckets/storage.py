@@ -12,13 +12,12 @@ from dataclasses import replace
 from typing import Any
 
 from mnemolog.eventlog.buckets.address import Address
-from mnemolog.eventlog.buckets.client import Client, Failure, attempts
+from mnemolog.eventlog.buckets.client import PAST_THE_END, Client, Failure, attempts
 from mnemolog.eventlog.errors import CommitUnknownError, IoError, StorageError
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX
 
 _WRITER = "writer"  # in an object's metadata: a random id of the `create` that wrote it
 _TAKEN = (304, 409, 412)
-_PAST_THE_END = 416
 
 
 class BucketStorage:
@@ -57,7 +56,7 @@ class BucketStorage:
             return outcome if length else b""
         if outcome.absent:
             return None
-        if outcome.status == _PAST_THE_END:
+        if outcome.status == PAST_THE_END:
             return b""
         raise self._client.refusal("read", name, outcome)
 
@@ -130,7 +129,7 @@ class BucketStorage:
             return store.get(name, options={"head": True})
 
         for _ in attempts():
-            outcome = self._client.attempt(put)
+            outcome = self._client.attempt(put, len(data))
             if not isinstance(outcome, Failure):
                 return str(outcome["version"] or "")
             unsure |= outcome.unsure

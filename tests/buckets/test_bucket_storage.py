@@ -98,7 +98,7 @@ def test_a_server_that_hangs_is_given_up_on(bucket, relay, monkeypatch):
     with pytest.raises(IoError, match="no complete reply"):
         storage_at(bucket, {**relay.options, "timeout": "100ms"}).read("file")
     released.set()
-    assert len(relay.requests) <= 1
+    assert len(relay.requests) <= 2
 
 
 def test_reads_listings_and_deletes_outlast_a_hiccup(storage, relay):

@@ -20,6 +20,9 @@ BACKENDS = {
     "s3-prefix": lambda request: storage_at(
         request.getfixturevalue("bucket") + "/a/store", request.getfixturevalue("minio").options
     ),
+    "azure": lambda request: storage_at(
+        request.getfixturevalue("container") + "/a/store", request.getfixturevalue("azurite").options
+    ),
 }
 
 
@@ -47,6 +50,21 @@ def test_a_taken_name_is_left_alone(backend):
 def test_ranges(backend, start, length, expected):
     backend.create("a/file", b"012345")
     assert backend.read("a/file", start, length) == expected
+
+
+@pytest.mark.parametrize(("data", "start"), [(b"", 0), (b"", 3), (b"012", 3), (b"012", 9)])
+@pytest.mark.parametrize("length", [-1, 0, 1, 5])
+def test_there_is_nothing_past_the_end(backend, data, start, length):
+    backend.create("a/file", data)
+    assert backend.read("a/file", start, length) == b""
+
+
+def test_a_delete_stays_below_the_stores_prefix(bucket):
+    outer, inner = storage_at(bucket), storage_at(f"{bucket}/agent")
+    outer.create("log/file", b"outer")
+    inner.create("log/file", b"inner")
+    inner.delete("log", ["file"])
+    assert (outer.read("log/file"), inner.read("log/file")) == (b"outer", None)
 
 
 def test_what_is_absent_is_no_error(backend):

@@ -11,15 +11,13 @@ import http.client
 import itertools
 import os
 import shutil
-import socket
-import subprocess
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from server_process import free_port, serving
+
 ABSENT = "needs the `minio` program on PATH; conda-forge has it as minio-server"
 ACCESS_KEY, SECRET_KEY, REGION = "dummy-access-key", "dummy-secret-key", "us-east-1"
-_START_SECONDS = 120
 _VERSIONING = b"<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>"
 
 
@@ -85,12 +83,6 @@ class Minio:
             return reply.status, reply.read()
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @contextlib.contextmanager
 def running(folder):
     """Serve from `folder` for the length of the block. It has no console, and checks for no update."""
@@ -107,15 +99,5 @@ def running(folder):
         "MINIO_CALLHOME_ENABLE": "off",
     }
     command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{server.port}", server.folder]
-    with open(folder / "minio.log", "wb") as log:
-        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-    try:
-        deadline = time.monotonic() + _START_SECONDS
-        while not server.is_ready():
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise RuntimeError(f"MinIO did not start: {(folder / 'minio.log').read_text()}")
-            time.sleep(0.05)
+    with serving(command, environment, folder / "minio.log", server.is_ready):
         yield server
-    finally:
-        process.kill()
-        process.wait()

@@ -20,6 +20,7 @@ class Relay(ThreadingHTTPServer):
         """Give the next such requests to these, in turn.
 
         Each takes a function that forwards the request, and returns a reply, or None to hang up.
+        A reply that states its length may give its body as an iterator of pieces.
         """
         self._rules.append((method, part_of_path, list(actions)))
 
@@ -46,11 +47,15 @@ class _Handler(BaseHTTPRequestHandler):
         if (answer := self.server.answer(self.command, self.path, forward)) is not None:
             status, headers, data = answer
             self.send_response_only(status)
-            for name, value in {"Content-Length": str(len(data)), **dict(headers)}.items():
+            length, pieces = (
+                ({"Content-Length": len(data)}, [data]) if isinstance(data, bytes) else ({}, data)
+            )
+            for name, value in {**length, **dict(headers)}.items():
                 if name != "Transfer-Encoding":
                     self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(data)
+            with contextlib.suppress(ConnectionError):  # the client gave up
+                self.wfile.writelines(pieces)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = _relay
 
