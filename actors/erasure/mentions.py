@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import regex
 
+from mnemolog.actors.erasure import escapes
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Array, Labels, Mask, Strings
@@ -27,7 +28,8 @@ _ANY_VALUE = frozenset(  # other numbers are ours
 )
 _QUERY_CONTENT = ("cue_text", "entity_name", "extracted_triples", "metadata", "tags", "any_tags", "relation")
 _JOINS_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
-_INVISIBLE = regex.compile(r"[\p{Variation_Selector}\u00ad\u200b\u2060]")
+# For `bytes.translate`: 1 for a byte that starts an escape or a character outside ASCII.
+_NOT_PLAIN = bytes(byte >= 0xC0 or chr(byte) in escapes.MARKERS for byte in range(256))
 _SIGNS = regex.compile(r"[™℠\p{No}]")
 _ALIKE = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "ı": "i", "‐": "-", "‑": "-"})
 
@@ -35,21 +37,25 @@ _ALIKE = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "ı": "i", "‐": "-"
 def name_test(names: Sequence[str]) -> Test:
     """Whole words in any letter case, so "Ana" is not in "banana". Unspaced scripts have no word ends."""
     options = []
-    for key in map(_folded, names):
+    for key in map(_key, names):
         before, after = (regex.match(_JOINS_A_WORD, edge, regex.V1) for edge in (key[0], key[-1]))
         spelled = r"[\s_.+\-]+".join(map(regex.escape, regex.split(r"(?<=\w)[\s_\-]+(?=\w)", key)))
         options.append(
             (f"(?<!{_JOINS_A_WORD})" if before else "") + spelled + (f"(?!{_JOINS_A_WORD})" if after else "")
         )
     pattern = regex.compile("|".join(options), regex.V1)
-    return lambda text: pattern.search(_folded(text)) is not None
+    return lambda text: any(pattern.search(_folded(reading)) for reading in escapes.readings(text))
+
+
+def _key(name: str) -> str:
+    return _folded(escapes.unescaped(name).strip() or name)
 
 
 def _folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     # NFKC would join "™" or "¹" to the word before it.
-    spaced = _SIGNS.sub(r" \g<0> ", _INVISIBLE.sub("", text))
+    spaced = _SIGNS.sub(r" \g<0> ", escapes.INVISIBLE.sub("", text))
     folded = unicodedata.normalize("NFKC", spaced).casefold().replace("i\u0307", "i")
     return folded.translate(_ALIKE).strip() or text
 
@@ -71,7 +77,11 @@ def expression_test(expression: str) -> Test:
 
     def test(text: str) -> bool:
         try:
-            return any(match.group() for match in pattern.finditer(text, timeout=_SECONDS_FOR_ONE_TEXT))
+            return any(
+                match.group()
+                for reading in chain([text], filter(text.__ne__, escapes.readings(text)))
+                for match in pattern.finditer(reading, timeout=_SECONDS_FOR_ONE_TEXT)
+            )
         except TimeoutError:
             raise InvalidInputError("the pattern takes too long to match; nothing was unlearned") from None
 
@@ -150,18 +160,18 @@ def _labels_passing(labels: Labels[str], test: Test) -> Mask:
 
 
 def _candidates(strings: Strings, names: Sequence[str] | None) -> list[int]:
-    """The rows that may pass: all that are not plain ASCII, and those with a name's longest word."""
+    """The rows that may pass: those with a name's longest word, an escape, or more than ASCII."""
     data, offsets = strings.raw
     if names is None:
         return np.flatnonzero(np.diff(offsets)).tolist()
     lowered = data.tobytes().lower()
-    starts = (
-        np.flatnonzero(np.frombuffer(lowered, np.uint8) >= 0xC0).tolist() if not lowered.isascii() else []
-    )
+    filled = np.flatnonzero(np.diff(offsets))
+    not_plain = np.frombuffer(lowered.translate(_NOT_PLAIN), np.bool_)[: offsets[-1]]
+    starts = offsets[filled[np.logical_or.reduceat(not_plain, offsets[filled])]].tolist()
     for name in names:
         # JSON may escape the other characters, so only letters and digits are looked for.
-        word = max(re.findall(r"[a-z0-9]+", _folded(name)), key=len, default="").encode()
-        if not word and _folded(name).isascii():
+        word = max(re.findall(r"[a-z0-9]+", _key(name)), key=len, default="").encode()
+        if not word and _key(name).isascii():
             return np.flatnonzero(np.diff(offsets)).tolist()
         start = lowered.find(word) if word else -1
         while start >= 0:
