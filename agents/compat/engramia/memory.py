@@ -129,18 +129,29 @@ class Memory:
         found, now = self._similar(patterns.task(task), max(_CANDIDATES, 10 * limit)), _shared.now(db)
         rated = _by_episode(db.outcomes([match.episode_id for match in found]))
 
+        def freshness(match: RecallMatch) -> float:
+            return float(_shared.faded(match.t_valid_start, now, days * 86_400) ** recency)
+
         def effective(match: RecallMatch) -> float:
             scores = _scores(match.provenance.metadata, rated[match.episode_id])
             quality = 1 if not weighted else 0.5 + 0.05 * scores[-1] if scores else _UNRATED_QUALITY
-            fresh = _shared.faded(match.t_valid_start, now, days * 86_400) ** recency
-            return float(max(match.similarity, 0) * quality * fresh)
+            return max(match.similarity, 0) * quality * freshness(match)
+
+        def merit(match: RecallMatch) -> float:
+            """What decides among like tasks. Similarity has no part in it."""
+            later = rated[match.episode_id] if weighted else []
+            return (later[-1].score if later else match.importance) * freshness(match)
 
         def ranked(matches: list[RecallMatch]) -> list[list[RecallMatch]]:
-            """Groups of like tasks. The groups and their members are best first."""
+            """The top-scoring members of each group of like tasks. Groups and members are best first."""
             best = sorted(matches, key=effective, reverse=True)
-            if deduplicate:
-                return clustering.grouped(best, lambda match: match.text, _SAME_TASK)
-            return [[match] for match in best]
+            if not deduplicate:
+                return [[match] for match in best]
+            leaders = []
+            for group in clustering.grouped(best, lambda match: match.text, _SAME_TASK):
+                top = max(map(merit, group))
+                leaders.append([match for match in group if merit(match) == top])
+            return sorted(leaders, key=lambda group: effective(group[0]), reverse=True)
 
         found = [
             match

@@ -1,6 +1,7 @@
 """What Engramia's methods return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 ReuseTier = Literal["duplicate", "adapt", "fresh"]
@@ -18,8 +19,8 @@ class Pattern:
     task: str
     design: dict[str, Any]  # "code", and "output" if there was one
     success_score: float
-    reuse_count: int
-    timestamp: float  # in seconds since 1970
+    reuse_count: int = 0
+    timestamp: float = field(default_factory=lambda: datetime.now(UTC).timestamp())  # in seconds since 1970
 
 
 @dataclass(frozen=True, slots=True)

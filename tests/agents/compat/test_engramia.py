@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import time
 
 import pytest
 from mock_llm import mock_llm
@@ -12,6 +13,7 @@ from mnemolog.compat.engramia import (
     EngramiaError,
     Memory,
     Metrics,
+    Pattern,
     ProviderError,
     StorageError,
     ValidationError,
@@ -101,8 +103,37 @@ def test_like_tasks_are_grouped_under_the_best(make):
     for task, score in ((f"{TASK} now", 2), (f"{TASK} now please", 10), ("merge rivers", 5)):
         mem.learn(task, "pass", score)
     assert tasks(mem.recall(f"{TASK} now")) == [f"{TASK} now please", "merge rivers"]
-    assert tasks(mem.recall(f"{TASK} now", eval_weighted=False, limit=1)) == [f"{TASK} now"]
+    assert tasks(mem.recall(f"{TASK} now", eval_weighted=False, limit=1)) == [f"{TASK} now please"]
     assert len(mem.recall(TASK, deduplicate=False)) == 3
+
+
+@pytest.mark.parametrize("weighted", [True, False])
+def test_a_group_keeps_its_top_score_and_is_ranked_by_that_pattern(make, weighted):
+    mem, long = make(embeddings=Angles()), "merge the two work calendars into one file"
+    for task, score in ((f"{long} 0.99", 8), (f"{long} 0.5", 9), (f"{long} 0.6", 9), ("sort post 0.8", 8)):
+        mem.learn(task, "pass", score)
+    assert tasks(mem.recall("job", eval_weighted=weighted)) == ["sort post 0.8", f"{long} 0.6"]
+
+
+def test_later_scores_and_age_decide_in_a_group_only_when_asked_to(make, clock):
+    mem = make()
+    old = mem.learn(TASK, "old", 9).pattern_key
+    clock.advance(days=60)
+    new = mem.learn(TASK, "new", 8).pattern_key
+
+    def kept(**options):
+        return [match.pattern_key for match in mem.recall(TASK, **options)]
+
+    assert (kept(), kept(recency_weight=1)) == ([old], [new])
+    mem.refine_pattern(old, 2)
+    assert (kept(), kept(eval_weighted=False)) == ([new], [old])
+
+
+def test_a_new_pattern_is_unused_and_dated_now():
+    before = time.time()
+    pattern = Pattern(task=TASK, design={"code": "pass"}, success_score=7)
+    assert pattern.reuse_count == 0
+    assert pattern.timestamp == pytest.approx(before, abs=3600)
 
 
 def test_the_recency_formula_and_the_latest_score(make, clock):
