@@ -6,8 +6,18 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ByteSize, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ByteSize,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    StrictBool,
+    ValidationError,
+)
 
+from mnemolog.eventlog.credentials import StorageOptions, redacted
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import MAX_PARTITIONS
 from mnemolog.projections.hdc.devices import Device
@@ -26,7 +36,9 @@ Role = Literal["partition", "encoder", "extraction", "consolidation", "bams"]
 class Config(BaseModel):
     """Durations are `timedelta`s or numbers of seconds. docs/api.md says what each option does."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", arbitrary_types_allowed=True, hide_input_in_errors=True
+    )
 
     runtime: Literal["local", "ray"] = "local"
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -71,7 +83,12 @@ class Config(BaseModel):
     bams_dataset: Path | None = None
     working_memory_ttl: Period = timedelta(hours=1)
     # Checked by `storage_at`: an error from here would quote the secrets in it.
-    storage_options: Annotated[Any, Field(repr=False)] = None
+    storage_options: Annotated[
+        Any,
+        Field(repr=False),
+        AfterValidator(lambda value: StorageOptions(value) if isinstance(value, Mapping) else value),
+        PlainSerializer(redacted, when_used="json-unless-none"),
+    ] = None
     ray_address: str | None = None
     partition_actors: Annotated[Count, Field(le=MAX_PARTITIONS)] = 2
     encoder_workers: Workers = 1

@@ -11,6 +11,7 @@ import typer
 
 from mnemolog.cli import output
 from mnemolog.eventlog import errors
+from mnemolog.eventlog.credentials import without_url_credentials
 
 # Typer does not export this class, and depending on its version it is Click's or its own.
 _UsageError: type[Exception] = typer.BadParameter.__mro__[1]
@@ -59,7 +60,7 @@ def interruptible() -> Iterator[None]:
 def report(error: BaseException) -> int:
     """Say what went wrong, with the notes that commands added on the way up, and return the exit code."""
     parts = [_cause(error), *getattr(error, "__notes__", [])]
-    output.tell("mnemolog: " + "; ".join(part.removesuffix(".") for part in parts))
+    output.tell("mnemolog: " + without_url_credentials("; ".join(part.removesuffix(".") for part in parts)))
     return next(code for kind, code in _CODES.items() if isinstance(error, kind))
 
 

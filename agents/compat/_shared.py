@@ -42,8 +42,11 @@ class LazyStore:
                 raise ClosedError("the store is closed")
             if isinstance(self._storage, Memory):
                 return self._storage
-            self._opened = self._opened or Memory.open(self._storage, **self._options)
+            self._opened = self._opened or self._open(self._storage, self._options)
             return self._opened
+
+    def _open(self, path: StorePath, options: Mapping[str, Any]) -> Memory:
+        return Memory.open(path, **options)
 
     def close(self) -> None:
         with self._lock:

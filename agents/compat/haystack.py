@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar, get_args
 from urllib.parse import quote
@@ -10,6 +10,9 @@ from urllib.parse import quote
 from mnemolog import Config, InvalidInputError, Memory, MnemologError, Recall, UnlearnTarget
 from mnemolog.compat._shared import LazyStore, now, widening
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.backends import is_url
+from mnemolog.eventlog.buckets.address import Address, checked_options
+from mnemolog.eventlog.credentials import is_credential
 from mnemolog.eventlog.extras import require
 from mnemolog.memory import StorePath
 from mnemolog.projections.search.query import MAX_K
@@ -21,6 +24,7 @@ if not TYPE_CHECKING:
 from haystack import component, default_from_dict, default_to_dict
 from haystack.core import serialization
 from haystack.dataclasses import ChatMessage
+from haystack.utils import Secret
 
 __all__ = [
     "CallTimeoutError",
@@ -55,10 +59,16 @@ class _Hit(NamedTuple):
     confidence: float
 
 
+class _StoreWithSecrets(LazyStore):
+    def _open(self, path: StorePath, options: Mapping[str, Any]) -> Memory:
+        return Memory.open(path, **_each_storage_option(options, _resolved))
+
+
 class MnemologMemoryStore:
     """Each user's data set is a scope, and so is each user's session cache.
 
-    `path` is the store's folder, and further keywords are `Memory.open`'s options.
+    `path` is the store's folder, and further keywords are `Memory.open`'s options. A value in
+    `storage_options` may be a Haystack `Secret`, which is read when the store is first used.
     """
 
     def __init__(
@@ -86,7 +96,10 @@ class MnemologMemoryStore:
         self.timeout = checks.number(timeout, "timeout", 1e-9, 1e9)
         self.path = checks.label(os.fspath(path) if isinstance(path, os.PathLike) else path, "path")
         Config(**options)  # so that a wrong option is refused now, and not in a pipeline's first run
-        self._options, self._store = options, LazyStore(self.path, options)
+        if is_url(self.path):
+            Address.parse(self.path, None)  # one with credentials in it must not reach `to_dict`
+        checked_options(_each_storage_option(options, _without_secret).get("storage_options"))
+        self._options, self._store = options, _StoreWithSecrets(self.path, options)
 
     def memory(self, user_id: str | None = None) -> Memory:
         """The native handle on a user's permanent memories."""
@@ -187,9 +200,10 @@ class MnemologMemoryStore:
         self._store.close()
 
     def to_dict(self) -> dict[str, Any]:
+        """The store's arguments. A credential is refused, unless it is a `Secret` from the environment."""
         options = {
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
-            for name, value in self._options.items()
+            for name, value in _each_storage_option(self._options, _serialized).items()
         }
         for name, value in options.items():
             try:
@@ -203,7 +217,9 @@ class MnemologMemoryStore:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        return default_from_dict(cls, data)
+        """The store that `to_dict` described."""
+        parameters = _each_storage_option(data.get("init_parameters", {}), _deserialized)
+        return default_from_dict(cls, {**data, "init_parameters": parameters})
 
     def _scope(self, name: str, user_id: str | None) -> Memory:
         user = checks.optional_label(user_id, "user_id")
@@ -240,6 +256,47 @@ class MnemologMemoryStore:
         if not wait([result], self.timeout).done:
             raise CallTimeoutError(f"no answer within {self.timeout:g} s; a write may still be stored")
         return result.result()
+
+
+def _each_storage_option(options: Mapping[str, Any], convert: Callable[[str, Any], Any]) -> dict[str, Any]:
+    """A copy with each storage option converted. A `Secret` that converts to None is left out."""
+    if not isinstance(given := options.get("storage_options"), Mapping):
+        return dict(options)
+    converted = {
+        name: new
+        for name, value in given.items()
+        if (new := convert(name, value)) is not None or not isinstance(value, Secret)
+    }
+    return {**options, "storage_options": converted}
+
+
+def _without_secret(name: str, value: object) -> object:
+    return None if isinstance(value, Secret) else value
+
+
+def _resolved(name: str, value: object) -> object:
+    try:
+        return value.resolve_value() if isinstance(value, Secret) else value
+    except ValueError as error:  # it names the variables that are not set
+        raise InvalidInputError(f"storage option {name!r:.60}: {error}") from None
+
+
+def _serialized(name: str, value: object) -> object:
+    if isinstance(value, Secret) and value.type.value == "env_var":
+        return value.to_dict()
+    if is_credential(name, value):
+        raise InvalidInputError(
+            f"storage option {name!r:.60} would be written in clear, so the store cannot be serialized; "
+            'give it as Secret.from_env_var("NAME")'
+        )
+    return value
+
+
+def _deserialized(name: str, value: object) -> object:
+    try:
+        return Secret.from_dict(value) if isinstance(value, dict) else value
+    except (KeyError, TypeError, ValueError):
+        raise InvalidInputError(f"storage option {name!r:.60} is neither text nor a Secret") from None
 
 
 def _passages(found: Recall) -> list[_Hit]:
