@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from mnemolog.projections.derived_fields import accepts_derived
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.records import Provenance
 from mnemolog.projections.search.lexical import text_signature
@@ -38,6 +39,7 @@ class BeliefRevision:
     withdrawal: bool = False  # by the caller
 
 
+@accepts_derived("signature", "t_tx_end")
 @dataclass(frozen=True, slots=True)
 class Belief:
     """Give `assert_belief` a claim and a prior confidence. The fields from `id` on are results."""

@@ -12,6 +12,7 @@ from typing import ClassVar, NamedTuple
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.derived_fields import accepts_derived
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.journal import Entry, Folded
 from mnemolog.projections.records import Provenance, provenance_of
@@ -37,6 +38,7 @@ class SuccessCriterion:
     met: bool = False
 
 
+@accepts_derived("signature")
 @dataclass(frozen=True, slots=True)
 class Goal:
     """Give `set_goal` the fields before `id`. The rest are results."""

@@ -144,11 +144,12 @@ class VideoClip(Clip):
 
     modality = "video"
 
-    def __init__(self, frames: Iterable[ArrayLike], fps: float) -> None:
+    def __init__(self, frames: Iterable[ArrayLike], fps: float, duration_ms: int | None = None) -> None:
         if isinstance(frames, str | bytes) or not isinstance(frames, Iterable):
             raise InvalidInputError("frames must be a list of pictures; for a file, use VideoClip.from_file")
         rate = Fraction(checks.number(fps, "fps", _LEAST_FPS, 1000)).limit_denominator(1001)
         self._take(_written(map(_picture, frames), "matroska", "ffv1", "bgr0", rate))
+        _check_duration(duration_ms, self.frame_count, float(rate), "frames")
 
     @property
     def frames(self) -> _Frames:
@@ -195,9 +196,10 @@ class AudioClip(Clip):
 
     modality = "audio"
 
-    def __init__(self, samples: ArrayLike, sample_rate: int) -> None:
+    def __init__(self, samples: ArrayLike, sample_rate: int, duration_ms: int | None = None) -> None:
         rate, av = checks.integer(sample_rate, "sample_rate", 1, 1_000_000), decoding.pyav()
         frame = av.AudioFrame.from_ndarray(_mono(samples)[None], format="flt", layout="mono")
+        _check_duration(duration_ms, frame.samples, rate, "samples")
         frame.sample_rate = rate
         with av.open(file := io.BytesIO(), "w", "wav") as container:
             stream = container.add_stream("pcm_f32le", rate, layout="mono")
@@ -255,6 +257,18 @@ def as_clip(value: object, modality: str) -> Clip:
     if isinstance(value, bytes | bytearray | memoryview):
         return kind.from_bytes(value)
     return checks.instance(value, modality, kind)
+
+
+def _check_duration(duration_ms: object, count: int, per_second: float, unit: str) -> None:
+    """A given duration may be off by one frame or sample, and by rounding."""
+    if duration_ms is None:
+        return
+    given, actual = checks.number(duration_ms, "duration_ms", 0), 1000 * count / per_second
+    if abs(given - actual) > 1000 / per_second + 1:
+        raise InvalidInputError(
+            f"duration_ms is {given:,.0f}, but {count:,} {unit} at {per_second:g} a second "
+            f"last {actual:,.0f} ms; correct it or leave it out"
+        )
 
 
 def _array(value: object, name: str) -> Array:
