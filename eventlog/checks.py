@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
 from numbers import Integral, Real
 from pathlib import Path
@@ -17,6 +17,7 @@ MAX_TEXT_CHARS = 8_000_000
 MAX_NAME_CHARS = 65_536
 MAX_JSON_CHARS = 1_000_000
 MAX_JSON_DEPTH = 32
+MAX_RECORDS_CHARS = 16_000_000  # of an episode's triples, or a trace's steps
 MAX_BATCH_ITEMS = 1_000_000
 MAX_BATCH_CHARS = 256_000_000
 _MAX_ID = 2**63 - 1
@@ -138,6 +139,21 @@ def items(values: object, name: str) -> list[Any]:
     return taken
 
 
+def bounded(values: Iterable[T], name: str, size: Callable[[T], int], limit: int = MAX_JSON_CHARS) -> list[T]:
+    """The values, unless their sizes add up to more than the limit. None is read past that point."""
+    taken, room = [], limit
+    for value in values:
+        if (room := room - size(value)) < 0:
+            raise InvalidInputError(f"the size of {name} is over the limit of {limit:,} characters in all")
+        taken.append(value)
+    return taken
+
+
+def labels(values: object, name: str, each: str) -> list[str]:
+    """A list of labels that together are no larger than a JSON value may be."""
+    return bounded((label(value, each) for value in items(values, name)), name, len)
+
+
 def json_object(value: object, name: str) -> dict[str, Any] | None:
     """A private copy of a mapping of JSON values; None if there is nothing in it."""
     if value is None:
@@ -175,18 +191,17 @@ class _JsonCopier:
         self._room = MAX_JSON_CHARS
 
     def copy(self, value: object, depth: int) -> Any:
-        self._room -= 1 + (len(value) if isinstance(value, str) else 0)
-        if self._room < 0:
-            raise InvalidInputError(f"{self._name} is larger than the limit of {MAX_JSON_CHARS:,} characters")
         if isinstance(value, np.generic):
             value = value.item()
-        if value is None or isinstance(value, bool):
-            return value
+        self._take(1 + (len(value) if isinstance(value, str) else 0))
         if isinstance(value, str):
             return string(value, f"a string in {self._name}", MAX_JSON_CHARS)
-        if isinstance(value, int | float):
-            checked = number(value, f"a number in {self._name}")
-            return int(value) if isinstance(value, int) else checked
+        if value is None or isinstance(value, int | float):
+            if value is not None and not isinstance(value, bool):
+                checked = number(value, f"a number in {self._name}")
+                value = int(value) if isinstance(value, int) else checked
+            self._take(len(repr(value)))
+            return value
         if depth >= MAX_JSON_DEPTH:
             raise InvalidInputError(f"{self._name} is nested more than {MAX_JSON_DEPTH} levels deep")
         if isinstance(value, list | tuple):
@@ -196,3 +211,8 @@ class _JsonCopier:
         if not all(isinstance(key, str) for key in value):
             raise InvalidInputError(f"the keys of {self._name} must be strings")
         return {self.copy(key, depth): self.copy(item, depth + 1) for key, item in value.items()}
+
+    def _take(self, chars: int) -> None:
+        self._room -= chars
+        if self._room < 0:
+            raise InvalidInputError(f"{self._name} is larger than the limit of {MAX_JSON_CHARS:,} characters")

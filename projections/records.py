@@ -64,7 +64,7 @@ def checked_tags(tags: object, name: str) -> tuple[str, ...]:
     given = [] if tags is None else checks.items(tags, name)
     if len(given) > _MAX_TAGS:
         raise InvalidInputError(f"{name} has {len(given):,} items; the limit is {_MAX_TAGS:,}")
-    return tuple(dict.fromkeys(checks.label(tag, f"an item of {name}") for tag in given))
+    return tuple(dict.fromkeys(checks.labels(given, name, f"an item of {name}")))
 
 
 def checked_relation(relation: object, name: str) -> str:

@@ -1,6 +1,6 @@
 """The `Encoder` protocol, and the worker that turns texts into checked int8 embeddings with one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -15,6 +15,7 @@ _CHUNK_CHARS = 1000
 _OVERLAP_CHARS = 150
 _SPEAKER_CHARS = 64
 _CHUNKS_AT_ONCE = 256
+_CUE_CHUNKS = 256  # a longer cue is sampled evenly, since its caller waits
 
 
 @runtime_checkable
@@ -53,7 +54,8 @@ class EncodingWorker:
 
     def embed_cue(self, text: str) -> NDArray[np.int8]:
         try:
-            vectors = self._encode(self._split(text))
+            chunks = self._split(text)
+            vectors = np.concatenate(list(self._encode(chunks[:: -(-len(chunks) // _CUE_CHUNKS)])))
         except Exception as error:
             raise self._wrapped(error, "failed on the cue") from error
         quantised: NDArray[np.int8] = quantise(vectors.mean(axis=0, keepdims=True))[0]
@@ -65,7 +67,8 @@ class EncodingWorker:
 
     def _embed(self, passages: Sequence[Passage]) -> list[NDArray[np.int8]]:
         chunked = [self._chunks(passage) for passage in passages]
-        vectors = quantise(self._encode([chunk for chunks in chunked for chunk in chunks]))
+        batches = self._encode([chunk for chunks in chunked for chunk in chunks])
+        vectors = np.concatenate([quantise(batch) for batch in batches])
         return list(np.split(vectors, np.cumsum([len(chunks) for chunks in chunked[:-1]], dtype=int)))
 
     def _chunks(self, passage: Passage) -> list[str]:
@@ -75,9 +78,9 @@ class EncodingWorker:
     def _split(self, text: str) -> list[str]:
         return list(getattr(self._encoder, "split", split_by_length)(text)) or [text]
 
-    def _encode(self, texts: list[str]) -> Array:
+    def _encode(self, texts: list[str]) -> Iterator[Array]:
         batches = (texts[start : start + _CHUNKS_AT_ONCE] for start in range(0, len(texts), _CHUNKS_AT_ONCE))
-        return np.concatenate([self._checked(self._encoder.encode(batch), len(batch)) for batch in batches])
+        return (self._checked(self._encoder.encode(batch), len(batch)) for batch in batches)
 
     def _checked(self, result: ArrayLike, count: int) -> Array:
         vectors = np.asarray(result, np.float64)
@@ -102,11 +105,11 @@ class EncodingWorker:
         return EncoderError(f"encoder {self._encoder.name!r} {what}: {type(error).__name__}: {error}")
 
 
-def split_by_length(text: str) -> list[str]:
+def split_by_length(text: str, chars: int = _CHUNK_CHARS) -> list[str]:
     """Overlapping chunks that cover the text, ending at a space where there is one near."""
     chunks, start = [], 0
-    while len(text) - start > _CHUNK_CHARS:
-        end = start + _CHUNK_CHARS
+    while len(text) - start > chars:
+        end = start + chars
         end = max(text.rfind(" ", end - _OVERLAP_CHARS, end), 0) or end
         chunks.append(text[start:end])
         start = text.find(" ", end - _OVERLAP_CHARS, end) + 1 or end - _OVERLAP_CHARS

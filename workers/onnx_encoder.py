@@ -16,6 +16,7 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc.devices import onnx_providers
 from mnemolog.projections.jit import cpu_count
 from mnemolog.workers import hub
+from mnemolog.workers.encoding import split_by_length
 from mnemolog.workers.media import models
 
 MINILM = "minilm"
@@ -31,6 +32,7 @@ _TOKENIZER_FILE = "tokenizer.json"
 _WINDOW_TOKENS = 256
 _CHUNK_TOKENS = 96  # in a longer chunk, mean pooling drowns a passage of a few sentences
 _OVERLAP_TOKENS = 24
+_SECTION_CHARS = 32_768  # a tokenizer takes hundreds of bytes for each character of its input
 _ALTERNATIVES = 'Pass encoder="lexical", which needs no model, or encoder="FOLDER" with a copy of the model'
 
 
@@ -113,7 +115,12 @@ def split_by_tokens(text: str, tokenizer: Callable[[], Any]) -> list[str]:
     """Overlapping chunks of equal length. A short text needs no tokenizer."""
     if len(text.encode()) <= _CHUNK_TOKENS:
         return [text]
-    offsets = tokenizer().encode(text, add_special_tokens=False).offsets
+    sections = split_by_length(text, _SECTION_CHARS)
+    return [chunk for section in sections for chunk in _split_section(section, tokenizer())]
+
+
+def _split_section(text: str, tokenizer: Any) -> list[str]:
+    offsets = tokenizer.encode(text, add_special_tokens=False).offsets
     stride = len(offsets) - _OVERLAP_TOKENS
     count = -(-stride // (_CHUNK_TOKENS - _OVERLAP_TOKENS))
     if count <= 1:

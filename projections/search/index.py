@@ -11,11 +11,11 @@ from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.search.filters import MetadataIndex
 from mnemolog.projections.search.gists import Gists
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
-from mnemolog.projections.search.terms import telling_terms, terms, terms_between
+from mnemolog.projections.search.terms import each_term, telling_terms, terms, terms_between
 from mnemolog.projections.search.threads import Threads
 
 _ROWS_AT_ONCE = 16_384
-_BYTES_AT_ONCE = 8 << 20
+_BYTES_AT_ONCE = 1 << 21
 _BULK_FROM_ROWS = 64
 
 
@@ -47,7 +47,7 @@ class TextIndex(Saved):
                 self._speaker_terms.append(spoken := telling_terms(speaker))
                 self._speakers_by_term.setdefault(spoken[0], []).append(len(self._speaker_terms) - 1)
         while (start := len(self.keywords)) < (end := len(episodes)):
-            postings = self._few(start, end) if end - start < _BULK_FROM_ROWS else self._many(start, end)
+            postings = self._next(start, end)
             if self._lexical_gists is not None:  # first, since a device may fail and the scope is kept
                 self._lexical_gists.add_next(self._kernels.bundle_seeds(*postings.telling))
             self.keywords.extend(postings)
@@ -62,14 +62,24 @@ class TextIndex(Saved):
     def digest(self, digest: Digest) -> None:
         digest.add_array(self.keywords.fingerprints()[self._episodes.alive])
 
+    def _next(self, start: int, end: int) -> Postings:
+        """Of as many of these rows as are done at once."""
+        texts = self._episodes.texts
+        offsets = texts.raw[1]
+        end = min(end, start + _ROWS_AT_ONCE)
+        if offsets[end] - offsets[start] > _BYTES_AT_ONCE:
+            end = int(offsets.searchsorted(offsets[start] + _BYTES_AT_ONCE, "right")) - 1
+        if end == start:
+            return Postings.of_long_text(
+                chain(each_term(texts[start]), *self._spoken(start, start + 1)), start
+            )
+        return self._few(start, end) if end - start < _BULK_FROM_ROWS else self._many(start, end)
+
     def _few(self, start: int, end: int) -> Postings:
         texts = self._episodes.texts.between(start, end)
         return Postings.of(list(map(list.__add__, map(terms, texts), self._spoken(start, end))), start)
 
     def _many(self, start: int, end: int) -> Postings:
-        """Of as many of these rows as are done at once."""
-        offsets = self._episodes.texts.raw[1]
-        end = min(end, start + _ROWS_AT_ONCE, int(offsets.searchsorted(offsets[start] + _BYTES_AT_ONCE)))
         found, counts = terms_between(self._episodes.texts, start, end)
         spoken = self._spoken(start, end)
         sizes = np.fromiter(map(len, spoken), np.int64, len(spoken))

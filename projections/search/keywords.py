@@ -6,7 +6,7 @@ double from newest to oldest: an append adds a small run, and a posting is merge
 stop growing at a fixed size, which bounds the time of one merge.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -45,6 +45,17 @@ class Postings(NamedTuple):
         return cls(
             _invert(distinct, distinct.argsort(), codes, offsets, first_row), lengths, (telling, starts)
         )
+
+    @classmethod
+    def of_long_text(cls, text: Iterable[int], row: int) -> "Postings":
+        """As `of` for one text, in a third of the memory: its terms are sorted in place and counted."""
+        terms = np.fromiter(text, np.uint64)
+        terms.sort()
+        distinct, counts, length = _count_sorted(terms)
+        del terms
+        telling = distinct[distinct & np.uint64(STOP_BIT) == 0] if length else distinct
+        run = distinct, np.arange(len(distinct) + 1), np.full(len(distinct), row, np.int32), counts
+        return cls(run, np.array([max(length, 1)], np.int32), (telling, np.array([0, len(telling)])))
 
 
 class KeywordScores(NamedTuple):
@@ -147,6 +158,20 @@ def _count_terms(terms: Array, offsets: Array) -> tuple[Array, Array, Array, Arr
             last_text[code] = text
         lengths[text], starts[text + 1] = max(length, 1), told
     return distinct[:found], codes, lengths, telling[:told], starts
+
+
+@kernel
+def _count_sorted(terms: Array) -> tuple[Array, Array, int]:
+    """The distinct terms, their counts, and how many terms are not stop words. It overwrites `terms`."""
+    counts = np.zeros(len(terms), np.uint8)
+    found = length = 0
+    for term in terms:
+        if not found or terms[found - 1] != term:
+            terms[found] = term
+            found += 1
+        counts[found - 1] += counts[found - 1] < 255
+        length += not term & np.uint64(STOP_BIT)
+    return terms[:found].copy(), counts[:found].copy(), length
 
 
 @kernel

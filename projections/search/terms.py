@@ -8,19 +8,23 @@ of neighbours. The lowest bit of a term says that it is a stop word.
 import functools
 import re
 import threading
-import unicodedata
+from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import chain, islice, repeat
+from itertools import chain
 
 import numpy as np
 import regex
 import Stemmer
 
+from mnemolog.projections.caches import TextCache
 from mnemolog.projections.columns import Array, Strings
 from mnemolog.projections.jit import kernel
+from mnemolog.projections.unicode import normalize
 
 STOP_BIT = 1
-_CACHED_WORDS = 200_000
+_CACHE_BYTES = 4 << 20
+_PIECE_CHARS = 1 << 16
+_LAST_SEPARATOR = regex.compile(r"(?r)[\s\p{P}]")
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _STOP_TEXT = """
@@ -37,9 +41,7 @@ _NEGATION = re.compile(r"\b(?:not|no|never|none|nobody|nothing|neither|cannot)\b
 
 @functools.cache
 def _patterns() -> tuple[regex.Pattern[str], regex.Pattern[str]]:
-    accents = (
-        r"(?<=[\p{Latin}\p{Greek}]\p{Mn}*)\p{Mn}|(?=\p{Mn})[\p{scx=Arabic}\p{scx=Hebrew}]|[\u00ad\ufe0f]"
-    )
+    accents = r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+|(?=\p{Mn})[\p{scx=Arabic}\p{scx=Hebrew}]|[\u00ad\ufe0f]"
     letter = r"[\p{L}\p{M}\p{N}]"
     token = rf"([{letter}&&[{UNSPACED}]]+)|([{letter}--[{UNSPACED}]]+|\p{{Extended_Pictographic}})"
     return regex.compile(accents), regex.compile(token, regex.V1)
@@ -49,11 +51,33 @@ def normalise(text: str) -> str:
     """The form in which two spellings of a word are equal."""
     if text.isascii():
         return text.lower()
-    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
-    return unicodedata.normalize("NFC", _patterns()[0].sub("", folded))
+    folded = normalize("NFKD", normalize("NFKC", text).casefold())
+    return normalize("NFC", _patterns()[0].sub("", folded))
 
 
 def words(text: str) -> list[str]:
+    """A text's words in order, normalised."""
+    return list(_each_word(text))
+
+
+def _each_word(text: str) -> Iterator[str]:
+    return iter(_words(text)) if len(text) <= _PIECE_CHARS else chain.from_iterable(_words_by_piece(text))
+
+
+def _words_by_piece(text: str) -> Iterator[list[str]]:
+    """A word takes many times its size as an object, so a long text is cut, between words if it has any."""
+    start = 0
+    while (end := start + _PIECE_CHARS) < len(text):
+        separator = _LAST_SEPARATOR.search(text, start + 1, end + 1)
+        end = separator.start() if separator else end
+        yield _words(text[start:end])
+        if not separator and len(around := _words(text[end - 1 : end + 1])) == 3:
+            yield [pair for pair in around if pair == around[0] + around[2]]  # in an unspaced script
+        start = end
+    yield _words(text[start:])
+
+
+def _words(text: str) -> list[str]:
     text = normalise(text)
     if text.isascii():
         return _ASCII_WORD.findall(text)
@@ -66,43 +90,31 @@ def words(text: str) -> list[str]:
     return found
 
 
-class _TermOfWord(dict[str, int]):
-    def __init__(self) -> None:
-        self._stemmer = Stemmer.Stemmer("english", 0)
-        self._lock = threading.Lock()  # a stemmer has state
-
-    def __missing__(self, word: str) -> int:
-        return self._learn([word])[0]
-
-    def of_many(self, words: list[str]) -> Array:
-        found = np.fromiter(map(self.get, words, repeat(0)), np.uint64, len(words))
-        unknown = np.flatnonzero(found == 0)
-        found[unknown] = self._learn([words[place] for place in unknown.tolist()])
-        return found
-
-    def _learn(self, words: list[str]) -> list[int]:
-        with self._lock:
-            stems = self._stemmer.stemWords(words)
-        found = [
-            int.from_bytes(blake2b(stem.encode(), digest_size=8).digest(), "little") & ~STOP_BIT
-            | (word in STOP_WORDS)
-            for word, stem in zip(words, stems, strict=True)
-        ]
-        with self._lock:
-            if len(self) + len(words) > _CACHED_WORDS:
-                for _ in range(len(self) // 2):
-                    self.popitem()  # the newer half, since the common words came first
-            self.update(islice(zip(words, found, strict=True), _CACHED_WORDS // 2))
-        return found
+_STEMMER = Stemmer.Stemmer("english", 0)  # without a cache of its own
+_STEMMER_LOCK = threading.Lock()  # a stemmer has state
 
 
-_TERMS = _TermOfWord()
-_term_of = _TERMS.__getitem__
+def _new_term(word: str) -> int:
+    with _STEMMER_LOCK:
+        stem = _STEMMER.stemWord(word)
+    hashed = int.from_bytes(blake2b(stem.encode(), digest_size=8).digest(), "little")
+    return hashed & ~STOP_BIT | (word in STOP_WORDS)
+
+
+_term_of = TextCache(_new_term, _CACHE_BYTES).__getitem__
+
+
+def each_term(text: str) -> Iterator[int]:
+    """A text's terms in order. Text that is all punctuation is one term, so it can still be found."""
+    found = _each_word(text)
+    first = next(found, None) or text.strip()
+    # The many rare words of a long text would only push the common ones out of the cache.
+    return map(_term_of if len(text) <= _PIECE_CHARS else _new_term, chain([first], found))
 
 
 def terms(text: str) -> list[int]:
-    """A text's terms in order. Text that is all punctuation is one term, so it can still be found."""
-    return list(map(_term_of, words(text) or [text.strip()]))
+    """As `each_term`, in a list."""
+    return list(each_term(text))
 
 
 def terms_between(texts: Strings, start: int, end: int) -> tuple[Array, Array]:
@@ -112,7 +124,7 @@ def terms_between(texts: Strings, start: int, end: int) -> tuple[Array, Array]:
     """
     data, offsets = texts.raw
     vocabulary, codes, counts = _split_ascii(data, offsets[start : end + 1])
-    found = _TERMS.of_many(vocabulary.tobytes().decode().split())[codes]
+    found = np.fromiter(map(_term_of, vocabulary.tobytes().decode().split()), np.uint64)[codes]
     if len(others := np.flatnonzero(counts == 0)):
         theirs = [terms(texts[start + index]) for index in others.tolist()]
         sizes = list(map(len, theirs))
@@ -176,5 +188,5 @@ def affirmed_terms(text: str) -> set[int]:
 
 def telling_terms(text: str) -> list[int]:
     """The distinct terms without the stop words, or with them if there is nothing else."""
-    distinct = list(dict.fromkeys(terms(text)))
+    distinct = list(dict.fromkeys(each_term(text)))
     return [term for term in distinct if not term & STOP_BIT] or distinct

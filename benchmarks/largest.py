@@ -1,0 +1,57 @@
+"""What the largest legal text costs the next recall, in CPU time and peak memory.
+
+python benchmarks/largest.py KIND [--encoder minilm] [--cue]
+"""
+
+import argparse
+import os
+import resource
+import tempfile
+import time
+
+import numpy as np
+from measuring import print_table
+
+from mnemolog import Memory
+from mnemolog.eventlog.checks import MAX_TEXT_CHARS
+
+KINDS = {
+    "han": lambda: random_text(np.arange(0x4E00, 0x9FFF)),  # nearly every pair is a new term
+    "latin": lambda: random_text(np.array([ord(letter) for letter in "abcdefghijklmnopqrstuvwxyzé     "])),
+    "marks": lambda: "a" + "\u0301\u0316" * (MAX_TEXT_CHARS // 2 - 1),
+    "ligature": lambda: "\ufdfa" * MAX_TEXT_CHARS,  # 18 characters each, once normalised
+}
+
+
+def random_text(code_points):
+    chosen = np.random.default_rng(0).choice(code_points.astype(np.uint16), MAX_TEXT_CHARS)
+    return chosen.tobytes().decode("utf-16-le")
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=KINDS)
+    parser.add_argument("--encoder", default="lexical")
+    parser.add_argument("--cue", action="store_true", help="recall with the text, and don't store it")
+    arguments = parser.parse_args()
+    text = KINDS[arguments.kind]()
+    with tempfile.TemporaryDirectory() as folder:
+        db = Memory.open(folder, runtime="local", encoder=arguments.encoder)
+        db.observe("A first episode, so that the kernels are compiled. 你好")
+        db.recall("kernels")
+        before, started = peak_megabytes(), time.process_time()
+        if not arguments.cue:
+            db.observe(text)
+        db.recall(text if arguments.cue else text[70_000:70_020])
+        row = [arguments.kind, time.process_time() - started, peak_megabytes() - before]
+        print_table(["Text", "CPU seconds", "Peak MB added"], [row])
+    print(end="", flush=True)
+    os._exit(0)  # a model would go on encoding for minutes
+
+
+if __name__ == "__main__":
+    main()
