@@ -1,7 +1,6 @@
 """The engine's side of encoding: agreeing with the store on one encoder, and the chore that runs it."""
 
 import contextlib
-import functools
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.eventlog.rows import NO_SCOPE
+from mnemolog.projections.caches import TextCache
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
 from mnemolog.projections.hdc.devices import Device
@@ -31,8 +31,7 @@ from mnemolog.workers.encoding import EncodingWorker, Passage
 from mnemolog.workers.onnx_encoder import OnnxEncoder
 
 _SHORT_CUE_CHARS = 400
-_CACHED_TEXTS = 4096
-_CACHED_TEXT_CHARS = 2000
+_CACHE_BYTES = 4 << 20
 
 
 class Embedding(NamedTuple):
@@ -57,7 +56,7 @@ class Encoding:
     ) -> None:
         self._control_log, self.named, self._host, self._device = control_log, named, host, device
         self._embedders: dict[str, EncodingWorker] = {}
-        self._cached_vector = functools.lru_cache(_CACHED_TEXTS)(self._vector)
+        self._vectors = TextCache(self._vector, _CACHE_BYTES)
         self._cue_threads = ThreadPoolExecutor(cpu_count(), "mnemolog-cue")
         self._lock = threading.Lock()
 
@@ -88,7 +87,7 @@ class Encoding:
 
     def vector(self, stored: str | None, text: str) -> Array | None:
         """The embedding of a cue, a goal or a procedure, which is never logged; None for lexical."""
-        return (self._cached_vector if len(text) <= _CACHED_TEXT_CHARS else self._vector)(stored, text)
+        return self._vectors[stored, text]
 
     def vector_soon(self, stored: str | None, text: str) -> Callable[[], Array | None]:
         """As `vector`. The built-in model takes a few milliseconds, so it runs beside the caller's work.
@@ -111,7 +110,8 @@ class Encoding:
             return result
         return None
 
-    def _vector(self, stored: str | None, text: str) -> Array | None:
+    def _vector(self, key: tuple[str | None, str]) -> Array | None:
+        stored, text = key
         embedder = self.embedder(self.choice(stored))
         return None if embedder is None else embedder.embed_cue(text)
 

@@ -17,7 +17,7 @@ MAX_TEXT_CHARS = 8_000_000
 MAX_NAME_CHARS = 65_536
 MAX_JSON_CHARS = 1_000_000
 MAX_JSON_DEPTH = 32
-MAX_RECORDS_CHARS = 16_000_000  # of an episode's triples, or a trace's steps
+MAX_TRIPLES_CHARS = 16_000_000
 MAX_BATCH_ITEMS = 1_000_000
 MAX_BATCH_CHARS = 256_000_000
 _MAX_ID = 2**63 - 1
@@ -181,14 +181,26 @@ def json_value(value: object, name: str) -> Any:
     return _JsonCopier(name).copy(value, 0)
 
 
+def json_as_stored(value: object, name: str) -> Any:
+    """As `json_value`, for what may have come from a log. In format 1, a number counted as one character."""
+    return _JsonCopier(name, count_digits=False).copy(value, 0)
+
+
 def json_size(value: object) -> int:
     return 0 if value is None else len(to_json(value))
 
 
+def json_chars(value: object) -> int:
+    """How much of the limit on a JSON value this one takes."""
+    copier = _JsonCopier("a value")
+    copier.copy(value, 0)
+    return MAX_JSON_CHARS - copier.room
+
+
 class _JsonCopier:
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._room = MAX_JSON_CHARS
+    def __init__(self, name: str, count_digits: bool = True) -> None:
+        self._name, self._count_digits = name, count_digits
+        self.room = MAX_JSON_CHARS
 
     def copy(self, value: object, depth: int) -> Any:
         if isinstance(value, np.generic):
@@ -200,7 +212,7 @@ class _JsonCopier:
             if value is not None and not isinstance(value, bool):
                 checked = number(value, f"a number in {self._name}")
                 value = int(value) if isinstance(value, int) else checked
-            self._take(len(repr(value)))
+            self._take(len(repr(value)) * self._count_digits)
             return value
         if depth >= MAX_JSON_DEPTH:
             raise InvalidInputError(f"{self._name} is nested more than {MAX_JSON_DEPTH} levels deep")
@@ -213,6 +225,6 @@ class _JsonCopier:
         return {self.copy(key, depth): self.copy(item, depth + 1) for key, item in value.items()}
 
     def _take(self, chars: int) -> None:
-        self._room -= chars
-        if self._room < 0:
+        self.room -= chars
+        if self.room < 0:
             raise InvalidInputError(f"{self._name} is larger than the limit of {MAX_JSON_CHARS:,} characters")

@@ -10,6 +10,7 @@ import numpy as np
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
+from mnemolog.projections.caches import forget_text
 from mnemolog.projections.columns import Array
 from mnemolog.projections.media.records import EncoderConfig, EncoderRole, chosen_by
 from mnemolog.projections.mind.calibration import BrainCalibration
@@ -138,8 +139,10 @@ class Control:
                 self._revise(event.audit_id, row.seq)
             case events.PurgeStarted():
                 self._update(event.audit_id, purge_started_at=row.tx_time, target_value=None)
+                forget_text()  # here, since this is how any process learns of a purge
             case events.PurgeFinished():
                 self._update(event.audit_id, purged_at=row.tx_time, events_erased=event.events_erased)
+                forget_text()
 
     def _update(self, audit_id: int, **changes: Any) -> None:
         self.audits[audit_id] = replace(self.audits[audit_id], **changes)

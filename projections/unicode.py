@@ -3,8 +3,8 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from io import StringIO
 from functools import partial
+from io import StringIO
 from itertools import chain, groupby
 from typing import Literal
 

@@ -20,6 +20,7 @@ from mnemolog.workers.onnx_encoder import side_by_side
 MINILM = "minilm"
 _REPOSITORY = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _WINDOW_TOKENS = 256
+_CUE_CHARS = 32 * _WINDOW_TOKENS  # more than the window holds, so that a huge cue is not tokenized whole
 
 
 @runtime_checkable
@@ -46,7 +47,7 @@ class CrossEncoder:
         model = self._load()
 
         def logits(text: str) -> Array:
-            pair = model.tokenizer.encode(cue, text)
+            pair = model.tokenizer.encode(cue[:_CUE_CHARS], text)
             return model.logits(np.array(pair.ids), np.array(pair.type_ids))
 
         return side_by_side(logits, texts)[:, -1]

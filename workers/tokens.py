@@ -48,6 +48,17 @@ def counter(option: Any) -> Count:
     return functools.partial(_counted, function)
 
 
+def plain(tokenizer: Any) -> Any:
+    """The tokenizer with no padding or truncation, and no cache of words, which would outlive a purge."""
+    from tokenizers.models import BPE, Unigram
+
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    if isinstance(tokenizer.model, BPE | Unigram):
+        tokenizer.model._resize_cache(0)
+    return tokenizer
+
+
 def _counted(function: Callable[[str], Any], text: str) -> int:
     try:
         result = function(text)
@@ -68,10 +79,8 @@ def _load(path: Path) -> Any:
         tokenizer = Tokenizer.from_file(str(path))
     except Exception as error:
         raise EncoderError(f"cannot load the tokenizer {path}: {error}. {_ALTERNATIVES}") from error
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True  # in stored text they are only characters
-    return tokenizer
+    return plain(tokenizer)
 
 
 @functools.cache

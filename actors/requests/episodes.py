@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
 
 _BULK = 256
+_ID_CHARS = 19
 _SECONDS_TO_STORE = 80e-6  # an episode, generously, from its check to its index
 _FIELDS = (
     "text",
@@ -115,6 +116,16 @@ class Observation(NamedTuple):
         key = checks.optional_label(get("idempotency_key"), "idempotency_key")
         return cls(event, derived_from, key, read, audience)
 
+    def size(self) -> int:
+        """In characters, of everything that the caller gave."""
+        event = self.event
+        labels = event.source, event.session, event.speaker, event.trace_id, self.idempotency_key
+        size = len(event.text) + sum(
+            map(len, filter(None, (*labels, self.audience.team, *(event.tags or ()))))
+        )
+        size += checks.json_size(event.metadata) + _ID_CHARS * len(self.derived_from)
+        return size + sum(len(events.to_content(one)[1]) for one in self.read) if self.read else size
+
     @classmethod
     def many(cls, items: object, now: int) -> list[Observation]:
         listed = checks.items(items, "observations")
@@ -131,7 +142,7 @@ class Observation(NamedTuple):
                 )
             except InvalidInputError as error:
                 raise InvalidInputError(f"observation {index}: {error}") from None
-            room -= len(observation.event.text) + checks.json_size(observation.event.metadata)
+            room -= observation.size()
             if room < 0:
                 raise InvalidInputError(
                     f"the observations exceed {checks.MAX_BATCH_CHARS:,} characters; split the call"

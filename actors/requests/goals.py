@@ -71,9 +71,10 @@ def _criteria(values: object) -> list[tuple[str, bool]]:
         value if isinstance(value, SuccessCriterion) else SuccessCriterion(value)
         for value in checks.items(values, "success_criteria")
     )
-    return [
+    checked = (
         (checks.label(one.description, "a success criterion"), checks.flag(one.met, "met")) for one in given
-    ]
+    )
+    return checks.bounded(checked, "success_criteria", lambda criterion: len(criterion[0]))
 
 
 def _refuse(reason: str | None) -> None:

@@ -33,23 +33,21 @@ _QUERY_FIELDS = {"cue_text", "entity_name", "extracted_triples", "k", "min_confi
 
 
 def procedure_event(procedure: Procedure) -> events.ProcedureObserved:
-    steps = [_step_fields(step, _MAX_FALLBACKS) for step in checks.items(procedure.steps, "steps")]
+    given = (_step_fields(step, _MAX_FALLBACKS) for step in checks.items(procedure.steps, "steps"))
+    steps = checks.bounded(given, "the steps", checks.json_chars)
     if not steps:
         raise InvalidInputError("a procedure needs at least one step")
     return events.ProcedureObserved(
         name=checks.label(procedure.name, "the procedure's name"),
         description=checks.string(procedure.description, "description", checks.MAX_NAME_CHARS),
         steps=checks.json_value(steps, "the steps"),
-        contexts=[
-            checks.label(context, "a context")
-            for context in checks.items(procedure.applicable_contexts, "applicable_contexts")
-        ],
+        contexts=checks.labels(procedure.applicable_contexts, "applicable_contexts", "a context"),
         **provenance_fields(procedure.provenance),
     )
 
 
 def execution_event(trace: ExecutionTrace) -> events.ProcedureExecuted:
-    steps = [
+    given = (
         {
             "action": checks.label(checks.instance(step, "a step of the trace", StepResult).action, "action"),
             "success": checks.flag(step.success, "success"),
@@ -59,7 +57,8 @@ def execution_event(trace: ExecutionTrace) -> events.ProcedureExecuted:
             "fallback": checks.flag(step.fallback, "fallback"),
         }
         for step in checks.items(trace.steps, "steps")
-    ]
+    )
+    steps = checks.bounded(given, "the trace's steps", checks.json_size, checks.MAX_BATCH_CHARS)
     duration_ms = checks.number(trace.duration_ms, "duration_ms", 0)
     return events.ProcedureExecuted(
         checks.flag(trace.success, "success"), duration_ms, steps, checks.optional_label(trace.error, "error")

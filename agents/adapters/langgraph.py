@@ -134,10 +134,11 @@ class MnemologStore(BaseStore):
 
 
 def _namespace(labels: object) -> Namespace:
-    namespace = tuple(
+    given = (
         checks.string(label, "a namespace's label", checks.MAX_NAME_CHARS)
         for label in checks.items(labels, "a namespace")
     )
+    namespace = tuple(checks.bounded(given, "a namespace", len))
     if not all(label and "." not in label for label in namespace):
         raise InvalidInputError(f"a namespace's labels may not be empty or have a dot: {namespace!r:.100}")
     return namespace
@@ -148,7 +149,7 @@ def _address(op: GetOp | PutOp) -> Address:
 
 
 def _paths(given: object, name: str) -> list[str]:
-    return [checks.label(path, f"a path in {name}") for path in checks.items(given, name)]
+    return checks.labels(given, name, f"a path in {name}")
 
 
 def _page(op: SearchOp | ListNamespacesOp) -> slice:

@@ -14,7 +14,7 @@ from mnemolog.api.recall import RecallOptions, as_query, recall_all
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import BatchError, InvalidInputError, MnemologError
-from mnemolog.projections.search.query import Query
+from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.results import Recall
 
 T = TypeVar("T")
@@ -32,13 +32,10 @@ class BatchMethods(Handle):
         connection = self._client.connection
         now = connection.now()
         items = self._by_scope(
-            observations, lambda item: Observation.of({"text": item} if isinstance(item, str) else item, now)
+            observations,
+            lambda item: Observation.of({"text": item} if isinstance(item, str) else item, now),
+            Observation.size,
         )
-        size = sum(len(one.event.text) + checks.json_size(one.event.metadata) for _, one in items)
-        if size > checks.MAX_BATCH_CHARS:
-            raise InvalidInputError(
-                f"the batch exceeds {checks.MAX_BATCH_CHARS:,} characters; split the call"
-            )
         outcomes: list[Any] = [None] * len(items)
         calls = {}
         for index, (client, observation) in enumerate(items):
@@ -61,10 +58,13 @@ class BatchMethods(Handle):
 
         If some fail, the `BatchError` has every item's result or error.
         """
-        return _all_or_error(recall_all(self._by_scope(queries, lambda query: as_query(query, k, options))))
+        items = self._by_scope(queries, lambda query: as_query(query, k, options), _size_of)
+        return _all_or_error(recall_all(items))
 
-    def _by_scope(self, pairs: object, check: Callable[[Any], T]) -> list[tuple[Client, T]]:
-        connection, checked = self._client.connection, []
+    def _by_scope(
+        self, pairs: object, check: Callable[[Any], T], size: Callable[[T], int]
+    ) -> list[tuple[Client, T]]:
+        connection, checked, room = self._client.connection, [], checks.MAX_BATCH_CHARS
         for index, pair in enumerate(
             checks.items(pairs.items() if isinstance(pairs, Mapping) else pairs, "the batch")
         ):
@@ -74,7 +74,17 @@ class BatchMethods(Handle):
                 checked.append((Client(connection, checks.scope_name(pair[0])), check(pair[1])))
             except InvalidInputError as error:
                 raise InvalidInputError(f"item {index}: {error}") from None
+            if (room := room - len(pair[0]) - size(checked[-1][1])) < 0:
+                raise InvalidInputError(
+                    f"the batch exceeds {checks.MAX_BATCH_CHARS:,} characters; split the call"
+                )
         return checked
+
+
+def _size_of(query: Query) -> int:
+    search = search_of(query)
+    filters = len(repr(search.metadata)) if search.metadata else 0
+    return len(search.text) + sum(map(len, search.tags + search.any_tags)) + filters
 
 
 def _all_or_error(outcomes: list[Any]) -> list[Any]:

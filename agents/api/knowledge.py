@@ -121,7 +121,8 @@ class KnowledgeMethods(Handle):
 
     def signature_to_triples(self, sig: HV, names: Sequence[Value] = ()) -> list[Triple]:
         """Decode a signature, with the names and predicates that this scope knows and any in `names`."""
-        extra = [checked_value(name) for name in checks.items(names, "names")]
+        given = map(checked_value, checks.items(names, "names"))
+        extra = checks.bounded(given, "names", lambda name: len(str(name)), checks.MAX_TRIPLES_CHARS)
         return self._client.look_settled(
             decoding.signature_to_triples, checks.instance(sig, "sig", HV), extra
         )

@@ -39,7 +39,7 @@ class FieldSchema:
                 f"a field's type must be one of {', '.join(_TYPES)}, not {self.type!r:.60}"
             )
         object.__setattr__(self, "required", checks.flag(self.required, "required"))
-        object.__setattr__(self, "default", checks.json_value(self.default, "a field's default"))
+        object.__setattr__(self, "default", checks.json_as_stored(self.default, "a field's default"))
         checks.string(self.description, "a field's description", checks.MAX_NAME_CHARS)
 
     def problem(self, value: object) -> str | None:
@@ -92,7 +92,7 @@ class FieldChange:
             checks.label(self.new_name, "the field's new name")
         elif self.operation != "drop":
             checks.instance(self.new_schema, "the field's new schema", FieldSchema)
-        object.__setattr__(self, "default_value", checks.json_value(self.default_value, "default"))
+        object.__setattr__(self, "default_value", checks.json_as_stored(self.default_value, "default"))
 
     @property
     def filler(self) -> Any:

@@ -98,11 +98,11 @@ class KeywordIndex(Saved):
         if len(self._runs) == 1:
             return _gather(*self._runs[0], wanted, allowed)
         parts = [_gather(*run, wanted, allowed) for run in self._runs]
-        spans = [
-            (part, slice(part[0][term], part[0][term + 1])) for term in range(len(wanted)) for part in parts
-        ]
+        offsets = sum((own for own, _, _ in parts), np.zeros(len(wanted) + 1, np.int64))
+        found = np.flatnonzero(offsets[1:] != offsets[:-1]).tolist()
+        spans = [(part, slice(part[0][term], part[0][term + 1])) for term in found for part in parts]
         return (
-            sum((offsets for offsets, _, _ in parts), np.zeros(len(wanted) + 1, np.int64)),
+            offsets,
             np.concatenate([np.zeros(0, np.int32), *(part[1][span] for part, span in spans)]),
             np.concatenate([np.zeros(0, np.uint8), *(part[2][span] for part, span in spans)]),
         )

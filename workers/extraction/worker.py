@@ -97,7 +97,7 @@ def concept_fields(name: object, concept_type: object, aliases: object) -> tuple
     return (
         checks.label(name, "a concept's name"),
         str(kind),
-        [checks.label(a, "an alias") for a in checks.items(aliases, "aliases")],
+        checks.labels(aliases, "aliases", "an alias"),
     )
 
 

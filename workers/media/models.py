@@ -15,6 +15,7 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.eventlog.extras import require
 from mnemolog.projections.columns import Array
+from mnemolog.workers import tokens
 
 HUB = "https://huggingface.co/"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -89,16 +90,14 @@ def network(files: ModelFiles, gpu: GpuConfig | None, **fixed: Any) -> Network:
 
 
 def tokenizer(file: Path) -> Any:
-    """One that neither pads nor truncates."""
+    """One that neither pads, truncates nor keeps words."""
     from tokenizers import Tokenizer
 
     try:
         loaded = Tokenizer.from_file(str(file))
     except Exception as error:
         raise EncoderError(f"cannot load the tokenizer {file}: {error}") from error
-    loaded.no_padding()
-    loaded.no_truncation()
-    return loaded
+    return tokens.plain(loaded)
 
 
 def _export(path: Path) -> ModelFiles:

@@ -1,15 +1,15 @@
 """Which of a record's columns holds which of `observe`'s keywords."""
 
-import functools
 import inspect
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from mnemolog.cli.reading.records import Hints
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import Memory
+from mnemolog.projections.caches import TextCache
+from mnemolog.projections.unicode import normalize
 
 # Two names from one group are ambiguous. One from an earlier group beats those of the later ones.
 _TEXT_NAMES = (
@@ -43,10 +43,14 @@ class Layout(NamedTuple):
     others: tuple[str, ...]
 
 
-@functools.lru_cache(4096)
 def folded(name: str) -> str:
     """`Created At`, `createdAt` and `created_at` are one name."""
-    return _SEPARATORS.sub("", _UNIT.sub("", unicodedata.normalize("NFKC", name).casefold()))
+    return _FOLDED[name]
+
+
+_FOLDED: TextCache[str, str] = TextCache(
+    lambda name: _SEPARATORS.sub("", _UNIT.sub("", normalize("NFKC", name).casefold())), 1 << 20
+)
 
 
 def _folded(names: str) -> list[str]:

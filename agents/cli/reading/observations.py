@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.cli.reading import fields, formats
 from mnemolog.cli.reading.records import Reading
-from mnemolog.eventlog import checks, times
+from mnemolog.eventlog import times
 from mnemolog.eventlog.errors import InvalidInputError, IoError
 
 BATCH_RECORDS = 2_000
@@ -44,7 +44,7 @@ def batches(reading: Reading, now: int) -> Iterator[list[Entry]]:
                 yield batch
                 batch, chars = [], 0
             batch.append(Entry(record.place, observation))
-            chars += len(content) + checks.json_size(observation.event.metadata)
+            chars += observation.size()
             if len(batch) >= BATCH_RECORDS or chars >= _BATCH_CHARS:
                 yield batch
                 batch, chars = [], 0
