@@ -16,6 +16,7 @@ from mnemolog.cli import output, progress, views
 from mnemolog.cli.opening import bare_store
 from mnemolog.cli.options import Common
 from mnemolog.cli.output import Result
+from mnemolog.eventlog.buckets.retention import bucket_kind, retention_of
 from mnemolog.projections.hdc.devices import Device, onnx_providers
 from mnemolog.projections.jit import cpu_count
 from mnemolog.workers import multilingual, onnx_encoder, rerankers
@@ -71,6 +72,7 @@ def doctor(
 ) -> Result:
     """Report the kernels, GPU, models and extras found.
 
+    For a store in a bucket, it says what the bucket may keep after a purge.
     It downloads nothing. It fails only if the options, their device or the given store cannot be used.
 
     \b
@@ -144,7 +146,12 @@ def _models() -> list[dict[str, Any]]:
 def _store(location: str, common: Common) -> dict[str, Any]:
     store = bare_store(location, common)
     encoder = ControlLog(store).current().encoder
-    return {"location": store.storage.location, "partitions": store.partitions, "encoder": encoder}
+    return {
+        "location": store.storage.location,
+        "partitions": store.partitions,
+        "encoder": encoder,
+        "after_purge": retention_of(bucket_kind(store.storage.location)),
+    }
 
 
 def _report(found: dict[str, Any]) -> list[views.Part]:
@@ -163,6 +170,7 @@ def _report(found: dict[str, Any]) -> list[views.Part]:
         summary["Options set"] = ", ".join(found["options"]) or "none"
     if store := found.get("store"):
         summary["Store"] = f"{store['location']}, encoded with {store['encoder'] or 'nothing yet'}"
+        summary.update({"After a purge": store["after_purge"]} if store["after_purge"] else {})
     extras = [
         (name, "found" if all(packages.values()) else f'pip install ".[{name}]"', versions(packages))
         for name, packages in found["extras"].items()
