@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
@@ -20,6 +21,9 @@ Value = str | int | float | bool | datetime
 NEGATION = "not_"
 StatementKey = tuple[str, str, str]
 
+_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+_SIGNS = regex.compile(r"[™℠\p{No}]")
+_ALIKE = str.maketrans("’‘ʼ′“”‐–ı", "''''\"\"--i")
 _ROLES = np.stack([bits.expand(b"mnemolog/role/" + role) for role in (b"subject", b"predicate", b"object")])
 _ROTATIONS = [np.roll(np.arange(bits.WORDS), role) for role in range(len(_ROLES))]
 
@@ -115,8 +119,16 @@ def in_words(subject: str, predicate: str, value: Value) -> str:
 
 
 def name_key(name: str) -> str:
-    """Names that differ only in letter case, spacing or Unicode form are one name."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """The one form in which names are stored, asked for and erased.
+
+    Letter case, spacing, Unicode form, invisible marks and the style of a quote or hyphen make no difference.
+    """
+    if name.isascii():
+        return " ".join(name.lower().split())
+    # NFKC would join "™" or "¹" to the word before it, and make a space of an acute accent.
+    spaced = _SIGNS.sub(r" \g<0> ", _INVISIBLE.sub("", name).replace("´", "'"))
+    folded = unicodedata.normalize("NFKC", spaced).casefold().replace("i\u0307", "i")
+    return " ".join((folded.translate(_ALIKE).strip() or name).split())
 
 
 def predicate_key(predicate: str) -> str:

@@ -1,14 +1,17 @@
 """The order of the steps. It runs at the caller, since one unlearn can span several owners."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mnemolog.actors.client import Client
-from mnemolog.actors.erasure import aliases, hiding, purging
+from mnemolog.actors.erasure import hiding, purging, searches
+from mnemolog.actors.erasure.explaining import Explain
 from mnemolog.actors.erasure.hiding import Selection
 from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport, report_of
+from mnemolog.actors.erasure.searches import Search
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.actors.media import sweeping
 from mnemolog.actors.requests.upkeep import ListScopes
@@ -17,18 +20,32 @@ from mnemolog.eventlog.errors import NotFoundError, already_stored
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
 from mnemolog.projections.control import Control
+from mnemolog.projections.triples import name_key
 
 
 def plan(client: Client, target: UnlearnTarget, scope_ids: Sequence[str]) -> UnlearnPlan:
-    selections = _select(client, target, scope_ids, explain=True)
-    return UnlearnPlan([change for part in selections for change in part.changes], **hiding.total(selections))
+    wanted = _searches(client, target, scope_ids)
+    selections = _select(client, target, wanted, explain=True)
+    direct, nothing = {part.scope_id: part.direct for part in selections}, np.zeros(0, np.int64)
+    explanations = client.ask_each_scope(
+        {scope: Explain(search, direct.get(scope, nothing)) for scope, search in wanted.items() if search}
+    )
+    reasons = {event: why for part in explanations for event, why in part.reasons.items()}
+    changes = [
+        replace(change, why=reasons.get(change.id, change.why)) if change.action == "remove" else change
+        for part in selections
+        for change in part.changes
+    ]
+    going = {episode for part in selections for episode in part.episodes}
+    left = [near for part in explanations for near in part.near if near.id not in going]
+    return UnlearnPlan(changes, left, **hiding.total(selections))
 
 
 def unlearn(
     client: Client, target: UnlearnTarget, scope_ids: Sequence[str], reason: str, requested_by: str | None
 ) -> UnlearnReport:
     """One commit hides it everywhere. A write that races with it stays, unless it cites what goes."""
-    selections = _select(client, target, scope_ids, explain=False)
+    selections = _select(client, target, _searches(client, target, scope_ids), explain=False)
     audit_id = client.ask(hiding.RecordUnlearn(target, selections, reason, requested_by))
     with already_stored(f"unlearn {audit_id}"):
         _follow_latecomers(client, audit_id)
@@ -120,11 +137,11 @@ def _idle_attempts(control: Control, audit_id: int) -> list[int]:
     if (audit := control.audits.get(audit_id)) is None or audit.status != "hidden":
         return []
     empty = (one for one in control.audits.values() if not len(one.selected) and not one.event.suppressed)
-    spelled = str(audit.target_value).casefold()
+    spelled = name_key(str(audit.target_value))
     return [
         one.id
         for one in empty
-        if one.id < audit_id and one.status == "hidden" and str(one.target_value).casefold() == spelled
+        if one.id < audit_id and one.status == "hidden" and name_key(str(one.target_value)) == spelled
     ]
 
 
@@ -145,32 +162,25 @@ def purge_due(client: Client) -> list[PurgeReport]:
     ]
 
 
-def _select(
-    client: Client, target: UnlearnTarget, scope_ids: Sequence[str], explain: bool
-) -> list[Selection]:
+def _searches(client: Client, target: UnlearnTarget, scope_ids: Sequence[str]) -> Mapping[str, Search | None]:
+    """The scopes to look in, each with what it is searched for if the target is a concept."""
     client.require_access()
-    names = _names(client, target.value, scope_ids) if target.kind == "concept" else []
-    found = {
-        part.scope_id: part
-        for part in client.ask_scopes(hiding.Select(target, names, explain), scope_ids)
-        if part
-    }
+    if target.kind == "concept":
+        return searches.for_concept(client, target.value, scope_ids)
+    return dict.fromkeys(scope_ids)
+
+
+def _select(
+    client: Client, target: UnlearnTarget, wanted: Mapping[str, Search | None], explain: bool
+) -> list[Selection]:
+    requests = {scope: hiding.Select(target, search, explain) for scope, search in wanted.items()}
+    found = {part.scope_id: part for part in client.ask_each_scope(requests) if part}
     if not found and isinstance(target.value, int) and target.kind != "scope":
         raise NotFoundError(f"there is no {target.kind} {target.value} in this scope")
     derived = _descendants(client, [event for part in found.values() for event in part.episodes])
     again = {scope: hiding.Reselect(ids, found.get(scope), explain) for scope, ids in derived.items()}
     found.update(zip(again, client.ask_each_scope(again), strict=True))
     return [part for part in found.values() if len(part.selected.events) or len(part.selected.suppressed)]
-
-
-def _names(client: Client, concept: str | int, scope_ids: Sequence[str]) -> list[str]:
-    """Its names in any of the scopes, or in those that are shared with the caller's."""
-    asked = dict.fromkeys([*scope_ids, *client.connection.control().shared_with(client.scope_id)])
-    knowing = aliases.worth_asking(client, asked) if isinstance(concept, str) else asked
-    names = sorted({name for part in client.ask_scopes(hiding.NamesOf(concept), knowing) for name in part})
-    if not names and isinstance(concept, int):
-        raise NotFoundError(f"there is no concept {concept} in this scope")
-    return names
 
 
 def _descendants(client: Client, episodes: list[int]) -> dict[str, list[int]]:

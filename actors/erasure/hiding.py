@@ -11,17 +11,17 @@ import numpy as np
 
 from mnemolog.actors.erasure.audits import advance
 from mnemolog.actors.erasure.impact import Impact, PlannedChange
+from mnemolog.actors.erasure.searches import Search
 from mnemolog.actors.erasure.selection import Selected, select
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.actors.requests.base import Call, Operation, Read
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.chain import Draft
-from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
+from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import ABSENT, Array, positions
 from mnemolog.projections.control import Audit, Control
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.semantic import graph
 
 if TYPE_CHECKING:
     from mnemolog.actors.engine import Engine
@@ -55,33 +55,16 @@ def _assessed(scope: Scope, selected: Selected, direct: Array, explain: bool) ->
 
 
 @dataclass(frozen=True, slots=True)
-class NamesOf(Read[list[str]]):
-    """With the aliases that another unlearn hides, since that one may be restored."""
-
-    concept: str | int
-
-    def prepare(self, engine: Engine, call: Call) -> None:
-        engine.peek(call, id)
-        engine.wait_briefly(call, for_encoding=False)  # an episode that is not read yet may give an alias
-
-    def answer(self, scope: Scope, call: Call, prepared: None) -> list[str]:
-        try:
-            return scope.concepts.every_name_of(graph.key_of(scope, self.concept))
-        except NotFoundError:
-            return []
-
-
-@dataclass(frozen=True, slots=True)
 class Select(Read[Selection | None]):
     target: UnlearnTarget
-    names: list[str]  # of a concept
+    search: Search | None  # for a concept
     explain: bool
 
     def prepare(self, engine: Engine, call: Call) -> None:
         engine.outbox.flush()  # a traced cue may mention the target
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> Selection | None:
-        selected = select(scope, self.target, self.names)
+        selected = select(scope, self.target, self.search)
         return None if selected is None else _assessed(scope, selected, selected.events, self.explain)
 
 

@@ -17,7 +17,7 @@ from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.projections.semantic.facts import Period
 from mnemolog.projections.triples import in_words
 
-_EXCERPT_CHARS = 200
+EXCERPT_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class PlannedChange:
     scope: str | None
     kind: str  # "episode", "fact", "belief", or an event kind of the log
     id: int
-    action: Literal["remove", "recompute"]
+    action: Literal["remove", "recompute", "leave"]
     why: str
     excerpt: str | None  # None in a scope that the unlearn reaches only through `derived_from`
 
@@ -89,7 +89,7 @@ class Impact:
                 event,
                 "recompute" if why else "remove",
                 why or self._why(event, direct),
-                text[:_EXCERPT_CHARS] if excerpts else None,
+                text[:EXCERPT_CHARS] if excerpts else None,
             )
             for kind, event, text, why in self._changed()
         ]

@@ -1,6 +1,6 @@
 """What the caller is told about an unlearn, a restore or a purge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from mnemolog.actors.erasure.impact import PlannedChange
@@ -27,6 +27,7 @@ class UnlearnPlan(_Counts):
     """What an unlearn would do now. Keyword statistics and the self-vector are always recomputed too."""
 
     changes: list[PlannedChange]
+    left: list[PlannedChange] = field(default_factory=list)  # episodes that are near a concept, and stay
 
 
 @dataclass(frozen=True, slots=True)

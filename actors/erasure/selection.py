@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnemolog.actors.erasure import mentions
+from mnemolog.actors.erasure import labels, mentions
+from mnemolog.actors.erasure.searches import Search
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.eventlog import events, times
 from mnemolog.projections.columns import Array, position
@@ -27,9 +28,9 @@ class Selected(NamedTuple):
     suppressed: Array = _NONE  # assertions that stay, but may give rise to no belief
 
 
-def select(scope: Scope, target: UnlearnTarget, names: list[str]) -> Selected | None:
-    """None if the target is an id that this scope never had. A concept goes by its `names`."""
-    found = _SELECTORS[target.kind](scope, names if target.kind == "concept" else target.value)
+def select(scope: Scope, target: UnlearnTarget, search: Search | None) -> Selected | None:
+    """None if the target is an id that this scope never had. A concept goes by its `search`."""
+    found = _SELECTORS[target.kind](scope, search if target.kind == "concept" else target.value)
     if found is None:
         return Selected(_NONE) if target.value in scope.fenced.values else None
     selected = found if isinstance(found, Selected) else Selected(found)
@@ -102,12 +103,13 @@ def _belief(scope: Scope, belief: int) -> Selected | None:
     return Selected(np.union1d(claims, remarks), basis)
 
 
-def _concept(scope: Scope, names: list[str]) -> Array:
-    test = mentions.name_test(names)
-    return np.union1d(
-        scope.episodes.ids[mentions.episodes_passing(scope, test, names)],
-        mentions.others_passing(scope, test),
-    )
+def _concept(scope: Scope, search: Search) -> Array:
+    found = [_NONE, *(_ids(labels.selected_by(scope, label)) for label in search.labels)]
+    if search.names:
+        test = mentions.name_test(search.names)
+        found.append(scope.episodes.ids[mentions.episodes_passing(scope, test, search.names)])
+        found.append(mentions.others_passing(scope, test))
+    return np.unique(np.concatenate(found))
 
 
 def _labelled(field: str, scope: Scope, name: str) -> Array:
@@ -117,13 +119,13 @@ def _labelled(field: str, scope: Scope, name: str) -> Array:
 def _pattern(scope: Scope, pattern: dict[str, Any]) -> Array:
     episodes, others = scope.episodes, _NONE
     passing = np.ones(len(episodes), np.bool_)
-    for key, labels in (
+    for key, column in (
         ("speaker", episodes.speakers),
         ("source", episodes.sources),
         ("session", episodes.sessions),
     ):
         if key in pattern:
-            passing &= labels.equal_to(pattern[key])
+            passing &= column.equal_to(pattern[key])
     for key, compare in (("start", np.greater_equal), ("end", np.less_equal)):
         if key in pattern:
             passing &= compare(episodes.valid_starts, times.to_micros(pattern[key], key))

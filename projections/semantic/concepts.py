@@ -12,7 +12,7 @@ from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Array, Labels, Multimap
 from mnemolog.projections.episodes import Episodes
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.journal import Journal
+from mnemolog.projections.journal import Entry, Journal
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.triples import name_key
 
@@ -103,11 +103,18 @@ class Concepts(Journal):
         """The keys of all the names of the concept with this key."""
         return [key, *(alias for alias, root in self.aliases.items() if root == key)]
 
-    def every_name_of(self, key: str) -> list[str]:
-        """As `names_of`, with what it would be if nothing were unlearned."""
-        aliases = self._resolve(self._alias_rows)
-        root = aliases.get(key, key)
-        return sorted({*self.names_of(key), root, *(alias for alias in aliases if aliases[alias] == root)})
+    def with_aliases(self) -> list[Entry]:
+        """The entries, alive or not, that give an alias, in the order in which they count."""
+        return sorted(self.entries[row] for row in self._alias_rows)
+
+    def naming_a_person(self, key: str) -> Iterator[int]:
+        """The ids of the episodes, alive or not, that use exactly this name for a person."""
+        code = self._names.code(key)
+        for entry in map(self.entries.peek, () if code is None else self._by_name.get(code)):
+            if any(
+                kind == ConceptType.Person and name_key(name) == key for name, kind, _ in entry.event.concepts
+            ):
+                yield from entry.sources
 
     def namings(self, key: str) -> Iterator[Naming]:
         names = self.names_of(key)

@@ -139,6 +139,8 @@ class ClauseParser:
         else:
             listed = predicates.objects(reader, predicate, j, negated)
             values = [str(claim.value) for claim in listed]
+        if predicate == "name":
+            values = [value for value in values if names.can_be_name(value.lower())]
         if predicate == "name" and values and not negated:
             self._findings.mention(owner, "person", values[0])
         return [self._findings.statement(owner, predicate, value, negated) for value in values]

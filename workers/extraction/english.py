@@ -88,6 +88,7 @@ PRONOUNS = words(
     mine yours ours theirs someone anyone everyone nobody somebody anybody everybody none something anything
     everything nothing y'all ya u em 'em there here"""
 )
+FIRST_PERSON = re.compile(r"\b(?:I|(?i:me|my|mine|myself|we|our|ours)|us)\b")
 QUESTION_WORDS = words("what who whom whose which when where why how whatever whenever wherever whoever")
 PREPOSITIONS = words(
     """of in on at to for with from by about as into onto over under after before during since until till
@@ -129,6 +130,12 @@ PEOPLE = words(
     """sister brother mother father mom mum dad son daughter wife husband partner girlfriend boyfriend
     fiance fiancee aunt uncle cousin niece nephew grandma grandpa grandmother grandfather friend buddy
     colleague coworker boss manager neighbour neighbor roommate teacher mentor doctor dentist sis hubby"""
+)
+# What a transcript calls someone in place of a name.
+ROLES = words(
+    """user assistant system human ai bot agent tool model customer client caller patient guest visitor member
+    speaker participant operator admin student teacher tutor doctor therapist interviewer interviewee
+    candidate player host buyer seller employee manager support anonymous unknown person me you"""
 )
 PETS = words("dog cat puppy pup kitten pet horse rabbit hamster parrot turtle snake")
 GROUPS = words("kids children parents family friends team company dogs cats pets")

@@ -7,13 +7,14 @@ from mnemolog.projections.triples import Value, name_key, value_key
 from mnemolog.workers.extraction import dates, vocabulary
 from mnemolog.workers.extraction.base import Extraction, Mention, StatedBelief, Statement, Utterance
 
+DEFAULT_SPEAKER = "user"
 _SPEAKER_CHARS = 1000  # "SPEAKER's sister" must still be a valid subject
 _NOTHING = Extraction()
 
 
 class Findings:
     def __init__(self, utterance: Utterance, confidence: float) -> None:
-        self.speaker = (utterance.speaker or "").strip()[:_SPEAKER_CHARS] or "user"
+        self.speaker = (utterance.speaker or "").strip()[:_SPEAKER_CHARS] or DEFAULT_SPEAKER
         self.at = utterance.at
         self._confidence = confidence
         self._concepts: dict[str, Mention] = {}

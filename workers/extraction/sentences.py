@@ -11,7 +11,18 @@ MAX_SENTENCE_CHARS = 1000
 
 _MARKS = re.compile(r'["\n.!?\[\]](?:(?<=")[^"\n]*"|(?<=[.!?])[.!?]*)?')
 _ABBREVIATION = re.compile(r"\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|vs|e\.g|i\.e|a\.k\.a|[A-HJ-Z]\.[A-Z]|J)\Z")
-_TYPOGRAPHY = {"’": "'", "‘": "'", "“": '"', "”": '"', "？": "?", "…": "..."}
+_TYPOGRAPHY = {
+    "’": "'",
+    "‘": "'",
+    "“": '"',
+    "”": '"',
+    "？": "?",
+    "…": "...",
+    "´": "'",
+    "‐": "-",
+    "‑": "-",
+    "\u00ad": "",
+}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # One of these puts the whole sentence in doubt: "Tom likes jazz, Ana says".

@@ -112,7 +112,7 @@ def unlearn(
 
 def _planned(plan: UnlearnPlan) -> Result:
     summary = f"This would unlearn {_amount(plan)}. Nothing was changed."
-    return Result(plan, [*_change_rows(plan.changes), summary])
+    return Result(plan, [*_change_rows([*plan.changes, *plan.left]), summary])
 
 
 def _stakes(plan: UnlearnPlan) -> list[views.Part]:
