@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mnemolog.eventlog.bulk import to_json
+from mnemolog.eventlog.credentials import without_url_credentials
 from mnemolog.eventlog.errors import InvalidInputError
 
 MAX_TEXT_CHARS = 8_000_000
@@ -68,7 +69,8 @@ def string(value: object, name: str, limit: int) -> str:
 def path_of(path: object, name: str) -> Path:
     text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
     if not isinstance(text, str) or not text.strip() or "\0" in text or "://" in text:
-        raise InvalidInputError(f"{name} must be a path on a file system, not {path!r:.60}")
+        shown = without_url_credentials(repr(path))
+        raise InvalidInputError(f"{name} must be a path on a file system, not {shown:.60}")
     string(text, name, MAX_NAME_CHARS)
     return Path(os.path.abspath(os.path.expanduser(text)))
 

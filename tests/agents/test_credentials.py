@@ -7,7 +7,7 @@ import traceback
 
 import pytest
 
-from mnemolog import Config, LlmProvider, Memory
+from mnemolog import Config, LlmProvider, Memory, VideoClip
 
 KEY = "hunter2-hunter2"
 OPTIONS = {"region": "eu-north-1", "secret_access_key": KEY, "proxy_url": f"http://ana:{KEY}@127.0.0.1:9"}
@@ -48,6 +48,7 @@ def test_a_copy_of_a_config_keeps_its_credentials():
         lambda: LlmProvider(f"http://ana:{KEY}@127.0.0.1:9", "model"),
         lambda: LlmProvider("http://127.0.0.1:9", "model", api_key=KEY.encode()),
         lambda: Memory.open(f"s3://id:{KEY}@bucket/memory"),
+        lambda: VideoClip.from_file(f"https://127.0.0.1/a.mp4?sig={KEY}"),
         lambda: Memory.open(f"az://container/memory?sig={KEY}"),
     ],
 )
