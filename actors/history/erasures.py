@@ -15,10 +15,12 @@ from mnemolog.actors.erasure import coordinator, hiding
 from mnemolog.actors.erasure.impact import Impact
 from mnemolog.actors.erasure.selection import Selected
 from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.history import extractions
 from mnemolog.actors.requests.generic import Look
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.eventlog.rows import log_of
+from mnemolog.eventlog.events import Event, to_event
+from mnemolog.eventlog.rows import Row, log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Audit
 from mnemolog.projections.scope import Scope
@@ -53,16 +55,90 @@ class _Comparison:
         ours = _content_hashes(self._store, events, with_content=True)
         return {event for event, content_hash in ours.items() if self._theirs.get(event) == content_hash}
 
+    def not_copied(self) -> set[int]:
+        """Those of `ids` that the original wrote after the two parted."""
+        ours = _content_hashes(self._store, self.ids, with_content=False)
+        return {event for event in self.ids if ours.get(event) != self._theirs.get(event)}
+
+
+class _LateExtractions:
+    """What the original extracted from shared episodes after the two parted, where an unlearn concerns it."""
+
+    def __init__(self, client: Client, original: Store, comparison: _Comparison) -> None:
+        self._client, self._store, late = client, client.connection.open_store, comparison.not_copied()
+        self._hidden = {event for audit in comparison.wanted for event in audit.selected.tolist()}
+        scopes = {
+            scope for audit in comparison.wanted if late & _named_by(audit) for scope in audit.event.scopes
+        }
+        read = {
+            episode: rows
+            for episode, rows in extractions.in_background(original, scopes).items()
+            if episode not in self._hidden and any(row.id in late for row in rows)
+        }
+        theirs = _content_hashes(original, read, with_content=False)
+        ours = _content_hashes(self._store, read, with_content=True)
+        self._theirs = {episode: read[episode] for episode in ours if ours[episode] == theirs.get(episode)}
+        self._scopes = {rows[0].scope for rows in self._theirs.values()}
+        self._ours = extractions.in_background(self._store, self._scopes)
+
+    def adopt(self) -> None:
+        """Give the episodes that this store has yet to read what the original has kept from them."""
+        results: defaultdict[str, dict[int, list[Event]]] = defaultdict(dict)
+        for episode in self._theirs.keys() - self._ours.keys():
+            kept = [event for event in map(to_event, self._kept(episode)) if event is not None]
+            results[self._theirs[episode][0].scope][episode] = kept
+        if results:
+            self._client.ask_each_scope({scope: extractions.Adopt(one) for scope, one in results.items()})
+            self._ours = extractions.in_background(self._store, self._scopes)
+
+    def awaits(self, audit: Audit) -> bool:
+        """Whether this store has yet to read an episode that the unlearn concerns."""
+        return any(episode not in self._ours for episode, _ in self._among(_named_by(audit)))
+
+    def selected(self, audit: Audit) -> set[int]:
+        """This store's counterparts of what the unlearn selects, if they still have content."""
+        found = set()
+        for episode, lost in self._among(set(audit.selected.tolist())):
+            kept = set(map(extractions.wording, self._kept(episode)))
+            found |= {row.id for row in self._like(episode, lost) if extractions.wording(row) not in kept}
+        return found
+
+    def suppressed(self, audit: Audit) -> set[int]:
+        """This store's counterparts of the assertions that may give rise to no belief."""
+        return {
+            row.id
+            for episode, basis in self._among(set(audit.event.suppressed or ()))
+            for row in self._like(episode, basis)
+            if not basis.erased and extractions.wording(row) == extractions.wording(basis)
+        }
+
+    def _among(self, ids: set[int]) -> list[tuple[int, Row]]:
+        return [(episode, row) for episode, rows in self._theirs.items() for row in rows if row.id in ids]
+
+    def _kept(self, episode: int) -> list[Row]:
+        return [row for row in self._theirs[episode] if not row.erased and row.id not in self._hidden]
+
+    def _like(self, episode: int, theirs: Row) -> list[Row]:
+        return [row for row in self._ours.get(episode, ()) if row.kind == theirs.kind and not row.erased]
+
+
+def _named_by(audit: Audit) -> set[int]:
+    return {*audit.selected.tolist(), *(audit.event.suppressed or ())}
+
 
 def unapplied(client: Client, original: Store) -> list[Audit]:
     """A dry run: the original's unlearns for which `apply` has something to do."""
     comparison = _Comparison(client, original)
     left, suppressed = comparison.still_here(comparison.ids), client.connection.control().suppressed.tolist()
+    late = _LateExtractions(client, original, comparison)
     return [
         audit
         for audit in comparison.wanted
         if left.intersection(audit.selected.tolist())
         or left.intersection(audit.event.suppressed or ()).difference(suppressed)
+        or late.awaits(audit)
+        or late.selected(audit)
+        or late.suppressed(audit).difference(suppressed)
     ]
 
 
@@ -78,14 +154,16 @@ def apply(client: Client, original: Store) -> ErasuresReport:
         and own.purged_at is None
         and (own.id in shared or own.event.reason in reasons)
     ]
-    left = still_here(comparison.ids)
+    late = _LateExtractions(client, original, comparison)
+    late.adopt()
+    left, done = still_here(comparison.ids), set[int]()
     for audit in wanted:
         why = _reason(original, audit), audit.event.requested_by
-        if events := sorted(left.intersection(audit.selected.tolist())):
-            left.difference_update(events)
+        if events := sorted((left.intersection(audit.selected.tolist()) | late.selected(audit)) - done):
+            done.update(events)
             report = coordinator.unlearn_events(client, events, *why)
             purges.append(coordinator.purge(client, report.audit_id))
-        basis = left.intersection(audit.event.suppressed or ())
+        basis = (left.intersection(audit.event.suppressed or ()) | late.suppressed(audit)) - done
         if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
             parts = client.ask_scopes(Look(_suppression, (new,), {}, settled=False), audit.event.scopes)
             audit_id = client.ask(hiding.RecordUnlearn(UnlearnTarget("belief", new[0]), parts, *why))
