@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from mnemolog.actors import files
 from mnemolog.actors.config import Config
@@ -17,12 +19,14 @@ from mnemolog.actors.verify import CheckedLog, VerifyReport, verify
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.anchors import Anchor, parse_anchor
 from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError, NotFoundError
-from mnemolog.eventlog.rows import CONTROL, seq_of
+from mnemolog.eventlog.rows import CONTROL, log_of, seq_of
 from mnemolog.eventlog.store import Store
 from mnemolog.eventlog.verification import checked_rows
 from mnemolog.projections.control import Audit, Control
 
 _FORMAT = "mnemolog-certificate-1"
+_LATER_FIELDS = ("nothing_matched", "dated_before_data")  # older certificates lack them
+_CLOCK_SLACK_MICROS = 5_000_000  # hosts of a cluster disagree by seconds
 _NOT_REACHED = [
     "Backups and snapshots of the store's folder",
     "Earlier versions of its files that a bucket or a file system keeps",
@@ -40,8 +44,13 @@ class Certificate:
 
     @property
     def content_gone(self) -> bool:
-        """Whether the files were found to hold nothing of what the unlearn covers, nor its target."""
+        """Whether the unlearn matched something, and the files hold none of that, nor its target."""
         return bool(self.document["check"]["content_gone"])
+
+    @property
+    def warnings(self) -> list[str]:
+        """That nothing matched, or that the purge is dated before its data."""
+        return page.warnings(self.document)
 
     def to_json(self) -> str:
         return json.dumps(self.document, indent=2) + "\n"
@@ -55,6 +64,7 @@ class CertificateCheck:
     problems: list[str]
     signed: bool  # by the trusted key
     content_gone: bool  # as found now
+    warnings: list[str] = field(default_factory=list)  # as `Certificate.warnings`, also for an older one
 
     @property
     def ok(self) -> bool:
@@ -70,10 +80,12 @@ def issue(store: Store, audit_id: int, config: Config, now: int) -> Certificate:
     report, found = _inspect(store, audit_in(store, audit_id), None)
     if report.anchor is None:
         raise DamagedLogError(f"no certificate is issued for a store that fails verify: {report.problems[0]}")
+    record = _record(store, audit_id, parse_anchor(report.anchor))
+    found["content_gone"] &= not record["nothing_matched"]
     document = {
         "format": _FORMAT,
         "issued_at": _time(now),
-        **_record(store, audit_id, parse_anchor(report.anchor)),
+        **record,
         "anchor": report.anchor,
         "check": found,
     }
@@ -113,35 +125,40 @@ def check(store: Store, certificate: object, public_key: object) -> CertificateC
     elif not signing.is_signed_by(document, signing.public_key(files.path_of(public_key, "the public key"))):
         return CertificateCheck(["the certificate was changed, or signed with another key"], False, False)
     try:
-        problems, content_gone = _compare(store, document)
+        problems, content_gone, warnings = _compare(store, document)
     except DamagedLogError as error:
-        problems, content_gone = [str(error)], False
-    return CertificateCheck(problems, public_key is not None, content_gone)
+        problems, content_gone, warnings = [str(error)], False, []
+    return CertificateCheck(problems, public_key is not None, content_gone, warnings)
 
 
-def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool]:
+def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool, list[str]]:
+    """The problems, whether the content is gone, and the warnings."""
     if document["store_id"] != store.id:
-        return [f"the certificate is of the store {document['store_id']:.60}, not of {store.id}"], False
+        return [f"the certificate is of the store {document['store_id']:.60}, not of {store.id}"], False, []
     if (audit := ControlLog(store).current().audits.get(document["audit_id"])) is None:
-        return [f"the store has no unlearn with audit id {document['audit_id']}"], False
+        return [f"the store has no unlearn with audit id {document['audit_id']}"], False, []
     anchor = parse_anchor(document["anchor"])
     if anchor.seqs.get(CONTROL, 0) < seq_of(audit.id):
-        return ["the certificate's anchor does not cover its unlearn"], False
+        return ["the certificate's anchor does not cover its unlearn"], False, []
     report, found = _inspect(store, audit, anchor)
     if not report.ok:
-        return report.problems, False
+        return report.problems, False, []
+    record = _record(store, audit.id, anchor)
     problems = [
         f"the certificate's {name!r} is not what the store records"
-        for name, value in _record(store, audit.id, anchor).items()
-        if document.get(name) != value
+        for name, value in record.items()
+        if document.get(name, value if name in _LATER_FIELDS else None) != value
     ]
+    gone = found["content_gone"] and not record["nothing_matched"]
+    if "nothing_matched" in document:  # an older certificate calls the content gone where there was none
+        found["content_gone"] = gone
     if document["check"].get("content_gone") and document["check"] != found:
         problems.append("the certificate says that the content is gone, and the files do not bear it out")
     elif _overstates(document["check"], found):
         problems.append("the certificate says that more is erased than the files bear out")
     if audit.restored_at is not None and document.get("status") != "restored":
         problems.append(f"the unlearn was undone at {_time(audit.restored_at)}")
-    return problems, found["content_gone"]
+    return problems, gone, page.warnings(record)
 
 
 def _overstates(claimed: dict[str, Any], found: dict[str, Any]) -> bool:
@@ -208,12 +225,27 @@ def _record(store: Store, audit_id: int, anchor: Anchor) -> dict[str, Any]:
         "unlearned_at": _time(audit.at),
         "restored_at": _time(audit.restored_at),
         "purged_at": _time(audit.purged_at),
+        "nothing_matched": not len(audit.selected) and not audit.event.suppressed,
+        "dated_before_data": _dated_before_data(store, audit),
         "counts": audit.event.counts,
         "scopes": audit.event.scopes,
         "event_ids": audit.selected.tolist(),
         "copies": copies,
         "not_reached": list(_NOT_REACHED),
     }
+
+
+def _dated_before_data(store: Store, audit: Audit) -> bool:
+    """Whether the purge is dated before its unlearn, or either before an event that they removed."""
+    latest = audit.at
+    for number in set(map(log_of, audit.selected.tolist())):
+        log = store.log(number)
+        log.refresh()
+        for table in log.tables(audit.event.scopes):
+            stored = table["tx_time"].filter(pc.is_in(table["id"], pa.array(audit.selected)))
+            latest = max([latest, *stored.cast(pa.int64()).to_pylist()])
+    earliest = audit.at if audit.purged_at is None else min(audit.at, audit.purged_at)
+    return earliest + _CLOCK_SLACK_MICROS < latest
 
 
 def _document(certificate: object) -> dict[str, Any]:

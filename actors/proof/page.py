@@ -11,6 +11,10 @@ _VERDICTS = {
     "hidden": "Not yet erased. The content is hidden from every read, but is still on disk.",
     "restored": "Not erased. The unlearn was undone.",
 }
+_WARNINGS = {  # by the certificate's field
+    "nothing_matched": "Nothing matched the target, so nothing was erased. Check its spelling and scopes.",
+    "dated_before_data": "The unlearn or its purge is dated before what it removed, so a clock was wrong.",
+}
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2024; max-width: 48rem; margin: 2rem auto;
        padding: 0 1rem; overflow-wrap: anywhere }
@@ -24,10 +28,20 @@ code { white-space: nowrap }
 """
 
 
+def warnings(document: Mapping[str, Any]) -> list[str]:
+    """What a reader of this certificate must be told first."""
+    return [text for name, text in _WARNINGS.items() if document.get(name)]
+
+
 def render(document: Mapping[str, Any], as_json: str) -> str:
     found, signature = document["check"], document["signature"]
     title = f"Certificate of unlearn {document['audit_id']}"
     status = "purging" if document["status"] == "purged" and not found["content_gone"] else document["status"]
+    verdict = [] if document.get("nothing_matched") else [_VERDICTS[status]]
+    banners = [
+        f'<p class="verdict{" gone" if found["content_gone"] and text in verdict else ""}">{escape(text)}</p>'
+        for text in [*verdict, *warnings(document)]
+    ]
     request = {
         "Requested by": document["requested_by"] or "not recorded",
         "Reason": document["reason"],
@@ -66,7 +80,7 @@ def render(document: Mapping[str, Any], as_json: str) -> str:
 <title>{escape(title)}</title>
 <style>{_STYLE}</style>
 <h1>{escape(title)}</h1>
-<p class="verdict{" gone" if found["content_gone"] else ""}">{escape(_VERDICTS[status])}</p>
+{"".join(banners)}
 <h2>The request</h2>
 {_table(request)}
 <h2>How much</h2>

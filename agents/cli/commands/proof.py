@@ -94,9 +94,15 @@ def audit(
     view = [f"Wrote the {form} certificate to {path}, and its page to {certificates.page_path(path)}."]
     if new_key:
         view.append(f"Give the auditor the public key, {private}.pub.")
-    status = certificate.document["status"]
-    warning = None if certificate.content_gone else f"the content is not erased: the unlearn is {status}"
-    return Result(certificate.document, view, warning)
+    document, warnings = certificate.document, certificate.warnings
+    if not certificate.content_gone and not document["nothing_matched"]:
+        warnings.append(f"The content is not erased: the unlearn is {document['status']}.")
+    return Result(document, view, _warning(warnings))
+
+
+def _warning(sentences: list[str]) -> str | None:
+    text = " ".join(sentences).removesuffix(".")
+    return text[0].lower() + text[1:] if text else None
 
 
 def _check(store: str, common: Common, certificate: str, public_key: str | None) -> Result:
@@ -110,4 +116,4 @@ def _check(store: str, common: Common, certificate: str, public_key: str | None)
         "Signature": "valid for the given key" if report.signed else "none",
         "Content": "erased" if report.content_gone else "not erased",
     }
-    return Result(document, ["The certificate agrees with the store.", details])
+    return Result(document, ["The certificate agrees with the store.", details], _warning(report.warnings))

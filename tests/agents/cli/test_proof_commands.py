@@ -28,8 +28,20 @@ def test_audit_writes_and_checks_a_certificate(observe, on_store, tmp_path, monk
         "problems": [],
         "signed": True,
         "content_gone": True,
+        "warnings": [],
     }
     (tmp_path / "c.json").write_text(json.dumps({**document, "reason": "other"}))
     assert "c.json fails" in on_store(*checking).error(1)
     for wrong in [], [audit_id, "--check", "c.json"], [audit_id, "--new-key"]:
         assert "--key" in on_store("audit", *wrong).error(2)
+
+
+def test_audit_says_that_nothing_matched(observe, on_store, tmp_path):
+    observe("Ana Ruiz lives in Oslo.")
+    audit_id = json.loads(on_store("unlearn", "--concept", "Ana Riuz", "--reason", "r", "--json").out)[
+        "audit_id"
+    ]
+    on_store("purge", audit_id, "--yes")
+    assert "nothing matched" in on_store("audit", audit_id, "--out", tmp_path / "c.json").err
+    checked = on_store("audit", "--check", tmp_path / "c.json")
+    assert (checked.code, "nothing matched" in checked.err, "not erased" in checked.out) == (0, True, True)
