@@ -16,15 +16,15 @@ from mnemolog import Memory
 from mnemolog.eventlog.checks import MAX_TEXT_CHARS
 
 KINDS = {
-    "han": lambda: random_text(np.arange(0x4E00, 0x9FFF)),  # nearly every pair is a new term
-    "latin": lambda: random_text(np.array([ord(letter) for letter in "abcdefghijklmnopqrstuvwxyzé     "])),
-    "marks": lambda: "a" + "\u0301\u0316" * (MAX_TEXT_CHARS // 2 - 1),
-    "ligature": lambda: "\ufdfa" * MAX_TEXT_CHARS,  # 18 characters each, once normalised
+    "han": lambda n: random_text(np.arange(0x4E00, 0x9FFF), n),  # nearly every pair is a new term
+    "latin": lambda n: random_text(np.array([*map(ord, "abcdefghijklmnopqrstuvwxyzé     ")]), n),
+    "marks": lambda n: "a" + "\u0301\u0316" * (n // 2 - 1),
+    "ligature": lambda n: "\ufdfa" * n,  # 18 characters each, once normalised
 }
 
 
-def random_text(code_points):
-    chosen = np.random.default_rng(0).choice(code_points.astype(np.uint16), MAX_TEXT_CHARS)
+def random_text(code_points, chars):
+    chosen = np.random.default_rng(0).choice(code_points.astype(np.uint16), chars)
     return chosen.tobytes().decode("utf-16-le")
 
 
@@ -37,8 +37,9 @@ def main():
     parser.add_argument("kind", choices=KINDS)
     parser.add_argument("--encoder", default="lexical")
     parser.add_argument("--cue", action="store_true", help="recall with the text, and don't store it")
+    parser.add_argument("--chars", type=int, default=MAX_TEXT_CHARS)
     arguments = parser.parse_args()
-    text = KINDS[arguments.kind]()
+    text = KINDS[arguments.kind](arguments.chars)
     with tempfile.TemporaryDirectory() as folder:
         db = Memory.open(folder, runtime="local", encoder=arguments.encoder)
         db.observe("A first episode, so that the kernels are compiled. 你好")

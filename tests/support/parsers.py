@@ -1,0 +1,94 @@
+"""This project's parsers, each as a function of one text, and the fragments that fuzzers build texts from."""
+
+import contextlib
+import io
+from datetime import UTC, datetime
+from functools import partial
+
+from mnemolog import MnemologError
+from mnemolog.actors import settings
+from mnemolog.actors.erasure import mentions
+from mnemolog.actors.history import jsonl
+from mnemolog.cli.reading import columns, dates, formats, numbers, observations
+from mnemolog.cli.reading.records import Hints, Reading
+from mnemolog.cli.reading.source import Source
+from mnemolog.eventlog import anchors, times
+from mnemolog.eventlog.buckets.address import Address
+from mnemolog.projections import triples
+from mnemolog.projections.mind import stance, surprise
+from mnemolog.projections.search import filters, terms
+from mnemolog.projections.search.wording import Wording
+from mnemolog.workers import packing
+from mnemolog.workers.extraction.base import Utterance
+from mnemolog.workers.extraction.periods import periods_in
+from mnemolog.workers.extraction.rules import RuleExtractor
+
+NOW = datetime(2025, 3, 4, tzinfo=UTC)
+FRAGMENTS = [
+    *" \n\t\r\0a1.,:-_/\\\"'([{<#`*|=%&?@$+²٣東ß’",
+    *["\u0301\u0316", "\u0f73", "\uff9e\u0301", "\u0301\u200b\u0316", "\ufdfa", "\x1b[", "\\u", "%2", "&#"],
+    *["a ", "A ", "A. ", "1 ", "1,", "1.", "1:", "a-", "a_", "a'", "a:", "\n ", "- ", "# ", "```\n", "---\n"],
+    *["I ", "not ", "and ", "Ana ", "Ana: ", "my ", "I live in ", "call me ", "last ", "May ", "days ago "],
+    *[
+        "2025-03-04",
+        "9999",
+        "0001-01-01",
+        "T23:59",
+        "+23:59",
+        "1e999",
+        '{"text":',
+        "]",
+        "}",
+        "://",
+        "text,at\n",
+    ],
+]
+
+
+def _ingest(kind, text):
+    source = Source("input", io.BufferedReader(io.BytesIO(text.encode())), None, None, None)
+    list(observations.batches(Reading(source, Hints(format=kind, skip_bad=True)), 0))
+
+
+def _cell(text):
+    with contextlib.suppress(numbers.AmbiguousNumberError):
+        numbers.cell_value(text or "0", None, True)
+
+
+def _setting(name, text):
+    settings.build(settings.gather(None, [f"{name}={text}" if name else text]), {})
+
+
+PARSERS = {
+    "terms": terms.terms,
+    "negations": terms.affirmed_terms,
+    "wording": Wording.of,
+    "surprise": surprise._Wording.of,
+    "stance": stance.denies,
+    "name key": triples.name_key,
+    "erasure": lambda text: mentions.name_test(["Ana Ruiz"])(text),
+    "prompt": packing.as_json,
+    "rules": lambda text: RuleExtractor().extract([Utterance(text, "Ana", NOW)]),
+    "periods": lambda text: periods_in(text, times.to_micros(NOW, "now")),
+    "time": lambda text: times.to_micros(text, "at"),
+    "date cell": lambda text: dates.read(text, Hints()),
+    "zone": dates.zone_named,
+    "number cell": _cell,
+    "column": columns.folded,
+    "filter": lambda text: filters.parse({text: {text: text}}),
+    "filter value": lambda text: filters.parse({"key": {"gte": text}, text: [text]}),
+    "setting": partial(_setting, ""),
+    "duration": partial(_setting, "tombstone_retention"),
+    "size": partial(_setting, "memory_budget"),
+    "anchor": lambda text: anchors.parse_anchor(f"anchor-{text}"),
+    "bucket": lambda text: Address.parse(f"s3://{text}", None),
+    "bucket prefix": lambda text: Address.parse(f"s3://bucket/{text}", None),
+    "export": lambda text: jsonl.Reader(io.BytesIO(text.encode()), "export"),
+    **{f"ingest {kind or 'detected'}": partial(_ingest, kind) for kind in [None, *formats.READERS]},
+}
+
+
+def run(name, text):
+    """A refusal with one of the project's errors is as good as a result."""
+    with contextlib.suppress(MnemologError):
+        PARSERS[name](text)

@@ -1,0 +1,70 @@
+"""No text makes a parser raise anything but one of the project's errors."""
+
+import contextlib
+import io
+import json
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from parsers import FRAGMENTS, PARSERS, run
+
+from mnemolog import Memory, MnemologError
+from mnemolog.actors.history import jsonl
+from mnemolog.projections.search import filters
+
+FUZZ = settings(
+    max_examples=int(os.environ.get("MNEMOLOG_FUZZ_EXAMPLES", "20")), derandomize=True, deadline=None
+)
+TEXTS = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=12).map("".join)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.sampled_from([2**64, -1, 10**400]) | st.floats() | TEXTS,
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["a", "$or", "and", "not", "in", "gt", "exists"]), inner, max_size=3
+        )
+    ),
+    max_leaves=5,
+)
+
+
+@pytest.mark.parametrize("name", PARSERS)
+@FUZZ
+@given(text=TEXTS)
+def test_a_text_is_parsed_or_refused(name, text):
+    run(name, text)
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_deep_nesting_and_long_numbers_are_parsed_or_refused(name):
+    for unit in ["[", '{"a":', "9"]:
+        run(name, unit * 4400)
+
+
+@FUZZ
+@given(value=VALUES)
+def test_a_filter_is_parsed_or_refused(value):
+    with contextlib.suppress(MnemologError):
+        filters.parse(value)
+
+
+@pytest.fixture(scope="module")
+def export(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("export")
+    with Memory.open(folder / "store", runtime="local", encoder="lexical") as db:
+        db.observe("Ana lives in Cork.")
+        db.export_jsonl(folder / "export.jsonl")
+    return (folder / "export.jsonl").read_text().splitlines()
+
+
+@FUZZ
+@given(data=st.data(), value=VALUES)
+def test_an_export_with_a_changed_field_is_read_or_refused(export, data, value):
+    lines = list(map(json.loads, export))
+    line = data.draw(st.sampled_from([*lines, lines[0]["store"]]))
+    line[data.draw(st.sampled_from([*line, "media"]))] = value
+    file = io.BytesIO("\n".join(map(json.dumps, lines)).encode())
+    with contextlib.suppress(MnemologError):
+        list(jsonl.Reader(file, "export").batches(lambda *_: None))
