@@ -193,8 +193,11 @@ class Engine:
 
     def _read(self, partition: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
         def answer(call: Call, prepared: Any) -> Any:
+            scope = scope_of(call.scope_id).at(call.now)
+            if (now := scope.clock.now(call.now)) != call.now:
+                call = call._replace(now=now)
             assert isinstance(call.request, Read)
-            return call.request.answer(scope_of(call.scope_id).at(call.now), call, prepared)
+            return call.request.answer(scope, call, prepared)
 
         with partition.reading() as scope_of:
             return [_attempt(answer, *pair) for pair in ready]

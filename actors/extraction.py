@@ -107,7 +107,7 @@ class Extracting:
         return Heard(
             episodes.texts[row],
             episodes.speakers[row],
-            int(episodes.valid_starts[row]),
+            scope.clock.as_logged(int(episodes.ids[row]), int(episodes.valid_starts[row])),
             episodes.confidence(row),
         )
 

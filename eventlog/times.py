@@ -9,6 +9,7 @@ TimeLike = datetime | date | str
 NEVER = 2**63 - 1
 LATEST = 253_402_300_799_999_999  # the end of the year 9999
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DAY = 86_400 * 10**6
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -35,6 +36,27 @@ def to_micros(value: object, name: str) -> int:
 
 def optional_micros(value: object, name: str) -> int | None:
     return None if value is None else to_micros(value, name)
+
+
+def end_micros(value: object, name: str) -> int:
+    """As `to_micros`, for the included end of a range: a date, also as text, means that whole day."""
+    micros = to_micros(value, name)
+    return micros + _DAY - 1 if is_date(value) else micros
+
+
+def optional_end_micros(value: object, name: str) -> int | None:
+    return None if value is None else end_micros(value, name)
+
+
+def is_date(value: object) -> bool:
+    """Whether it is a date, or ISO 8601 text for one, with no time of day."""
+    if not isinstance(value, str):
+        return isinstance(value, date) and not isinstance(value, datetime)
+    try:
+        date.fromisoformat(value.strip())
+    except ValueError:
+        return False
+    return True
 
 
 def to_datetime(micros: int) -> datetime:

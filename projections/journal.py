@@ -1,7 +1,8 @@
 """The base of the projections whose events are few enough to keep as objects."""
 
+import copy
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -105,6 +106,23 @@ class Folded(Journal, Generic[S]):
                 self._step(self._state, entry)
             self._folded_rows = len(self)
         return self._state
+
+    def known_at(self, tx_time: int | None) -> Self:
+        """Itself as it was at a transaction time, for the length of one read. None is now."""
+        if tx_time is None:
+            return self
+        later: set[int] = set()
+        for entry in (entries := list(self.living())):
+            if entry.time > tx_time or not later.isdisjoint(entry.sources):
+                later.add(entry.id)
+        if not later:
+            return self
+        past = copy.copy(self)
+        past._folded_epoch, past._folded_rows, past._state = self._ledger.epoch, len(self), self._start()
+        for entry in entries:
+            if entry.id not in later:
+                past._step(past._state, entry)
+        return past
 
     def _start(self) -> S:
         raise NotImplementedError

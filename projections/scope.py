@@ -11,6 +11,7 @@ import numpy as np
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.clock import ScopeClock
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved, State, position, positions
 from mnemolog.projections.control import Control
 from mnemolog.projections.digest import Digest
@@ -52,7 +53,17 @@ _ROWS_OF_ONE = 4096  # a large scope is folded in pieces that stay in the cache
 
 
 class Scope(Saved):
-    saved = ("_blank", "_cites_others", "_index", "encoder", "fact_index", "fenced", "keys", "ledger")
+    saved = (
+        "_blank",
+        "_cites_others",
+        "_index",
+        "clock",
+        "encoder",
+        "fact_index",
+        "fenced",
+        "keys",
+        "ledger",
+    )
 
     def __init__(self, scope_id: str, encoder: str | None, kernels: Kernels) -> None:
         self.id = scope_id
@@ -67,6 +78,7 @@ class Scope(Saved):
         self.kernels = kernels
         self.revision = 0  # the control log's position at this scope's latest unlearn or restore
         self.ledger = Ledger()
+        self.clock = ScopeClock(self.ledger)
         self.keys = Keys()
         self.fenced = Column(np.int64)  # the events that a purge has listed for erasure
         self.episodes = Episodes(self.ledger)
@@ -111,6 +123,13 @@ class Scope(Saved):
             *self.journals,
         )
 
+    @classmethod
+    def knowing(cls, scope_id: str, control: Control, kernels: Kernels) -> "Scope":
+        """An empty scope that knows what is unlearned, so that the fold leaves its clock up to date."""
+        scope = cls(scope_id, control.encoder, kernels)
+        scope.ledger.hide(control.hidden, control.suppressed)
+        return scope
+
     @property
     def nbytes(self) -> int:
         """An estimate of its private memory, which leaves out the pages that are mapped."""
@@ -144,10 +163,11 @@ class Scope(Saved):
         self.ledger.extend(rows)
         self._last_hash = rows[-1].chain_hash
         by_type: dict[type, list[tuple[Row, Any]]] = {}
-        for row in rows:
+        contents = list(map(events.to_event, rows))
+        for row, event in zip(self.clock.stamp(rows, contents), contents, strict=True):
             if row.key_hash is not None:
                 self.keys.add(row.key_hash, row.id)
-            if (event := events.to_event(row)) is not None:
+            if event is not None:
                 by_type.setdefault(type(event), []).append((row, event))
             else:
                 self._blank.extend([row.id])
@@ -206,6 +226,7 @@ class Scope(Saved):
             return migrated and len(self.tracks) > 0
         self.revision = revision
         self.ledger.hide(control.hidden, control.suppressed)
+        self.clock.review()
         self.gists.table.evict(self.episodes.alive)
         return True
 
@@ -232,7 +253,7 @@ class Scope(Saved):
 
     def at(self, now: int) -> "Scope":
         """Set the reader's time, which says whether the scheduled epoch is over."""
-        self.epochs.now = now
+        self.epochs.now = self.clock.now(now)
         return self
 
     def effective_epochs(self) -> list[int]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from mnemolog.actors.erasure.impact import PlannedChange
-from mnemolog.actors.erasure.targets import UnlearnTarget
+from mnemolog.actors.erasure.targets import UnlearnTarget, as_logged
 from mnemolog.eventlog import times
 from mnemolog.projections.control import Audit, Status
 
@@ -75,7 +75,7 @@ def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
         target_kind=event.target_kind,
         target=None
         if audit.target_value is None or scope_id != event.scopes[0]
-        else UnlearnTarget(event.target_kind, audit.target_value),
+        else as_logged(event.target_kind, audit.target_value),
         reason=event.reason,
         requested_by=event.requested_by,
         at=times.to_datetime(audit.at),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +26,7 @@ class QueryPattern:
     session: str | None = None
     metadata: Mapping[str, Any] | None = None  # a filter, as for recall
     start: TimeLike | None = None  # of valid time, included
-    end: TimeLike | None = None
+    end: TimeLike | None = None  # a date means that whole day
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +95,14 @@ class UnlearnTarget:
         return cls("scope", True)
 
 
+def as_logged(kind: str, value: Any) -> UnlearnTarget:
+    """A past unlearn's target. It is not checked again, since the checks may have become stricter."""
+    target = object.__new__(UnlearnTarget)
+    object.__setattr__(target, "kind", kind)
+    object.__setattr__(target, "value", copy.deepcopy(value))
+    return target
+
+
 def _whole_scope(value: object, name: str) -> bool:
     if value is not True:
         raise InvalidInputError("a whole scope is unlearned with UnlearnTarget.scope(), which takes no value")
@@ -112,7 +121,10 @@ def _pattern(value: object, name: str) -> dict[str, Any]:
         key: checks.optional_label(getattr(pattern, key), f"the pattern's {key}")
         for key in ("text", "speaker", "source", "session")
     }
-    bounds = {key: times.optional_micros(getattr(pattern, key), key) for key in ("start", "end")}
+    bounds = {
+        "start": times.optional_micros(pattern.start, "start"),
+        "end": times.optional_end_micros(pattern.end, "end"),
+    }
     fields = {
         **given,
         "metadata": checks.json_object(pattern.metadata, "metadata"),

@@ -66,6 +66,11 @@ class Write(Command[int]):
         return event
 
 
+def time_of(scope: Scope, now: int) -> int:
+    """The scope's time: the reader's clock, unless that is behind the scope's latest write."""
+    return now
+
+
 def append(scope: Scope, transaction: Transaction, event: Event, episodes: tuple[int, ...] = ()) -> int:
     """Stage an event whose only condition is that the episodes it cites are there."""
     transaction.require_episodes(episodes, "source episode")

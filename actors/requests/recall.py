@@ -51,7 +51,7 @@ class RecallQuery(Read[Recalled], PickledAsFields):
 
     def prepare(self, engine: Engine, call: Call) -> _Prepared:
         config, search = engine.config, search_of(self.query)
-        encoder, own_goals = engine.peek(call, _encoder_and_goals)
+        encoder, own_goals = engine.peek(call, lambda scope: _encoder_and_goals(scope, search.goals_as_of))
         # A store without an encoder has no episodes, and needs no model to say so.
         vector = (lambda: None) if encoder is None else engine.encoding.vector_soon(encoder, search.text)
         engine.wait_briefly(call, for_encoding=encoder != LEXICAL)
@@ -89,15 +89,16 @@ class RecallQuery(Read[Recalled], PickledAsFields):
         notes = _uses(result, call.now) if result.semantic_atoms and engine.config.track_access else []
         trace, wordings = result.attention_trace, list[int]()
         if trace is not None:
-            wordings = attention.wordings(scope.goals, result.active_goals)
+            goals = scope.goals.known_at(search_of(self.query).goals_as_of)
+            wordings = attention.wordings(goals, result.active_goals)
             notes += [_Note(*attention.event_of(trace, wordings))] if self.keep_trace else []
         for note in notes:
             engine.outbox.post(call._replace(request=note))
         return Recalled(result, [goal for goal, _ in cue.goals], wordings)
 
 
-def _encoder_and_goals(scope: Scope) -> tuple[str | None, list[str]]:
-    forest = scope.goals.state
+def _encoder_and_goals(scope: Scope, as_of: int | None) -> tuple[str | None, list[str]]:
+    forest = scope.goals.known_at(as_of).state
     return scope.encoder, [forest.goals[goal].description for goal in sorted(forest.active)[-_BIASING_GOALS:]]
 
 

@@ -147,10 +147,10 @@ class EndContext(Command[list[int]]):
             if self.key not in (None, key):
                 continue
             cleared, latest, unique = events.ContextCleared(), versions[-1], call.key(len(made))
-            if self.commit and call.now < latest.event.expires_at:
+            if self.commit and scope.clock.now(call.now) < latest.event.expires_at:
                 require_room(transaction, len(made) + 1)
                 cleared.episode = stage_episode(
-                    transaction, _episode(latest), None if call.prepared else [], key=unique
+                    transaction, _episode(scope, latest), None if call.prepared else [], key=unique
                 )
                 made.append(cleared.episode)
             event = transaction.add(
@@ -160,7 +160,8 @@ class EndContext(Command[list[int]]):
         return made
 
 
-def _episode(entry: Entry) -> events.Observed:
+def _episode(scope: Scope, entry: Entry) -> events.Observed:
     key, value = entry.event.key, entry.event.value
     text = f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-    return events.Observed(text, entry.time, WORKING_MEMORY, entry.event.session, metadata={"key": key})
+    at = scope.clock.as_logged(entry.id, entry.time)
+    return events.Observed(text, at, WORKING_MEMORY, entry.event.session, metadata={"key": key})

@@ -131,7 +131,7 @@ class ReplayPartition(Operation[Replayed]):
 
         def scope_of(scope_id: str) -> Scope:
             if scope_id not in scopes:
-                scopes[scope_id] = Scope(scope_id, control.encoder, engine.config.compute.kernels())
+                scopes[scope_id] = Scope.knowing(scope_id, control, engine.config.compute.kernels())
                 scopes[scope_id].follow(control)
             return scopes[scope_id]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from mnemolog.actors.requests import beliefs
+from mnemolog.actors.requests.generic import Write
 from mnemolog.api.handle import Handle, concept_ref
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import already_stored
@@ -20,9 +21,8 @@ class BeliefMethods(Handle):
         """Hold a belief, with its confidence as the prior. Asserting a claim again sets a new prior."""
         given = Belief(belief) if isinstance(belief, str) else checks.instance(belief, "belief", Belief)
         given = replace(given, subject=self._name_of(given.subject))
-        return self._client.write(
-            beliefs.assert_belief, beliefs.Assertion.of(given, self._client.connection.now())
-        )
+        assertion = beliefs.Assertion.of(given, now := self._client.connection.now())
+        return self._client.ask(Write(beliefs.assert_belief, (assertion,), {}), now)
 
     def revise_belief(
         self, id: int, new_evidence: int, stance: Stance | str | None = None

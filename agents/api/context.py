@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from mnemolog.actors import sharing
 from mnemolog.actors.requests import notes
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import Look, time_of
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.recall import RecallMethods, RecallOptions, as_query
@@ -71,11 +71,15 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         if unfiltered:  # no filter applies to procedures
             floor = max(_PROCEDURE_CONFIDENCE, asked.min_confidence)
             procedures = self.recall_procedure(Query(asked.cue_text, k=1, min_confidence=floor))
-        found, moment = (
-            self.recall(asked),
-            asked.valid_as_of or times.to_datetime(self._client.connection.now()),
-        )
+        found = self.recall(asked)
+        moment = asked.valid_as_of or self._latest_time()
         return pack(list(_offers(found, procedures, moment)), budget, count)
+
+    def _latest_time(self) -> datetime:
+        """Now, by whichever of the scopes that a recall reads is furthest on."""
+        client, request = self._client, Look(time_of, (), {}, settled=False)
+        shared = client.ask_scopes(request, sharing.shared_scopes(client))
+        return times.to_datetime(max([client.ask(request), *shared]))
 
     def _foremost(self, query: Query, with_goals: bool) -> list[Offer]:
         client, k = self._client, int(query.k)

@@ -115,8 +115,11 @@ class EpisodeMethods(Handle):
         limit: int | None = None,
         offset: int = 0,
     ) -> list[Episode]:
-        """The episodes that happened from `start` to `end`, both included, earliest first."""
-        bounds = times.to_micros(start, "start"), times.to_micros(end, "end")
+        """The episodes that happened from `start` to `end`, both included, earliest first.
+
+        A date as the end means that whole day, in UTC.
+        """
+        bounds = times.to_micros(start, "start"), times.end_micros(end, "end")
         first = checks.identifier(offset, "offset")
         page = slice(first, None if limit is None else first + checks.identifier(limit, "limit"))
         session = checks.optional_label(session, "session")

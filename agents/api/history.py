@@ -13,7 +13,7 @@ from mnemolog.actors.history.positions import Point, Position
 from mnemolog.actors.history.repartitioning import RepartitionReport
 from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
-from mnemolog.eventlog import checks
+from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.store import MAX_PARTITIONS, Store
 
@@ -27,8 +27,13 @@ class HistoryMethods(Handle):
         return positions.current(connection.open_store, connection.now())
 
     def diff(self, a: Point, b: Point | None = None) -> differences.Diff:
-        """What changed in this scope from `a` to `b`, or to the handle's own position."""
+        """What changed in this scope from `a` to `b`, or to the handle's own position.
+
+        A date as `b` means that whole day.
+        """
         self._client.require_access()
+        if times.is_date(b):
+            b = times.to_datetime(times.end_micros(b, "b"))
         start, end = self._resolve(a), self.position() if b is None else self._resolve(b)
         with contextlib.ExitStack() as stack:
             clients = []

@@ -13,7 +13,7 @@ from mnemolog import InvalidInputError, Memory, NotFoundError, RecallMatch, Unle
 from mnemolog.actors import sharing
 from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.requests import notes
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import Look, time_of
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import ClosedError
 from mnemolog.memory import StorePath
@@ -56,8 +56,8 @@ class LazyStore:
 
 
 def now(memory: Memory) -> datetime:
-    """By the store's clock."""
-    return times.to_datetime(memory._client.connection.now())
+    """By the store's clock, as the scope counts it."""
+    return times.to_datetime(memory._client.look(time_of))
 
 
 def faded(since: datetime, until: datetime, half_life_seconds: float) -> float:

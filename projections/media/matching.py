@@ -47,7 +47,8 @@ def recall(
     That includes those of its `media_parts` that the store has no encoder for, and so are not in `cues`:
     an encoder stays when the episode that brought it is unlearned.
     """
-    allowed = Selection(scope, search, now).allowed
+    selection = Selection(scope, search, now)
+    allowed = selection.allowed
     signatures = [(cue.role, scope.kernels.project(cue.vectors)) for cue in cues]
     parts = np.full((media_parts + (by_words is not None), len(allowed)), -np.inf)
     for part, (role, windows) in zip(parts, signatures, strict=False):
@@ -64,13 +65,13 @@ def recall(
         tier = Tier.Gist if confidence >= floors[0] else Tier.NearestNeighbor
         sure_enough = confidence >= max(search.min_confidence, floors[1])
         if sure_enough and list(Tier).index(tier) <= list(Tier).index(search.tier_floor):
-            matches.append(_match(scope, int(rows[index]), confidence, tier, signatures))
+            matches.append(_match(selection, int(rows[index]), confidence, tier, signatures))
     return Recall(
         matches=matches,
         semantic_atoms=[],
         tier_used=surest_tier(matches),
         pending=int(np.count_nonzero(scope.tracks.pending())),
-        active_goals=sorted(scope.goals.state.active),
+        active_goals=sorted(scope.goals.known_at(search.goals_as_of).state.active),
     )
 
 
@@ -86,9 +87,9 @@ def surprise(scope: Scope, percept: Percept) -> Surprise:
 
 
 def _match(
-    scope: Scope, row: int, confidence: float, tier: Tier, cues: list[tuple[EncoderRole, bits.Words]]
+    selection: Selection, row: int, confidence: float, tier: Tier, cues: list[tuple[EncoderRole, bits.Words]]
 ) -> RecallMatch:
-    episodes = scope.episodes
+    scope, episodes = selection.scope, selection.scope.episodes
     own = Visibility.Session if episodes.session_only[row] else Visibility.Private
     return RecallMatch(
         episode_id=int(episodes.ids[row]),
@@ -97,7 +98,7 @@ def _match(
         tier=tier,
         low_confidence=tier == Tier.NearestNeighbor,
         similarity=math.sin(confidence * math.pi / 2),  # the cosine that goes with this share of equal bits
-        **scope.notes.shown(row),
+        **selection.notes.shown(row),
         speaker=episodes.speakers[row],
         t_valid_start=times.to_datetime(episodes.valid_starts[row]),
         score=confidence,

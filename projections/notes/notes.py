@@ -20,7 +20,8 @@ from mnemolog.projections.notes import schemas
 from mnemolog.projections.notes.schemas import FieldChange, MetadataSchema, SchemaMigration
 from mnemolog.projections.notes.standing import NEUTRAL_OUTCOME, Given, Standing
 from mnemolog.projections.records import DEFAULT_IMPORTANCE, Episode, Provenance
-from mnemolog.projections.search.filters import Condition, MetadataIndex
+from mnemolog.projections.search import filters
+from mnemolog.projections.search.filters import Condition, Group, MetadataIndex
 from mnemolog.projections.search.query import Search
 
 # Shares of the best score, from the lowest value to the highest.
@@ -132,8 +133,9 @@ class Notes(Folded[State]):
     def metadata(self, row: int) -> dict[str, Any]:
         return copy.deepcopy(self.state.amended.metadata(row))
 
-    def matching(self, condition: Condition, as_stored: MetadataIndex) -> Mask:
-        return ((self.state.amended.index if len(self) else None) or as_stored).matching(condition)
+    def matching(self, condition: Condition | Group, as_stored: MetadataIndex) -> Mask:
+        index = (self.state.amended.index if len(self) else None) or as_stored
+        return filters.passing(condition, index.matching)
 
     def narrow(self, passing: Mask, search: Search, now: int, as_stored: MetadataIndex) -> None:
         """Take out, in place, the rows that fail the search's conditions on metadata and notes."""

@@ -1,7 +1,11 @@
-"""Metadata filters: `{"topic": "food", "price": {"gte": 10, "lte": 20}}`. Every condition must hold."""
+"""Metadata filters: `{"topic": "food", "price": {"gte": 10, "lte": 20}}`. Every condition must hold.
+
+`and`, `or` and `not` combine filters: `{"or": [{"topic": "food"}, {"not": {"price": 0}}]}`.
+"""
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -20,6 +24,9 @@ _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {
     "lte": operator.le,
 }
 OPERATORS = ("eq", "ne", *_ORDERINGS, "in", "nin", "contains", "exists")
+CONNECTIVES = ("and", "or", "not")
+MAX_NESTING = 8
+MAX_GROUPED = 1000
 _CACHED_KEYS = 32
 _MANY_ROWS = 256
 _ROWS_AT_ONCE = 32_768
@@ -32,16 +39,95 @@ class Condition(NamedTuple):
     operand: Any
 
 
-def parse(filters: object) -> tuple[Condition, ...]:
-    conditions = []
-    for key, wanted in (checks.json_object(filters, "the metadata filter") or {}).items():
-        if wanted == {}:
+class Group(NamedTuple):
+    """Filters of which all ("and"), any ("or") or none ("not") must hold."""
+
+    name: str  # as given, with or without its "$"
+    branches: tuple["Filter", ...]
+
+
+Filter = tuple[Condition | Group, ...]  # all must hold
+
+
+def parse(filters: object) -> Filter:
+    """A caller's filter, checked."""
+    parsed = _parsed(checks.json_object(filters, "the metadata filter") or {}, 0)
+    if sum(_size(part) for part in parsed if isinstance(part, Group)) > MAX_GROUPED:
+        raise InvalidInputError(f"a filter's and, or and not hold more than {MAX_GROUPED:,} conditions")
+    return parsed
+
+
+def to_json(parsed: Filter) -> dict[str, Any]:
+    """What `parse` takes back."""
+    fields: dict[str, Any] = {}
+    for part in parsed:
+        if isinstance(part, Condition):
+            fields.setdefault(part.key, {})[part.operator] = part.operand
+        else:
+            fields[part.name] = list(map(to_json, part.branches))
+    return fields
+
+
+def passing(part: Condition | Group, matching: Callable[[Condition], Mask]) -> Mask:
+    """The rows that pass, given those that pass each single condition."""
+    if isinstance(part, Condition):
+        return matching(part)
+    branches = (reduce(operator.and_, (passing(one, matching) for one in branch)) for branch in part.branches)
+    connective = part.name.removeprefix("$")
+    found: Mask = reduce(operator.and_ if connective == "and" else operator.or_, branches)
+    return ~found if connective == "not" else found
+
+
+def branches_of(name: str, given: object, depth: int) -> list[dict[str, Any]]:
+    """The filters under an and, an or or a not, which lies within `depth` others."""
+    if depth >= MAX_NESTING:
+        raise InvalidInputError(f"a filter's and, or and not are nested more than {MAX_NESTING} levels deep")
+    negates = name.removeprefix("$") == "not"
+    branches = [given] if negates and isinstance(given, dict) else given
+    if not (isinstance(branches, list) and branches and all(isinstance(b, dict) and b for b in branches)):
+        wanted = "a filter or a list of filters" if negates else "a list of filters"
+        raise InvalidInputError(f"{name!r} needs {wanted}, and none of them may be empty")
+    return branches
+
+
+def _parsed(fields: dict[str, Any], depth: int) -> Filter:
+    parts: list[Condition | Group] = []
+    for key, wanted in fields.items():
+        if _is_group(key, wanted):
+            branches = (_parsed(branch, depth + 1) for branch in branches_of(key, wanted, depth))
+            parts.append(Group(key, tuple(branches)))
+        elif key.startswith("$") and not _is_operators(wanted):
+            raise InvalidInputError(
+                f"unknown operator {key!r:.60} in the filter; use $and, $or or $not. "
+                'For a metadata key of that name, give an operator: {"eq": ...}'
+            )
+        elif wanted == {}:
             raise InvalidInputError(
                 f"the filter on {key!r} has no operator; use one of {', '.join(OPERATORS)}"
             )
-        for name, operand in wanted.items() if isinstance(wanted, dict) else [("eq", wanted)]:
-            conditions.append(_checked(Condition(key, name.removeprefix("$"), operand)))
-    return tuple(conditions)
+        else:
+            for name, operand in wanted.items() if isinstance(wanted, dict) else [("eq", wanted)]:
+                parts.append(_checked(Condition(key, name.removeprefix("$"), operand)))
+    return tuple(parts)
+
+
+def _is_group(key: str, wanted: object) -> bool:
+    """Metadata may have a key called "or". A plain value, or operators, make a condition on that key."""
+    if key.removeprefix("$") not in CONNECTIVES or _is_operators(wanted):
+        return False
+    return (
+        key.startswith("$")
+        or isinstance(wanted, dict)
+        or (isinstance(wanted, list) and any(isinstance(one, dict) for one in wanted))
+    )
+
+
+def _is_operators(wanted: object) -> bool:
+    return isinstance(wanted, dict) and bool(wanted) and all(n.removeprefix("$") in OPERATORS for n in wanted)
+
+
+def _size(part: Condition | Group) -> int:
+    return 1 if isinstance(part, Condition) else sum(_size(one) for branch in part.branches for one in branch)
 
 
 def _checked(condition: Condition) -> Condition:

@@ -59,7 +59,7 @@ class Search(NamedTuple):
     entity_name: str | None = None
     extracted_triples: tuple[Triple, ...] = ()
     session_id: str | None = None
-    metadata: tuple[filters.Condition, ...] = ()
+    metadata: filters.Filter = ()
     tags: tuple[str, ...] = ()
     any_tags: tuple[str, ...] = ()
     min_importance: float = 0.0
@@ -91,6 +91,13 @@ class Search(NamedTuple):
         """Whether it has a condition that only an episode can meet."""
         return any((self.metadata, self.tags, self.any_tags, self.min_importance, self.relation)) or (
             self.linked_to is not None
+        )
+
+    @property
+    def goals_as_of(self) -> int | None:
+        """A goal holds from when it is recorded, so both kinds of time limit it."""
+        return min(
+            (one for one in (self.valid_as_of, self.transaction_as_of) if one is not None), default=None
         )
 
     def require_text(self) -> None:
@@ -210,11 +217,8 @@ class Query:
         return self._setting("trace_attention", _IntSetting)
 
     @property
-    def metadata(self) -> dict[str, dict[str, Any]]:
-        conditions: dict[str, dict[str, Any]] = {}
-        for key, operator, operand in self._search.metadata:
-            conditions.setdefault(key, {})[operator] = operand
-        return conditions
+    def metadata(self) -> dict[str, Any]:
+        return filters.to_json(self._search.metadata)
 
     @property
     def valid_as_of(self) -> datetime | None:

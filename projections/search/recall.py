@@ -71,10 +71,11 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         goals = [_probe(scope, *goal) for goal in cue.goals]
         verdicts = Verdicts(selection, ranking, links, goals, cue.goal_weight, cue.thresholds, cue.depth)
     matches = [] if verdicts is None else verdicts.matches()
-    active_goals, trace = sorted(scope.goals.state.active), None
+    goals_then = scope.goals.known_at(search.goals_as_of)
+    active_goals, trace = sorted(goals_then.state.active), None
     if search.trace_attention:
         candidates = [] if verdicts is None else verdicts.trace()
-        signature, at = goal_signature(scope.goals, active_goals), times.to_datetime(now)
+        signature, at = goal_signature(goals_then, active_goals), times.to_datetime(now)
         trace = AttentionTrace(
             cue.recall_id, cue.query, candidates, signature, search.recency_window, at, considered
         )

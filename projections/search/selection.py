@@ -12,14 +12,15 @@ from mnemolog.projections.semantic.facts import Known
 
 
 class Selection:
-    __slots__ = ("_known", "allowed", "filtered", "named", "scope", "search", "valid_time")
+    __slots__ = ("_known", "allowed", "filtered", "named", "notes", "scope", "search", "valid_time")
 
     def __init__(self, scope: Scope, search: Search, now: int) -> None:
         episodes = scope.episodes
         valid_time = now if search.valid_as_of is None else search.valid_as_of
+        self.notes = scope.notes.known_at(search.transaction_as_of)
         filtered = episodes.visible_in(search.session_id)
         if search.filters_on_notes:
-            scope.notes.narrow(filtered, search, valid_time, scope.index.metadata)
+            self.notes.narrow(filtered, search, valid_time, scope.index.metadata)
         allowed = filtered.copy()
         if search.transaction_as_of is not None:
             allowed &= episodes.tx_times <= search.transaction_as_of

@@ -123,8 +123,8 @@ class Verdicts:
             # A goal reorders what answers the cue. It never brings in what doesn't.
             self._goal_bias = goal_weight * self._affinity(goals) * direct / max(direct.max(), 1e-9)
             scores = scores + unit * _GOAL_BONUS * self._goal_bias
-        if selection.scope.notes.in_use or search.importance_half_life is not None:
-            scores = scores + unit * selection.scope.notes.favour(rows, search, selection.valid_time, direct)
+        if selection.notes.in_use or search.importance_half_life is not None:
+            scores = scores + unit * selection.notes.favour(rows, search, selection.valid_time, direct)
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
         self._order = repeats.spread(selection, rows, by_score, direct)
         self._scores, self._confidences = _confidences(
@@ -140,7 +140,8 @@ class Verdicts:
         episodes, space = scope.episodes, scope.space
         ids, starts, session_only = episodes.ids, episodes.valid_starts, episodes.session_only
         shared, team = space and Visibility(space), scope.name if space == Visibility.Team else None
-        noted, any_media, matches = scope.notes.in_use, len(scope.tracks), []
+        notes = self._selection.notes
+        noted, any_media, matches = notes.in_use, len(scope.tracks), []
         for index in self._kept:
             row, tier, bias = rows.item(index), self._tiers.item(index), self._goal_bias.item(index)
             match = RecallMatch(
@@ -150,7 +151,7 @@ class Verdicts:
                 tier=_TIERS[tier],
                 low_confidence=tier == _NEAREST,
                 similarity=0.0 if math.isnan(cosine := self._ranking.cosines.item(index)) else cosine,
-                **(scope.notes.shown(row) if noted else {"provenance": episodes.provenance(row)}),
+                **(notes.shown(row) if noted else {"provenance": episodes.provenance(row)}),
                 speaker=episodes.speakers[row],
                 t_valid_start=times.to_datetime(starts.item(row)),
                 score=self._scores.item(index),

@@ -151,7 +151,10 @@ class Tools:
         session: OnlySession = None,
         metadata: Annotated[
             dict[str, Any] | None,
-            meaning('Conditions, such as {"topic": "food", "price": {"gte": 10, "lte": 20}}.'),
+            meaning(
+                'Conditions, such as {"topic": "food", "price": {"gte": 10, "lte": 20}}. '
+                'Combine them with "$and", "$or" and "$not": {"$or": [{"topic": "food"}, {"price": 0}]}.'
+            ),
         ] = None,
         as_of: Annotated[str | None, meaning(f"Answer with what held at this time. {ISO}.")] = None,
         min_confidence: Annotated[float, meaning("Leave out weaker matches.", ge=0, le=1)] = 0.0,
@@ -184,7 +187,7 @@ class Tools:
     def between(
         self,
         start: Annotated[str, meaning(f"{ISO}.")],
-        end: Annotated[str, meaning("Included. For the whole of a last day, end it with T23:59:59.")],
+        end: Annotated[str, meaning("Included. A date means that whole day.")],
         session: OnlySession = None,
         limit: Limit = 20,
         offset: Offset = 0,

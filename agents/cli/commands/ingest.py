@@ -154,10 +154,10 @@ def ingest(
         with contextlib.ExitStack() as stack:
             handle: Opened | None = None
 
-            def take(reading: Reading, batch: list[Entry]) -> None:
+            def take(reading: Reading, batch: list[Entry], read_at: int) -> None:
                 nonlocal handle  # opened only now, so that no store is made for a file that cannot be read
                 handle = handle or stack.enter_context(opened(store, common, create=True, workers=True))
-                _store(handle.client, reading, batch, tally, len(files) > 1)
+                _store(handle.client, reading, batch, read_at, tally, len(files) > 1)
 
             for path in files:
                 _read(path, encoding, hints, tally, None if dry_run else take)
@@ -173,7 +173,7 @@ def _read(
     encoding: str | None,
     hints: Hints,
     tally: _Tally,
-    take: Callable[[Reading, list[Entry]], None] | None,
+    take: Callable[[Reading, list[Entry], int], None] | None,
 ) -> None:
     before, now = tally.records, times.to_micros(datetime.now(UTC), "now")
     with open_source(path, encoding) as source, progress.bar("Reading", source.size_bytes) as advance:
@@ -183,7 +183,7 @@ def _read(
                 tally.records += len(batch)
                 tally.preview += [_shown(entry, now) for entry in batch[: _PREVIEWED - len(tally.preview)]]
             else:
-                take(reading, batch)
+                take(reading, batch, now)
             advance(f"{'Checked' if take is None else 'Stored'} {tally.records:,}", source.bytes_read)
     tally.files.append(
         {
@@ -199,15 +199,21 @@ def _read(
         tally.warnings.append(f"{source.name} holds no episodes")
 
 
-def _store(client: Client, reading: Reading, batch: list[Entry], tally: _Tally, name_file: bool) -> None:
+def _store(
+    client: Client, reading: Reading, batch: list[Entry], read_at: int, tally: _Tally, name_file: bool
+) -> None:
     tally.committing = True
     try:
-        stored = episodes.store(client, [entry.observation for entry in batch], client.connection.now())
+        observed, now = [entry.observation for entry in batch], client.connection.now()
+        for one in observed:
+            if one.event.at == read_at:  # it has no time of its own, so it happens as it is stored
+                one.event.at = now
+        stored = episodes.store(client, observed, now)
     except (InvalidInputError, NotFoundError) as error:
         # The store refuses a batch as a whole, so halving it is what finds the line.
         if len(batch) > 1:
             for half in batch[: len(batch) // 2], batch[len(batch) // 2 :]:
-                _store(client, reading, half, tally, name_file)
+                _store(client, reading, half, now, tally, name_file)
         elif reading.hints.skip_bad:
             reading.bad(batch[0].place, error)
         else:

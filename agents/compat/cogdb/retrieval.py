@@ -68,7 +68,7 @@ def candidates(agents: Agents, query: RecallQuery) -> list[Found]:
     )
     least = checks.fraction(query.min_importance, "min_importance")
     start = times.optional_datetime(times.optional_micros(query.time_range_start, "time_range_start"))
-    end = times.optional_datetime(times.optional_micros(query.time_range_end, "time_range_end"))
+    end = times.optional_datetime(times.optional_end_micros(query.time_range_end, "time_range_end"))
     if start and end and start > end:
         raise InvalidInputError("time_range_start is after time_range_end")
 

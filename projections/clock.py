@@ -1,0 +1,153 @@
+"""A scope's time, which does not step back when a caller's clock does.
+
+The log holds each caller's clock as it read. A write counts as made at the time of the scope's latest
+living write, if that is later by at most `MAX_SKEW`, and a reader's clock is moved up likewise. A larger
+gap is another timeline, such as a simulation's beside the wall clock's, and moves nothing.
+
+This is worked out in the fold and never logged, so an unlearned write leaves no mark on later ones.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mnemolog.eventlog import events, times
+from mnemolog.eventlog.rows import Row
+from mnemolog.projections.columns import Column, Saved, position
+from mnemolog.projections.ledger import Ledger
+
+MAX_SKEW = 86_400 * 10**6
+_FEW = 16
+_NO_WRITE = times.NEVER
+
+# What callers write, each with the field that defaults to the clock's reading. Recalls' traces, workers'
+# results and other bookkeeping are left out: whether and when they are logged is a matter of chance.
+_WRITES: dict[type, str | None] = {
+    events.Observed: "at",
+    events.Sensed: "at",
+    events.Consolidated: "at",
+    events.Learned: "valid_from",
+    events.BeliefAsserted: "valid_from",
+    **dict.fromkeys(
+        (
+            events.Annotated,
+            events.BeliefWithdrawn,
+            events.ContextCleared,
+            events.ContextSet,
+            events.EpisodesUsed,
+            events.EvidenceJudged,
+            events.GoalRevised,
+            events.GoalSet,
+            events.Linked,
+            events.OutcomeRecorded,
+            events.ProcedureExecuted,
+            events.ProcedureObserved,
+            events.SchemaMigrated,
+            events.SchemaRegistered,
+            events.Superseded,
+        )
+    ),
+}
+
+
+class ScopeClock(Saved):
+    """Moves up the times of a scope's events as they are folded, and those of its readers."""
+
+    __slots__ = ("_heads", "_ledger", "_moved", "_moved_to", "_readings", "stale")
+    saved = ("_heads", "_moved", "_moved_to", "_readings")
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._readings = Column(np.int64)  # for each of the ledger's entries
+        self._heads: list[int] = []  # the latest time of each timeline, ascending
+        self._moved, self._moved_to = Column(np.int64), Column(np.int64)  # events' ids, and their times
+        self.stale = False  # the scope has to be folded again, since some event's time is now another
+
+    def now(self, reading: int) -> int:
+        """The scope's time, for a caller whose clock shows `reading`."""
+        place = bisect_right(self._heads, reading + MAX_SKEW)
+        return max(reading, self._heads[place - 1]) if place else reading
+
+    def as_logged(self, event: int, time: int) -> int:
+        """One of an event's times as the log has it, for whatever is logged on the strength of it."""
+        move = self._move_of(event)
+        return move[0] if move is not None and time == move[1] else time
+
+    def stamp(self, rows: Sequence[Row], contents: Sequence[events.Event | None]) -> list[Row]:
+        """The ledger's newest rows, each with the time at which it counts. Their events are changed."""
+        first, stamped = len(self._readings), list(rows)
+        self._readings.extend(
+            [
+                row.tx_time if _is_write(event) else _NO_WRITE
+                for row, event in zip(rows, contents, strict=True)
+            ]
+        )
+        moved, moved_to = self._advance(first)
+        self._moved.extend(moved)
+        self._moved_to.extend(moved_to)
+        if len(self._moved):
+            moves = dict(zip(moved, moved_to, strict=True))
+            for place, (row, event) in enumerate(zip(rows, contents, strict=True)):
+                if row.id in moves:
+                    stamped[place] = row._replace(tx_time=moves[row.id])
+                    _move(event, row.tx_time, moves[row.id])
+                elif _is_extracted(event) and (move := self._move_of(row.sources[0])):
+                    _move(event, *move)
+        return stamped
+
+    def review(self) -> None:
+        """After an unlearn or a restore: go by the writes that are alive now."""
+        self._heads, ledger = [], self._ledger
+        living = ledger.alive[ledger.ids.searchsorted(self._moved.values)]
+        folded = self._moved.values[living].tolist(), self._moved_to.values[living].tolist()
+        self.stale = self._advance(0) != folded
+
+    def _advance(self, first: int) -> tuple[list[int], list[int]]:
+        """Take in the ledger's entries from `first` on. Returns the events that move, and their times."""
+        readings, heads = self._readings.values[first:], self._heads
+        counted = readings != _NO_WRITE
+        if len(self._ledger.hidden):
+            counted &= self._ledger.alive[first:]
+        ids, readings = self._ledger.ids[first:][counted], readings[counted]
+        if len(readings) > _FEW:
+            latest = np.maximum.accumulate(np.maximum(readings, heads[-1]) if heads else readings)
+            if max((latest - readings).max(), np.diff(latest).max()) <= MAX_SKEW:  # all on the last timeline
+                heads[bisect_left(heads, latest[0] - MAX_SKEW) :] = [int(latest[-1])]
+                return ids[latest > readings].tolist(), latest[latest > readings].tolist()
+        moved, moved_to = [], []
+        for event, reading in zip(ids.tolist(), readings.tolist(), strict=True):
+            if (time := self.now(reading)) > reading:
+                moved.append(event)
+                moved_to.append(time)
+            else:
+                heads[bisect_left(heads, time - MAX_SKEW) : bisect_right(heads, time)] = [time]
+        return moved, moved_to
+
+    def _move_of(self, event: int) -> tuple[int, int] | None:
+        """The clock's reading and the time at which it counts, if the two differ."""
+        if (place := position(self._moved.values, event)) is None:
+            return None
+        entry = int(self._ledger.ids.searchsorted(event))
+        return self._readings.values.item(entry), self._moved_to.values.item(place)
+
+
+def _is_extracted(event: events.Event | None) -> bool:
+    return isinstance(event, events.Learned | events.BeliefAsserted) and event.extractor is not None
+
+
+def _is_write(event: Any) -> bool:
+    if type(event) is events.Consolidated:
+        return event.manual
+    return type(event) in _WRITES and getattr(event, "extractor", None) is None
+
+
+def _move(event: Any, reading: int, time: int) -> None:
+    """A time that the caller gave stays. So does a start that would pass the end that the caller gave."""
+    if isinstance(event, events.ContextSet):
+        event.expires_at += time - reading
+    elif (field := _WRITES[type(event)]) and getattr(event, field) == reading:
+        end = getattr(event, "valid_until", None)
+        if end is None or time < end:
+            setattr(event, field, time)
