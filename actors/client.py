@@ -23,7 +23,7 @@ from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.backends import storage_at as storage_at
 from mnemolog.eventlog.chain import Draft
-from mnemolog.eventlog.errors import ClosedError, MnemologError, NotFoundError
+from mnemolog.eventlog.errors import ClosedError, DamagedLogError, MnemologError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import OpenMode, Store, partition_of
@@ -55,9 +55,13 @@ class Connection:
     def _open(self, storage: Storage, mode: OpenMode) -> None:
         self.store = Store(storage, mode, self.config.partitions)
         self.control_log = ControlLog(self.store)
-        if mode != "open" and not self.control_log.current().seq:
+        if mode != "open" and not self.control_log.at_open().seq:
             created = [Draft(events.StoreCreated(), NO_SCOPE, self.now())]
-            self.control_log.commit(lambda control, _: [] if control.seq else created)
+            try:
+                self.control_log.commit(lambda control, _: [] if control.seq else created)
+            except DamagedLogError:  # a lost control log: open for `verify`; the first use finds it again
+                self.store = self.store.afresh()
+                self.control_log = ControlLog(self.store)
         hosted = self.config.changed(clock=None, encoder=None, reranker=None, tokenizer=None)
         if self.config.runtime == "ray":
             from mnemolog.actors.runtimes import ray_runtime
@@ -68,7 +72,7 @@ class Connection:
 
     def _encoder_name(self) -> str:
         """The same for all handles that would encode alike, whether or not they name the store's encoder."""
-        stored = self.control_log.current().encoder
+        stored = self.control_log.at_open().encoder
         choice = self.encoder or encoders.of_store(stored)
         if self.encoder is not None and stored not in (None, choice.name):
             raise encoders.mismatch(str(stored), choice.name)

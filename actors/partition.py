@@ -22,7 +22,7 @@ from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.chain import link
 from mnemolog.eventlog.errors import CommitUnknownError, MnemologError, StorageError
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS
-from mnemolog.eventlog.rows import NO_SCOPE
+from mnemolog.eventlog.rows import NO_SCOPE, Row, log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
 from mnemolog.projections.hdc.devices import Device
@@ -154,8 +154,8 @@ class Partition:
             self._load(ticket.call.scope_id for ticket in waiting)
             for ticket in waiting:
                 self._scope(ticket.call.scope_id)
-            if self._applied_seq < self._log.head.seq:
-                continue  # loading ran into a compaction, and learned of later events
+            if self._applied_seq < self._log.head.seq or self._log.is_behind:
+                continue  # loading ran into a compaction, or another log tells of later events
             transaction = Transaction(self._store, self._log, self._control, self._config)
             self._decide(transaction, waiting, group)
             if not transaction.drafts:
@@ -163,6 +163,7 @@ class Partition:
                 return
             with collector_paused(len(transaction.drafts)):
                 rows = link(transaction.drafts, self.number, self._log.head, self._control.seq)
+            self._sync_cited(rows)
             if self._log.append(rows, self._letting_readers_in):
                 # The write is durable. If folding it fails, the next read fails the same way and says so.
                 with contextlib.suppress(MnemologError):
@@ -170,6 +171,12 @@ class Partition:
                 self._compactor.consider(self._log)
                 return
         raise StorageError("other writers keep coming first; nothing was stored")
+
+    def _sync_cited(self, rows: Sequence[Row]) -> None:
+        """No crash may keep a row and lose what it cites, for that would read as damage."""
+        self._control_log.sync()
+        if self.number in self._control.citing_partitions:
+            self._store.sync(sorted({log_of(one) for row in rows for one in row.sources} - {self.number}))
 
     @contextlib.contextmanager
     def _letting_readers_in(self) -> Iterator[None]:
@@ -193,16 +200,22 @@ class Partition:
 
     def _catch_up(self) -> None:
         if self._log not in self._control_log.checks or self._applied_seq < self._log.head.seq:
-            # In this order: whoever has read a purge's fence then also knows of its unlearn.
-            self._log.refresh()
-            control = self._control_log.checked_again()
-            self._control_log.checks.note(self._log)
+            control = self._refresh()
         else:
             control = self._control_log.current()
+        if self._log.is_behind:  # a writer has come in between, or else this raises
+            control = self._refresh()
         if control.encoder != self._control.encoder:
             self._unload_all()
         self._control = control
         self._apply_new_rows()
+
+    def _refresh(self) -> Control:
+        # In this order: whoever has read a purge's fence then also knows of its unlearn.
+        self._log.refresh()
+        control = self._control_log.checked_again()
+        self._control_log.checks.note(self._log)
+        return control
 
     def _apply_new_rows(self) -> None:
         after, self._applied_seq = self._applied_seq, self._log.head.seq

@@ -16,6 +16,7 @@ from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.media_files import Inventory
 from mnemolog.eventlog.rows import CONTROL
 from mnemolog.eventlog.store import Store, log_name
+from mnemolog.eventlog.survey import survey
 from mnemolog.eventlog.verification import checked_rows, strays_holding
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.ledger import Ledger
@@ -46,6 +47,8 @@ def verify(
     store: Store, anchor: Anchor | None = None, on_log: Callable[[CheckedLog], None] | None = None
 ) -> VerifyReport:
     """Check every file, every hash, and that content is missing exactly where a purge says so."""
+    store = store.afresh()
+    survey(store, store.partition_numbers, thorough=True)
     problems, erased, heads, anchored = [], 0, {}, {}
     seqs = {} if anchor is None else anchor.seqs
     for number in store.log_numbers:
@@ -101,7 +104,14 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
     control_log = ControlLog(store)
     before = control_log.current()
     media = Inventory(store.storage, log.number)
+    snapshots = keeper.last_events(store.storage, log.number)
     log.refresh()
+    for folder, seq in sorted(snapshots.items()):
+        if seq > log.head.seq:
+            raise DamagedLogError(
+                f"{log.folder} is cut off: it has {log.head.seq} events, though {folder} holds its event "
+                f"{seq}; if an older backup was restored on purpose, delete that folder, which is a cache"
+            )
     ledger, without = Ledger(), dict[int, bytes]()
     head = anchored = Head(0, log.genesis)
     for rows in checked_rows(log):

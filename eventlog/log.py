@@ -11,7 +11,7 @@ segment at or below the floor.
 import contextlib
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -19,10 +19,11 @@ import pyarrow.compute as pc
 
 from mnemolog.eventlog import manifests
 from mnemolog.eventlog.chain import Head
+from mnemolog.eventlog.citations import Citations
 from mnemolog.eventlog.errors import CommitUnknownError, DamagedLogError, StorageError
 from mnemolog.eventlog.manifests import Manifest
 from mnemolog.eventlog.packs import PackMissingError, parse_pack_name, read_pack
-from mnemolog.eventlog.rows import Row, to_rows, to_table
+from mnemolog.eventlog.rows import CONTROL, Row, event_id, to_rows, to_table
 from mnemolog.eventlog.segments import decode_segment, encode_segment, segment_name, segment_seq
 from mnemolog.eventlog.storage import Storage
 
@@ -53,6 +54,7 @@ class Log:
         number: int,
         folder: str,
         genesis: bytes,
+        citations: Citations,
         limit: int = sys.maxsize,
         before_first_manifest: Callable[[], None] | None = None,
     ) -> None:
@@ -62,6 +64,7 @@ class Log:
         self.folder = folder
         self.genesis = genesis
         self.limit = limit
+        self._citations = citations
         self._before_first_manifest = before_first_manifest
         self.head = Head(0, genesis)
         self.manifest = Manifest(0, self.head, ())
@@ -73,11 +76,33 @@ class Log:
     def snapshot(self) -> Snapshot:
         return Snapshot(self.storage, self.folder, self.manifest, tuple(self.tail))
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether an event past `head` is known of. A `refresh` then finds it, or raises."""
+        return self.head.seq < self._citations.of(self.number).seq
+
+    def note_cited(self, ids: Iterable[int]) -> None:
+        """Record that this log cites these events of other logs."""
+        self._citations.note(ids, f"{self.folder} cites")
+
     def refresh(self) -> None:
         """Catch up with every commit that was acknowledged before this call."""
+        cited = self._citations.of(self.number)
         if self._checked_for_gaps:
             self._catch_up()
-            return
+        else:
+            self._catch_up_first_time()
+        if self.head.seq < cited.seq:
+            raise DamagedLogError(
+                f"{self.folder} is cut off: it has {self.head.seq} events, though {cited.witness} its event "
+                f"{cited.seq}; put back its missing files, or restore the whole store from a backup"
+            )
+        self._note_head()
+
+    def _note_head(self) -> None:
+        self._citations.note([event_id(self.number, self.head.seq)], "this process has seen")
+
+    def _catch_up_first_time(self) -> None:
         # Following names from the floor would mistake a lost file for the end of the log.
         listed = self.storage.list(self.folder)
         self._adopt(manifests.newest(self.storage, self.folder, self.manifest))
@@ -111,6 +136,7 @@ class Log:
                     self._adopt(manifest)
                     self._extend(Segment(rows, len(data)))
                     self._durable_seq = self.head.seq
+                    self._note_head()
                     return True
             # A taken name may be our own retried write, and a floor past our segment may mean that
             # it was compacted already. Salts make the chain hash unique to this attempt.
@@ -227,6 +253,7 @@ class Log:
         for row in segment.rows:
             self._tail_by_scope[row.scope].append(row)
         self.head = Head(segment.rows[-1].seq, segment.rows[-1].chain_hash)
+        self.note_cited([event_id(CONTROL, segment.rows[-1].control_seq)])
 
     def _adopt(self, manifest: Manifest) -> None:
         if manifest is self.manifest:
@@ -235,6 +262,7 @@ class Log:
             self._before_first_manifest()
         remaining = [segment for segment in self.tail if segment.rows[0].seq > manifest.floor.seq]
         self.manifest, self.head = manifest, manifest.floor
+        self.note_cited(event for pack in manifest.packs for event in pack.cites or ())
         self.tail, self._tail_by_scope = [], defaultdict(list)
         for segment in remaining:
             self._extend(segment)

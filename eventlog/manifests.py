@@ -5,6 +5,7 @@ number publishes nothing.
 """
 
 import re
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from mnemolog.eventlog import documents
@@ -46,7 +47,9 @@ def publish(storage: Storage, log_folder: str, manifest: Manifest) -> None:
         }
         for pack in manifest.packs
     ]
-    fields = {"floor": manifest.floor.seq, "floor_hash": manifest.floor.hash.hex(), "packs": packs}
+    cites = [pack.pop("cites") for pack in packs]  # beside the packs, where a reader of format 1 passes it by
+    floor = manifest.floor
+    fields = {"floor": floor.seq, "floor_hash": floor.hash.hex(), "packs": packs, "cites": cites}
     storage.create(manifest_path(log_folder, manifest.number), documents.dump(fields))
 
 
@@ -79,7 +82,7 @@ def _highest(storage: Storage, log_folder: str) -> int:
 def _decode(number: int, data: bytes, path: str) -> Manifest:
     fields = documents.load(data, path)
     try:
-        packs = tuple(map(_decode_pack, fields["packs"]))
+        packs = tuple(map(_decode_pack, fields["packs"], fields.get("cites") or repeat(None)))
         floor = Head(fields["floor"], bytes.fromhex(fields["floor_hash"]))
         ends = [0, *(pack.last_seq for pack in packs)]
         starts = [*(pack.first_seq - 1 for pack in packs), floor.seq]
@@ -90,6 +93,7 @@ def _decode(number: int, data: bytes, path: str) -> Manifest:
     return Manifest(number, floor, packs)
 
 
-def _decode_pack(fields: dict[str, Any]) -> Pack:
+def _decode_pack(fields: dict[str, Any], cites: list[int] | None) -> Pack:
     groups = tuple(Group(**{**group, "span": Span(**group["span"])}) for group in fields["groups"])
-    return Pack(**{**fields, "groups": groups, "footer": Span(**fields["footer"])})
+    cited = None if cites is None else tuple(map(int, cites))
+    return Pack(**{**fields, "groups": groups, "footer": Span(**fields["footer"]), "cites": cited})

@@ -17,8 +17,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from mnemolog.eventlog.citations import cited_by_envelopes
 from mnemolog.eventlog.errors import DamagedLogError
-from mnemolog.eventlog.rows import SCHEMA
+from mnemolog.eventlog.rows import SCHEMA, log_of
 from mnemolog.eventlog.storage import Storage
 
 _NAME = re.compile(r"\d{12}-(\d{12})\.m(\d+)-[0-9a-f]+\.parquet")
@@ -48,6 +49,7 @@ class Pack(NamedTuple):
     size_in_memory: int
     groups: tuple[Group, ...]
     footer: Span
+    cites: tuple[int, ...] | None = None  # the last id in each other log, if its manifest says
 
     @property
     def events(self) -> int:
@@ -99,7 +101,8 @@ def encode_pack(table: pa.Table, manifest: int) -> tuple[Pack, bytes]:
     )
     first, last = pc.min(table["seq"]).as_py(), pc.max(table["seq"]).as_py()
     name = f"{first:012d}-{last:012d}.m{manifest}-{secrets.token_hex(4)}.parquet"
-    return Pack(name, first, last, table.nbytes, groups, footer), data
+    cites = cited_by_envelopes(table, log_of(table["id"][0].as_py()))
+    return Pack(name, first, last, table.nbytes, groups, footer, cites), data
 
 
 def _cuts(scopes: pa.ChunkedArray) -> list[int]:

@@ -50,6 +50,14 @@ def encode_segment(rows: Sequence[Row]) -> bytes:
 
 def decode_segment(data: bytes, name: str, after: Head) -> list[Row]:
     """The rows of a segment, checked to be intact and to follow `after`."""
+    rows = to_rows(segment_table(data, name))
+    if rows[-1].seq != after.seq + len(rows) or chain_hash(after.hash, rows[0]) != rows[0].chain_hash:
+        raise DamagedLogError(f"{name} is damaged or out of place: it does not continue the hash chain")
+    return rows
+
+
+def segment_table(data: bytes, name: str) -> pa.Table:
+    """The events of a segment, checked to be intact."""
     blanked = bytearray(data)
     field = _checksum_field(blanked)
     blanked[field] = _BLANK
@@ -61,10 +69,7 @@ def decode_segment(data: bytes, name: str, after: Head) -> list[Row]:
         raise DamagedLogError(f"{name} is damaged: it is not a Parquet file") from None
     if not holds_events(table):
         raise DamagedLogError(f"{name} is damaged: its rows are not events")
-    rows = to_rows(table)
-    if rows[-1].seq != after.seq + len(rows) or chain_hash(after.hash, rows[0]) != rows[0].chain_hash:
-        raise DamagedLogError(f"{name} is damaged or out of place: it does not continue the hash chain")
-    return rows
+    return table
 
 
 def _checksum_field(data: bytearray) -> slice:

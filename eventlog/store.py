@@ -4,11 +4,12 @@ import copy
 import re
 import secrets
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b, sha256
 from typing import Any, Literal, Self
 
 from mnemolog.eventlog import documents
+from mnemolog.eventlog.citations import Citations
 from mnemolog.eventlog.errors import (
     ClosedError,
     DamagedLogError,
@@ -38,6 +39,7 @@ class Store:
         self.partitions: int = header["partitions"]
         self._key = bytes.fromhex(header["key"])
         self._header = header
+        self.citations = Citations()
         self._limits: Mapping[int, int] | None = None
         if partitions not in (None, self.partitions):
             raise InvalidInputError(
@@ -58,7 +60,24 @@ class Store:
         # An import brings a header and a control manifest, and every read and write consults that log.
         check = self._require_same_header if number == CONTROL else None
         folder = f"log/{log_name(number)}"
-        return Log(self.storage, number, folder, genesis_of(self._header, number), limit, check)
+        genesis = genesis_of(self._header, number)
+        return Log(self.storage, number, folder, genesis, self.citations, limit, check)
+
+    def sync(self, numbers: Iterable[int]) -> None:
+        """Make these logs durable before citing them: a segment can be read before it is synced."""
+        for number in numbers:
+            self.storage.sync(f"log/{log_name(number)}")
+
+    def afresh(self) -> Self:
+        """The same store, with nothing remembered of how far its logs have reached."""
+        view = copy.copy(self)
+        view.citations = Citations()
+        return view
+
+    @property
+    def is_repartitioned(self) -> bool:
+        """Whether it is, or is a copy of, a store whose events were given new ids."""
+        return "layout" in self._header
 
     def until(self, seqs: Mapping[int, int]) -> Self:
         """A read-only view in which each log ends at its sequence number here, or else is empty."""

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mnemolog.actors.control_log import ControlLog
 from mnemolog.eventlog import times
 from mnemolog.eventlog.anchors import PREFIX_DIGITS
 from mnemolog.eventlog.errors import InvalidInputError
@@ -39,6 +40,8 @@ Point = Position | TimeLike
 
 
 def current(store: Store, now: int) -> Position:
+    if store.citations.surveyed is None:
+        ControlLog(store).current()  # raises if that log has lost its end
     # The control log last, so that the position has all that its events had read there.
     seqs = {number: _end(_opened(store, number)) for number in reversed(store.log_numbers)}
     return _position(store, now, seqs)

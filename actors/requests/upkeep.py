@@ -165,6 +165,7 @@ class Compact(Operation[CompactReport]):
 
     def run(self, engine: Engine, call: Call) -> CompactReport:
         engine.compactor.wait()
+        engine.control_log.current()  # raises if that log has lost its end
         log = engine.store.log(self.log_number)
         log.refresh()
         before = _file_sizes(log)

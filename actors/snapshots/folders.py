@@ -14,6 +14,7 @@ Every name starts with the number of the scope's purges that its writer knew of.
 
 import contextlib
 import os
+import re
 import secrets
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -23,6 +24,7 @@ from mnemolog.projections import pages
 from mnemolog.projections.columns import Array
 
 ROOT = "snapshots"
+_HEAD = re.compile(r"\d+-(\d{12})-[0-9a-f]+\.head")
 _MARKER = ".writing"
 _WRITER_WAIT_SECONDS = 10.0
 _WRITER_POLL_SECONDS = 0.05
@@ -137,6 +139,12 @@ def folder_of(storage: Storage, scope_id: str) -> Folder:
 
 def scopes_with_folders(storage: Storage) -> set[str]:
     return set(storage.list(ROOT))
+
+
+def head_seq(name: str) -> int | None:
+    """The sequence number of the last event in the snapshot with this head; None for any other file."""
+    match = _HEAD.fullmatch(name)
+    return int(match[1]) if match else None
 
 
 def purges_known(name: str) -> int:

@@ -1,7 +1,6 @@
 """When snapshots are written, and which one may be loaded. None is ever needed, so no failure is an error."""
 
 import contextlib
-import re
 import secrets
 import sys
 import threading
@@ -17,6 +16,7 @@ from mnemolog.actors.snapshots.folders import (
     Folder,
     PurgeStartedError,
     folder_of,
+    head_seq,
     purges_known,
     scopes_with_folders,
 )
@@ -32,7 +32,6 @@ from mnemolog.projections.control import Control
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.scope import Scope
 
-_HEAD = re.compile(r"\d+-(\d{12})-[0-9a-f]+\.head")
 _GROWTH_SHARE = 64  # a large scope is saved again once it has grown by this fraction
 _PARTING_SHARE = 8  # a scope that leaves memory is saved this much sooner
 _MAX_WAITING = 4
@@ -196,6 +195,12 @@ def outdated(storage: Storage, control: Control) -> list[str]:
     ]
 
 
+def last_events(storage: Storage, partition: int) -> dict[str, int]:
+    """The sequence number at which the newest snapshot ends, for each of a partition's folders."""
+    folders = (folder_of(storage, one) for one in _listed(storage) if one.startswith(f"{partition:04d}-"))
+    return {one.path: max((head_seq(name) or 0 for name in one.names()), default=0) for one in folders}
+
+
 def _purges(control: Control, scope_id: str) -> int:
     return sum(audit.purge_started_at is not None for audit in control.audits_of(scope_id))
 
@@ -211,7 +216,7 @@ def _heads(folder: Folder, until: int) -> list[str]:
     """The newest first."""
     found = []
     with contextlib.suppress(StorageError):
-        found = [(int(match[1]), match[0]) for match in map(_HEAD.fullmatch, folder.names()) if match]
+        found = [(seq, name) for name in folder.names() if (seq := head_seq(name))]
     return [name for seq, name in sorted(found, reverse=True) if seq <= until]
 
 
