@@ -113,7 +113,7 @@ def _threshold(transaction: Transaction) -> float:
     config, control = transaction.config, transaction.control
     fitted = config.brain_calibration or control.calibration
     overruled = "surprise_threshold" in config.model_fields_set
-    if overruled or fitted is None or fitted.weak or fitted.encoder != control.encoder:
+    if overruled or fitted is None or fitted.weak or not fitted.suits(control.encoder):
         return config.surprise_threshold
     return fitted.theta_brain
 

@@ -50,7 +50,7 @@ class AlignmentMethods(SenseMethods):
             diagnostics.warning(
                 "weak_calibration_not_applied",
                 r=round(fitted.pearson_correlation, 3),
-                p=round(fitted.p_value, 3),
+                p=fitted.p_value and round(fitted.p_value, 3),
             )
         return fitted
 
@@ -60,7 +60,7 @@ class AlignmentMethods(SenseMethods):
         control = connection.control()
         if (fitted := connection.config.brain_calibration or control.calibration) is None:
             raise CalibrationError("the store has no calibration; call recalibrate with a data set")
-        if control.encoder not in (None, fitted.encoder):
+        if control.encoder is not None and not fitted.suits(control.encoder):
             raise CalibrationError(
                 f"the calibration is for the encoder {fitted.encoder!r}, and the store has "
                 f"{control.encoder!r}; call recalibrate again"

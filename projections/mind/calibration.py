@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from mnemolog.eventlog import events, times
+from mnemolog.eventlog import checks, events, times
 
 _WEAK_CORRELATION = 0.3  # below the usual bound of a medium effect
 _WEAK_P_VALUE = 0.05
@@ -13,21 +13,30 @@ _WEAK_P_VALUE = 0.05
 
 @dataclass(frozen=True, slots=True)
 class BrainCalibration:
+    """One that was fitted elsewhere may leave out the fields from `p_value` on."""
+
     theta_brain: float
     fitted_at: datetime
     calibration_dataset: str  # names the ground truth
     neural_threshold_sigma: float
     pearson_correlation: float  # on the part that was held out
-    p_value: float  # likewise
-    fit_correlation: float  # on the part that it was fitted to, which flatters it
-    encoder: str  # whose surprise scores it is a threshold for
+    p_value: float | None = None  # likewise
+    fit_correlation: float | None = None  # on the part that it was fitted to, which flatters it
+    encoder: str | None = None  # whose surprise scores it is a threshold for; None for any
     tribe_version: str | None = None
     tribe_weights_sha: str | None = None
+
+    def __post_init__(self) -> None:
+        checks.fraction(self.theta_brain, "theta_brain")
+
+    def suits(self, encoder: str | None) -> bool:
+        """Whether it is a threshold for this encoder's surprise scores."""
+        return self.encoder in (None, encoder)
 
     @property
     def weak(self) -> bool:
         """Whether it did too badly on the part that was held out to be put to use."""
-        return self.pearson_correlation < _WEAK_CORRELATION or self.p_value >= _WEAK_P_VALUE
+        return self.pearson_correlation < _WEAK_CORRELATION or (self.p_value or 0) >= _WEAK_P_VALUE
 
     def rescaled(self, surprise: float) -> float:
         """On a scale from 0 to 1 whose middle is `theta_brain`."""

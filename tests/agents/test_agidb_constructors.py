@@ -49,6 +49,31 @@ def test_a_belief_with_every_field(db, clock):
     assert stored.signature == db.triples_to_signature([("Odile", "plays", "viola")])
 
 
+def calibration(clock, theta):
+    return agidb.BrainCalibration(
+        theta_brain=theta,
+        fitted_at=clock.now,
+        calibration_dataset="subject-1",
+        tribe_version="v2",
+        tribe_weights_sha="0" * 64,
+        neural_threshold_sigma=1.5,
+        pearson_correlation=0.6,
+    )
+
+
+def test_a_calibration_from_elsewhere_sets_the_gate(open_local, clock):
+    def promoted(name, theta):
+        db = open_local(name, brain_calibration=calibration(clock, theta))
+        for text in ("The kettle is on in the kitchen", "The kettle is on in the kitchen now"):
+            db.observe_sensory(agidb.SensoryFrame.text(text))
+        assert db.brain_calibration() == calibration(clock, theta)
+        return db.count_episodes()
+
+    assert (promoted("low", 0.01), promoted("high", 0.99)) == (2, 1)
+    with pytest.raises(InvalidInputError, match="theta_brain"):
+        calibration(clock, float("nan"))
+
+
 def test_clips_take_their_duration_and_refuse_a_wrong_one():
     pytest.importorskip("av", reason="the multimodal extra is not installed")
     frames, samples = [np.zeros((16, 16, 3), np.uint8)] * 4, [0.0] * 8000
