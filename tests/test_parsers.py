@@ -1,6 +1,7 @@
 """No text makes a parser raise anything but one of the project's errors."""
 
 import contextlib
+import csv
 import io
 import json
 import os
@@ -12,6 +13,7 @@ from parsers import FRAGMENTS, PARSERS, run
 
 from mnemolog import Memory, MnemologError
 from mnemolog.actors.history import jsonl
+from mnemolog.cli.reading.columns import KEYWORDS
 from mnemolog.projections.search import filters
 
 FUZZ = settings(
@@ -48,6 +50,15 @@ def test_deep_nesting_and_long_numbers_are_parsed_or_refused(name):
 def test_a_filter_is_parsed_or_refused(value):
     with contextlib.suppress(MnemologError):
         filters.parse(value)
+
+
+@FUZZ
+@given(record=st.dictionaries(st.sampled_from([*KEYWORDS, "other"]), st.just("") | VALUES, max_size=2))
+def test_a_record_with_any_values_is_ingested_or_refused(record):
+    record = {"text": "a", **record}
+    csv.writer(table := io.StringIO()).writerows([record, record.values()])
+    run("ingest csv", table.getvalue())
+    run("ingest jsonl", json.dumps(record))
 
 
 @pytest.fixture(scope="module")

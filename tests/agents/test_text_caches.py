@@ -41,11 +41,12 @@ def test_a_purge_empties_the_caches(tmp_path):
 def test_a_purge_by_another_process_empties_them_at_the_next_call(tmp_path):
     with Memory.open(tmp_path, runtime="local", encoder=Lengths()) as db:
         remember(db)
-        db.observe("Zyxwana again, and not indexed yet.")
-        audit = db.unlearn(UnlearnTarget.concept("Zyxwana"), "asked").audit_id
+        db.observe("Cork is in Ireland.")
+        db.observe("Zyxwana again, and not indexed yet.", source="chat")
+        audit = db.unlearn(UnlearnTarget.source("chat"), "asked").audit_id
         code = f"import mnemolog; mnemolog.Memory.open({str(tmp_path)!r}, runtime='local').purge({audit})"
         subprocess.run([sys.executable, "-c", code], check=True)
-        assert not db.recall("Cork").matches
+        assert db.recall("Cork").matches
         assert holders("zyxwana") == 0
 
 

@@ -36,6 +36,7 @@ class _Translator:
         self._reading, self._hints = reading, reading.hints
         self._hints_for_utc = replace(self._hints, zone=UTC)
         self._layout = functools.lru_cache(64)(self._new_layout)
+        self._is_kept = functools.cache(lambda name: columns.folded(name) in self._hints.keep)  # by header
 
     def all(self, records: Iterable[Record]) -> Iterator[Fields]:
         first, seen = None, 0
@@ -145,7 +146,7 @@ class _Translator:
         return value
 
     def _cell(self, name: str, cell: str) -> object:
-        if columns.folded(name) in self._hints.keep:
+        if self._is_kept(name):
             return cell
         try:
             return numbers.cell_value(cell, self._hints.decimal, self._reading.delimiter == ",")
