@@ -4,6 +4,7 @@ from itertools import chain
 
 import numpy as np
 
+from mnemolog.projections.caches import forget_text
 from mnemolog.projections.columns import ABSENT, Saved
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodes import Episodes
@@ -52,6 +53,8 @@ class TextIndex(Saved):
                 self._lexical_gists.add_next(self._kernels.bundle_seeds(*postings.telling))
             self.keywords.extend(postings)
             self.threads.catch_up(episodes)
+            if not episodes.alive[start : len(self.keywords)].all():
+                forget_text()  # another process may have purged those rows since they were loaded
 
     def speakers_named(self, cue_terms: list[int]) -> list[int]:
         """The codes of the speakers whose whole name is among the terms."""
