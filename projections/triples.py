@@ -1,7 +1,6 @@
 """Triples: when two are the same statement, and their structured signatures."""
 
 import functools
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -15,13 +14,14 @@ from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.vector import HV
+from mnemolog.projections.unicode import normalize
 
 Value = str | int | float | bool | datetime
 
 NEGATION = "not_"
 StatementKey = tuple[str, str, str]
 
-_INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
+INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _SIGNS = regex.compile(r"[™℠\p{No}]")
 _ALIKE = str.maketrans("’‘ʼ′“”‐–ı", "''''\"\"--i")
 _ROLES = np.stack([bits.expand(b"mnemolog/role/" + role) for role in (b"subject", b"predicate", b"object")])
@@ -126,8 +126,8 @@ def name_key(name: str) -> str:
     if name.isascii():
         return " ".join(name.lower().split())
     # NFKC would join "™" or "¹" to the word before it, and make a space of an acute accent.
-    spaced = _SIGNS.sub(r" \g<0> ", _INVISIBLE.sub("", name).replace("´", "'"))
-    folded = unicodedata.normalize("NFKC", spaced).casefold().replace("i\u0307", "i")
+    spaced = _SIGNS.sub(r" \g<0> ", INVISIBLE.sub("", name).replace("´", "'"))
+    folded = normalize("NFKC", spaced).casefold().replace("i\u0307", "i")
     return " ".join((folded.translate(_ALIKE).strip() or name).split())
 
 

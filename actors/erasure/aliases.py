@@ -6,6 +6,7 @@ The evidence is weighed from the episode's own words, since a log keeps whatever
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -32,8 +33,10 @@ _LOAD_ALL_UP_TO = 64
 _SIGNS = {events.Mentioned.kind: '",["', events.Observed.kind: '"extract_later":true'}
 # Each ends where the alias starts.
 _INTRODUCTION = re.compile(r"\bmy (?:full )?name(?: is|'s) (?:\w+ly |just |still |now )?\"?\Z")
-_NAMING = re.compile(r"\b(?:known as|aka|a\.k\.a\.?|nicknamed|name is) (?:the )?\"?\Z")
+_NAMING = re.compile(r"\b(?:known as|aka|a\.k\.a\.?|nicknamed|(?<='s )(?:full )?name is) (?:the )?\"?\Z")
+_OF_A_GROUP = re.compile(r"\bour (?:full )?name(?: is|'s) \Z")
 _HABIT = re.compile(r"\b(?:friends|everyone|everybody|people) calls? me \Z")
+_PET_ENDING = re.compile(r"(?:(?<=(\w))\1)?(?:ie|y|i)\Z")
 _LEAD_CHARS = 40
 
 # "weak" may be a name, but nothing bears it out; "false" is a time or an everyday word.
@@ -89,15 +92,18 @@ def _weighed(scope: Scope, row: int, text: str, name: str, spelled: str) -> Alia
         return Alias(name, alias, "weak" if spelled.islower() else "strong", own, introduces=True)
     if any(map(_NAMING.search, leads)) and names.can_be_name(alias):
         return Alias(name, alias, "strong", own)
-    if not names.can_be_nickname(alias):
+    if not names.can_be_nickname(alias) or (own is not None and any(map(_OF_A_GROUP.search, leads))):
         return Alias(name, alias, "false", own)
     borne_out = any(map(_HABIT.search, leads)) or are_alike(name, alias) or _is_addressed(scope, alias, name)
     return Alias(name, alias, "strong" if borne_out else "weak", own)
 
 
 def are_alike(name: str, alias: str) -> bool:
-    """Whether they share a word, or the alias is one word that starts as the name does: Eva and Evie."""
-    return not set(name.split()).isdisjoint(alias.split()) or (" " not in alias and name[:2] == alias[:2])
+    """Whether they share a word, or one is short for the other: Mel and Melanie, Robbie and Robert."""
+    if not set(name.split()).isdisjoint(alias.split()):
+        return True
+    stems = ((_PET_ENDING.sub("", short), full) for short, full in ((alias, name), (name, alias)))
+    return any(len(stem) > 1 and full.startswith(stem) for stem, full in stems)
 
 
 def _is_addressed(scope: Scope, key: str, speaker: str) -> bool:
@@ -112,14 +118,11 @@ def bearers_of(scope: Scope, label: str, aliases: list[Alias]) -> dict[int, str]
     A turn belongs to the last person who gave their name in its session, or else to the first who will.
     """
     given = {one.row: one.alias for one in aliases if one.introduces and one.name == label}
-    words = {name: set(name.split()) for name in given.values()}
-    fullest = [name for name in words if not any(words[name] < other for other in words.values())]
-    if len(fullest) < 2:
+    people = _people(set(given.values()))
+    if len(set(people.values())) < 2:
         return None
+    given = {row: people[name] for row, name in given.items()}
     sessions, rows = scope.episodes.sessions, turns_of(scope, label)
-    for row, name in given.items():  # "Ana" is "Ana Ruiz", unless there is an "Ana Silva" too
-        fuller = [other for other in fullest if words[name] <= words[other]]
-        given[row] = fuller[0] if len(fuller) == 1 else name
     speaking = {sessions[row]: given[row] for row in reversed(rows) if row in given}
     bearers = {}
     for row in rows:
@@ -128,6 +131,20 @@ def bearers_of(scope: Scope, label: str, aliases: list[Alias]) -> dict[int, str]
         if sessions[row] in speaking:
             bearers[row] = speaking[sessions[row]]
     return bearers
+
+
+def _people(given: set[str]) -> dict[str, str]:
+    """Each name's fullest form: "Ana" is "Ana Ruiz", unless there is an "Ana Silva" too."""
+    with_word: defaultdict[str, set[str]] = defaultdict(set)
+    for name in given:
+        for word in name.split():
+            with_word[word].add(name)
+    people = {}
+    for name in given:
+        fuller = set.intersection(*sorted((with_word[word] for word in name.split()), key=len))
+        fullest = max(fuller, key=lambda other: (len(other), other))
+        people[name] = fullest if all(set(one.split()) <= set(fullest.split()) for one in fuller) else name
+    return people
 
 
 def turns_of(scope: Scope, label: str) -> list[int]:

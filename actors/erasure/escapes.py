@@ -15,10 +15,11 @@ from functools import partial
 
 import regex
 
+from mnemolog.projections.triples import INVISIBLE
+
 Match = regex.Match[str]
 
 MARKERS = "\\%&<=[\x1b"  # an ASCII text without any of these has one reading
-INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")  # the bidi marks are among them
 
 _MAX_LAYERS = 6  # of different encodings; one that is applied to itself again counts once
 _MAY_BE_ESCAPED = regex.compile(f"[{regex.escape(MARKERS)}]|{INVISIBLE.pattern}")

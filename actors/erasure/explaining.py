@@ -1,7 +1,7 @@
 """For the plan of a concept's unlearn: which name matched in which field, and what was near but is left."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +67,7 @@ def _near(scope: Scope, search: Search) -> list[PlannedChange]:
 
 def _field_passing(scope: Scope, event: int, test: mentions.Test) -> str | None:
     return next(
-        (name for name, value in _fields(scope, event) if any(map(test, mentions._strings(value)))), None
+        (name for name, value in _fields(scope, event) if any(map(test, mentions.strings_in(value)))), None
     )
 
 
@@ -80,10 +80,10 @@ def _fields(scope: Scope, event: int) -> Iterator[tuple[str, Any]]:
         yield from ((field.name, getattr(provenance, field.name)) for field in fields(provenance))
         yield "tags", episodes.marks(row)[1]
     elif (row := position(scope.facts.ids, event)) is not None:
-        yield from asdict(scope.facts.assertions[row].event).items()
+        yield from mentions.content_of(scope.facts.assertions[row].event).items()
     else:
         for journal in scope.journals:
             if (row := position(journal.ids, event)) is not None:
                 held = journal.entries[row].event
-                yield from asdict(held).items()
+                yield from mentions.content_of(held).items()
                 yield "concepts", [(name, others) for name, _, others in getattr(held, "concepts", ())]

@@ -1,7 +1,6 @@
 """Finding the events whose content mentions a name or matches a regular expression."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from itertools import chain
@@ -17,6 +16,7 @@ from mnemolog.projections.columns import Array, Labels, Mask, Strings
 from mnemolog.projections.notes import schemas
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import UNSPACED
+from mnemolog.projections.triples import name_key
 
 Test = Callable[[str], bool]
 
@@ -30,8 +30,6 @@ _QUERY_CONTENT = ("cue_text", "entity_name", "extracted_triples", "metadata", "t
 _JOINS_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 # For `bytes.translate`: 1 for a byte that starts an escape or a character outside ASCII.
 _NOT_PLAIN = bytes(byte >= 0xC0 or chr(byte) in escapes.MARKERS for byte in range(256))
-_SIGNS = regex.compile(r"[™℠\p{No}]")
-_ALIKE = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "ı": "i", "‐": "-", "‑": "-"})
 
 
 def name_test(names: Sequence[str]) -> Test:
@@ -44,20 +42,11 @@ def name_test(names: Sequence[str]) -> Test:
             (f"(?<!{_JOINS_A_WORD})" if before else "") + spelled + (f"(?!{_JOINS_A_WORD})" if after else "")
         )
     pattern = regex.compile("|".join(options), regex.V1)
-    return lambda text: any(pattern.search(_folded(reading)) for reading in escapes.readings(text))
+    return lambda text: any(pattern.search(name_key(reading)) for reading in escapes.readings(text))
 
 
 def _key(name: str) -> str:
-    return _folded(escapes.unescaped(name).strip() or name)
-
-
-def _folded(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    # NFKC would join "™" or "¹" to the word before it.
-    spaced = _SIGNS.sub(r" \g<0> ", escapes.INVISIBLE.sub("", text))
-    folded = unicodedata.normalize("NFKC", spaced).casefold().replace("i\u0307", "i")
-    return folded.translate(_ALIKE).strip() or text
+    return name_key(escapes.unescaped(name).strip() or name)
 
 
 def checked_expression(expression: str) -> str:
@@ -99,7 +88,7 @@ def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = Non
     for row in _candidates(episodes.details, names):
         provenance = episodes.provenance(row)
         passing[row] |= any(
-            map(test, _strings([provenance.metadata, provenance.trace_id, episodes.marks(row)[1]]))
+            map(test, strings_in([provenance.metadata, provenance.trace_id, episodes.marks(row)[1]]))
         )
     return passing
 
@@ -120,19 +109,24 @@ def others_passing(scope: Scope, test: Test) -> Array:
 
 
 def _has(event: Any, test: Test) -> bool:
+    return any(map(test, strings_in(list(content_of(event).values()))))
+
+
+def content_of(event: Any) -> dict[str, Any]:
+    """What a user put in an event, by field."""
     values = {
         field.name: getattr(event, field.name) for field in fields(event) if field.name not in _NOT_CONTENT
     }
-    content = [value for name, value in values.items() if name in _ANY_VALUE or isinstance(value, str)]
+    content = {name: value for name, value in values.items() if name in _ANY_VALUE or isinstance(value, str)}
     if isinstance(event, events.ProcedureObserved | events.ProcedureExecuted):
-        content += map(_step_content, event.steps)
+        content["steps"] = list(map(_step_content, event.steps))
     elif isinstance(event, events.SchemaRegistered):
-        content += map(schemas.words_in, event.fields)
+        content["fields"] = list(map(schemas.words_in, event.fields))
     elif isinstance(event, events.SchemaMigrated):
-        content += map(schemas.words_in, event.changes)
+        content["changes"] = list(map(schemas.words_in, event.changes))
     elif isinstance(event, events.AttentionTraced):
-        content += [event.query.get(name) for name in _QUERY_CONTENT]
-    return any(map(test, _strings(content)))
+        content["query"] = [event.query.get(name) for name in _QUERY_CONTENT]
+    return content
 
 
 def _step_content(step: dict[str, Any]) -> list[Any]:
@@ -143,16 +137,17 @@ def _step_content(step: dict[str, Any]) -> list[Any]:
     ]
 
 
-def _strings(value: object) -> Iterator[str]:
+def strings_in(value: object) -> Iterator[str]:
+    """Every string and number in a JSON value, with its keys."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, int | float) and not isinstance(value, bool):
         yield str(value)
     elif isinstance(value, dict):
-        yield from _strings([*value, *value.values()])
+        yield from strings_in([*value, *value.values()])
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _strings(item)
+            yield from strings_in(item)
 
 
 def _labels_passing(labels: Labels[str], test: Test) -> Mask:

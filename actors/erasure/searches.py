@@ -15,6 +15,8 @@ from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.projections.triples import name_key
 from mnemolog.workers.extraction import english, names
 
+_IS_A_LABEL = "a speaker's label is not looked for in text"
+
 
 class Bearer(NamedTuple):
     """Whom a name or a label stands for in one scope."""
@@ -148,7 +150,7 @@ class _Store:
         if not (local or labels or doubted):
             return self._anywhere
         near = self._near | dict.fromkeys(doubted, "too little shows that it is an alias")
-        near |= {label.key: "a speaker's label is not looked for in text" for label in labels}
+        near |= {label.key: _IS_A_LABEL for label in labels}
         return self._search(local, labels, near)
 
     def _search(self, local: set[str], labels: Iterable[Bearer], near: dict[str, str]) -> Search:
@@ -178,6 +180,9 @@ class _Store:
         self._near = dict.fromkeys(
             parts if self._key in self._everywhere else (), "it is only part of the name"
         )
+        # A label that only one scope has may be an account's id, which other scopes quote.
+        own = (one.key for part in self._labels.values() for one in part if len(self._speaking[one.key]) == 1)
+        self._near |= {key: _IS_A_LABEL for key in own if not names.is_role(key)}
         local = (name for part in self._names.values() for name in part)
         self._near |= dict.fromkeys(local, "it is an alias only in another scope")
         self._anywhere = self._search(set(), (), self._near)

@@ -144,7 +144,7 @@ def test_the_rules_make_no_alias_of_a_time_or_a_manner(db, word):
     assert db.get_concept("Marta").aliases == []
 
 
-@pytest.mark.parametrize("word", [*FALSE, "Diwali"])
+@pytest.mark.parametrize("word", [*FALSE, "Mardi Gras", "Diwali"])
 def test_a_false_alias_that_a_store_already_holds_is_not_followed(open_local, word):
     db = open_local(extractor=Credulous())
     say(db, "Marta", f"Call me {word}.")
@@ -179,6 +179,20 @@ def test_a_nickname_that_is_borne_out_is_followed(db, said, reply):
     say(db, "Otto", reply)
     db.unlearn(UnlearnTarget.concept("Robert"), "asked")
     assert texts(db) == []
+
+
+def test_a_groups_name_is_not_its_speakers(db):
+    say(db, "Marta", "Our name is Acme.")
+    say(db, "Otto", "Acme is hiring.")
+    db.unlearn(UnlearnTarget.concept("Marta"), "asked")
+    assert texts(db) == ["Acme is hiring."]
+
+
+def test_a_plan_lists_other_scopes_uses_of_an_account_label(open_local):
+    a, b = (open_local().scope(name) for name in "ab")
+    say(a, "cust_8841", "My name is Ana Ruiz.")
+    quoted = b.observe("refund cust_8841")
+    assert [(near.scope, near.id) for near in a.plan_unlearn(ANA, scopes="all").left] == [("b", quoted)]
 
 
 def test_a_plan_says_which_name_matched_in_which_field(db):

@@ -112,6 +112,7 @@ class ClauseParser:
         """ "My name is Ana", "Ana's favourite band is Queen", "my sister is Ana"."""
         reader = passage.reader
         words = reader.words
+        is_ours = words[i] == "our"
         owner, i = _owner(reader, i)
         j = next((j for j in range(i + 1, i + 6) if words[j] in english.BE_NOW), None)
         if owner is None or j is None or not all(word[:1].isalpha() for word in words[i:j]):
@@ -141,7 +142,7 @@ class ClauseParser:
             values = [str(claim.value) for claim in listed]
         if predicate == "name":
             values = [value for value in values if names.can_be_name(value.lower())]
-        if predicate == "name" and values and not negated:
+        if predicate == "name" and values and not negated and not is_ours:
             self._findings.mention(owner, "person", values[0])
         return [self._findings.statement(owner, predicate, value, negated) for value in values]
 

@@ -1,6 +1,5 @@
 """The extraction worker: it runs an extractor, checks what comes back, and drafts the events."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,12 +9,12 @@ from mnemolog.projections.semantic.concepts import ConceptType
 from mnemolog.projections.triples import NEGATION, StoredValue, Triple, opposite, predicate_key
 from mnemolog.workers.batches import Failure, each_or_failure
 from mnemolog.workers.extraction.base import Extraction, Extractor, StatedBelief, Statement, Utterance
+from mnemolog.workers.extraction.english import FIRST_PERSON
 from mnemolog.workers.extraction.vocabulary import SINGLE_VALUED
 
 CALLER = "caller"  # stands for the extractor where the caller passed the triples
 _MAX_ITEMS = 1000  # of each kind from one episode
 _CONCEPT_TYPES = frozenset(kind.value for kind in ConceptType)
-_FIRST_PERSON = re.compile(r"\b(?:I|(?i:me|my|mine|myself|we|our|ours)|us)\b")
 
 
 class Heard(NamedTuple):
@@ -133,7 +132,7 @@ def _learned(statement: Statement, episode: Heard, extractor: str) -> events.Lea
 
 def _believed(belief: StatedBelief, episode: Heard, extractor: str) -> events.BeliefAsserted:
     claim = checks.text(belief.claim, "a claim")
-    if episode.speaker and _FIRST_PERSON.search(claim):
+    if episode.speaker and FIRST_PERSON.search(claim):
         claim = f"{episode.speaker}: {claim}"  # the same words from someone else are another claim
     return events.BeliefAsserted(
         text=claim,
