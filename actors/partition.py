@@ -238,6 +238,14 @@ class Partition:
         self._used.add(scope_id)
         if scope.follow(self._control):
             self._on_change(scope)
+        return self._folded_again(scope) if scope.clock.stale else scope
+
+    def _folded_again(self, stale: Scope) -> Scope:
+        scope = Scope.knowing(stale.id, self._control, stale.kernels)
+        fold(self._log.rows([scope.id], 0, self._applied_seq), lambda _: scope)
+        scope.follow(self._control)
+        self._scopes[scope.id] = scope
+        self._on_change(scope)
         return scope
 
     def _load(self, scope_ids: Iterable[str]) -> None:

@@ -1,11 +1,12 @@
 """A clock that steps back, or one host's that is behind another's."""
 
+import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from clocks import START, Clock
 
-from mnemolog import Goal, Memory, SensoryFrame
+from mnemolog import Goal, Memory, SensoryFrame, UnlearnTarget
 
 
 def opened(path, clock, **options):
@@ -111,3 +112,33 @@ def test_a_view_of_the_past_has_its_own_time(tmp_path):
         for point, expected in ((position, ["Rome"]), (START, ["Rome"]), (START - timedelta(seconds=1), [])):
             with db.at(point) as past:
                 assert homes(past) == expected
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_an_unlearned_write_leaves_no_mark_on_later_times(tmp_path, seed):
+    rng, clock = random.Random(seed), Clock()
+    options = {"consolidation_interval": None, "snapshot_after_events": 10}
+    with opened(tmp_path / "a", clock, **options) as db, opened(tmp_path / "b", clock, **options) as twin:
+        for step in range(25):
+            clock.advance(seconds=rng.choice([-90_000, -7, -2, 0, 1, 5, 80_000]))
+            if rng.random() < 0.3:
+                db.observe("A secret", source="secret")
+                clock.advance(seconds=-1)
+            city, many = rng.choice(["Rome", "Paris", "Oslo"]), rng.choice([1, 1, 1, 70])
+            for one in db, twin:
+                one.learn("Ana", "lives_in", city)
+                one.observe_many([f"Bo lives in {city}."] * many)
+                one.set_context("chat", "step", step)
+        db.flush()
+        twin.flush()
+        before = db.state_digest()
+        report = db.unlearn(UnlearnTarget.source("secret"), "asked")
+        assert db.state_digest() == twin.state_digest()
+        db.restore_within_window(report.audit_id)
+        assert db.state_digest() == before
+        report = db.unlearn(UnlearnTarget.source("secret"), "asked")
+        expected = twin.state_digest()
+    with opened(tmp_path / "a", clock, **options) as db:
+        assert db.state_digest() == expected
+        db.purge(report.audit_id)
+        assert db.state_digest() == db.replay().state_digest == expected
