@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from numbers import Real
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from mnemolog.actors import lending
+from mnemolog.actors import lending, policy
 from mnemolog.actors.admission import Admission
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.extraction import extractor_of
 from mnemolog.actors.media.encoding import named_encoders
-from mnemolog.actors.requests.base import Call, Request
+from mnemolog.actors.requests.base import Call, Command, Request
 from mnemolog.actors.requests.generic import Look, Write
 from mnemolog.actors.runtimes.base import Runtime
 from mnemolog.actors.runtimes.local import LocalRuntime
@@ -39,6 +39,7 @@ class Connection:
     """Shared by the handles on all scopes of one `open`."""
 
     _lender: "Connection | None" = None  # of a copy, which must keep it alive
+    _policy_unsaved = False  # whether the store has yet to be told of the options that were given
 
     def __init__(self, storage: Storage, config: Config, mode: OpenMode) -> None:
         self.encoder = None if config.encoder is None else encoders.choose(config.encoder)
@@ -56,13 +57,15 @@ class Connection:
         self.store = Store(storage, mode, self.config.partitions)
         self.control_log = ControlLog(self.store)
         if mode != "open" and not self.control_log.at_open().seq:
-            created = [Draft(events.StoreCreated(), NO_SCOPE, self.now())]
+            first = [events.StoreCreated(), *policy.changes(self.config, Control())]
+            created = [Draft(event, NO_SCOPE, self.now()) for event in first]
             try:
                 self.control_log.commit(lambda control, _: [] if control.seq else created)
             except DamagedLogError:  # a lost control log: open for `verify`; the first use finds it again
                 self.store = self.store.afresh()
                 self.control_log = ControlLog(self.store)
-        hosted = self.config.changed(clock=None, encoder=None, reranker=None, tokenizer=None)
+        self._policy_unsaved = bool(policy.changes(self.config, self.control_log.at_open()))
+        hosted = policy.without(self.config).changed(clock=None, encoder=None, reranker=None, tokenizer=None)
         if self.config.runtime == "ray":
             from mnemolog.actors.runtimes import ray_runtime
 
@@ -131,8 +134,29 @@ class Connection:
         self._require_open()
         return self.control_log.current()
 
+    def policy(self) -> Config:
+        """The handle's options, with the store's present value for each that the store keeps."""
+        stored = policy.in_force(self.config, self.control())
+        return stored.model_copy(update=policy.given(self.config)) if self._policy_unsaved else stored
+
+    def save_policy(self) -> None:
+        """Log those given options that the store keeps. A write does so first, so reading changes nothing."""
+        if self._policy_unsaved:
+            now = self.now()
+            self.control_log.commit(
+                lambda control, _: [Draft(one, NO_SCOPE, now) for one in policy.changes(self.config, control)]
+            )
+            self._policy_unsaved = False
+
+    @property
+    def clock_kind(self) -> str:
+        """The word that the log has for this handle's kind of clock."""
+        return events.WALL_CLOCK if self.config.clock is None else events.CUSTOM_CLOCK
+
     def send(self, calls: Sequence[Call]) -> list[Any]:
         """Each call's result, or its `MnemologError` as a value."""
+        if self._policy_unsaved and any(isinstance(call.request, Command) for call in calls):
+            self.save_policy()
         with self.admission.of(len(calls)):
             return self.runtime.call(calls)
 

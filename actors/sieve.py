@@ -15,8 +15,11 @@ class Sieve:
 
     def __init__(self, control: Control, log: int) -> None:
         self.ledger = Ledger()
-        if log == CONTROL:  # a target may spell out the very name that was to be forgotten
-            self.ledger.hide(np.array([audit.target_event for audit in control.audits.values()], np.int64))
+        if log == CONTROL:  # a target, or a copy's location, may spell out the name that was to be forgotten
+            audits = control.audits.values()
+            copies = [one.copy for audit in audits for one in control.redactions_for(audit)]
+            hidden = [*(audit.target_event for audit in audits), *copies, *control.redactions]
+            self.ledger.hide(np.unique(np.array(hidden, np.int64)))
         else:
             self.ledger.hide(control.hidden)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mnemolog.actors import policy
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.base import Call, Command
 from mnemolog.eventlog import events, times
@@ -23,7 +24,7 @@ class Transaction:
 
     def __init__(self, store: Store, log: Log, control: Control, config: Config) -> None:
         self.control = control
-        self.config = config
+        self.config = policy.in_force(config, control)
         self.drafts: list[Draft] = []
         self._store, self._log = store, log
         self._scopes: set[str] = set()

@@ -6,7 +6,7 @@ import os
 from types import TracebackType
 from typing import Any, Self
 
-from mnemolog.actors import sharing
+from mnemolog.actors import policy, sharing
 from mnemolog.actors.client import Client, Connection
 from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.history.positions import Point
@@ -29,8 +29,9 @@ from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
 from mnemolog.api.self_model import SelfModelMethods
 from mnemolog.api.store import StoreMethods
-from mnemolog.eventlog import checks
+from mnemolog.eventlog import checks, diagnostics
 from mnemolog.eventlog.backends import storage_at
+from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.store import OpenMode
 
 DEFAULT_SCOPE = "default"
@@ -67,9 +68,11 @@ class Memory(
         self._owns_connection = owns_connection
         config = client.connection.config
         # Under a simulation's clock only `flush` purges, so that a run can be repeated.
-        timed = owns_connection and config.purges_when_due and config.clock is None
-        seconds = min(max(config.tombstone_retention.total_seconds() / 4, 0.1), 60)
-        self._purger = Timer(client, coordinator.purge_due, seconds) if timed else None
+        self._purger = None
+        if owns_connection and config.background and config.clock is None:
+            retention = policy.in_force(config, client.connection.control_log.at_open()).tombstone_retention
+            seconds = min(max(retention.total_seconds() / 4, 0.1), 60)
+            self._purger = Timer(client, coordinator.purge_automatically, seconds)
 
     @classmethod
     def open(
@@ -108,6 +111,10 @@ class Memory(
         name = checks.scope_name(scope)
         resolved = resolve(config, options)
         connection = Connection(storage_at(path, resolved.storage_options), resolved, mode)
+        try:
+            connection.save_policy()
+        except StorageError as error:  # the store may be there only to be read; a write tries again
+            diagnostics.warning("policy_not_saved", error=type(error).__name__)
         return cls(Client(connection, name), owns_connection=True)
 
     def close(self, wait: bool = True) -> None:

@@ -107,11 +107,12 @@ def _sliced(numbers: NDArray[np.int64], offsets: NDArray[np.int64]) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
 
 
-def with_content(row: Row, content: tuple[str | None, str, bytes | None]) -> Row:
-    """The row with other content under a new salt. Its chain hash is the caller's to renew."""
-    salt, (text, payload, blob) = os.urandom(SALT_BYTES), content
+def with_event(row: Row, event: Event) -> Row:
+    """The row with this event, in its current version, under a new salt. The caller renews the chain hash."""
+    salt, (text, payload, blob) = os.urandom(SALT_BYTES), to_content(event)
+    digest = content_hash(salt, text, payload, blob)
     return row._replace(
-        salt=salt, content_hash=content_hash(salt, *content), text=text, payload=payload, blob=blob
+        version=event.version, salt=salt, content_hash=digest, text=text, payload=payload, blob=blob
     )
 
 

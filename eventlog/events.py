@@ -1,7 +1,8 @@
 """The event types, and how each maps to a row's content columns.
 
 A field named `text` or `blob` has a column of its own; the others go into `payload` as JSON, where
-None is left out. To change a type's meaning, raise its `version` and keep reading the old one.
+None is left out. To change a type's fields or their meaning, raise its `version` and add a step to its
+`upgrade`. Nothing else reads an older version.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any, ClassVar
 from pydantic_core import from_json
 
 from mnemolog.eventlog.bulk import PickledAsFields, to_json
-from mnemolog.eventlog.errors import SchemaMismatchError
+from mnemolog.eventlog.errors import DamagedLogError, SchemaMismatchError
 from mnemolog.eventlog.rows import Row
 
 
@@ -24,6 +25,9 @@ class Lineage(IntEnum):
 
 EVENT_TYPES: dict[str, type["Event"]] = {}
 
+# The kinds of clock. A time from one kind says nothing about a time from another.
+WALL_CLOCK, CUSTOM_CLOCK, UNKNOWN_CLOCK = "wall", "custom", "unknown"
+
 
 class Event(PickledAsFields):
     __slots__ = ()
@@ -34,6 +38,11 @@ class Event(PickledAsFields):
 
     def __init_subclass__(cls) -> None:
         EVENT_TYPES[cls.kind] = cls
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """The fields of an event of `version`, as the next version has them."""
+        raise DamagedLogError(f"the log holds a {cls.kind!r} event of version {version}, which never existed")
 
 
 # Events of a partition's log.
@@ -402,6 +411,14 @@ class StoreCreated(Event):
 
 
 @dataclass(slots=True)
+class PolicyChanged(Event):
+    """New values for some of the options that the store keeps. Durations are in microseconds."""
+
+    kind = "policy_changed"
+    options: dict[str, Any]
+
+
+@dataclass(slots=True)
 class MembershipChanged(Event):
     """A scope joins or leaves a shared scope. The member "" is every scope."""
 
@@ -424,6 +441,7 @@ class Unlearned(Event):
     """The permanent part of an unlearn. Its id is the audit id."""
 
     kind = "unlearned"
+    version = 2
     references = ("events", "suppressed")
     target_kind: str
     scopes: list[str]
@@ -431,8 +449,25 @@ class Unlearned(Event):
     counts: dict[str, int]
     reason: str
     expires_at: int
+    clock: str  # the kind that `expires_at` is a time of
     requested_by: str | None = None
     suppressed: list[int] | None = None  # assertions that stay, but may give rise to no belief
+    copies: list[int] | None = None  # the `copy_taken` events whose location names the target
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 1 did not record its clock."""
+        return {**fields, "clock": UNKNOWN_CLOCK}
+
+
+@dataclass(slots=True)
+class WindowRestarted(Event):
+    """An unlearn whose clock is unknown gets a whole window on a known one."""
+
+    kind = "window_restarted"
+    audit_id: int
+    expires_at: int
+    clock: str
 
 
 @dataclass(slots=True)
@@ -503,6 +538,17 @@ class CopyTaken(Event):
 
 
 @dataclass(slots=True)
+class CopyRedacted(Event):
+    """The `copy_taken` event `copy` loses its content to a purge. This is what stays of it."""
+
+    kind = "copy_redacted"
+    audit_id: int
+    copy: int
+    form: str
+    store_id: str | None = None
+
+
+@dataclass(slots=True)
 class Restored(Event):
     kind = "restored"
     audit_id: int
@@ -542,7 +588,7 @@ def type_of(kind: str, version: int) -> type[Event]:
 
 
 def to_event(row: Row) -> Event | None:
-    """The event in a row, or None if its content was erased."""
+    """The event in a row, upgraded to its type's current version, or None if its content was erased."""
     event_type = type_of(row.kind, row.version)
     if row.payload is None:
         return None
@@ -551,4 +597,15 @@ def to_event(row: Row) -> Event | None:
         fields["text"] = row.text
     if row.blob is not None:
         fields["blob"] = row.blob
-    return event_type(**fields)
+    if row.version != event_type.version:
+        for version in range(row.version, event_type.version):
+            fields = event_type.upgrade(version, fields)
+    try:
+        return event_type(**fields)
+    except TypeError:
+        if unknown := sorted(fields.keys() - set(event_type.__slots__)):
+            raise SchemaMismatchError(
+                f"the log holds a {row.kind!r} event with the field {unknown[0]!r:.60}, which this release "
+                "does not know; upgrade Mnemolog"
+            ) from None
+        raise

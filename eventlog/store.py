@@ -21,7 +21,7 @@ from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import CONTROL
 from mnemolog.eventlog.storage import STAGING_PREFIX, TEMPORARY_PREFIX, ReadOnlyStorage, Storage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_PARTITIONS = 16
 MAX_PARTITIONS = 4096
 HEADER = "log/store.json"
@@ -36,6 +36,7 @@ class Store:
         self.storage = storage
         header = _open_header(storage, mode, partitions or DEFAULT_PARTITIONS)
         self.id: str = header["id"]
+        self.format: int = header["format"]  # the one that it was created in
         self.partitions: int = header["partitions"]
         self._key = bytes.fromhex(header["key"])
         self._header = header
@@ -87,7 +88,7 @@ class Store:
 
     def header_for_copy(self) -> dict[str, Any]:
         """A copy has an id of its own. It keeps the key, so scope ids and idempotency keys still hold."""
-        return {**self._header, "id": secrets.token_hex(16)}
+        return {**self._header, "format": FORMAT_VERSION, "id": secrets.token_hex(16)}
 
     def shares_origin_with(self, other: "Store") -> bool:
         """Whether an id means the same in both."""

@@ -1,4 +1,4 @@
-"""The control log's state: the encoder, who is in which team, and what became of each unlearn."""
+"""The control log's state: the policy, the encoder, who is in which team, and what became of each unlearn."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
 from mnemolog.projections.caches import forget_text
 from mnemolog.projections.columns import Array
+from mnemolog.projections.locations import names_target
 from mnemolog.projections.media.records import EncoderConfig, EncoderRole, chosen_by
 from mnemolog.projections.mind.calibration import BrainCalibration
 
@@ -41,6 +42,14 @@ class Audit:
         """The id of the erasable part, which is committed right after the permanent one."""
         return self.id + ID_STRIDE
 
+    def has_expired(self, now: int, clock: str) -> bool:
+        """Whether its window for restoring has ended. Only its own kind of clock can tell."""
+        return clock == self.event.clock and self.event.expires_at < now
+
+    def is_due(self, now: int, clock: str) -> bool:
+        """Whether it has expired unpurged, or its purge was cut short."""
+        return self.status == "purging" or (self.status == "hidden" and self.has_expired(now, clock))
+
 
 class Control:
     """A value: `after` makes the next one, so a reader never sees it change."""
@@ -54,6 +63,9 @@ class Control:
         self.calibration: BrainCalibration | None = None
         self.memberships: dict[str, frozenset[str]] = {}
         self.audits: dict[int, Audit] = {}
+        self.policy: dict[str, Any] = {}  # as logged; replaced, never changed
+        self.copies: dict[int, events.CopyTaken] = {}  # by id, those that keep their location
+        self.redactions: dict[int, events.CopyRedacted] = {}  # by the id of each of the others
         self.keys: dict[bytes, int] = {}
         self._revisions: dict[str, int] = {}
 
@@ -80,6 +92,22 @@ class Control:
     def audits_of(self, scope_id: str) -> list[Audit]:
         return [audit for audit in self.audits.values() if scope_id in audit.event.scopes]
 
+    def redactions_for(self, audit: Audit) -> list[events.CopyRedacted]:
+        """What its purge has yet to log, for the copies whose location names its target."""
+        if audit.status != "hidden":
+            return []
+        return [
+            events.CopyRedacted(audit.id, copy_id, copy.form, copy.store_id)
+            for copy_id, copy in self.copies.items()
+            if copy_id in (audit.event.copies or ())
+            or names_target(copy.location, audit.event.target_kind, audit.target_value)
+        ]
+
+    def erasable_with(self, audits: Iterable[Audit]) -> list[int]:
+        """The control events that go with these unlearns: their targets, and the copies that they redact."""
+        targets = {audit.id: audit.target_event for audit in audits}
+        return [*targets.values(), *(one.copy for one in self.redactions.values() if one.audit_id in targets)]
+
     def revision(self, scope_id: str = NO_SCOPE) -> int:
         """The sequence number of the latest unlearn or restore: a scope's, or any."""
         return self._revisions.get(scope_id, 0)
@@ -94,6 +122,7 @@ class Control:
         later.encoders, later.calibration = self.encoders, self.calibration
         later.memberships, later.citing_partitions = dict(self.memberships), self.citing_partitions
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
+        later.policy, later.copies, later.redactions = self.policy, dict(self.copies), dict(self.redactions)
         for row in sorted(rows):
             later._apply(row)
         return later
@@ -105,6 +134,18 @@ class Control:
         match event := events.to_event(row):
             case events.StoreCreated():
                 self.created_at = row.tx_time
+            case events.PolicyChanged():
+                self.policy = {**self.policy, **event.options}
+            case events.CopyTaken():
+                self.copies[row.id] = event
+            case events.CopyRedacted():
+                self.copies.pop(event.copy, None)
+                self.redactions[event.copy] = event
+            case events.WindowRestarted():
+                unlearned = self.audits[event.audit_id].event
+                self._update(
+                    event.audit_id, event=replace(unlearned, expires_at=event.expires_at, clock=event.clock)
+                )
             case events.MembershipChanged():
                 held = self.memberships.get(event.member, frozenset())
                 self.memberships[event.member] = (

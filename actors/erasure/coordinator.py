@@ -14,12 +14,15 @@ from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnP
 from mnemolog.actors.erasure.searches import Search
 from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.actors.media import sweeping
+from mnemolog.actors.requests.generic import Look
 from mnemolog.actors.requests.upkeep import ListScopes
-from mnemolog.eventlog import backends, diagnostics
+from mnemolog.eventlog import backends, diagnostics, events
 from mnemolog.eventlog.errors import NotFoundError, already_stored
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
 from mnemolog.projections.control import Control
+from mnemolog.projections.locations import names_target
+from mnemolog.projections.scope import Scope
 from mnemolog.projections.triples import name_key
 
 
@@ -42,11 +45,22 @@ def plan(client: Client, target: UnlearnTarget, scope_ids: Sequence[str]) -> Unl
 
 
 def unlearn(
-    client: Client, target: UnlearnTarget, scope_ids: Sequence[str], reason: str, requested_by: str | None
+    client: Client,
+    target: UnlearnTarget,
+    scope_ids: Sequence[str],
+    reason: str,
+    requested_by: str | None,
+    copies: Iterable[int] = (),
 ) -> UnlearnReport:
     """One commit hides it everywhere. A write that races with it stays, unless it cites what goes."""
-    selections = _select(client, target, _searches(client, target, scope_ids), explain=False)
-    audit_id = client.ask(hiding.RecordUnlearn(target, selections, reason, requested_by))
+    wanted = _searches(client, target, scope_ids)
+    selections = _select(client, target, wanted, explain=False)
+    connection = client.connection
+    connection.save_policy()
+    copies = sorted({*copies, *_copies_naming(client, target, wanted)})
+    audit_id = client.ask(
+        hiding.RecordUnlearn(target, selections, reason, requested_by, connection.clock_kind, copies)
+    )
     with already_stored(f"unlearn {audit_id}"):
         _follow_latecomers(client, audit_id)
         audit = client.connection.control().audits[audit_id]
@@ -58,15 +72,16 @@ def unlearn(
 
 
 def unlearn_events(
-    client: Client, ids: Sequence[int], reason: str, requested_by: str | None
+    client: Client, ids: Sequence[int], reason: str, requested_by: str | None, copies: Iterable[int] = ()
 ) -> UnlearnReport:
-    """Unlearn events by id, whichever scopes they are in."""
+    """Unlearn events by id, whichever scopes they are in. The purge also erases the locations of `copies`."""
     return unlearn(
         client,
         UnlearnTarget("events", ids),
         every_scope(client, {log_of(event) for event in ids}),
         reason,
         requested_by,
+        copies,
     )
 
 
@@ -81,7 +96,7 @@ def every_scope(client: Client, partitions: Iterable[int] | None = None) -> list
 
 
 def restore(client: Client, audit_id: int) -> RestoreReport:
-    client.ask(hiding.RecordRestore(audit_id))
+    client.ask(hiding.RecordRestore(audit_id, client.connection.clock_kind))
     with already_stored("the restore"):
         control = client.connection.control()
         audit = control.audits[audit_id]
@@ -146,20 +161,38 @@ def _idle_attempts(control: Control, audit_id: int) -> list[int]:
 
 
 def purge_due(client: Client) -> list[PurgeReport]:
-    """Those whose window has ended, and those whose purge was cut short."""
-    now, connection = client.connection.now(), client.connection
+    """Those whose window has ended on the caller's kind of clock, and those whose purge was cut short."""
+    connection = client.connection
+    now, clock = connection.now(), connection.clock_kind
     for audit in connection.control().audits.values():
         if audit.status == "hidden" and audit.id not in connection.followed_unlearns:
             _follow_latecomers(client, audit.id)  # its maker may have died right after the commit
             connection.followed_unlearns.add(audit.id)
-    unfinished = (
-        a
-        for a in client.connection.control().audits.values()
-        if a.restored_at is None and a.purged_at is None
-    )
-    return [
-        purge(client, a.id) for a in unfinished if a.purge_started_at is not None or a.event.expires_at < now
-    ]
+        if (audit.status, audit.event.clock, clock) == ("hidden", events.UNKNOWN_CLOCK, events.WALL_CLOCK):
+            client.ask(purging.RestartWindow(audit.id))
+    return [purge(client, a.id) for a in connection.control().audits.values() if a.is_due(now, clock)]
+
+
+def purge_automatically(client: Client) -> None:
+    """As `purge_due`, if the store's policy and the handle allow it."""
+    if client.connection.policy().purges_when_due:
+        purge_due(client)
+
+
+def _copies_naming(client: Client, target: UnlearnTarget, wanted: Mapping[str, Search | None]) -> list[int]:
+    """Those whose location has a name that is hidden by the time of the purge: an alias, or a scope's."""
+    copies = client.connection.control().copies
+    if not copies or target.kind not in ("concept", "scope"):
+        return []
+    if target.kind == "concept":
+        names = sorted({name for search in wanted.values() if search for name in search.names})
+    else:
+        names = client.ask_scopes(Look(_scope_name, (), {}, settled=False), wanted)
+    return [copy_id for copy_id, copy in copies.items() if names_target(copy.location, target.kind, names)]
+
+
+def _scope_name(scope: Scope, now: int) -> str:
+    return scope.name or ""
 
 
 def _searches(client: Client, target: UnlearnTarget, scope_ids: Sequence[str]) -> Mapping[str, Search | None]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from mnemolog.actors import policy
 from mnemolog.actors.erasure.audits import advance
 from mnemolog.actors.erasure.impact import Impact, PlannedChange
 from mnemolog.actors.erasure.searches import Search
@@ -114,8 +115,11 @@ class RecordUnlearn(Operation[int]):
     selections: list[Selection]
     reason: str
     requested_by: str | None
+    clock: str  # the caller's kind
+    copies: list[int]  # those whose location names the target
 
     def run(self, engine: Engine, call: Call) -> int:
+        retention = policy.in_force(engine.config, engine.control_log.current()).tombstone_retention
         selected = [selection.selected for selection in self.selections]
         unlearned = events.Unlearned(
             target_kind=self.target.kind,
@@ -127,7 +131,9 @@ class RecordUnlearn(Operation[int]):
             counts=total(self.selections),
             reason=self.reason,
             requested_by=self.requested_by,
-            expires_at=min(call.now + times.duration_micros(engine.config.tombstone_retention), times.LATEST),
+            expires_at=min(call.now + times.duration_micros(retention), times.LATEST),
+            clock=self.clock,
+            copies=self.copies or None,
         )
         key, audit_id = call.key(), 0
 
@@ -160,6 +166,7 @@ class RecordExtension(Operation[None]):
 @dataclass(frozen=True, slots=True)
 class RecordRestore(Operation[None]):
     audit_id: int
+    clock: str  # the caller's kind
 
     def run(self, engine: Engine, call: Call) -> None:
         def restore(audit: Audit, control: Control) -> events.Event | None:
@@ -171,7 +178,7 @@ class RecordRestore(Operation[None]):
                 raise InvalidInputError(f"unlearn {audit.id} was purged, so there is nothing left to restore")
             if audit.restored_at is not None:
                 raise InvalidInputError(f"unlearn {audit.id} is already restored")
-            if call.now > audit.event.expires_at:
+            if audit.has_expired(call.now, self.clock):
                 ended = times.to_datetime(audit.event.expires_at).isoformat(timespec="seconds")
                 raise InvalidInputError(f"the window for restoring unlearn {audit.id} ended at {ended}")
             return events.Restored(audit.id)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mnemolog.actors.erasure.audits import advance
+from mnemolog.actors.erasure.audits import advance, find
 from mnemolog.actors.requests.base import Call, Command, Operation
 from mnemolog.actors.snapshots import keeper
 from mnemolog.actors.transaction import Transaction
-from mnemolog.eventlog import compaction, events
+from mnemolog.eventlog import compaction, events, times
+from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.eventlog.rows import CONTROL
+from mnemolog.eventlog.rows import CONTROL, NO_SCOPE
 from mnemolog.eventlog.store import partition_of
 from mnemolog.projections.columns import Array
 from mnemolog.projections.control import Audit, Control
@@ -28,14 +29,34 @@ class StartPurge(Operation[None]):
     audit_id: int
 
     def run(self, engine: Engine, call: Call) -> None:
-        def start(audit: Audit, _: Control) -> events.Event | None:
+        def start(control: Control, _: int) -> list[Draft]:
+            audit = find(control, self.audit_id, None)
             if audit.restored_at is not None:
                 raise InvalidInputError(
                     f"unlearn {audit.id} was restored; unlearn the data again to purge it"
                 )
-            return events.PurgeStarted(audit.id) if audit.purge_started_at is None else None
+            if audit.purge_started_at is not None:
+                return []
+            redactions = [Draft(one, NO_SCOPE, call.now) for one in control.redactions_for(audit)]
+            return [*redactions, Draft(events.PurgeStarted(audit.id), NO_SCOPE, call.now, (), call.key())]
 
-        advance(engine, call, self.audit_id, None, start)
+        engine.control_log.commit(start)
+
+
+@dataclass(frozen=True, slots=True)
+class RestartWindow(Operation[None]):
+    """Give an unlearn whose clock is unknown its whole window on the wall clock, which the caller is on."""
+
+    audit_id: int
+
+    def run(self, engine: Engine, call: Call) -> None:
+        def restart(audit: Audit, _: Control) -> events.Event | None:
+            if audit.status != "hidden" or audit.event.clock != events.UNKNOWN_CLOCK:
+                return None
+            end = audit.event.expires_at + max(call.now - audit.at, 0)
+            return events.WindowRestarted(audit.id, min(end, times.LATEST), events.WALL_CLOCK)
+
+        advance(engine, call, self.audit_id, None, restart)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,17 +125,17 @@ class PurgePartition(Operation[Erasure]):
 
 @dataclass(frozen=True, slots=True)
 class FinishPurge(Operation[Erasure]):
-    """Erase the unlearn's target and those of restored ones, and record that the purge is complete."""
+    """Erase its target, those of restored unlearns and the redacted copies, and record the purge's end."""
 
     audit_id: int
     events_erased: int
 
     def run(self, engine: Engine, call: Call) -> Erasure:
-        audits = engine.control_log.current().audits.values()
-        targets = [
-            audit.target_event for audit in audits if audit.id == self.audit_id or audit.status == "restored"
+        control = engine.control_log.current()
+        audits = [
+            one for one in control.audits.values() if one.id == self.audit_id or one.status == "restored"
         ]
-        files = compaction.erase(engine.store.log(CONTROL), targets)
+        files = compaction.erase(engine.store.log(CONTROL), control.erasable_with(audits))
 
         def finish(audit: Audit, _: Control) -> events.Event | None:
             return events.PurgeFinished(audit.id, self.events_erased + 1) if audit.purged_at is None else None

@@ -16,7 +16,7 @@ from mnemolog.actors.history.past import control_at
 from mnemolog.actors.history.positions import Position
 from mnemolog.actors.sieve import Sieve
 from mnemolog.eventlog import events, media_files
-from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_content
+from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_event
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, log_of, seq_of
 from mnemolog.eventlog.store import genesis_of, log_name
@@ -97,7 +97,7 @@ class Copy:
         """Without a restored unlearn's target, and without ids that the copy will give to other events."""
         match event := events.to_event(row):
             case events.UnlearnTargeted():
-                return with_content(row, (None, '{"value":null}', None))
+                return with_event(row, events.UnlearnTargeted(None))
             case events.Unlearned():
                 suppressed = event.suppressed and self._copied(event.suppressed)
                 kept: events.Event = replace(event, events=self._copied(event.events), suppressed=suppressed)
@@ -105,13 +105,17 @@ class Copy:
                 kept = replace(event, events=self._copied(event.events))
             case _:
                 return row
-        return row if kept == event else with_content(row, events.to_content(kept))
+        return row if kept == event else with_event(row, kept)
 
     def _copied(self, ids: list[int]) -> list[int]:
         return [event for event in ids if seq_of(event) <= self._position.seqs.get(log_of(event), 0)]
 
     def _closing_events(self) -> Iterator[events.Event]:
         """Record the purges, and take the encoders and the teams back to the position."""
+        control = self._control
+        yield from {
+            one.copy: one for audit in self._unpurged for one in control.redactions_for(audit)
+        }.values()
         for audit in self._unpurged:
             if audit.purge_started_at is None:
                 yield events.PurgeStarted(audit.id)

@@ -41,12 +41,17 @@ class _Comparison:
             raise InvalidInputError("name the original store, not this one")
         if not store.shares_origin_with(original):
             raise InvalidInputError(f"this store is not a copy of {original.storage.location}")
-        wanted = [
-            audit for audit in ControlLog(original).current().audits.values() if audit.restored_at is None
-        ]
+        control = ControlLog(original).current()
+        wanted = [audit for audit in control.audits.values() if audit.restored_at is None]
+        # Those whose location an unlearn of the original's erases.
+        self.copies = {
+            *control.redactions,
+            *(one.copy for audit in wanted for one in control.redactions_for(audit)),
+        }
         # Past the point where they parted, two stores give the same id to different events.
         ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
         ids.update(event for audit in wanted for event in audit.event.suppressed or ())
+        ids.update(self.copies)
         theirs = _content_hashes(original, ids, with_content=False)
 
         self._store, self._theirs, self.wanted, self.ids = store, theirs, wanted, ids
@@ -161,12 +166,16 @@ def apply(client: Client, original: Store) -> ErasuresReport:
         why = _reason(original, audit), audit.event.requested_by
         if events := sorted((left.intersection(audit.selected.tolist()) | late.selected(audit)) - done):
             done.update(events)
-            report = coordinator.unlearn_events(client, events, *why)
+            report = coordinator.unlearn_events(client, events, *why, left & comparison.copies)
             purges.append(coordinator.purge(client, report.audit_id))
         basis = (left.intersection(audit.event.suppressed or ()) | late.suppressed(audit)) - done
         if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
             parts = client.ask_scopes(Look(_suppression, (new,), {}, settled=False), audit.event.scopes)
-            audit_id = client.ask(hiding.RecordUnlearn(UnlearnTarget("belief", new[0]), parts, *why))
+            audit_id = client.ask(
+                hiding.RecordUnlearn(
+                    UnlearnTarget("belief", new[0]), parts, *why, client.connection.clock_kind, []
+                )
+            )
             purges.append(coordinator.purge(client, audit_id))
     return ErasuresReport([purge.audit_id for purge in purges], sum(purge.events_erased for purge in purges))
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from mnemolog.actors.history.copies import Copy
 from mnemolog.eventlog import events, media_files
-from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_content
+from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_event
 from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, NO_SCOPE, Row, log_of, seq_of
 from mnemolog.eventlog.store import Store, genesis_of, partition_of, rehomed
 from mnemolog.projections.columns import Array
@@ -81,7 +81,7 @@ class Repartitioning:
     def _moved(self, row: Row) -> Row:
         event = events.to_event(row)
         if event is not None and (changes := self._changes(event)):
-            row = with_content(row, events.to_content(replace(event, **changes)))  # type: ignore[type-var]
+            row = with_event(row, replace(event, **changes))  # type: ignore[type-var]
         number, seq = log_of(moved := self._id(row.id)), seq_of(moved)
         row = row._replace(
             id=moved, seq=seq, scope=self._scope(row.scope), sources=self._id(list(row.sources))

@@ -19,7 +19,7 @@ from mnemolog.eventlog.storage import Storage
 from mnemolog.eventlog.store import HEADER, Store, contents_of
 from mnemolog.workers import encoders
 
-_NO_DATA = {events.StoreCreated.kind, events.EncoderChosen.kind}
+_NO_DATA = {events.StoreCreated.kind, events.PolicyChanged.kind, events.EncoderChosen.kind}
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +89,7 @@ def import_(connection: Connection, path: object) -> ImportReport:
             raise encoders.mismatch(encoder, connection.encoder.name)
         with connection.reopening():
             placing.swap(staged, target, lambda store: _require_empty(store, target.location))
+    connection.save_policy()
     return ImportReport(report.events, report.erased_events, str(report.anchor))
 
 

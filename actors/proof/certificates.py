@@ -27,6 +27,7 @@ from mnemolog.projections.control import Audit, Control
 _FORMAT = "mnemolog-certificate-1"
 _LATER_FIELDS = ("nothing_matched", "dated_before_data")  # older certificates lack them
 _CLOCK_SLACK_MICROS = 5_000_000  # hosts of a cluster disagree by seconds
+_ERASED = "(erased)"
 _NOT_REACHED = [
     "Backups and snapshots of the store's folder",
     "Earlier versions of its files that a bucket or a file system keeps",
@@ -144,6 +145,7 @@ def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool, l
     if not report.ok:
         return report.problems, False, []
     record = _record(store, audit.id, anchor)
+    document = {**document, "copies": _as_redacted(document.get("copies"), record["copies"])}
     problems = [
         f"the certificate's {name!r} is not what the store records"
         for name, value in record.items()
@@ -159,6 +161,16 @@ def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool, l
     if audit.restored_at is not None and document.get("status") != "restored":
         problems.append(f"the unlearn was undone at {_time(audit.restored_at)}")
     return problems, gone, page.warnings(record)
+
+
+def _as_redacted(claimed: object, recorded: list[dict[str, Any]]) -> object:
+    """A certificate's copies, without the locations that the store has erased since it was issued."""
+    if not isinstance(claimed, list) or len(claimed) != len(recorded):
+        return claimed
+    return [
+        {**one, "location": _ERASED} if isinstance(one, dict) and own["location"] == _ERASED else one
+        for one, own in zip(claimed, recorded, strict=True)
+    ]
 
 
 def _overstates(claimed: dict[str, Any], found: dict[str, Any]) -> bool:
@@ -205,15 +217,19 @@ def _record(store: Store, audit_id: int, anchor: Anchor) -> dict[str, Any]:
         row.id for row, e in logged if isinstance(e, events.UnlearnExtended) and e.audit_id == audit_id
     )
     all_hidden_from = max(extensions, default=audit_id)
+    redactions = ControlLog(store).current().redactions  # a later purge may have erased a location
+    taken = (
+        (row, redactions.get(row.id, event)) for row, event in logged if row.kind == events.CopyTaken.kind
+    )
     copies = [
         {
             "form": copy.form,
-            "location": copy.location,
+            "location": copy.location if isinstance(copy, events.CopyTaken) else _ERASED,
             "taken_at": _time(row.tx_time),
             "may_hold_content": row.id < all_hidden_from or audit.restored_at is not None,
         }
-        for row, copy in logged
-        if isinstance(copy, events.CopyTaken) and copy.store_id != store.id
+        for row, copy in taken
+        if isinstance(copy, events.CopyTaken | events.CopyRedacted) and copy.store_id != store.id
     ]
     return {
         "store_id": store.id,

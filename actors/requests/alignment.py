@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from mnemolog.actors import policy
 from mnemolog.actors.config import Config
 from mnemolog.actors.media.encoding import OPTIONS, described_by
 from mnemolog.actors.requests.base import Call, Operation
@@ -38,7 +39,7 @@ class Measure(Operation[R]):
         choice = engine.encoding.choice(control.encoder)
         if choice.model is None:
             engine.encoding.embedder(choice)  # refuses a store whose own encoder was not passed in
-        config = engine.config.changed(
+        config = policy.in_force(engine.config, control).changed(
             encoder=choice.name if choice.model is None or choice.name == MINILM else choice.model,
             storage_options=None,
             **_media_encoders(engine.config, control),

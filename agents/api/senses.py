@@ -45,7 +45,7 @@ class SenseMethods(Handle):
 
     def set_context(self, session: str, key: str, value: Any, ttl: timedelta | float | None = None) -> None:
         """Keep a JSON value for a conversation, for `ttl` or `working_memory_ttl`. Recall doesn't see it."""
-        ttl = self._client.connection.config.working_memory_ttl if ttl is None else ttl
+        ttl = self._client.connection.policy().working_memory_ttl if ttl is None else ttl
         seconds = checks.number(
             ttl.total_seconds() if isinstance(ttl, timedelta) else ttl, "ttl, in seconds,", 1e-6, 1e10
         )

@@ -38,8 +38,7 @@ class StoreMethods(Handle):
     def flush(self) -> list[FailedJob]:
         """Wait until the workers are idle. Failed jobs are tried again; returns those that still fail."""
         self._client.ask(upkeep.Settle())
-        if self._client.connection.config.purges_when_due:
-            coordinator.purge_due(self._client)
+        coordinator.purge_automatically(self._client)
         request = upkeep.Flush(retry=True, asking_scope=self._client.scope_id)
         return [job for jobs in self._client.ask_every_engine(request) for job in jobs]
 

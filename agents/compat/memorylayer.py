@@ -177,7 +177,9 @@ class MemoryLayerClient:
         }
         if kind == MemoryType.WORKING:
             ttl = (
-                db._client.connection.config.working_memory_ttl if ttl_seconds is None else _ttl(ttl_seconds)
+                db._client.connection.policy().working_memory_ttl
+                if ttl_seconds is None
+                else _ttl(ttl_seconds)
             )
             own[_EXPIRY_KEY] = _shared.now(db).timestamp() + ttl.total_seconds()
         elif ttl_seconds is not None:

@@ -27,7 +27,7 @@ WITHOUT_CONTENT = {
     "episodes_used",
     *("store_created", "membership_changed", "encoder_chosen", "lineage_shared", "copy_taken"),
     *("media_attached", "media_encoded", "media_discarded"),  # test_media_erasure.py looks for their bytes
-    *("bams_scored", "brain_calibrated"),
+    *("bams_scored", "brain_calibrated", "policy_changed", "window_restarted", "copy_redacted"),
     *("unlearned", "unlearn_extended", "restored", "purge_started", "purge_finished"),
 }
 

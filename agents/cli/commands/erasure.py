@@ -186,24 +186,29 @@ def purge(
             consent.require(yes, lambda: [*table, f"This will purge {amount}."])
         with progress.bar("Purging"):
             reports = memory.purge_due() if audit_id is None else [memory.purge(audit_id)]
+        skipped = _on_other_clocks(client) if due else []
     lines: list[views.Part] = [
         f"Unlearn {report.audit_id}: {erased(report)}" if due else erased(report) for report in reports
     ]
-    return Result({"purged": reports} if due else reports[0], lines or ["Nothing is due."])
+    return Result({"purged": reports} if due else reports[0], [*(lines or ["Nothing is due."]), *skipped])
 
 
 def _to_purge(client: Client, audit_id: int | None) -> list[Audit]:
     control, now = client.connection.control(), client.connection.now()
     if audit_id is None:
-        return [audit for audit in control.audits.values() if _is_due(audit, now)]
+        return [audit for audit in control.audits.values() if audit.is_due(now, client.connection.clock_kind)]
     audit = audits.find(control, audit_id, None)
     if audit.status == "restored":
         raise InvalidInputError(f"unlearn {audit.id} was restored; unlearn the data again to purge it")
     return [] if audit.status == "purged" else [audit]
 
 
-def _is_due(audit: Audit, now: int) -> bool:
-    return audit.status == "purging" or (audit.status == "hidden" and audit.event.expires_at < now)
+def _on_other_clocks(client: Client) -> list[views.Part]:
+    return [
+        f"Unlearn {audit.id} was made on another clock ({audit.event.clock}); purge it by its id."
+        for audit in client.connection.control().audits.values()
+        if audit.status == "hidden" and audit.event.clock != client.connection.clock_kind
+    ]
 
 
 def unlearns(common: Common, store: StoreArgument) -> Result:

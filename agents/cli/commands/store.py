@@ -14,7 +14,6 @@ from mnemolog.cli.options import AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog import backends
-from mnemolog.eventlog.store import FORMAT_VERSION
 
 SQL_ROWS_SHOWN = 1_000
 
@@ -35,7 +34,7 @@ def stats(common: Common, store: StoreArgument) -> Result:
         sizes = backends.file_sizes(whole.storage).values()
     document = {
         "store": whole.storage.location,
-        "format_version": FORMAT_VERSION,
+        "format_version": whole.format,
         "encoder": encoder,
         "partitions": whole.partitions,
         "files": len(sizes),
@@ -44,7 +43,7 @@ def stats(common: Common, store: StoreArgument) -> Result:
     }
     summary = {
         "Store": whole.storage.location,
-        "Format version": FORMAT_VERSION,
+        "Format version": whole.format,
         "Encoder": encoder or "not chosen yet",
         "Partitions": whole.partitions,
         "Files": f"{len(sizes):,} ({decimal(sum(sizes))})",
