@@ -1,6 +1,5 @@
 """Triples: when two are the same statement, and their structured signatures."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -12,6 +11,7 @@ import regex
 
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.caches import TextCache
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.unicode import normalize
@@ -68,14 +68,20 @@ class TriplePattern(NamedTuple):
 
 def checked_triples(values: object, name: str) -> tuple[Triple, ...]:
     """Triples, from `Triple`s or from (subject, predicate, object) tuples."""
-    triples = []
-    for value in checks.items(values, name):
-        if isinstance(value, tuple | list) and len(value) == 3:
-            value = Triple(*value)
-        if not isinstance(value, Triple):
-            raise InvalidInputError(f"{name} must hold Triples or (subject, predicate, object) tuples")
-        triples.append(value)
-    return tuple(triples)
+    triples = (_checked_triple(value, name) for value in checks.items(values, name))
+    return tuple(checks.bounded(triples, name, _chars, checks.MAX_TRIPLES_CHARS))
+
+
+def _checked_triple(value: object, name: str) -> Triple:
+    if isinstance(value, tuple | list) and len(value) == 3:
+        return Triple(*value)
+    if not isinstance(value, Triple):
+        raise InvalidInputError(f"{name} must hold Triples or (subject, predicate, object) tuples")
+    return value
+
+
+def _chars(triple: Triple) -> int:
+    return len(triple.subject) + len(triple.predicate) + len(str(triple.object))
 
 
 def checked_value(value: object) -> Value:
@@ -144,9 +150,11 @@ def value_key(value: Value) -> str:
     return f" {int(value) if isinstance(value, float) and value.is_integer() else value}"
 
 
-@functools.lru_cache(maxsize=4096)
+_FILLERS: TextCache[str, bits.Words] = TextCache(lambda key: HV.from_name(key).bits, 4 << 20)
+
+
 def filler(key: str) -> bits.Words:
-    return HV.from_name(key).bits
+    return _FILLERS[key]
 
 
 def triples_signature(triples: Sequence[Triple]) -> HV:

@@ -41,7 +41,7 @@ def name_test(names: Sequence[str]) -> Test:
         options.append(
             (f"(?<!{_JOINS_A_WORD})" if before else "") + spelled + (f"(?!{_JOINS_A_WORD})" if after else "")
         )
-    pattern = regex.compile("|".join(options), regex.V1)
+    pattern = regex.compile("|".join(options), regex.V1, cache_pattern=False)
     return lambda text: any(pattern.search(name_key(reading)) for reading in escapes.readings(text))
 
 
@@ -51,7 +51,7 @@ def _key(name: str) -> str:
 
 def checked_expression(expression: str) -> str:
     try:
-        matches_nothing = regex.compile(expression).search("") is not None
+        matches_nothing = regex.compile(expression, cache_pattern=False).search("") is not None
     except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         raise InvalidInputError(f"the pattern is not a regular expression: {error}") from None
     if matches_nothing:
@@ -62,7 +62,7 @@ def checked_expression(expression: str) -> str:
 
 
 def expression_test(expression: str) -> Test:
-    pattern = regex.compile(expression, regex.IGNORECASE)
+    pattern = regex.compile(expression, regex.IGNORECASE, cache_pattern=False)
 
     def test(text: str) -> bool:
         try:

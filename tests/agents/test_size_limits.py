@@ -19,6 +19,7 @@ CALLS = {
     "integers": lambda db, _: db.observe("text", metadata=NUMBERS),
     "floats": lambda db, _: db.observe("text", metadata={"numbers": [1 / 3] * 60_000}),
     "tags": lambda db, _: db.observe("text", tags=LABELS),
+    "triples": lambda db, _: db.observe("text", triples=[("a", "b", "x" * 6_000_000)] * 3),
     "annotated tags": lambda db, episode: db.annotate(episode, tags=LABELS),
     "annotated numbers": lambda db, episode: db.annotate(episode, metadata=NUMBERS),
     "recalled tags": lambda db, _: db.recall("text", tags=LABELS),

@@ -10,6 +10,7 @@ import regex
 from mnemolog import Memory, UnlearnTarget
 from mnemolog.projections import caches
 from mnemolog.projections.search.terms import terms
+from mnemolog.projections.triples import filler
 
 
 class Lengths:
@@ -27,7 +28,8 @@ def holders(word):
 def remember(db):
     db.observe("Zyxwana lives in Cork.")
     assert db.recall("where is Zyxwana").matches
-    assert holders("zyxwana") >= 2
+    filler("zyxwana")
+    assert holders("zyxwana") >= 3
 
 
 def test_a_purge_empties_the_caches(tmp_path):

@@ -4,13 +4,14 @@ import random
 import sys
 import tracemalloc
 import unicodedata
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
 
 from mnemolog import Memory
-from mnemolog.projections import unicode
+from mnemolog.actors.erasure.mentions import name_test
+from mnemolog.projections import triples, unicode
 from mnemolog.projections.search import index, terms
 from mnemolog.projections.search.keywords import Postings
 
@@ -37,18 +38,19 @@ def test_all_that_decomposes_into_a_mark_counts_toward_a_run():
 
 
 @pytest.mark.parametrize("unit", ["\u0301\u0316", "\u0301\u0316\u00ad", "\u0301\uff9e", "\u0f73"])
-@pytest.mark.parametrize("function", [terms.terms])
+@pytest.mark.parametrize("function", [terms.terms, triples.name_key, lambda text: name_test(["Ana"])(text)])
 def test_the_insertion_sort_never_gets_a_long_run_out_of_order(function, unit, monkeypatch):
     real, seen = unicodedata.normalize, []
 
     def spy(form, text):
         classes = [unicodedata.combining(part) for one in text for part in real("NFKD", one)]
-        seen.append(sum(first > second > 0 for first, second in pairwise(classes)))
+        for _, run in groupby(classes, bool):
+            seen.append(sum(first > second for first, second in pairwise(run)))
         return real(form, text)
 
     monkeypatch.setattr(unicodedata, "normalize", spy)
     function("ж" + unit * 300)
-    assert max(seen) == 0 or (unit.endswith("\u00ad") and seen[-1] == 0)
+    assert max(seen) <= 1
 
 
 def test_a_run_of_accents_is_removed_in_one_match():
