@@ -45,7 +45,7 @@ def survey(store: Store, citing: Collection[int], thorough: bool = False) -> Non
 
 
 def _read_new(log: Log, names: frozenset[str], seen: frozenset[str], citing: bool, thorough: bool) -> None:
-    packs = {name: pack.last_seq for name in names if (pack := parse_pack_name(name))}
+    packs = {name: parsed.last_seq for name in names if (parsed := parse_pack_name(name))}
     segments = sorted(name for name in names if segment_seq(name) is not None)
     ends_in_pack = not segments or (segment_seq(segments[-1]) or 0) <= max(packs.values(), default=0)
     read_packs = (citing or ends_in_pack) and not seen.issuperset(packs)
