@@ -118,6 +118,8 @@ def _planned(plan: UnlearnPlan) -> Result:
 def _stakes(plan: UnlearnPlan) -> list[views.Part]:
     more = len(plan.changes) - _CHANGES_ASKED_ABOUT
     rest = [f"... and {more:,} more, which --dry-run lists."] if more > 0 else []
+    if plan.left:
+        rest.append(f"It leaves {count(len(plan.left), 'episode')} with a near match, which --dry-run lists.")
     summary = f"This will unlearn and purge {_amount(plan)}."
     return [*_change_rows(plan.changes[:_CHANGES_ASKED_ABOUT]), *rest, summary]
 
