@@ -1,7 +1,7 @@
 """Triples: when two are the same statement, and their structured signatures."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from numbers import Integral
 from typing import NamedTuple
@@ -20,6 +20,7 @@ Value = str | int | float | bool | datetime
 
 NEGATION = "not_"
 StatementKey = tuple[str, str, str]
+NameOf = Callable[[int], str]  # from a concept's id to its name
 
 INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 _SIGNS = regex.compile(r"[™℠\p{No}]")
@@ -30,21 +31,33 @@ _ROTATIONS = [np.roll(np.arange(bits.WORDS), role) for role in range(len(_ROLES)
 
 @dataclass(frozen=True, slots=True)
 class Triple:
-    subject: str
+    """A statement. Its subject is a name, or the id of a concept in the scope to which it is given."""
+
+    subject: str | int
     predicate: str
     object: Value
     confidence: float = 1.0
     source_episode: int | None = None
 
     def __post_init__(self) -> None:
-        checks.label(self.subject, "subject")
+        if isinstance(self.subject, Integral) and not isinstance(self.subject, bool):
+            object.__setattr__(self, "subject", checks.identifier(self.subject, "subject"))
+        else:
+            checks.label(self.subject, "subject")
         checks.label(self.predicate, "predicate")
         object.__setattr__(self, "object", checked_value(self.object))
         object.__setattr__(self, "confidence", checks.fraction(self.confidence, "confidence"))
 
     @property
+    def subject_name(self) -> str:
+        """The subject, which must be a name by now: only a scope knows the concept behind an id."""
+        if not isinstance(self.subject, str):
+            raise InvalidInputError(f"subject must be a name here, not the concept id {self.subject}")
+        return self.subject
+
+    @property
     def key(self) -> StatementKey:
-        return name_key(self.subject), predicate_key(self.predicate), value_key(self.object)
+        return name_key(self.subject_name), predicate_key(self.predicate), value_key(self.object)
 
 
 class TriplePattern(NamedTuple):
@@ -81,7 +94,17 @@ def _checked_triple(value: object, name: str) -> Triple:
 
 
 def _chars(triple: Triple) -> int:
-    return len(triple.subject) + len(triple.predicate) + len(str(triple.object))
+    return len(str(triple.subject)) + len(triple.predicate) + len(str(triple.object))
+
+
+def named(triples: Sequence[Triple], name_of: NameOf | None) -> tuple[Triple, ...]:
+    """With a name in place of each concept's id. Without `name_of`, an id is refused."""
+    return tuple(
+        triple
+        if isinstance(triple.subject, str)
+        else replace(triple, subject=triple.subject_name if name_of is None else name_of(triple.subject))
+        for triple in triples
+    )
 
 
 def checked_value(value: object) -> Value:

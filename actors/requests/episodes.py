@@ -18,7 +18,7 @@ from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import position, positions, present
 from mnemolog.projections.records import Episode, Visibility, checked_tags
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.triples import checked_triples
+from mnemolog.projections.triples import NameOf, checked_triples, named
 from mnemolog.workers.extraction.worker import Heard, given
 
 if TYPE_CHECKING:
@@ -74,8 +74,8 @@ class Observation(NamedTuple):
     audience: Audience
 
     @classmethod
-    def of(cls, fields: Mapping[str, Any], now: int) -> Observation:
-        """Check `observe`'s keywords."""
+    def of(cls, fields: Mapping[str, Any], now: int, name_of: NameOf | None = None) -> Observation:
+        """Check `observe`'s keywords. `name_of` looks up the concept ids in its triples."""
         if type(fields) is not dict and not isinstance(fields, Mapping):
             raise InvalidInputError(
                 f"an observation must be a dict with a 'text', not {type(fields).__name__}"
@@ -106,7 +106,7 @@ class Observation(NamedTuple):
         read = (
             None
             if get("triples") is None
-            else given(checked_triples(get("triples"), "triples"), Heard.of(event))
+            else given(named(checked_triples(get("triples"), "triples"), name_of), Heard.of(event))
         )
         audience = _audience(get("visibility"), get("team"))
         if audience is not _PRIVATE and audience.visibility == Visibility.Session:
@@ -127,18 +127,18 @@ class Observation(NamedTuple):
         return size + sum(len(events.to_content(one)[1]) for one in self.read) if self.read else size
 
     @classmethod
-    def many(cls, items: object, now: int) -> list[Observation]:
+    def many(cls, items: object, now: int, name_of: NameOf | None = None) -> list[Observation]:
         listed = checks.items(items, "observations")
         with collector_paused(len(listed)):
-            return cls._checked(listed, now)
+            return cls._checked(listed, now, name_of)
 
     @classmethod
-    def _checked(cls, items: list[Any], now: int) -> list[Observation]:
+    def _checked(cls, items: list[Any], now: int, name_of: NameOf | None) -> list[Observation]:
         observations, room = [], checks.MAX_BATCH_CHARS
         for index, item in enumerate(items):
             try:
                 observations.append(
-                    observation := cls.of({"text": item} if isinstance(item, str) else item, now)
+                    observation := cls.of({"text": item} if isinstance(item, str) else item, now, name_of)
                 )
             except InvalidInputError as error:
                 raise InvalidInputError(f"observation {index}: {error}") from None

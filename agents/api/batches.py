@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeVar, Unpack
 
 from mnemolog.actors import sharing
 from mnemolog.actors.client import Client
 from mnemolog.actors.requests import validation
 from mnemolog.actors.requests.episodes import Observation, Observe
-from mnemolog.api.handle import Handle
-from mnemolog.api.recall import RecallOptions, as_query, recall_all
+from mnemolog.api.handle import Handle, name_of
+from mnemolog.api.recall import RecallOptions, as_query, recall_all, with_names
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import BatchError, InvalidInputError, MnemologError
@@ -33,7 +34,9 @@ class BatchMethods(Handle):
         now = connection.now()
         items = self._by_scope(
             observations,
-            lambda item: Observation.of({"text": item} if isinstance(item, str) else item, now),
+            lambda client, item: Observation.of(
+                {"text": item} if isinstance(item, str) else item, now, partial(name_of, client)
+            ),
             Observation.size,
         )
         outcomes: list[Any] = [None] * len(items)
@@ -58,11 +61,13 @@ class BatchMethods(Handle):
 
         If some fail, the `BatchError` has every item's result or error.
         """
-        items = self._by_scope(queries, lambda query: as_query(query, k, options), _size_of)
+        items = self._by_scope(
+            queries, lambda client, query: with_names(client, as_query(query, k, options)), _size_of
+        )
         return _all_or_error(recall_all(items))
 
     def _by_scope(
-        self, pairs: object, check: Callable[[Any], T], size: Callable[[T], int]
+        self, pairs: object, check: Callable[[Client, Any], T], size: Callable[[T], int]
     ) -> list[tuple[Client, T]]:
         connection, checked, room = self._client.connection, [], checks.MAX_BATCH_CHARS
         for index, pair in enumerate(
@@ -71,7 +76,8 @@ class BatchMethods(Handle):
             try:
                 if not isinstance(pair, tuple | list) or len(pair) != 2:
                     raise InvalidInputError("it must be a pair that starts with a scope's name")
-                checked.append((Client(connection, checks.scope_name(pair[0])), check(pair[1])))
+                client = Client(connection, checks.scope_name(pair[0]))
+                checked.append((client, check(client, pair[1])))
             except InvalidInputError as error:
                 raise InvalidInputError(f"item {index}: {error}") from None
             if (room := room - len(pair[0]) - size(checked[-1][1])) < 0:

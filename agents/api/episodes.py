@@ -88,12 +88,12 @@ class EpisodeMethods(Handle):
                 {name: getattr(ctx, name) for name in ObserveContext.__match_args__ if fields[name] is None}
             )
         now = self._client.connection.now()
-        return store(self._client, [episodes.Observation.of(fields, now)], now).ids[0]
+        return store(self._client, [episodes.Observation.of(fields, now, self._name_of)], now).ids[0]
 
     def observe_many(self, observations: Iterable[Mapping[str, Any] | str]) -> list[int]:
         """Store texts, or dicts of `observe`'s keywords, in one commit: all or none. Ids are in order."""
         now = self._client.connection.now()
-        return store(self._client, episodes.Observation.many(observations, now), now).ids
+        return store(self._client, episodes.Observation.many(observations, now, self._name_of), now).ids
 
     def get_episode(self, id: int) -> Episode | None:
         """None if it was unlearned, or is neither this scope's nor shared with it."""

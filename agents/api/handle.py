@@ -12,12 +12,16 @@ class Handle:
     _client: Client
 
     def _name_of(self, concept: Any) -> Any:
-        """The name behind a concept's id. Anything else is left for its own check."""
-        if not isinstance(concept, int) or isinstance(concept, bool):
-            return concept
-        if (found := self._client.look_settled(graph.get_concept, concept_ref(concept))) is None:
-            raise NotFoundError(f"there is no concept with id {concept} in this scope")
-        return found.canonical_name
+        return name_of(self._client, concept)
+
+
+def name_of(client: Client, concept: Any) -> Any:
+    """The name behind a concept's id. Anything else is left for its own check."""
+    if not isinstance(concept, int) or isinstance(concept, bool):
+        return concept
+    if (found := client.look_settled(graph.get_concept, concept_ref(concept))) is None:
+        raise NotFoundError(f"there is no concept with id {concept} in this scope")
+    return found.canonical_name
 
 
 def concept_ref(concept: object) -> str | int:

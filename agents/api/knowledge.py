@@ -22,6 +22,7 @@ from mnemolog.projections.triples import (
     Value,
     checked_triples,
     checked_value,
+    named,
     triples_signature,
 )
 from mnemolog.workers.extraction.worker import concept_fields
@@ -51,7 +52,7 @@ class KnowledgeMethods(Handle):
         predicate is among `multi_valued_predicates`. It goes when all its `source_episodes` are unlearned.
         """
         request = facts.Learn(
-            Triple(subject, predicate, object, confidence),
+            Triple(checks.label(subject, "subject"), predicate, object, confidence),
             times.optional_micros(valid_from, "valid_from"),
             times.optional_micros(valid_until, "valid_until"),
             checks.identifiers(source_episodes, "source_episodes"),
@@ -117,7 +118,7 @@ class KnowledgeMethods(Handle):
     def triples_to_signature(self, triples: Iterable[Triple | tuple[str, str, Value]]) -> HV:
         if not (checked := checked_triples(triples, "triples")):
             raise InvalidInputError("triples is empty")
-        return triples_signature(checked)
+        return triples_signature(named(checked, self._name_of))
 
     def signature_to_triples(self, sig: HV, names: Sequence[Value] = ()) -> list[Triple]:
         """Decode a signature, with the names and predicates that this scope knows and any in `names`."""

@@ -60,7 +60,7 @@ class MediaMethods(Handle):
         fields: dict[str, Any] = {**options, "text": stand_in(parts) if text is None else text}
         for name in () if ctx is None else checks.instance(ctx, "ctx", ObserveContext).__match_args__:
             fields[name] = getattr(ctx, name) if fields.get(name) is None else fields[name]
-        observation = episodes.Observation.of(fields, now := client.connection.now())
+        observation = episodes.Observation.of(fields, now := client.connection.now(), self._name_of)
         if text is None and observation.read is None:
             observation = observation._replace(read=[])  # a file's name states no facts
         command = functools.partial(storing.ObserveMedia, observation)

@@ -14,7 +14,7 @@ from mnemolog.actors.client import Client
 from mnemolog.actors.media import reading
 from mnemolog.actors.requests.base import Call
 from mnemolog.actors.requests.recall import GetTrace, KeepTrace, Recalled, RecallQuery
-from mnemolog.api.handle import Handle
+from mnemolog.api.handle import Handle, name_of
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError, MnemologError
 from mnemolog.eventlog.store import partition_of
@@ -23,7 +23,7 @@ from mnemolog.projections.mind.attention import after_merging
 from mnemolog.projections.search.query import Query, QueryFilters, search_of
 from mnemolog.projections.search.recall import merged
 from mnemolog.projections.search.results import AttentionTrace, Recall
-from mnemolog.projections.triples import TriplePattern, Value
+from mnemolog.projections.triples import TriplePattern, Value, named
 from mnemolog.workers import rerankers, reranking
 from mnemolog.workers.media.clips import Clip
 from mnemolog.workers.media.frames import MultimodalFrame
@@ -76,10 +76,17 @@ class RecallMethods(Handle):
         return self._client.ask(GetTrace(checks.identifier(recall_id, "recall_id")))
 
     def _recall(self, query: Query, pattern: TriplePattern | None) -> Recall:
-        (outcome,) = recall_all([(self._client, query)], pattern)
+        (outcome,) = recall_all([(self._client, with_names(self._client, query))], pattern)
         if isinstance(outcome, MnemologError):
             raise outcome
         return outcome
+
+
+def with_names(client: Client, query: Query) -> Query:
+    """With a name in place of each concept's id in its triples."""
+    if not (triples := search_of(query).extracted_triples):
+        return query
+    return query.replace(extracted_triples=named(triples, functools.partial(name_of, client)))
 
 
 def recall_all(

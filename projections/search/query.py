@@ -83,7 +83,7 @@ class Search(NamedTuple):
         """Everything that the query puts into words."""
         if self.entity_name is None and not self.extracted_triples:
             return self.cue_text or ""
-        stated = (in_words(t.subject, t.predicate, t.object) for t in self.extracted_triples)
+        stated = (in_words(t.subject_name, t.predicate, t.object) for t in self.extracted_triples)
         return " ".join(filter(None, [self.entity_name, self.cue_text, *stated]))
 
     @property

@@ -77,7 +77,7 @@ def given(triples: Sequence[Triple], episode: Heard) -> list[events.Event]:
         raise InvalidInputError(f"an episode takes at most {_MAX_ITEMS:,} triples")
     statements = (
         Statement(
-            t.subject,
+            t.subject_name,
             t.predicate,
             t.object,
             False,
