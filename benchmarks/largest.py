@@ -40,7 +40,7 @@ def main():
     parser.add_argument("--chars", type=int, default=MAX_TEXT_CHARS)
     arguments = parser.parse_args()
     text = KINDS[arguments.kind](arguments.chars)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # the store stays open
         db = Memory.open(folder, runtime="local", encoder=arguments.encoder)
         db.observe("A first episode, so that the kernels are compiled. 你好")
         db.recall("kernels")
