@@ -47,7 +47,7 @@ def main():
         before, started = peak_megabytes(), time.process_time()
         if not arguments.cue:
             db.observe(text)
-        db.recall(text if arguments.cue else text[70_000:70_020])
+        db.recall(text if arguments.cue else text[:20])
         row = [arguments.kind, time.process_time() - started, peak_megabytes() - before]
         print_table(["Text", "CPU seconds", "Peak MB added"], [row])
     print(end="", flush=True)
