@@ -18,6 +18,7 @@ from mnemolog.actors.proof import page, signing
 from mnemolog.actors.verify import CheckedLog, VerifyReport, verify
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.anchors import Anchor, parse_anchor
+from mnemolog.eventlog.buckets.retention import bucket_kind, retention_of
 from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import CONTROL, log_of, seq_of
 from mnemolog.eventlog.store import Store
@@ -81,12 +82,14 @@ def issue(store: Store, audit_id: int, config: Config, now: int) -> Certificate:
     report, found = _inspect(store, audit_in(store, audit_id), None)
     if report.anchor is None:
         raise DamagedLogError(f"no certificate is issued for a store that fails verify: {report.problems[0]}")
-    record = _record(store, audit_id, parse_anchor(report.anchor))
+    bucket = bucket_kind(store.storage.location)
+    record = _record(store, audit_id, parse_anchor(report.anchor), bucket)
     found["content_gone"] &= not record["nothing_matched"]
     document = {
         "format": _FORMAT,
         "issued_at": _time(now),
         **record,
+        "bucket": bucket,
         "anchor": report.anchor,
         "check": found,
     }
@@ -144,7 +147,8 @@ def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool, l
     report, found = _inspect(store, audit, anchor)
     if not report.ok:
         return report.problems, False, []
-    record = _record(store, audit.id, anchor)
+    # The store may have been copied to another kind of place since, and older certificates name none.
+    record = _record(store, audit.id, anchor, document.get("bucket"))
     document = {**document, "copies": _as_redacted(document.get("copies"), record["copies"])}
     problems = [
         f"the certificate's {name!r} is not what the store records"
@@ -205,7 +209,7 @@ def _inspect(store: Store, audit: Audit, anchor: Anchor | None) -> tuple[VerifyR
     }
 
 
-def _record(store: Store, audit_id: int, anchor: Anchor) -> dict[str, Any]:
+def _record(store: Store, audit_id: int, anchor: Anchor, bucket: object) -> dict[str, Any]:
     """What the control log said at the anchor, so it stays the same however the store goes on."""
     log = store.until(anchor.seqs).log(CONTROL)
     log.refresh()
@@ -247,7 +251,7 @@ def _record(store: Store, audit_id: int, anchor: Anchor) -> dict[str, Any]:
         "scopes": audit.event.scopes,
         "event_ids": audit.selected.tolist(),
         "copies": copies,
-        "not_reached": list(_NOT_REACHED),
+        "not_reached": [kept, *_NOT_REACHED] if (kept := retention_of(bucket)) else list(_NOT_REACHED),
     }
 
 

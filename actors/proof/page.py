@@ -5,6 +5,8 @@ from hashlib import sha256
 from html import escape
 from typing import Any
 
+from mnemolog.eventlog.buckets.retention import retention_of
+
 _VERDICTS = {
     "purged": "Erased. No file of the store's log holds the content.",
     "purging": "Not yet erased. The content is hidden, and its purge has not finished.",
@@ -38,9 +40,10 @@ def render(document: Mapping[str, Any], as_json: str) -> str:
     title = f"Certificate of unlearn {document['audit_id']}"
     status = "purging" if document["status"] == "purged" and not found["content_gone"] else document["status"]
     verdict = [] if document.get("nothing_matched") else [_VERDICTS[status]]
+    kept = retention_of(document.get("bucket"))
     banners = [
         f'<p class="verdict{" gone" if found["content_gone"] and text in verdict else ""}">{escape(text)}</p>'
-        for text in [*verdict, *warnings(document)]
+        for text in [*verdict, *warnings(document), *([kept] if kept else [])]
     ]
     request = {
         "Requested by": document["requested_by"] or "not recorded",

@@ -14,6 +14,7 @@ from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.anchors import parse_anchor
+from mnemolog.eventlog.buckets.retention import bucket_kind, retention_of
 
 
 def verify(
@@ -95,6 +96,8 @@ def audit(
     if new_key:
         view.append(f"Give the auditor the public key, {private}.pub.")
     document, warnings = certificate.document, certificate.warnings
+    if kept := retention_of(document["bucket"]):
+        view.append(kept)
     if not certificate.content_gone and not document["nothing_matched"]:
         warnings.append(f"The content is not erased: the unlearn is {document['status']}.")
     return Result(document, view, _warning(warnings))
@@ -107,7 +110,8 @@ def _warning(sentences: list[str]) -> str | None:
 
 def _check(store: str, common: Common, certificate: str, public_key: str | None) -> Result:
     with progress.bar("Verifying"):
-        report = certificates.check(bare_store(store, common), certificate, public_key)
+        whole = bare_store(store, common)
+        report = certificates.check(whole, certificate, public_key)
     document = {"ok": report.ok, **output.plain(report)}
     if not report.ok:
         failure = DamagedLogError(f"{certificate} fails: {count(len(report.problems), 'problem')} found")
@@ -116,4 +120,6 @@ def _check(store: str, common: Common, certificate: str, public_key: str | None)
         "Signature": "valid for the given key" if report.signed else "none",
         "Content": "erased" if report.content_gone else "not erased",
     }
+    if kept := retention_of(bucket_kind(whole.storage.location)):
+        details["Bucket"] = kept
     return Result(document, ["The certificate agrees with the store.", details], _warning(report.warnings))
