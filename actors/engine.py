@@ -12,6 +12,7 @@ from mnemolog.actors.compactor import Compactor
 from mnemolog.actors.config import Config
 from mnemolog.actors.control_log import ControlLog
 from mnemolog.actors.encoding import Encoding
+from mnemolog.actors.erasure.eviction import PurgeEviction
 from mnemolog.actors.extraction import RULES_PER_SECOND, Extracting
 from mnemolog.actors.genealogy import Genealogy
 from mnemolog.actors.hosting import Host, in_process
@@ -53,7 +54,8 @@ class Engine:
         self.control_log = control_log or ControlLog(store, self.compactor)
         self.snapshots = Snapshots(store.storage, self.control_log, config.snapshot_after_events)
         self.encoding = Encoding(self.control_log, encoder, host, config.compute)
-        self.encoding.choice(self.control_log.current().encoder)  # refuses another encoder at once
+        control = self.control_log.current()
+        self.encoding.choice(control.encoder)  # refuses another encoder at once
         self.encoding_loop = ChoreLoop(self, self.encoding)
         self.extracting = Extracting(config, host)
         self.extraction_loop = ChoreLoop(self, self.extracting)
@@ -67,6 +69,7 @@ class Engine:
         self._partitions: dict[int, Partition] = {}
         self._lock = threading.Lock()
         self._batch = _Batch()
+        self.purge_eviction = PurgeEviction(self, control)
 
     def partition(self, number: int) -> Partition:
         with self._lock:
@@ -82,6 +85,11 @@ class Engine:
                     self.snapshots,
                 )
             return self._partitions[number]
+
+    def partitions_in_use(self) -> list[Partition]:
+        """Those that have been asked for."""
+        with self._lock:
+            return list(self._partitions.values())
 
     def call(self, calls: Sequence[Call]) -> list[Any]:
         """Each call's result, or its `MnemologError` as a value. A partition's calls keep their order.
@@ -118,6 +126,7 @@ class Engine:
         """Call after using a partition's scopes, with no lock held."""
         for scope_id in used.account():
             self.partition(partition_of(scope_id)).unload(scope_id)
+        self.purge_eviction.follow(self, used.control)
 
     def ask(self, call: Call) -> Any:
         (outcome,) = self.call([call])
@@ -148,15 +157,18 @@ class Engine:
             self.encoding_loop.wait_for(call.scope_id, max(deadline - time.monotonic(), 0))
 
     def close(self) -> None:
+        self.purge_eviction.stop()
         self.media.close()
         for loop in self.loops:
             loop.stop()
         self.outbox.flush()
         self.encoding.close()
-        for partition in list(self._partitions.values()):
+        for partition in self.partitions_in_use():
             partition.save()
         self.snapshots.close()
         self.compactor.close()
+        self._partitions.clear()  # a closed handle may be kept, and hears of no later purge
+        self.genealogy.clear()
 
     def _steps(self, calls: Sequence[Call], run: Iterator[int]) -> Iterator[list[int]]:
         """A run is cut where it would load more scopes at once than the memory budget has room for."""

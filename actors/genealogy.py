@@ -78,6 +78,11 @@ class Genealogy:
                         found[scope_id].append(child)
             return dict(found)
 
+    def clear(self) -> None:
+        """Drop the indexes, whose logs keep recent events in memory. They are built again when needed."""
+        with self._lock:
+            self._indexes.clear()
+
     def _index(self, partition: int) -> _Index:
         if partition not in self._indexes:
             self._indexes[partition] = _Index(self._store.log(partition))

@@ -73,6 +73,20 @@ class Partition:
                 self._snapshots.consider(scope, self._control, parting=True)
             self._residents.forget([scope_id])
 
+    @property
+    def control(self) -> Control:
+        """The control log's state when this last caught up."""
+        return self._control
+
+    def drop(self, is_outdated: Callable[[Scope], bool]) -> int:
+        """Unload some scopes without saving them. Returns how many."""
+        with self._lock:
+            outdated = [scope.id for scope in self._scopes.values() if is_outdated(scope)]
+            for scope_id in outdated:
+                del self._scopes[scope_id]
+            self._residents.forget(outdated)
+            return len(outdated)
+
     def save(self) -> None:
         """Start the snapshots that would spare the next owner some work."""
         if threading.current_thread().name.startswith("mnemolog-"):
