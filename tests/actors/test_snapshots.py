@@ -205,12 +205,12 @@ def test_an_evicted_scope_is_saved(reopen, folded):
 def test_a_purge_removes_it_and_the_next_is_clean(root, reopen):
     assert holding_the_secret(root)
     bystander, db = reopen(), reopen()
-    bystander.stats()  # it goes on holding the content in memory
+    bystander.stats()  # it holds the content in memory until its next call
     db.purge(db.unlearn(UnlearnTarget.source("leak"), reason="asked").audit_id)
     assert not files(root)
     bystander.observe_many(talk(1200, 1800))
     bystander.close()
-    assert not files(root)
+    assert not holding_the_secret(root)
     expected = answers(db)
     db.close()
     assert files(root)
