@@ -151,11 +151,9 @@ def test_gpus_that_this_machine_lacks_are_refused(db, open_local):
 
 def test_metrics_reach_the_prometheus_export(db):
     import ray
+    from ray._private.authentication.http_token_authentication import get_auth_headers_if_auth_enabled
 
     pytest.importorskip("opencensus", reason="Ray exports metrics only with ray[default] installed")
-    tokens = pytest.importorskip(
-        "ray._private.authentication.http_token_authentication", reason="needs a Ray that has auth tokens"
-    )
     db.observe("something to count")
     port = wait_until(lambda: ray.nodes()[0]["MetricsExportPort"])
     wanted = [
@@ -169,7 +167,7 @@ def test_metrics_reach_the_prometheus_export(db):
 
     def exported():
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-            connection.request("GET", "/metrics", headers=tokens.get_auth_headers_if_auth_enabled({}))
+            connection.request("GET", "/metrics", headers=get_auth_headers_if_auth_enabled({}))
             page = connection.getresponse().read().decode()
         return all(f"\nray_mnemolog_{name}{{" in page for name in wanted) and db.status().store_id in page
 
