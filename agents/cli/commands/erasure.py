@@ -189,10 +189,15 @@ def purge(
         with progress.bar("Purging"):
             reports = memory.purge_due() if audit_id is None else [memory.purge(audit_id)]
         skipped = _on_other_clocks(client) if due else []
+        done = [client.connection.control().audits[report.audit_id] for report in reports]
+    idle = [str(audit.id) for audit in done if not len(audit.selected) and not audit.event.suppressed]
+    warning = f"nothing matched unlearn {', '.join(idle)}, so only its target was erased" if idle else None
     lines: list[views.Part] = [
         f"Unlearn {report.audit_id}: {erased(report)}" if due else erased(report) for report in reports
     ]
-    return Result({"purged": reports} if due else reports[0], [*(lines or ["Nothing is due."]), *skipped])
+    return Result(
+        {"purged": reports} if due else reports[0], [*(lines or ["Nothing is due."]), *skipped], warning
+    )
 
 
 def _to_purge(client: Client, audit_id: int | None) -> list[Audit]:

@@ -41,7 +41,7 @@ def test_audit_says_that_nothing_matched(observe, on_store, tmp_path):
     audit_id = json.loads(on_store("unlearn", "--concept", "Ana Riuz", "--reason", "r", "--json").out)[
         "audit_id"
     ]
-    on_store("purge", audit_id, "--yes")
+    assert "nothing matched" in on_store("purge", audit_id, "--yes").err
     assert "nothing matched" in on_store("audit", audit_id, "--out", tmp_path / "c.json").err
     checked = on_store("audit", "--check", tmp_path / "c.json")
     assert (checked.code, "nothing matched" in checked.err, "not erased" in checked.out) == (0, True, True)
