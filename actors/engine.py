@@ -54,7 +54,7 @@ class Engine:
         self.control_log = control_log or ControlLog(store, self.compactor)
         self.snapshots = Snapshots(store.storage, self.control_log, config.snapshot_after_events)
         self.encoding = Encoding(self.control_log, encoder, host, config.compute)
-        control = self.control_log.current()
+        control = self.control_log.at_open()
         self.encoding.choice(control.encoder)  # refuses another encoder at once
         self.encoding_loop = ChoreLoop(self, self.encoding)
         self.extracting = Extracting(config, host)

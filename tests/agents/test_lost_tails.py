@@ -96,7 +96,7 @@ def require_every_use_to_fail(reopen, root, audit_id, log):
     for use in uses(audit_id, root.parent):
         with pytest.raises(DamagedLogError, match=f"log/{log_name(log)} is cut off"):
             use(reopen())
-    (problem,) = problems(root)
+    (problem,) = reopen().verify().problems
     assert f"log/{log_name(log)} is cut off" in problem
     assert [path for path in log_files(root) if path not in before and log_name(log) in path.parts] == []
 
@@ -125,6 +125,21 @@ def test_an_unlearned_id_is_not_given_out_again(reopen, root, lost):
     require_every_use_to_fail(reopen, root, audit_id, log_of(episode))
     other = elsewhere(reopen())
     assert other.get_episode(other.observe("other partitions go on")).text == "other partitions go on"
+
+
+def test_on_each_runtime_and_until_the_files_are_back(open_store, root, tmp_path):
+    with open_store(**QUIET) as db:
+        audit_id = db.unlearn(UnlearnTarget.episode(db.observe(SECRET)), "asked").audit_id
+        elsewhere(db).observe("later")
+    shutil.copytree(root / "log/control", tmp_path / "saved")
+    cut_from(root, audit_id)
+    with open_store(**QUIET) as db:
+        with pytest.raises(DamagedLogError, match="log/control is cut off"):
+            db.recall("allergy")
+        assert not db.verify().ok
+        shutil.copytree(tmp_path / "saved", root / "log/control", dirs_exist_ok=True)
+        assert SECRET not in str(db.recall("allergy"))
+        assert db.verify().ok
 
 
 def test_the_command_line_says_so(reopen, root, capsys):
