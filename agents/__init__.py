@@ -1,30 +1,19 @@
 """Long-term memory for AI agents, kept as a Parquet event log, with exact unlearning."""
 
-from mnemolog.actors.chores import FailedJob
+from mnemolog.actors.background.jobs import FailedJob
 from mnemolog.actors.config import Config
-from mnemolog.actors.erasure.impact import PlannedChange
-from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
-from mnemolog.actors.erasure.targets import QueryPattern, UnlearnTarget
-from mnemolog.actors.history.copies import CopyReport
-from mnemolog.actors.history.differences import Changes, Diff
-from mnemolog.actors.history.erasures import ErasuresReport
-from mnemolog.actors.history.positions import Position
-from mnemolog.actors.history.repartitioning import RepartitionReport
-from mnemolog.actors.history.transfer import ImportReport
-from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
-from mnemolog.actors.proof.signing import create_audit_key
+from mnemolog.actors.engine.status import OwnerStatus, StoreStatus
 from mnemolog.actors.requests.beliefs import RevisionReport
 from mnemolog.actors.requests.consolidation import ConsolidationReport
 from mnemolog.actors.requests.notes import MigrationPlan
 from mnemolog.actors.requests.upkeep import CompactReport, Stats
-from mnemolog.actors.status import OwnerStatus, StoreStatus
-from mnemolog.actors.verify import VerifyReport
 from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.recall import NeurosymbolicQuery
 from mnemolog.api.store import ReplayReport
 from mnemolog.async_memory import AsyncMemory
 from mnemolog.bams.benchmark import BamsBenchmark
 from mnemolog.bams.systems import AgentMemorySystem
+from mnemolog.client.prompt_packing import Context, ContextItem
 from mnemolog.eventlog.errors import (
     BamsError,
     BatchError,
@@ -50,8 +39,27 @@ from mnemolog.eventlog.errors import (
     StorageError,
 )
 from mnemolog.memory import Memory
+from mnemolog.operations.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
+from mnemolog.operations.history.copies import CopyReport
+from mnemolog.operations.history.differences import Changes, Diff
+from mnemolog.operations.history.erasures import ErasuresReport
+from mnemolog.operations.history.positions import Position
+from mnemolog.operations.history.repartitioning import RepartitionReport
+from mnemolog.operations.history.transfer import ImportReport
+from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
+from mnemolog.operations.proof.signing import create_audit_key
+from mnemolog.operations.proof.verify import VerifyReport
+from mnemolog.projections.episodic.media.records import (
+    EncoderConfig,
+    EncoderRole,
+    MediaInfo,
+    MultimodalSignatures,
+)
+from mnemolog.projections.episodic.notes import Link, Outcome
+from mnemolog.projections.episodic.schemas import FieldChange, FieldSchema, MetadataSchema, SchemaMigration
+from mnemolog.projections.erasure.impact import PlannedChange
+from mnemolog.projections.erasure.targets import QueryPattern, UnlearnTarget
 from mnemolog.projections.hdc.vector import HV, bind_pair, bundle
-from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MediaInfo, MultimodalSignatures
 from mnemolog.projections.mind.belief_types import Belief, BeliefRevision, Stance
 from mnemolog.projections.mind.calibration import BrainCalibration
 from mnemolog.projections.mind.goals import Goal, GoalPatch, GoalState, GoalTree, SuccessCriterion
@@ -66,8 +74,6 @@ from mnemolog.projections.mind.procedures import (
 )
 from mnemolog.projections.mind.self_vector import SelfVectorSnapshot, SelfVectorTrigger
 from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
-from mnemolog.projections.notes.notes import Link, Outcome
-from mnemolog.projections.notes.schemas import FieldChange, FieldSchema, MetadataSchema, SchemaMigration
 from mnemolog.projections.records import Episode, Fact, Modality, Provenance, TimeRange, Visibility
 from mnemolog.projections.search.query import Query, Tier
 from mnemolog.projections.search.results import (
@@ -80,7 +86,7 @@ from mnemolog.projections.search.results import (
 )
 from mnemolog.projections.semantic.concepts import Concept, ConceptType
 from mnemolog.projections.semantic.consolidation import Contradiction
-from mnemolog.projections.triples import Triple, Value
+from mnemolog.projections.semantic.triples import Triple, Value
 from mnemolog.workers.bams.records import (
     BamsConfig,
     BamsReport,
@@ -91,7 +97,8 @@ from mnemolog.workers.bams.records import (
 )
 from mnemolog.workers.bams.stimulus import StimulusStream, StimulusWindow
 from mnemolog.workers.bams.tribe import import_tribe
-from mnemolog.workers.encoding import Encoder
+from mnemolog.workers.encoding.rerankers import Reranker
+from mnemolog.workers.encoding.worker import Encoder
 from mnemolog.workers.extraction.base import (
     Extraction,
     Extractor,
@@ -110,8 +117,6 @@ from mnemolog.workers.media.encoders import (
 )
 from mnemolog.workers.media.frames import InlineLatent, MultimodalFrame
 from mnemolog.workers.media.models import EncoderBackend, GpuConfig
-from mnemolog.workers.packing import Context, ContextItem
-from mnemolog.workers.rerankers import Reranker
 
 __version__ = "0.1.0"
 

@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from mnemolog.actors.history.positions import Point
-from mnemolog.actors.settings import ConfigSource
 from mnemolog.api.runner import CALLERS_LOOP
+from mnemolog.client.settings import ConfigSource
 from mnemolog.memory import Memory, StorePath
+from mnemolog.operations.history.positions import Point
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,7 +42,7 @@ def _awaited(
         context = contextvars.copy_context()
         context.run(CALLERS_LOOP.set, loop := asyncio.get_running_loop())
         thread = ThreadPoolExecutor(1) if own_thread else _threads()
-        admission = self._memory._client.connection.admission
+        admission = self._memory._client.connection.shared.admission
         # One with a thread of its own may wait for other calls, so it takes no place from them.
         async with contextlib.nullcontext() if own_thread else admission.of_coroutine():
             done = loop.run_in_executor(thread, lambda: context.run(method, self._memory, *args, **kwargs))

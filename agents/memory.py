@@ -6,13 +6,9 @@ import os
 from types import TracebackType
 from typing import Any, Self
 
-from mnemolog.actors import policy, sharing
-from mnemolog.actors.client import Client, Connection
-from mnemolog.actors.erasure import coordinator
-from mnemolog.actors.history.positions import Point
+from mnemolog.actors import policy
+from mnemolog.actors.background.timer import Timer
 from mnemolog.actors.requests import upkeep
-from mnemolog.actors.settings import ConfigSource, resolve
-from mnemolog.actors.timer import Timer
 from mnemolog.api.alignment import AlignmentMethods
 from mnemolog.api.batches import BatchMethods
 from mnemolog.api.beliefs import BeliefMethods
@@ -29,10 +25,16 @@ from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
 from mnemolog.api.self_model import SelfModelMethods
 from mnemolog.api.store import StoreMethods
+from mnemolog.client import sharing
+from mnemolog.client.connection import Connection
+from mnemolog.client.scope_client import ScopeClient
+from mnemolog.client.settings import ConfigSource, resolve
 from mnemolog.eventlog import checks, diagnostics
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.store import OpenMode
+from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.history.positions import Point
 
 DEFAULT_SCOPE = "default"
 
@@ -62,7 +64,7 @@ class Memory(
     Times are datetimes, dates or ISO 8601 text. One without a zone is read as UTC.
     """
 
-    def __init__(self, client: Client, owns_connection: bool) -> None:
+    def __init__(self, client: ScopeClient, owns_connection: bool) -> None:
         """Use `Memory.open`."""
         self._client = client
         self._owns_connection = owns_connection
@@ -110,12 +112,12 @@ class Memory(
     ) -> Self:
         name = checks.scope_name(scope)
         resolved = resolve(config, options)
-        connection = Connection(storage_at(path, resolved.storage_options), resolved, mode)
+        connection = Connection.open(storage_at(path, resolved.storage_options), resolved, mode)
         try:
             connection.save_policy()
         except StorageError as error:  # the store may be there only to be read; a write tries again
             diagnostics.warning("policy_not_saved", error=type(error).__name__)
-        return cls(Client(connection, name), owns_connection=True)
+        return cls(ScopeClient(connection, name), owns_connection=True)
 
     def close(self, wait: bool = True) -> None:
         """Finish background work, unless `wait` is false, and release the store.
@@ -139,7 +141,7 @@ class Memory(
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.close(wait=error is None)
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Client, bool]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[ScopeClient, bool]]:
         """A copy is like a handle from `scope()`: closing it does nothing."""
         return type(self), (self._client, False)
 
@@ -152,7 +154,9 @@ class Memory(
 
     def scope(self, name: str) -> Self:
         """A handle on another scope of the same store. It is cheap, and lives as long as this one."""
-        return type(self)(Client(self._client.connection, checks.scope_name(name)), owns_connection=False)
+        return type(self)(
+            ScopeClient(self._client.connection, checks.scope_name(name)), owns_connection=False
+        )
 
     def at(self, point: Point) -> Self:
         """A read-only handle on a past position or time. What is unlearned, at any time, is hidden in it."""

@@ -16,7 +16,7 @@ from collections import Counter
 from datetime import datetime
 from pathlib import Path
 
-from mnemolog.projections.triples import Triple
+from mnemolog.projections.semantic.triples import Triple
 from mnemolog.workers.extraction.base import Extractor, Statement, Utterance
 from mnemolog.workers.extraction.rules import RuleExtractor
 from mnemolog.workers.extraction.spacy_extractor import SpacyExtractor

@@ -20,7 +20,7 @@ from measuring import apart, bare_parquet_write, percentiles, print_table, timed
 from plotting import log_log_plot
 
 from mnemolog import Memory, Query
-from mnemolog.workers.onnx_encoder import OnnxEncoder
+from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
 
 BATCH = 10_000
 CALLS = 200

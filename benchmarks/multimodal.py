@@ -17,7 +17,7 @@ from measuring import percentiles, print_table, timed
 
 from mnemolog import HV, AudioClip, Memory, MultimodalSignatures, VideoClip, VJepa2Encoder, Wav2VecBertEncoder
 from mnemolog.projections.hdc.kernels import default_kernels
-from mnemolog.workers.encoding import quantise
+from mnemolog.workers.encoding.worker import quantise
 
 KINDS = {
     "video": (VideoClip, VJepa2Encoder, made_media.video_files),

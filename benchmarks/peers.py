@@ -7,7 +7,7 @@ import tempfile
 import bm25s
 import Stemmer
 
-from mnemolog.workers import encoders
+from mnemolog.workers.encoding import encoders
 
 
 def _line(turn):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mnemolog.projections.hdc.bits import WORDS
 from mnemolog.projections.search.terms import telling_terms
-from mnemolog.workers.onnx_encoder import OnnxEncoder
+from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
 
 _AT_ONCE = 10_000
 _BLENDED = 3

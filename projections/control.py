@@ -12,8 +12,8 @@ from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
 from mnemolog.projections.caches import forget_text
 from mnemolog.projections.columns import Array
+from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole, chosen_by
 from mnemolog.projections.locations import names_target
-from mnemolog.projections.media.records import EncoderConfig, EncoderRole, chosen_by
 from mnemolog.projections.mind.calibration import BrainCalibration
 
 Status = Literal["hidden", "restored", "purging", "purged"]

@@ -10,7 +10,7 @@ from mnemolog.eventlog.events import Event, EvidenceJudged
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Array, Packed, State
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.ledger import Ledger, Members
 from mnemolog.projections.packing import pack, unpack
 

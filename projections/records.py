@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.bulk import PickledAsFields
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.episodic.media.records import MediaInfo, MultimodalSignatures
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.media.records import MediaInfo, MultimodalSignatures
-from mnemolog.projections.triples import NEGATION, Triple, Value, predicate_key, triples_signature
+from mnemolog.projections.semantic.triples import NEGATION, Triple, Value, predicate_key, triples_signature
 
 DEFAULT_IMPORTANCE = 0.5
 _MAX_TAGS = 1024

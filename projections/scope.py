@@ -15,20 +15,20 @@ from mnemolog.projections.clock import ScopeClock
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved, State, position, positions
 from mnemolog.projections.control import Control
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes, Supersessions
+from mnemolog.projections.episodic.episodes import Episodes, Supersessions
+from mnemolog.projections.episodic.media.tracks import Tracks
+from mnemolog.projections.episodic.notes import Notes
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.hdc.kernels import Kernels, default_kernels
 from mnemolog.projections.journal import Journal
 from mnemolog.projections.keys import Keys
 from mnemolog.projections.ledger import Ledger
-from mnemolog.projections.media.tracks import Tracks
 from mnemolog.projections.mind.attention import Attention
 from mnemolog.projections.mind.beliefs import Beliefs
 from mnemolog.projections.mind.goals import Goals
 from mnemolog.projections.mind.procedures import Procedures
 from mnemolog.projections.mind.self_vector import SelfVector, SelfVectorSnapshot
 from mnemolog.projections.mind.senses import Frames, WorkingMemory
-from mnemolog.projections.notes.notes import Notes
 from mnemolog.projections.projection import Projection
 from mnemolog.projections.records import Episode
 from mnemolog.projections.search.gists import LEXICAL, Gists
@@ -39,8 +39,8 @@ from mnemolog.projections.semantic.concepts import Concepts
 from mnemolog.projections.semantic.consolidation import Consolidation
 from mnemolog.projections.semantic.epochs import Epochs
 from mnemolog.projections.semantic.facts import Facts
+from mnemolog.projections.semantic.triples import triples_signature
 from mnemolog.projections.semantic.unread import Unread
-from mnemolog.projections.triples import triples_signature
 
 _EMPTY_BYTES = 24_000
 _EPISODE_BYTES = 150

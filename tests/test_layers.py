@@ -1,6 +1,7 @@
-"""Each folder imports only from those below it, and only the Ray runtime knows of Ray."""
+"""Each folder imports only from those below it, with no cycle, and only one runtime knows of Ray."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -38,3 +39,23 @@ def test_only_the_ray_runtime_imports_ray():
     users = {path for path in files if any(name[0] == "ray" for name in imports(path))}
     assert users
     assert users <= set((ROOT / "actors" / "runtimes").glob("ray_*.py"))
+
+
+def test_no_imports_form_a_cycle():
+    """Those under TYPE_CHECKING and inside functions count too."""
+    paths = {}
+    for path in (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")):
+        parts = [part for part in path.relative_to(ROOT).with_suffix("").parts if part != "__init__"]
+        paths[("mnemolog", *parts[parts[0] == "agents" :])] = path
+    graph = {
+        module: {tuple(name if tuple(name) in paths else name[:-1]) for name in imports(path)} & paths.keys()
+        for module, path in paths.items()
+    }
+    assert ("mnemolog", "actors", "requests", "owner") in graph["mnemolog", "actors", "requests", "base"]
+    graphlib.TopologicalSorter(graph).prepare()  # raises an error that lists the cycle
+
+
+def test_requests_see_only_the_owner_protocol():
+    hidden = [["mnemolog", "actors", "engine", name] for name in ("engine", "partition", "scope_cache")]
+    files = (ROOT / "actors" / "requests").rglob("*.py")
+    assert [path.name for path in files for name in imports(path) if name[:4] in hidden] == []

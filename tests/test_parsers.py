@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from parsers import FRAGMENTS, PARSERS, run
 
 from mnemolog import Memory, MnemologError
-from mnemolog.actors.history import jsonl
-from mnemolog.cli.reading.columns import KEYWORDS
+from mnemolog.ingest.columns import KEYWORDS
+from mnemolog.operations.history import jsonl
 from mnemolog.projections.search import filters
 
 FUZZ = settings(

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from mnemolog.actors import policy
+from mnemolog.actors.background.media import OPTIONS, described_by
 from mnemolog.actors.config import Config
-from mnemolog.actors.media.encoding import OPTIONS, described_by
-from mnemolog.actors.requests.base import Call, Operation
+from mnemolog.actors.requests.base import Operation
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.owner import Owner
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.control import Control
+from mnemolog.workers.encoding.onnx_encoder import MINILM
 from mnemolog.workers.media.encoders import MultimodalEncoder
 from mnemolog.workers.media.models import EncoderBackend
-from mnemolog.workers.onnx_encoder import MINILM
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
 
 R = TypeVar("R")
 Job = Callable[[Config, str], tuple[R, events.Event]]  # from the options and the encoder's name
@@ -34,19 +33,19 @@ class BamsWorker:
 class Measure(Operation[R]):
     job: Job[R]
 
-    def run(self, engine: Engine, call: Call) -> R:
-        control = engine.control_log.current()
-        choice = engine.encoding.choice(control.encoder)
+    def run(self, owner: Owner, call: Call) -> R:
+        control = owner.control_log.current()
+        choice = owner.background.encoding.choice(control.encoder)
         if choice.model is None:
-            engine.encoding.embedder(choice)  # refuses a store whose own encoder was not passed in
-        config = policy.in_force(engine.config, control).changed(
+            owner.background.encoding.embedder(choice)  # refuses a store whose own encoder was not passed in
+        config = policy.in_force(owner.config, control).changed(
             encoder=choice.name if choice.model is None or choice.name == MINILM else choice.model,
             storage_options=None,
-            **_media_encoders(engine.config, control),
+            **_media_encoders(owner.config, control),
         )
-        result, event = engine.host("bams", BamsWorker()).run(self.job, config, choice.name)
+        result, event = owner.background.host("bams", BamsWorker()).run(self.job, config, choice.name)
         draft = Draft(event, NO_SCOPE, call.now, (), key := call.key())
-        engine.control_log.commit(lambda latest, _: [] if key in latest.keys else [draft])
+        owner.control_log.commit(lambda latest, _: [] if key in latest.keys else [draft])
         return result
 
 

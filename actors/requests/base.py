@@ -1,27 +1,27 @@
-"""The three shapes of request, and the call that addresses one."""
+"""The three shapes of request."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
-    from mnemolog.actors.transaction import Transaction
-    from mnemolog.projections.scope import Scope
+from mnemolog.actors.requests.calls import Call, Request
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
+from mnemolog.projections.scope import Scope
 
 R = TypeVar("R")
 
 
-class Request(Generic[R]):
-    """`R` is the type of its result."""
+class OwnerRequest(Request[R]):
+    """The step that all three shapes begin with."""
 
     __slots__ = ()
 
-    def prepare(self, engine: Engine, call: Call) -> Any:
+    def prepare(self, owner: Owner, call: Call) -> Any:
         """Do whatever is slow and needs no lock. The result is passed on to the next step."""
 
 
-class Read(Request[R]):
+class Read(OwnerRequest[R]):
     """Looks at one scope, which has caught up with the log."""
 
     __slots__ = ()
@@ -30,7 +30,7 @@ class Read(Request[R]):
         raise NotImplementedError
 
 
-class Command(Request[R]):
+class Command(OwnerRequest[R]):
     """Turns into events of one scope, all or none. It is decided again if another writer comes first."""
 
     __slots__ = ()
@@ -41,27 +41,12 @@ class Command(Request[R]):
         raise NotImplementedError
 
 
-class Operation(Request[R]):
+class Operation(OwnerRequest[R]):
     """Works on the engine, a whole partition or the control log. It must be safe to repeat."""
 
     __slots__ = ()
     # A portable operation only reads the store, and needs nothing that the partition's owner holds.
     portable: ClassVar[bool] = False
 
-    def run(self, engine: Engine, call: Call) -> R:
+    def run(self, owner: Owner, call: Call) -> R:
         raise NotImplementedError
-
-
-class Call(NamedTuple):
-    request: Request[Any]
-    partition: int
-    scope_id: str
-    scope_name: str | None
-    now: int  # the caller's clock: the engine has none
-    # Random, from a runtime that may deliver a call twice. It keys events that have no key of the caller's.
-    token: bytes | None = None
-    space: str | None = None  # of a shared scope
-    prepared: Any = None  # what a command's `prepare` returned
-
-    def key(self, index: int = 0) -> bytes | None:
-        return None if self.token is None else self.token + index.to_bytes(4, "little")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mnemolog.actors.extraction import triples_in
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.background.extraction import triples_in
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.projections.mind import stance

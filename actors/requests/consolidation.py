@@ -5,19 +5,16 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from mnemolog.actors.hosting import Pooled
-from mnemolog.actors.requests.base import Call, Operation
+from mnemolog.actors.requests.base import Operation
+from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.generic import Write
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.projections.mind.self_vector import latest
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.consolidation import Findings
 from mnemolog.projections.semantic.facts import Statement
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
 
 _STATEMENTS_AT_ONCE = 100
 
@@ -39,16 +36,12 @@ class ConsolidationReport:
 class Consolidate(Operation[ConsolidationReport]):
     """Logs the end of an epoch. What that finds is worked out here, or by a consolidation worker."""
 
-    def run(self, engine: Engine, call: Call) -> ConsolidationReport:
+    def run(self, owner: Owner, call: Call) -> ConsolidationReport:
         started = time.perf_counter()
-        for loop in engine.loops:
-            engine.wait_for(loop, call, None)
-        event = engine.ask(call._replace(request=Write(_end_epoch, (), {})))
-        survey = call._replace(request=_Survey(event))
-        if isinstance(worker := engine.consolidator, Pooled):
-            report = worker.on(call.partition, "ask", survey)  # the one that has the scope loaded already
-        else:
-            report = engine.ask(survey)
+        owner.catch_up(call)
+        owner.background.finish(call.scope_id)
+        (event,) = owner.ask(call._replace(request=Write(_end_epoch, (), {})))
+        report = owner.ask_consolidator(call._replace(request=_Survey(event)))
         assert isinstance(report, ConsolidationReport)
         return replace(report, elapsed_ms=(time.perf_counter() - started) * 1000)
 
@@ -59,18 +52,18 @@ class _Survey(Operation[ConsolidationReport]):
 
     event: int
 
-    def run(self, engine: Engine, call: Call) -> ConsolidationReport:
-        first, last = engine.peek(call, lambda scope: _since_last_asked(scope, self.event))
-        touched = engine.peek(call, lambda scope: scope.consolidation.touched(first, last))
+    def run(self, owner: Owner, call: Call) -> ConsolidationReport:
+        first, last = owner.peek(call, lambda scope: _since_last_asked(scope, self.event))
+        touched = owner.peek(call, lambda scope: scope.consolidation.touched(first, last))
         atoms = beliefs = 0
         ended: set[int] = set()
         for start in range(0, len(touched), _STATEMENTS_AT_ONCE):
             part = touched[start : start + _STATEMENTS_AT_ONCE]
-            found = engine.peek(call, partial(_findings, first=first, last=last, among=part))
+            found = owner.peek(call, partial(_findings, first=first, last=last, among=part))
             atoms, beliefs = atoms + len(found.atoms), beliefs + len(found.beliefs)
             ended.update(period.rows[0] for _, period in found.contradictions)
             time.sleep(0)  # a waiting writer takes the lock
-        scanned, decayed, drift = engine.peek(call, lambda scope: _rest(scope, first, last))
+        scanned, decayed, drift = owner.peek(call, lambda scope: _rest(scope, first, last))
         return ConsolidationReport(scanned, atoms, beliefs, len(ended), decayed, drift, 0.0)
 
 

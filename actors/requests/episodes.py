@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from mnemolog.actors.hosting import in_process
-from mnemolog.actors.requests.base import Call, Command
+from mnemolog.actors.background.hosting import in_process
+from mnemolog.actors.requests.base import Command
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.actors.requests.validation import schema_warnings
-from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.bulk import PickledAsFields, collector_paused
 from mnemolog.eventlog.chain import Draft
@@ -18,11 +20,8 @@ from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import position, positions, present
 from mnemolog.projections.records import Episode, Visibility, checked_tags
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.triples import NameOf, checked_triples, named
+from mnemolog.projections.semantic.triples import NameOf, checked_triples, named
 from mnemolog.workers.extraction.worker import Heard, given
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
 
 _BULK = 256
 _ID_CHARS = 19
@@ -161,15 +160,15 @@ class _Prepared(NamedTuple):
     ancestries: dict[int, list[int]]  # of the cited episodes that are other scopes'
 
 
-def _other_scopes_episodes(engine: Engine, call: Call, cited: set[int]) -> dict[int, list[int]]:
-    foreign = engine.peek(
+def _other_scopes_episodes(owner: Owner, call: Call, cited: set[int]) -> dict[int, list[int]]:
+    foreign = owner.peek(
         call, lambda scope: [one for one in cited if position(scope.ledger.ids, one) is None]
     )
-    found = {episode: ancestry for episode in foreign if (ancestry := engine.genealogy.ancestry(episode))}
+    found = {episode: ancestry for episode in foreign if (ancestry := owner.lineage.ancestry(episode))}
     # Said before the write, so that an unlearn knows to look here for what derives from its selection.
     notice = [Draft(events.LineageShared(call.partition), NO_SCOPE, call.now)]
-    if found and call.partition not in engine.control_log.current().citing_partitions:
-        engine.control_log.commit(
+    if found and call.partition not in owner.control_log.current().citing_partitions:
+        owner.control_log.commit(
             lambda control, _: [] if call.partition in control.citing_partitions else notice
         )
     return found
@@ -189,18 +188,24 @@ class Observe(Command[Stored], PickledAsFields):
     blind: ClassVar[bool] = True
     observations: list[Observation]
 
-    def prepare(self, engine: Engine, call: Call) -> _Prepared:
+    def prepare(self, owner: Owner, call: Call) -> _Prepared:
         if not self.observations:
             return _Prepared([], {})
-        engine.encoding.settle(call.now)
-        if len(self.observations) >= _BULK and engine.extracting.is_quick and engine.host is in_process:
-            engine.extraction_loop.give_way(len(self.observations) * _SECONDS_TO_STORE)
+        owner.background.encoding.settle(call.now)
+        if (
+            len(self.observations) >= _BULK
+            and owner.background.extraction.is_quick
+            and owner.background.host is in_process
+        ):
+            owner.background.extraction_loop.give_way(len(self.observations) * _SECONDS_TO_STORE)
         extracted = iter(
-            engine.extracting.at_once([Heard.of(one.event) for one in self.observations if one.read is None])
+            owner.background.extraction.at_once(
+                [Heard.of(one.event) for one in self.observations if one.read is None]
+            )
         )
         read = [next(extracted) if one.read is None else one.read for one in self.observations]
         cited = {episode for one in self.observations for episode in one.derived_from}
-        return _Prepared(read, _other_scopes_episodes(engine, call, cited) if cited else {})
+        return _Prepared(read, _other_scopes_episodes(owner, call, cited) if cited else {})
 
     def decide(self, scope: Scope, transaction: Transaction) -> Stored:
         ids, new = [], []

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from mnemolog.actors.requests.base import Command
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.triples import Triple, predicate_key
+from mnemolog.projections.semantic.triples import Triple, predicate_key
 from mnemolog.workers.extraction.worker import triple_fields
 
 

@@ -7,15 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
-from mnemolog.actors.requests.base import Call, Command, Read
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.base import Command, Read
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog.events import Event
 from mnemolog.projections.scope import Scope
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
 
 R = TypeVar("R")
 
@@ -29,10 +28,10 @@ class Look(Read[R]):
     keywords: dict[str, Any]
     settled: bool
 
-    def prepare(self, engine: Engine, call: Call) -> None:
+    def prepare(self, owner: Owner, call: Call) -> None:
         if self.settled:
-            engine.peek(call, id)
-            engine.wait_briefly(call, for_encoding=False)
+            owner.catch_up(call)
+            owner.background.wait_briefly(call.scope_id, for_encoding=False)
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> R:
         return self.function(scope, call.now, *self.arguments, **self.keywords)
@@ -43,10 +42,10 @@ class Reflect(Look[R]):
 
     __slots__ = ()
 
-    def prepare(self, engine: Engine, call: Call) -> None:
-        engine.outbox.flush()
-        engine.peek(call, id)
-        engine.wait_briefly(call, for_encoding=True)
+    def prepare(self, owner: Owner, call: Call) -> None:
+        owner.background.outbox.flush()
+        owner.catch_up(call)
+        owner.background.wait_briefly(call.scope_id, for_encoding=True)
 
 
 @dataclass(frozen=True, slots=True)

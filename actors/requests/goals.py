@@ -1,6 +1,6 @@
 """Setting and changing goals. What is illegal is refused here, and nothing is appended."""
 
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.mind.goals import Goal, GoalPatch, GoalState, GoalTree, SuccessCriterion

@@ -15,7 +15,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from mnemolog.actors.requests.episodes import Observe, Stored
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.projections.columns import Array
 from mnemolog.projections.scope import Scope

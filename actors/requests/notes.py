@@ -10,13 +10,13 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from mnemolog.actors.requests.base import Command
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.actors.requests.validation import schema_warnings
-from mnemolog.actors.transaction import Transaction
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.errors import NotFoundError
-from mnemolog.projections.notes import schemas
-from mnemolog.projections.notes.notes import Link, Outcome, edited, migration_of
-from mnemolog.projections.notes.schemas import FieldChange, MetadataSchema, SchemaMigration
+from mnemolog.projections.episodic import schemas
+from mnemolog.projections.episodic.notes import Link, Outcome, edited, migration_of
+from mnemolog.projections.episodic.schemas import FieldChange, MetadataSchema, SchemaMigration
 from mnemolog.projections.records import Episode
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import Query, search_of

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from mnemolog.actors.requests.base import Call, Read
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.base import Read
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Array
@@ -23,9 +25,6 @@ from mnemolog.projections.mind.procedures import (
 from mnemolog.projections.records import provenance_fields
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import Query, search_of, to_json
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
 
 _MAX_FALLBACKS = 8
 _STEP_FIELDS = [field.name for field in fields(ProcedureStep)]
@@ -91,12 +90,14 @@ class RecallProcedure(Read[list[Procedure]]):
             raise InvalidInputError(f"recall_procedure has no use for the query's {unused[0]}")
         search_of(self.query).require_text()
 
-    def prepare(self, engine: Engine, call: Call) -> dict[str, Array]:
-        summaries = list(engine.peek(call, procedure_search.summaries).values())
+    def prepare(self, owner: Owner, call: Call) -> dict[str, Array]:
+        summaries = list(owner.peek(call, procedure_search.summaries).values())
         texts = [search_of(self.query).text, *summaries] if summaries else []
-        encoder = engine.control_log.current().encoder
+        encoder = owner.control_log.current().encoder
         return {
-            text: vector for text in texts if (vector := engine.encoding.vector(encoder, text)) is not None
+            text: vector
+            for text in texts
+            if (vector := owner.background.encoding.vector(encoder, text)) is not None
         }
 
     def answer(self, scope: Scope, call: Call, prepared: dict[str, Array]) -> list[Procedure]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from mnemolog.actors.extraction import triples_in
-from mnemolog.actors.requests.base import Call, Command, Read
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.background.extraction import triples_in
+from mnemolog.actors.requests.base import Command, Read
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.bulk import PickledAsFields
 from mnemolog.projections.mind import attention
@@ -17,12 +19,9 @@ from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.recall import Cue, recall
 from mnemolog.projections.search.results import AttentionTrace, Recall
 from mnemolog.projections.search.verdicts import Thresholds
-from mnemolog.projections.triples import TriplePattern
-from mnemolog.workers import encoders
+from mnemolog.projections.semantic.triples import TriplePattern
+from mnemolog.workers.encoding import encoders
 from mnemolog.workers.extraction.periods import periods_in
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
 
 _BIASING_GOALS = 8  # the newest
 _DAY = 86_400 * 10**6
@@ -35,7 +34,7 @@ class Recalled(NamedTuple):
 
 
 class _Prepared(NamedTuple):
-    engine: Engine
+    owner: Owner
     encoder: str | None
     cue: Cue
 
@@ -49,17 +48,17 @@ class RecallQuery(Read[Recalled], PickledAsFields):
     keep_trace: bool = True  # or else the caller will, with `KeepTrace`
     depth: int = 0
 
-    def prepare(self, engine: Engine, call: Call) -> _Prepared:
-        config, search = engine.config, search_of(self.query)
-        encoder, own_goals = engine.peek(call, lambda scope: _encoder_and_goals(scope, search.goals_as_of))
+    def prepare(self, owner: Owner, call: Call) -> _Prepared:
+        config, search = owner.config, search_of(self.query)
+        encoder, own_goals = owner.peek(call, lambda scope: _encoder_and_goals(scope, search.goals_as_of))
         # A store without an encoder has no episodes, and needs no model to say so.
-        vector = (lambda: None) if encoder is None else engine.encoding.vector_soon(encoder, search.text)
-        engine.wait_briefly(call, for_encoding=encoder != LEXICAL)
+        vector = None if encoder is None else owner.background.encoding.vector(encoder, search.text)
+        owner.background.wait_briefly(call.scope_id, for_encoding=encoder != LEXICAL)
         weight = (
             config.default_goal_bias_weight if search.goal_bias_weight is None else search.goal_bias_weight
         )
         goals = [] if not weight else own_goals if self.goals is None else self.goals
-        to_read = search.cue_text if engine.extracting.is_on else None
+        to_read = search.cue_text if owner.background.extraction.is_on else None
         limits = (
             config.similarity_threshold_tier_b,
             config.similarity_threshold_tier_c,
@@ -71,7 +70,8 @@ class RecallQuery(Read[Recalled], PickledAsFields):
             triples=lambda: search.extracted_triples or (triples_in(to_read, call.now) if to_read else ()),
             periods=periods_in(search.text, call.now if search.valid_as_of is None else search.valid_as_of),
             goals=[
-                (goal, None if encoder is None else engine.encoding.vector(encoder, goal)) for goal in goals
+                (goal, None if encoder is None else owner.background.encoding.vector(encoder, goal))
+                for goal in goals
             ],
             goal_weight=weight,
             thresholds=Thresholds(*limits),
@@ -79,21 +79,21 @@ class RecallQuery(Read[Recalled], PickledAsFields):
             pattern=self.pattern,
             depth=self.depth,
         )
-        return _Prepared(engine, encoder, cue)
+        return _Prepared(owner, encoder, cue)
 
     def answer(self, scope: Scope, call: Call, prepared: _Prepared) -> Recalled:
-        engine, encoder, cue = prepared
+        owner, encoder, cue = prepared
         if encoder not in (None, scope.encoder):
             raise encoders.mismatch(str(scope.encoder), str(encoder))
         result = recall(scope, cue, call.now)
-        notes = _uses(result, call.now) if result.semantic_atoms and engine.config.track_access else []
+        notes = _uses(result, call.now) if result.semantic_atoms and owner.config.track_access else []
         trace, wordings = result.attention_trace, list[int]()
         if trace is not None:
             goals = scope.goals.known_at(search_of(self.query).goals_as_of)
             wordings = attention.wordings(goals, result.active_goals)
             notes += [_Note(*attention.event_of(trace, wordings))] if self.keep_trace else []
         for note in notes:
-            engine.outbox.post(call._replace(request=note))
+            owner.background.outbox.post(call._replace(request=note))
         return Recalled(result, [goal for goal, _ in cue.goals], wordings)
 
 
@@ -136,8 +136,10 @@ class KeepTrace(Read[None]):
     trace: AttentionTrace
     wordings: list[int]
 
-    def prepare(self, engine: Engine, call: Call) -> None:
-        engine.outbox.post(call._replace(request=_Note(*attention.event_of(self.trace, self.wordings))))
+    def prepare(self, owner: Owner, call: Call) -> None:
+        owner.background.outbox.post(
+            call._replace(request=_Note(*attention.event_of(self.trace, self.wordings)))
+        )
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> None:
         pass
@@ -147,8 +149,8 @@ class KeepTrace(Read[None]):
 class GetTrace(Read[AttentionTrace | None]):
     recall_id: int
 
-    def prepare(self, engine: Engine, call: Call) -> None:
-        engine.outbox.flush()
+    def prepare(self, owner: Owner, call: Call) -> None:
+        owner.background.outbox.flush()
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> AttentionTrace | None:
         return scope.attention.trace(self.recall_id, scope.goals)

@@ -5,24 +5,23 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from mnemolog.actors.encoding import Embedding
-from mnemolog.actors.requests.base import Call, Command, Read
+from mnemolog.actors.background.encoding import Embedding
+from mnemolog.actors.requests.base import Command, Read
+from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.episodes import Observation, require_room, stage_episode
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.projections.journal import Entry
 from mnemolog.projections.mind.senses import SensoryBuffer
 from mnemolog.projections.mind.surprise import Surprise, surprise
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import telling_terms
-from mnemolog.workers.encoding import Passage
+from mnemolog.workers.encoding.worker import Passage
 from mnemolog.workers.extraction.worker import Heard
 from mnemolog.workers.media.frames import MultimodalFrame
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
 
 WORKING_MEMORY = "working_memory"  # the source of the episodes that `commit_session` makes
 
@@ -39,9 +38,10 @@ def episode_of(frame: MultimodalFrame, text: str | None, now: int) -> events.Obs
     return Observation.of(fields, now).event
 
 
-def _embedding(engine: Engine, call: Call, episode: events.Observed) -> Embedding | None:
-    embedding = engine.encoding.embedding(Passage(episode.text, episode.speaker))
-    engine.wait_for(engine.encoding_loop, call, engine.config.encode_wait.total_seconds())
+def _embedding(owner: Owner, call: Call, episode: events.Observed) -> Embedding | None:
+    embedding = owner.background.encoding.embedding(Passage(episode.text, episode.speaker))
+    owner.catch_up(call)
+    owner.background.encoding_loop.wait_for(call.scope_id, owner.config.encode_wait.total_seconds())
     return embedding
 
 
@@ -55,8 +55,8 @@ def surprise_of(scope: Scope, episode: events.Observed, embedding: Embedding | N
 class ScoreSurprise(Read[float]):
     episode: events.Observed
 
-    def prepare(self, engine: Engine, call: Call) -> Embedding | None:
-        return _embedding(engine, call, self.episode)
+    def prepare(self, owner: Owner, call: Call) -> Embedding | None:
+        return _embedding(owner, call, self.episode)
 
     def answer(self, scope: Scope, call: Call, prepared: Embedding | None) -> float:
         return surprise_of(scope, self.episode, prepared).score
@@ -73,10 +73,11 @@ class Sense(Command[int]):
 
     episode: events.Observed
 
-    def prepare(self, engine: Engine, call: Call) -> Sensing:
-        engine.encoding.settle(call.now)
+    def prepare(self, owner: Owner, call: Call) -> Sensing:
+        owner.background.encoding.settle(call.now)
         return Sensing(
-            _embedding(engine, call, self.episode), engine.extracting.at_once([Heard.of(self.episode)])[0]
+            _embedding(owner, call, self.episode),
+            owner.background.extraction.at_once([Heard.of(self.episode)])[0],
         )
 
     def decide(self, scope: Scope, transaction: Transaction) -> int:
@@ -134,10 +135,10 @@ class EndContext(Command[list[int]]):
     key: str | None
     commit: bool
 
-    def prepare(self, engine: Engine, call: Call) -> bool:
+    def prepare(self, owner: Owner, call: Call) -> bool:
         if self.commit:
-            engine.encoding.settle(call.now)
-        return engine.extracting.is_on
+            owner.background.encoding.settle(call.now)
+        return owner.background.extraction.is_on
 
     def decide(self, scope: Scope, transaction: Transaction) -> list[int]:
         call, made = transaction.call, list[int]()

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from mnemolog.actors.chores import FailedJob
-from mnemolog.actors.requests.base import Call, Operation, Read
-from mnemolog.actors.status import without_message
+from mnemolog.actors.background.jobs import FailedJob, without_message
+from mnemolog.actors.requests.base import Operation, Read
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.owner import Owner
 from mnemolog.eventlog import compaction, events
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import to_rows
 from mnemolog.eventlog.verification import checked_rows
 from mnemolog.projections.scope import Scope, fold
-from mnemolog.workers.encoders import EncoderChoice
-
-if TYPE_CHECKING:
-    from mnemolog.actors.engine import Engine
+from mnemolog.workers.encoding.encoders import EncoderChoice
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,32 +24,27 @@ class Flush(Operation[list[FailedJob]]):
     retry: bool
     asking_scope: str = ""
 
-    def run(self, engine: Engine, call: Call) -> list[FailedJob]:
-        for loop in engine.loops:
-            loop.flush(self.retry)
-        engine.outbox.flush()
-        engine.compactor.wait()
-        engine.snapshots.wait()
-        own = {job for loop in engine.loops for job in loop.failures(self.asking_scope)}
-        return [
-            job if job in own else without_message(job) for loop in engine.loops for job in loop.failures()
-        ]
+    def run(self, owner: Owner, call: Call) -> list[FailedJob]:
+        owner.background.flush(self.retry)
+        owner.wait_for_files()
+        own = set(owner.background.failures(self.asking_scope))
+        return [job if job in own else without_message(job) for job in owner.background.failures()]
 
 
 @dataclass(frozen=True, slots=True)
 class Settle(Operation[None]):
     """Finish the background work of one scope."""
 
-    def run(self, engine: Engine, call: Call) -> None:
-        for loop in engine.loops:
-            engine.wait_for(loop, call, None)
-        engine.outbox.flush()
+    def run(self, owner: Owner, call: Call) -> None:
+        owner.catch_up(call)
+        owner.background.finish(call.scope_id)
+        owner.background.outbox.flush()
 
 
 @dataclass(frozen=True, slots=True)
 class StateDigest(Read[str]):
-    def prepare(self, engine: Engine, call: Call) -> None:
-        Settle().run(engine, call)
+    def prepare(self, owner: Owner, call: Call) -> None:
+        Settle().run(owner, call)
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> str:
         return scope.digest()
@@ -73,8 +66,8 @@ class Stats:
 
 @dataclass(frozen=True, slots=True)
 class CountScope(Read[Stats]):
-    def prepare(self, engine: Engine, call: Call) -> list[FailedJob]:
-        return [failure for loop in engine.loops for failure in loop.failures(call.scope_id)]
+    def prepare(self, owner: Owner, call: Call) -> list[FailedJob]:
+        return owner.background.failures(call.scope_id)
 
     def answer(self, scope: Scope, call: Call, prepared: list[FailedJob]) -> Stats:
         return Stats(
@@ -95,12 +88,12 @@ class ListScopes(Operation[dict[str, events.ScopeNamed]]):
 
     hidden: bool = False
 
-    def run(self, engine: Engine, call: Call) -> dict[str, events.ScopeNamed]:
+    def run(self, owner: Owner, call: Call) -> dict[str, events.ScopeNamed]:
         import pyarrow.compute as pc
 
-        log = engine.store.log(call.partition)
+        log = owner.store.log(call.partition)
         log.refresh()
-        unlearned = engine.control_log.current().hidden
+        unlearned = owner.control_log.current().hidden
         names: dict[str, Any] = {}
         for table in log.tables():
             named = table.filter(pc.field("kind") == events.ScopeNamed.kind)
@@ -123,15 +116,15 @@ class ReplayPartition(Operation[Replayed]):
 
     portable: ClassVar[bool] = True
 
-    def run(self, engine: Engine, call: Call) -> Replayed:
-        log = engine.store.log(call.partition)
+    def run(self, owner: Owner, call: Call) -> Replayed:
+        log = owner.store.log(call.partition)
         log.refresh()
-        control = engine.control_log.current()
+        control = owner.control_log.current()
         scopes: dict[str, Scope] = {}
 
         def scope_of(scope_id: str) -> Scope:
             if scope_id not in scopes:
-                scopes[scope_id] = Scope.knowing(scope_id, control, engine.config.compute.kernels())
+                scopes[scope_id] = Scope.knowing(scope_id, control, owner.config.compute.kernels())
                 scopes[scope_id].follow(control)
             return scopes[scope_id]
 
@@ -144,9 +137,9 @@ class ReplayPartition(Operation[Replayed]):
 class Reload(Operation[None]):
     """The owner forgets what it holds of the partition and of the control log."""
 
-    def run(self, engine: Engine, call: Call) -> None:
-        engine.control_log.reload()
-        engine.partition(call.partition).reload()
+    def run(self, owner: Owner, call: Call) -> None:
+        owner.control_log.reload()
+        owner.unload(call.partition)
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,10 +156,10 @@ class CompactReport:
 class Compact(Operation[CompactReport]):
     log_number: int
 
-    def run(self, engine: Engine, call: Call) -> CompactReport:
-        engine.compactor.wait()
-        engine.control_log.current()  # raises if that log has lost its end
-        log = engine.store.log(self.log_number)
+    def run(self, owner: Owner, call: Call) -> CompactReport:
+        owner.wait_for_files()
+        owner.control_log.current()  # raises if that log has lost its end
+        log = owner.store.log(self.log_number)
         log.refresh()
         before = _file_sizes(log)
         compaction.compact_fully(log)
@@ -182,5 +175,5 @@ def _file_sizes(log: Log) -> list[int]:
 class UseEncoder(Operation[None]):
     choice: EncoderChoice
 
-    def run(self, engine: Engine, call: Call) -> None:
-        engine.encoding.migrate(self.choice, call.now)
+    def run(self, owner: Owner, call: Call) -> None:
+        owner.background.encoding.migrate(self.choice, call.now)

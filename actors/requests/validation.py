@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from mnemolog.actors.transaction import Transaction
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog.errors import SchemaValidationError, SchemaWarning
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from mnemolog.actors.requests.base import Call
-from mnemolog.actors.status import OwnerStatus
+from mnemolog.actors.engine.status import OwnerStatus
+from mnemolog.actors.requests.calls import Call
 from mnemolog.eventlog.store import Store
 
 
@@ -17,7 +17,10 @@ class Runtime(Protocol):
 
     def owners(self) -> list[OwnerStatus]: ...
 
-    def lender(self) -> Callable[[Store], "Runtime"]:
+    def may_have_gpu(self) -> bool:
+        """False if no owner keeps signatures on a GPU."""
+
+    def factory(self) -> Callable[[Store], "Runtime"]:
         """What makes a runtime like this one in another process. It can be pickled."""
 
     def close(self) -> None:

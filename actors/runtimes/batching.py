@@ -21,7 +21,7 @@ _MAX_MESSAGE_CALLS = 1000
 
 
 @dataclass(slots=True)
-class _Parcel(Generic[T]):
+class _Submission(Generic[T]):
     calls: Sequence[T]
     results: list[Any] | None = None
     taken: bool = False
@@ -32,29 +32,31 @@ class Batcher(Generic[T]):
     def __init__(self, send: Callable[[list[T], bool], list[Any]]) -> None:
         """`send` is told whether it has several callers' calls. It returns failures as values."""
         self._send = send
-        self._waiting: list[_Parcel[T]] = []  # each has a thread that waits for it
+        self._waiting: list[_Submission[T]] = []  # each has a thread that waits for it
         self._under_way = 0
         self._lock = threading.Lock()
 
     def call(self, calls: Sequence[T]) -> list[Any]:
-        parcel, impatient_at = _Parcel(calls), time.monotonic() + _GATHER_SECONDS
+        submission, impatient_at = _Submission(calls), time.monotonic() + _GATHER_SECONDS
         with self._lock:
-            self._waiting.append(parcel)
+            self._waiting.append(submission)
         try:
-            while parcel.results is None:
+            while submission.results is None:
                 limit = _MESSAGES if time.monotonic() < impatient_at else _MAX_MESSAGES
-                if group := self._take(parcel, limit):
+                if group := self._take(submission, limit):
                     self._deliver(group)
                 else:
-                    parcel.woken.wait(None if parcel.taken or limit == _MAX_MESSAGES else _GATHER_SECONDS)
-                    parcel.woken.clear()
+                    submission.woken.wait(
+                        None if submission.taken or limit == _MAX_MESSAGES else _GATHER_SECONDS
+                    )
+                    submission.woken.clear()
         except BaseException:
             with self._lock:
-                self._waiting = [other for other in self._waiting if other is not parcel]
+                self._waiting = [other for other in self._waiting if other is not submission]
             raise
-        return parcel.results
+        return submission.results
 
-    def _take(self, own: _Parcel[T], limit: int) -> list[_Parcel[T]]:
+    def _take(self, own: _Submission[T], limit: int) -> list[_Submission[T]]:
         with self._lock:
             if own.taken or self._under_way >= limit:
                 return []
@@ -67,8 +69,8 @@ class Batcher(Generic[T]):
             self._under_way += 1
             return group
 
-    def _deliver(self, group: list[_Parcel[T]]) -> None:
-        calls = [call for parcel in group for call in parcel.calls]
+    def _deliver(self, group: list[_Submission[T]]) -> None:
+        calls = [call for submission in group for call in submission.calls]
         results: list[Any] = [CommitUnknownError("the thread that carried this call was interrupted")] * len(
             calls
         )
@@ -76,10 +78,13 @@ class Batcher(Generic[T]):
             results = self._send(calls, len(group) > 1)
         finally:
             start = 0
-            for parcel in group:
-                parcel.results, start = results[start : start + len(parcel.calls)], start + len(parcel.calls)
-                parcel.woken.set()
+            for submission in group:
+                submission.results, start = (
+                    results[start : start + len(submission.calls)],
+                    start + len(submission.calls),
+                )
+                submission.woken.set()
             with self._lock:
                 self._under_way -= 1
-                for parcel in self._waiting:
-                    parcel.woken.set()
+                for submission in self._waiting:
+                    submission.woken.set()

@@ -5,13 +5,13 @@ import os
 import socket
 from collections.abc import Callable
 
+from mnemolog.actors.background.hosting import in_process
 from mnemolog.actors.config import Config
-from mnemolog.actors.control_log import ControlLog
-from mnemolog.actors.engine import Engine
-from mnemolog.actors.hosting import in_process
-from mnemolog.actors.status import OwnerStatus, status_of
+from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.actors.engine.engine import Engine
+from mnemolog.actors.engine.status import OwnerStatus, status_of
 from mnemolog.eventlog.store import Store
-from mnemolog.workers.encoders import EncoderChoice
+from mnemolog.workers.encoding.encoders import EncoderChoice
 
 
 class LocalRuntime(Engine):
@@ -31,5 +31,8 @@ class LocalRuntime(Engine):
             status_of(self, "local", socket.gethostname(), os.getpid(), list(self.store.partition_numbers))
         ]
 
-    def lender(self) -> Callable[[Store], "LocalRuntime"]:
-        return functools.partial(LocalRuntime, config=self.config, encoder=self.encoding.named)
+    def may_have_gpu(self) -> bool:
+        return self.config.compute.kernels().name == "cuda"
+
+    def factory(self) -> Callable[[Store], "LocalRuntime"]:
+        return functools.partial(LocalRuntime, config=self.config, encoder=self.background.encoding.named)

@@ -34,7 +34,7 @@ class Sent(NamedTuple):
 class Link:
     def __init__(
         self,
-        kind: type["Resident"],
+        kind: type["SharedActor"],
         address: tuple[str, str],
         options: Callable[[], dict[str, Any]],
         timeouts: tuple[float, float],
@@ -116,7 +116,7 @@ class Link:
                 self._actor = None
 
 
-class Resident:
+class SharedActor:
     """An actor that ends itself when nobody has used it for a while, as after its last driver crashed."""
 
     def __init__(self, idle_seconds: float) -> None:

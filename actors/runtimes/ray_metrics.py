@@ -6,8 +6,9 @@ from typing import Any
 
 from ray.util import metrics
 
-from mnemolog.actors.requests.base import Call, Command, Read
-from mnemolog.actors.status import OwnerStatus
+from mnemolog.actors.engine.status import OwnerStatus
+from mnemolog.actors.requests.base import Command, Read
+from mnemolog.actors.requests.calls import Call
 from mnemolog.eventlog.errors import MnemologError
 
 _SECONDS = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0]

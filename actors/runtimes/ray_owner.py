@@ -10,24 +10,24 @@ from typing import Any, NamedTuple
 
 import ray
 
-from mnemolog.actors.engine import Engine
-from mnemolog.actors.requests.base import Call
+from mnemolog.actors.engine.engine import Engine
+from mnemolog.actors.engine.status import OwnerStatus, status_of
+from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.recall import RecallQuery
-from mnemolog.actors.runtimes.ray_crews import Crew
-from mnemolog.actors.runtimes.ray_links import BULK, HEALTH, Resident
+from mnemolog.actors.runtimes.ray_groups import ActorGroup
+from mnemolog.actors.runtimes.ray_links import BULK, HEALTH, SharedActor
 from mnemolog.actors.runtimes.ray_metrics import Metrics
 from mnemolog.actors.runtimes.ray_pools import Pools
-from mnemolog.actors.runtimes.ray_sharing import Sighting
-from mnemolog.actors.status import OwnerStatus, status_of
+from mnemolog.actors.runtimes.ray_store_probe import StoreProbe
 from mnemolog.eventlog.errors import MnemologError
-from mnemolog.workers.encoders import EncoderChoice
+from mnemolog.workers.encoding.encoders import EncoderChoice
 
 # Loaded scopes are millions of long-lived objects. By default, looking them over takes a sixth of the time.
 _COLLECT_AFTER = (50_000, 20, 10)
 
 
 class Assignment(NamedTuple):
-    crew: Crew
+    group: ActorGroup
     owner: int
     partitions: list[int]
     encoder: EncoderChoice | None
@@ -48,7 +48,7 @@ class _Recalls(list[Any]):
         return pickle.loads, (pickle.dumps(list(self), pickle.HIGHEST_PROTOCOL),)
 
 
-class PartitionActor(Resident):
+class PartitionActor(SharedActor):
     def __init__(self, idle_seconds: float) -> None:
         self._running: tuple[Engine, Assignment, Metrics] | None = None
         gc.set_threshold(*_COLLECT_AFTER)
@@ -56,13 +56,13 @@ class PartitionActor(Resident):
         self._changing = threading.Lock()
         super().__init__(idle_seconds)
 
-    def start(self, assignment: Assignment, store: Sighting) -> MnemologError | None:
+    def start(self, assignment: Assignment, store: StoreProbe) -> MnemologError | None:
         """Reads no partition: scopes are loaded as they are used."""
         with self._in_use(), self._changing:
             try:
-                opened, (crew, index, _, encoder) = store.confirmed(), assignment
+                opened, (group, index, _, encoder) = store.confirmed(), assignment
                 if self._running is None:
-                    engine = Engine(opened, crew.config, encoder, Pools(crew, index))
+                    engine = Engine(opened, group.config, encoder, Pools(group, index))
                     self._running = engine, assignment, Metrics(opened.id, index)
             except MnemologError as error:
                 return error
@@ -81,7 +81,7 @@ class PartitionActor(Resident):
     def call_what_is_ready(self, calls: Sequence[Call], holder: str | None) -> list[Any] | NotStarted:
         if (running := self._running) is None:
             return NotStarted()
-        behind = [running[0].is_behind(call.scope_id) for call in calls]
+        behind = [running[0].background.is_behind(call.scope_id) for call in calls]
         outcomes = self._call([call for call, waits in zip(calls, behind, strict=True) if not waits], holder)
         if isinstance(outcomes, NotStarted):
             return outcomes
@@ -114,8 +114,8 @@ class PartitionActor(Resident):
     def _status(self) -> OwnerStatus | None:
         if (running := self._running) is None:
             return None
-        engine, (crew, index, partitions, _), _ = running
-        name, node = f"{crew.name[:8]}/partition-{index}", ray.get_runtime_context().get_node_id()
+        engine, (group, index, partitions, _), _ = running
+        name, node = f"{group.name[:8]}/partition-{index}", ray.get_runtime_context().get_node_id()
         return status_of(engine, name, node[:8], os.getpid(), partitions)
 
     def _has_work(self) -> bool:

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
+from mnemolog.actors.background.hosting import Pooled
 from mnemolog.actors.config import Role
-from mnemolog.actors.hosting import Pooled
-from mnemolog.actors.runtimes.ray_crews import Crew
-from mnemolog.actors.runtimes.ray_links import Link, Resident, Sent
+from mnemolog.actors.runtimes.ray_groups import ActorGroup
+from mnemolog.actors.runtimes.ray_links import Link, Sent, SharedActor
 from mnemolog.eventlog.errors import ClusterError, MnemologError
 
 W = TypeVar("W")
@@ -22,7 +22,7 @@ class _NotLoaded:
     """A new actor's answer to a job for a worker that it has not been given yet."""
 
 
-class WorkerActor(Resident):
+class WorkerActor(SharedActor):
     def __init__(self, idle_seconds: float) -> None:
         super().__init__(idle_seconds)
         self._workers: dict[str, Any] = {}
@@ -51,13 +51,13 @@ class WorkerActor(Resident):
 class Pools:
     """A `Host`. The first part of a worker's name says which pool runs it; the default is the encoders'."""
 
-    def __init__(self, crew: Crew, first: int) -> None:
-        self._crew, self._first = crew, first
+    def __init__(self, group: ActorGroup, first: int) -> None:
+        self._group, self._first = group, first
 
     def __call__(self, name: str, worker: W, /) -> W:
         role: Role = next((role for start, role in _ROLES.items() if name.startswith(start)), "encoder")
-        size = getattr(self._crew.config, f"{role}_workers")
-        links = [self._crew.link(WorkerActor, role, index) for index in range(size)]
+        size = getattr(self._group.config, f"{role}_workers")
+        links = [self._group.link(WorkerActor, role, index) for index in range(size)]
         return cast(W, _Pool(links, self._first, name, worker))
 
 

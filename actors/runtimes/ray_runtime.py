@@ -1,4 +1,4 @@
-"""The Ray runtime: it carries calls to the partition actors of a crew, which many drivers may share."""
+"""The Ray runtime: it carries calls to the partition actors of a group, which many drivers may share."""
 
 import contextlib
 import functools
@@ -11,20 +11,21 @@ from typing import Any
 import ray
 
 from mnemolog.actors.config import Config
-from mnemolog.actors.requests.base import Call, Operation, Read
+from mnemolog.actors.engine.status import OwnerStatus
+from mnemolog.actors.requests.base import Operation, Read
+from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.upkeep import Flush, ListScopes, UseEncoder
-from mnemolog.actors.runtimes import ray_crews, ray_tasks
+from mnemolog.actors.runtimes import ray_groups, ray_tasks
 from mnemolog.actors.runtimes.batching import Batcher
-from mnemolog.actors.runtimes.ray_crews import Crew
+from mnemolog.actors.runtimes.ray_groups import ActorGroup
 from mnemolog.actors.runtimes.ray_links import Sent, kill
 from mnemolog.actors.runtimes.ray_owner import Assignment, Later, NotStarted, PartitionActor
-from mnemolog.actors.runtimes.ray_sharing import require_on_every_node, sighting
 from mnemolog.actors.runtimes.ray_start import ensure_ray, started_here
-from mnemolog.actors.status import OwnerStatus
+from mnemolog.actors.runtimes.ray_store_probe import probing, require_on_every_node
 from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, MnemologError
 from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.eventlog.store import Store
-from mnemolog.workers.encoders import EncoderChoice
+from mnemolog.workers.encoding.encoders import EncoderChoice
 
 _BULK_CALLS = 100
 _CLOSE_SECONDS = 60
@@ -33,11 +34,11 @@ _TOKEN_BYTES = 12
 
 
 def connect(store: Store, config: Config, encoder: EncoderChoice | None, encoder_name: str) -> "RayRuntime":
-    """Join the store's crew, or start one."""
+    """Join the store's group, or start one."""
     ensure_ray(config.ray_address)
-    if any(config.worker_gpus.values()) and started_here() and not ray_crews.resources().get("GPU"):
+    if any(config.worker_gpus.values()) and started_here() and not ray_groups.resources().get("GPU"):
         raise ClusterError("worker_gpus asks for a GPU, and Ray finds none on this machine")
-    runtime = RayRuntime(store, Crew.of(store, config, encoder_name), encoder, secrets.token_hex(8))
+    runtime = RayRuntime(store, ActorGroup.of(store, config, encoder_name), encoder, secrets.token_hex(8))
     try:
         runtime.start()
     except BaseException:
@@ -46,20 +47,22 @@ def connect(store: Store, config: Config, encoder: EncoderChoice | None, encoder
     return runtime
 
 
-def _borrow(crew: Crew, encoder: EncoderChoice | None, store: Store) -> "RayRuntime":
-    if not ray.is_initialized() and crew.config.ray_address in (None, "local"):
+def _borrow(group: ActorGroup, encoder: EncoderChoice | None, store: Store) -> "RayRuntime":
+    if not ray.is_initialized() and group.config.ray_address in (None, "local"):
         raise ClusterError("this handle was opened on Ray, and this process is not connected to that Ray")
-    ensure_ray(crew.config.ray_address)
-    return RayRuntime(store, crew, encoder, None)
+    ensure_ray(group.config.ray_address)
+    return RayRuntime(store, group, encoder, None)
 
 
 class RayRuntime:
-    def __init__(self, store: Store, crew: Crew, encoder: EncoderChoice | None, holder: str | None) -> None:
-        """One without a `holder` is a copy, which does nothing to keep the crew or to end it."""
-        self._store, self._crew, self._encoder, self._holder = store, crew, encoder, holder
+    def __init__(
+        self, store: Store, group: ActorGroup, encoder: EncoderChoice | None, holder: str | None
+    ) -> None:
+        """One without a `holder` is a copy, which does nothing to keep the group or to end it."""
+        self._store, self._group, self._encoder, self._holder = store, group, encoder, holder
         self._on_disk = isinstance(store.storage, LocalStorage)
-        owners = range(min(crew.config.partition_actors, store.partitions))
-        self._links = [crew.link(PartitionActor, "partition", index) for index in owners]
+        owners = range(min(group.config.partition_actors, store.partitions))
+        self._links = [group.link(PartitionActor, "partition", index) for index in owners]
         # Writes and reads are merged apart, since an owner gives each run of writes a commit of its own.
         self._batchers = {
             (owner, reads): Batcher(functools.partial(self._ask, owner))
@@ -76,7 +79,7 @@ class RayRuntime:
             return []
         first = calls[0].request
         if isinstance(first, Operation) and first.portable and all(call.request is first for call in calls):
-            return ray_tasks.run_all(self._store, self._crew.config, calls)
+            return ray_tasks.run_all(self._store, self._group.config, calls)
         calls = _with_tokens(calls)
         shares = self._shares(calls)
         if len(shares) == 1 and not isinstance(first, Operation):
@@ -90,18 +93,22 @@ class RayRuntime:
             self._encoder = first.choice
         return outcomes
 
-    def lender(self) -> Callable[[Store], "RayRuntime"]:
-        return functools.partial(_borrow, self._crew, self._encoder)
+    def may_have_gpu(self) -> bool:
+        device = self._group.config.device
+        return device == "cuda" or (device == "auto" and "GPU" in ray_groups.resources())
+
+    def factory(self) -> Callable[[Store], "RayRuntime"]:
+        return functools.partial(_borrow, self._group, self._encoder)
 
     def owners(self) -> list[OwnerStatus]:
-        return owners_of(self._store, self._crew.config.actor_timeout.total_seconds())
+        return owners_of(self._store, self._group.config.actor_timeout.total_seconds())
 
     def close(self) -> None:
-        """The last handle on a crew ends it."""
+        """The last handle on a group ends it."""
         if self._holder is None or not ray.is_initialized():
             return
         with contextlib.suppress(Exception):  # an actor that is gone has nothing left to finish
-            actors = _actors(self._store.id, self._crew.name)
+            actors = _actors(self._store.id, self._group.name)
             owners = [actor for name, actor in actors.items() if "/partition-" in name]
             replies = [actor.release.remote(self._holder) for actor in owners]
             _, busy = ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_SECONDS)
@@ -110,8 +117,8 @@ class RayRuntime:
                     kill(actor)
 
     def start(self) -> None:
-        with sighting(self._store) as seen:
-            require_on_every_node(seen, self._crew.config.actor_timeout.total_seconds())
+        with probing(self._store) as seen:
+            require_on_every_node(seen, self._group.config.actor_timeout.total_seconds())
             sent = [
                 link.send("start", self._assignment(index), seen) for index, link in enumerate(self._links)
             ]
@@ -136,7 +143,7 @@ class RayRuntime:
 
     def _assignment(self, owner: int) -> Assignment:
         partitions = list(self._store.partition_numbers[owner :: len(self._links)])
-        return Assignment(self._crew, owner, partitions, self._encoder)
+        return Assignment(self._group, owner, partitions, self._encoder)
 
     def _merged(self, owner: int, calls: Sequence[Call]) -> list[Any]:
         outcomes = self._batchers[owner, isinstance(calls[0].request, Read)].call(calls)
@@ -175,7 +182,7 @@ class RayRuntime:
             outcomes: list[Any] | NotStarted = link.receive(sent)
             if not isinstance(outcomes, NotStarted):
                 return outcomes
-            with sighting(self._store) as seen:
+            with probing(self._store) as seen:
                 if error := link.ask("start", self._assignment(owner), seen):
                     raise error
             sent = link.send(sent.method, *sent.arguments)
@@ -183,11 +190,11 @@ class RayRuntime:
 
 
 def owners_of(store: Store, seconds: float) -> list[OwnerStatus]:
-    """Of every crew that serves the store. It starts none."""
+    """Of every group that serves the store. It starts none."""
     asked = {
         name: actor.status.remote()
-        for crew in ray_crews.running(store.id)
-        for name, actor in _actors(store.id, crew).items()
+        for group in ray_groups.running(store.id)
+        for name, actor in _actors(store.id, group).items()
         if "/partition-" in name
     }
     ray.wait(list(asked.values()), num_returns=len(asked), timeout=seconds)
@@ -197,11 +204,11 @@ def owners_of(store: Store, seconds: float) -> list[OwnerStatus]:
     ]
 
 
-def _actors(store_id: str, crew: str) -> dict[str, Any]:
+def _actors(store_id: str, group: str) -> dict[str, Any]:
     found = {}
-    for name in ray_crews.running(store_id).get(crew, ()):
+    for name in ray_groups.running(store_id).get(group, ()):
         with contextlib.suppress(ValueError):  # it has just ended
-            found[name] = ray.get_actor(name, ray_crews.namespace_of(store_id))
+            found[name] = ray.get_actor(name, ray_groups.namespace_of(store_id))
     return found
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import ray
 
 from mnemolog.actors.config import Config
-from mnemolog.actors.engine import reading_engine
-from mnemolog.actors.requests.base import Call
-from mnemolog.actors.runtimes.ray_crews import near, resources
+from mnemolog.actors.engine.engine import reading_engine
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.runtimes.ray_groups import near, resources
 from mnemolog.actors.runtimes.ray_links import summary
-from mnemolog.actors.runtimes.ray_sharing import Sighting, sighting
+from mnemolog.actors.runtimes.ray_store_probe import StoreProbe, probing
 from mnemolog.eventlog.errors import ClusterError, MnemologError
 from mnemolog.eventlog.store import Store
 
@@ -26,7 +26,7 @@ def run_all(store: Store, config: Config, calls: Sequence[Call]) -> list[Any]:
     # The tasks reserve no CPU, since the caller's actors may hold them all; so they are counted here.
     cores = max(int(resources().get("CPU", 1)), 1)
     outcomes: dict[int, Any] = {}
-    with sighting(store) as seen:
+    with probing(store) as seen:
         for _ in range(_ATTEMPTS):
             replies: dict[int, Any] = {}
             running: list[Any] = []
@@ -46,7 +46,7 @@ def _task() -> Any:
     return ray.remote(_run)
 
 
-def _run(store: Sighting, config: Config, call: Call) -> Any:
+def _run(store: StoreProbe, config: Config, call: Call) -> Any:
     try:
         engine = reading_engine(store.confirmed(), config)
     except MnemologError as error:

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mnemolog.actors.erasure.targets import UnlearnTarget
 from mnemolog.actors.requests import items
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.actors.requests.items import Address, Current, Namespace
@@ -16,6 +15,7 @@ from mnemolog.adapters.value_filters import ValueFilter
 from mnemolog.eventlog import checks, extras, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import Memory
+from mnemolog.projections.erasure.targets import UnlearnTarget
 from mnemolog.projections.search.query import MAX_K
 
 extras.require("langgraph.store.base", "langgraph")

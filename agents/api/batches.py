@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar, Unpack
 
-from mnemolog.actors import sharing
-from mnemolog.actors.client import Client
 from mnemolog.actors.requests import validation
 from mnemolog.actors.requests.episodes import Observation, Observe
 from mnemolog.api.handle import Handle, name_of
 from mnemolog.api.recall import RecallOptions, as_query, recall_all, with_names
+from mnemolog.client import sharing
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import BatchError, InvalidInputError, MnemologError
@@ -67,8 +67,8 @@ class BatchMethods(Handle):
         return _all_or_error(recall_all(items))
 
     def _by_scope(
-        self, pairs: object, check: Callable[[Client, Any], T], size: Callable[[T], int]
-    ) -> list[tuple[Client, T]]:
+        self, pairs: object, check: Callable[[ScopeClient, Any], T], size: Callable[[T], int]
+    ) -> list[tuple[ScopeClient, T]]:
         connection, checked, room = self._client.connection, [], checks.MAX_BATCH_CHARS
         for index, pair in enumerate(
             checks.items(pairs.items() if isinstance(pairs, Mapping) else pairs, "the batch")
@@ -76,7 +76,7 @@ class BatchMethods(Handle):
             try:
                 if not isinstance(pair, tuple | list) or len(pair) != 2:
                     raise InvalidInputError("it must be a pair that starts with a scope's name")
-                client = Client(connection, checks.scope_name(pair[0]))
+                client = ScopeClient(connection, checks.scope_name(pair[0]))
                 checked.append((client, check(client, pair[1])))
             except InvalidInputError as error:
                 raise InvalidInputError(f"item {index}: {error}") from None

@@ -12,8 +12,8 @@ from mnemolog.eventlog.errors import already_stored
 from mnemolog.projections.mind import introspection
 from mnemolog.projections.mind.belief_types import BY_RULES, Belief, BeliefRevision, Stance
 from mnemolog.projections.semantic.graph import ConceptRef
+from mnemolog.workers.consolidation.judge import judge
 from mnemolog.workers.extraction.worker import CALLER
-from mnemolog.workers.judge import judge
 
 
 class BeliefMethods(Handle):

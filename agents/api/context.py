@@ -7,21 +7,21 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any, Unpack
 
-from mnemolog.actors import sharing
 from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.generic import Look, time_of
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.recall import RecallMethods, RecallOptions, as_query
+from mnemolog.client import sharing
+from mnemolog.client.prompt_packing import Context, ContextItem, Offer, pack
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.mind.procedures import Procedure, ProcedureStep
 from mnemolog.projections.records import Episode
 from mnemolog.projections.search.query import MAX_K, Query, to_json
 from mnemolog.projections.search.results import Recall
-from mnemolog.projections.triples import in_words
-from mnemolog.workers import tokens
-from mnemolog.workers.packing import Context, ContextItem, Offer, pack
+from mnemolog.projections.semantic.triples import in_words
+from mnemolog.workers.encoding import tokens
 
 _MAX_BUDGET = 100_000_000
 _TOKENS_OF_A_SHORT_LINE = 25

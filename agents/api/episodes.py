@@ -6,19 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mnemolog.actors import sharing
-from mnemolog.actors.client import Client
 from mnemolog.actors.requests import episodes, validation
 from mnemolog.actors.requests.generic import Look
 from mnemolog.api.handle import Handle
+from mnemolog.client import sharing
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.records import Episode, Visibility
-from mnemolog.projections.triples import (
-    Triple,
-    Value,
-)
+from mnemolog.projections.semantic.triples import Triple, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +123,7 @@ class EpisodeMethods(Handle):
         return self._client.look_settled(episodes.between, *bounds, session, page)
 
 
-def store(client: Client, observations: list[episodes.Observation], now: int) -> episodes.Stored:
+def store(client: ScopeClient, observations: list[episodes.Observation], now: int) -> episodes.Stored:
     audiences = {observation.audience for observation in observations} or {episodes.Audience()}
     if len(audiences) > 1:
         raise InvalidInputError(

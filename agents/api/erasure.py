@@ -3,14 +3,21 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from mnemolog.actors import sharing
-from mnemolog.actors.erasure import audits, coordinator
-from mnemolog.actors.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport, report_of
-from mnemolog.actors.erasure.targets import BY_ID, UnlearnTarget
+from mnemolog.actors.requests.erasure import audits
 from mnemolog.api.handle import Handle
+from mnemolog.client import sharing
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
+from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.erasure.reports import (
+    PurgeReport,
+    RestoreReport,
+    UnlearnPlan,
+    UnlearnReport,
+    report_of,
+)
+from mnemolog.projections.erasure.targets import BY_ID, UnlearnTarget
 
 Scopes = Sequence[str] | Literal["all"] | None
 

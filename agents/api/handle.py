@@ -2,20 +2,20 @@
 
 from typing import Any
 
-from mnemolog.actors.client import Client
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.projections.semantic import graph
 
 
 class Handle:
-    _client: Client
+    _client: ScopeClient
 
     def _name_of(self, concept: Any) -> Any:
         return name_of(self._client, concept)
 
 
-def name_of(client: Client, concept: Any) -> Any:
+def name_of(client: ScopeClient, concept: Any) -> Any:
     """The name behind a concept's id. Anything else is left for its own check."""
     if not isinstance(concept, int) or isinstance(concept, bool):
         return concept

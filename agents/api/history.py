@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import contextlib
 
-from mnemolog.actors.client import Client
-from mnemolog.actors.files import FilePath
-from mnemolog.actors.history import differences, erasures, positions, transfer
-from mnemolog.actors.history.copies import CopyReport
-from mnemolog.actors.history.past import PastConnection
-from mnemolog.actors.history.positions import Point, Position
-from mnemolog.actors.history.repartitioning import RepartitionReport
 from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.store import MAX_PARTITIONS, Store
+from mnemolog.operations.files import FilePath
+from mnemolog.operations.history import differences, erasures, positions, transfer
+from mnemolog.operations.history.copies import CopyReport
+from mnemolog.operations.history.past import PastConnection
+from mnemolog.operations.history.positions import Point, Position
+from mnemolog.operations.history.repartitioning import RepartitionReport
 
 
 class HistoryMethods(Handle):
@@ -73,10 +73,10 @@ class HistoryMethods(Handle):
     def _resolve(self, point: Point) -> Position:
         return positions.resolve(self._client.connection.present.open_store, point)
 
-    def _client_at(self, position: Position) -> Client:
+    def _client_at(self, position: Position) -> ScopeClient:
         client = self._client
         connection = PastConnection(client.connection.present, position)
-        return Client(connection, client.scope_name, client.space, client.agent_id)
+        return ScopeClient(connection, client.scope_name, client.space, client.agent_id)
 
     def _finish_work(self) -> None:
         self._client.connection.require_writable()

@@ -17,7 +17,7 @@ from mnemolog.projections.semantic import decoding, graph
 from mnemolog.projections.semantic.concepts import Concept, ConceptType
 from mnemolog.projections.semantic.consolidation import Contradiction
 from mnemolog.projections.semantic.graph import ConceptRef
-from mnemolog.projections.triples import (
+from mnemolog.projections.semantic.triples import (
     Triple,
     Value,
     checked_triples,

@@ -6,20 +6,20 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
-from mnemolog.actors import sharing
-from mnemolog.actors.client import Client
-from mnemolog.actors.media import reading, storing
 from mnemolog.actors.requests import episodes, notes, validation
 from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.media import reading, storing
 from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.handle import Handle
+from mnemolog.client import media, sharing
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
 from mnemolog.projections.records import Modality, Visibility
-from mnemolog.projections.triples import Triple, Value
+from mnemolog.projections.semantic.triples import Triple, Value
 from mnemolog.workers.media.clips import AudioClip, Clip, ImageClip, VideoClip, stored_clip
 from mnemolog.workers.media.frames import Given, MultimodalFrame, parts_of, stand_in
 
@@ -65,7 +65,7 @@ class MediaMethods(Handle):
             observation = observation._replace(read=[])  # a file's name states no facts
         command = functools.partial(storing.ObserveMedia, observation)
         destination = sharing.destination(client, *observation.audience)
-        stored = storing.with_files(destination, parts, text is not None, command, now)
+        stored = media.with_files(destination, parts, text is not None, command, now)
         if not client.connection.config.strict_metadata and (schema := destination.look(notes.schema)):
             validation.warn(schema.problems(observation.event.metadata), stacklevel=2)
         return stored
@@ -94,7 +94,7 @@ class MediaMethods(Handle):
         return dict(self._client.connection.control().encoders)
 
 
-def _find(client: Client, look: Any, episode_id: int) -> Any:
+def _find(client: ScopeClient, look: Any, episode_id: int) -> Any:
     """In this scope, or in one that is shared with it."""
     request = Look(look, (checks.identifier(episode_id, "the episode id"),), {}, settled=False)
     found = client.ask(request) or next(

@@ -6,20 +6,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, TypedDict, TypeVar, Unpack, get_args
 
-from mnemolog.actors import sharing
 from mnemolog.actors.requests import notes, validation
-from mnemolog.actors.requests.base import Request
+from mnemolog.actors.requests.calls import Request
 from mnemolog.actors.requests.generic import Look
 from mnemolog.actors.requests.notes import MigrationPlan, Order
 from mnemolog.api.handle import Handle
 from mnemolog.api.recall import as_query
+from mnemolog.client import sharing
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
 from mnemolog.eventlog.times import TimeLike
-from mnemolog.projections.notes.notes import Link, Outcome
-from mnemolog.projections.notes.schemas import MetadataSchema, SchemaMigration
+from mnemolog.projections.episodic.notes import Link, Outcome
+from mnemolog.projections.episodic.schemas import MetadataSchema, SchemaMigration
 from mnemolog.projections.records import Episode, checked_relation, checked_tags
 from mnemolog.projections.search.query import Query
 

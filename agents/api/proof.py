@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from mnemolog.actors import verify
-from mnemolog.actors.files import FilePath
-from mnemolog.actors.proof import certificates
-from mnemolog.actors.proof.certificates import Certificate, CertificateCheck
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.anchors import parse_anchor
+from mnemolog.operations.files import FilePath
+from mnemolog.operations.proof import certificates, verify
+from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
 
 
 class ProofMethods(Handle):

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Unpack
 
-from mnemolog.actors.client import Client
-from mnemolog.actors.media import reading
-from mnemolog.actors.requests.base import Call
+from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.recall import GetTrace, KeepTrace, Recalled, RecallQuery
 from mnemolog.api.handle import Handle, name_of
+from mnemolog.client import media, reranking
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError, MnemologError
 from mnemolog.eventlog.store import partition_of
@@ -23,11 +23,11 @@ from mnemolog.projections.mind.attention import after_merging
 from mnemolog.projections.search.query import Query, QueryFilters, search_of
 from mnemolog.projections.search.recall import merged
 from mnemolog.projections.search.results import AttentionTrace, Recall
-from mnemolog.projections.triples import TriplePattern, Value, named
-from mnemolog.workers import rerankers, reranking
+from mnemolog.projections.semantic.triples import TriplePattern, Value, named
+from mnemolog.workers.encoding import rerankers
+from mnemolog.workers.encoding.rerankers import Reranker
 from mnemolog.workers.media.clips import Clip
 from mnemolog.workers.media.frames import MultimodalFrame
-from mnemolog.workers.rerankers import Reranker
 
 _SHORT_NAMES = {"session": "session_id", "as_of": "valid_as_of"}
 
@@ -60,7 +60,7 @@ class RecallMethods(Handle):
         """The episodes, facts and beliefs that best answer a cue. Keywords override a `Query`'s fields."""
         if isinstance(query, Clip | MultimodalFrame):
             by_words = functools.partial(self._recall, pattern=None)
-            return reading.recall(self._client, query, as_query(Query(), k, options), by_words)
+            return media.recall(self._client, query, as_query(Query(), k, options), by_words)
         return self._recall(as_query(query, k, options), None)
 
     def neurosymbolic_query(self, q: NeurosymbolicQuery) -> Recall:
@@ -82,7 +82,7 @@ class RecallMethods(Handle):
         return outcome
 
 
-def with_names(client: Client, query: Query) -> Query:
+def with_names(client: ScopeClient, query: Query) -> Query:
     """With a name in place of each concept's id in its triples."""
     if not (triples := search_of(query).extracted_triples):
         return query
@@ -90,7 +90,7 @@ def with_names(client: Client, query: Query) -> Query:
 
 
 def recall_all(
-    asked: Sequence[tuple[Client, Query]], pattern: TriplePattern | None = None
+    asked: Sequence[tuple[ScopeClient, Query]], pattern: TriplePattern | None = None
 ) -> list[Recall | MnemologError]:
     """Each query's recall, or its error as a value. The clients share a connection.
 
@@ -138,7 +138,7 @@ def recall_all(
 
 
 def _combined(
-    client: Client, query: Query, parts: list[Any], reranker: Reranker | None, now: int
+    client: ScopeClient, query: Query, parts: list[Any], reranker: Reranker | None, now: int
 ) -> Recalled:
     """From the scope's own answer and the shared scopes'. The reranker runs here, under no lock."""
     for part in parts:

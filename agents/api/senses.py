@@ -6,9 +6,10 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from mnemolog.actors.media import reading, sensing, storing
 from mnemolog.actors.requests import generic, senses
+from mnemolog.actors.requests.media import reading, sensing
 from mnemolog.api.handle import Handle
+from mnemolog.client import media
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.mind.senses import SensoryBuffer, SensoryFrame
@@ -25,7 +26,7 @@ class SenseMethods(Handle):
         episode, parts, captioned = _checked(frame, now := self._client.connection.now())
         if not parts:
             return self._client.ask(senses.Sense(episode), now)
-        return storing.with_files(self._client, parts, captioned, partial(sensing.SenseMedia, episode), now)
+        return media.with_files(self._client, parts, captioned, partial(sensing.SenseMedia, episode), now)
 
     def surprise_score(self, frame: Sensation) -> float:
         """From 0, for a repeat of an episode, to 1. Nothing is stored."""

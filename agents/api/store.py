@@ -6,15 +6,14 @@ import time
 from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING
 
-from mnemolog.actors import migration, sql
-from mnemolog.actors.chores import FailedJob
-from mnemolog.actors.erasure import coordinator
-from mnemolog.actors.media import sweeping
+from mnemolog.actors.background.jobs import FailedJob
+from mnemolog.actors.engine.status import StoreStatus, store_status
 from mnemolog.actors.requests import upkeep
-from mnemolog.actors.status import StoreStatus, store_status
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.rows import CONTROL
+from mnemolog.operations import migration, sql, sweeping
+from mnemolog.operations.erasure import coordinator
 from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.scope import Scope
 

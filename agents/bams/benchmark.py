@@ -9,16 +9,17 @@ from datetime import UTC, datetime
 from typing import Any
 
 import mnemolog
-from mnemolog.actors import files, settings
 from mnemolog.api.runner import Awaiter
 from mnemolog.bams import page, systems
 from mnemolog.bams.systems import AgentMemorySystem
+from mnemolog.client import settings
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import BamsError, InvalidInputError
-from mnemolog.workers import encoders
+from mnemolog.operations import files
 from mnemolog.workers.bams import datasets, scoring
 from mnemolog.workers.bams.records import BamsConfig, BamsReport, BamsScore, Folder
 from mnemolog.workers.bams.scoring import Target
+from mnemolog.workers.encoding import encoders
 
 System = AgentMemorySystem | str  # or the name of a built-in one
 _OWN = ("mnemolog", "mnemolog-state")

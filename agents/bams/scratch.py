@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mnemolog.actors.client import Client, Connection
 from mnemolog.actors.config import Config
+from mnemolog.client.connection import Connection
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog.errors import BamsError
 from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.projections.columns import Array
@@ -36,9 +37,9 @@ class Scratch:
         config = config.changed(**own, **quiet, **options, clock=lambda: _START + self._seconds)
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="mnemolog-bams-"))
         connection = stack.enter_context(
-            contextlib.closing(Connection(LocalStorage(folder), config, "create"))
+            contextlib.closing(Connection.open(LocalStorage(folder), config, "create"))
         )
-        self.memory: Memory = Memory(Client(connection, "bams"), owns_connection=False)
+        self.memory: Memory = Memory(ScopeClient(connection, "bams"), owns_connection=False)
 
     def frame(self, window: StimulusWindow) -> MultimodalFrame | None:
         """Moves the clock to the window's end. None if the window is empty."""

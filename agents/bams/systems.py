@@ -11,18 +11,18 @@ from typing import ClassVar, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mnemolog.actors.background.media import described_by, named_encoders
 from mnemolog.actors.config import Config
-from mnemolog.actors.media.encoding import described_by, named_encoders
 from mnemolog.bams.scratch import scratch
 from mnemolog.projections.columns import Array
+from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.vector import HV, bundle
-from mnemolog.projections.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
 from mnemolog.projections.records import Episode
 from mnemolog.projections.search.terms import telling_terms
-from mnemolog.workers import encoders
 from mnemolog.workers.bams.stimulus import Recent, StimulusStream
-from mnemolog.workers.encoding import EncodingWorker
+from mnemolog.workers.encoding import encoders
+from mnemolog.workers.encoding.worker import EncodingWorker
 from mnemolog.workers.media.encoders import MultimodalEncoder
 
 Signatures = Sequence[HV] | ArrayLike

@@ -4,8 +4,9 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mnemolog.actors.client import Client, Connection
 from mnemolog.cli.options import Common
+from mnemolog.client.connection import Connection
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, diagnostics
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.store import Store
@@ -14,7 +15,7 @@ from mnemolog.memory import Memory
 
 class Opened(NamedTuple):
     memory: Memory
-    client: Client  # for the few requests that `Memory` has no method for
+    client: ScopeClient  # for the few requests that `Memory` has no method for
 
 
 @contextlib.contextmanager
@@ -30,12 +31,12 @@ def opened(
     """Closing never waits: background work that is left is taken up by the next command with `workers`."""
     scope = checks.scope_name(common.scope_name)
     config = common.config(**{"background": workers, **fixed})
-    connection = Connection(
+    connection = Connection.open(
         storage_at(store, config.storage_options), config, "open_or_create" if create else "open"
     )
     with contextlib.closing(connection):
         diagnostics.info("opened", store=connection.store.id, partitions=connection.store.partitions)
-        client = Client(connection, scope)
+        client = ScopeClient(connection, scope)
         memory = Memory(client, owns_connection=False)
         if at is None:
             yield Opened(memory, client)

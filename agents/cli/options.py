@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from mnemolog.actors import settings
 from mnemolog.actors.config import Config
-from mnemolog.cli.reading import jsonl
+from mnemolog.client import settings
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.ingest import jsonl
 from mnemolog.memory import DEFAULT_SCOPE
 
 StoreArgument = Annotated[

@@ -10,13 +10,13 @@ from datetime import datetime
 from typing import Any
 
 from mnemolog import InvalidInputError, Memory, NotFoundError, RecallMatch, UnlearnTarget, Visibility
-from mnemolog.actors import sharing
-from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.generic import Look, time_of
+from mnemolog.client import sharing
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import ClosedError
 from mnemolog.memory import StorePath
+from mnemolog.operations.erasure import coordinator
 from mnemolog.projections.records import Episode
 from mnemolog.projections.search.query import MAX_K
 

@@ -16,7 +16,7 @@ from mnemolog.eventlog.credentials import is_credential
 from mnemolog.eventlog.extras import require
 from mnemolog.memory import StorePath
 from mnemolog.projections.search.query import MAX_K
-from mnemolog.projections.triples import in_words
+from mnemolog.projections.semantic.triples import in_words
 
 if not TYPE_CHECKING:
     require("haystack", "haystack")

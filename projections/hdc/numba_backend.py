@@ -82,7 +82,7 @@ class NumbaTable:
         sieves = (self._sieve(np.array(query, ndmin=2), allowed) for query in queries)
         return Neighbours.least(np.stack([prefilter.sift(sieve, k) for sieve in sieves]), k)
 
-    def _sieve(self, query: Words, allowed: Mask | None) -> prefilter.Sieve:
+    def _sieve(self, query: Words, allowed: Mask | None) -> prefilter.Redactor:
         mask = _ALLOW_ALL if allowed is None else allowed
         return _Sieve(self._whole.values, self._prefixes.values, self._labels.values, query, mask)
 

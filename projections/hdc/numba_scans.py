@@ -129,7 +129,7 @@ def measure_prefixes(prefixes: Array, labels: Array, allowed: Array, query: Arra
 def rescore(
     matrix: Array, labels: Array, levels: Array, query: Array, low: int, high: int, limit: int, heaps: Array
 ) -> None:
-    """As `prefilter.Sieve.rescore`. `levels` goes on for 63 entries past the matrix's last row."""
+    """As `prefilter.Redactor.rescore`. `levels` goes on for 63 entries past the matrix's last row."""
     rows, partial = np.empty((2, _CANDIDATES_AT_ONCE + 64), np.int64)
     start = 0
     while start < len(matrix):

@@ -12,7 +12,7 @@ from mnemolog.projections.derived_fields import accepts_derived
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.records import Provenance
 from mnemolog.projections.search.lexical import text_signature
-from mnemolog.projections.triples import Triple, Value, triples_signature
+from mnemolog.projections.semantic.triples import Triple, Value, triples_signature
 
 WITHDRAWN_BELOW = 0.5
 BY_RULES = "rules"  # the judge where there is neither a stance nor an LLM

@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple
 
 from mnemolog.eventlog import events, times
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.journal import Entry, Journal
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.mind.belief_types import (
@@ -29,7 +29,7 @@ from mnemolog.projections.records import Provenance, provenance_of
 from mnemolog.projections.semantic.consolidation import Agreement, Consolidation
 from mnemolog.projections.semantic.epochs import Epochs
 from mnemolog.projections.semantic.facts import Facts, Known, Statement
-from mnemolog.projections.triples import StoredValue, in_words, name_key
+from mnemolog.projections.semantic.triples import StoredValue, in_words, name_key
 
 _PROMOTED_PRIOR = 0.5
 

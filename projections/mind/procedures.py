@@ -14,7 +14,7 @@ from mnemolog.eventlog import events, times
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.projections.journal import Entry, Folded
 from mnemolog.projections.records import Provenance, provenance_of
-from mnemolog.projections.triples import name_key
+from mnemolog.projections.semantic.triples import name_key
 
 REFERENCE = re.compile(r"\$[^\W\d]\w*")  # a parameter that stands for an input or a saved result
 _RECENT_WEIGHT = 0.3

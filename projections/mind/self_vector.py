@@ -14,7 +14,7 @@ import numpy as np
 
 from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array, Mask
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.ledger import Ledger

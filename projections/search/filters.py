@@ -14,7 +14,7 @@ from mnemolog.eventlog import checks
 from mnemolog.eventlog.bulk import json_writer
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.jit import kernel
 
 _ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {

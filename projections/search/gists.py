@@ -11,7 +11,7 @@ from mnemolog.eventlog.errors import EncoderVersionMismatchError
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import ABSENT, Array, Column, Saved, positions
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.hdc.vector import HV

@@ -7,7 +7,7 @@ import numpy as np
 from mnemolog.projections.caches import forget_text
 from mnemolog.projections.columns import ABSENT, Saved
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.search.filters import MetadataIndex
 from mnemolog.projections.search.gists import Gists

@@ -14,7 +14,7 @@ from mnemolog.projections.search.keywords import KeywordIndex, Postings
 from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.terms import telling_terms, terms
 from mnemolog.projections.semantic.facts import Facts, Known, Statement
-from mnemolog.projections.triples import Triple, key_signature
+from mnemolog.projections.semantic.triples import Triple, key_signature
 
 _STRUCTURAL_CANDIDATES = 256
 _FIRST_ROUND = 256

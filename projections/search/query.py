@@ -12,7 +12,7 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.records import checked_relation, checked_tags
 from mnemolog.projections.search import filters
-from mnemolog.projections.triples import StoredValue, Triple, Value, checked_triples, in_words
+from mnemolog.projections.semantic.triples import StoredValue, Triple, Value, checked_triples, in_words
 
 DEFAULT_K = 10
 MAX_K = 100_000

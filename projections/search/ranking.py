@@ -6,7 +6,6 @@ Every statistic is taken over the allowed rows, in their order, so the result is
 holds nothing else.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -44,13 +43,10 @@ class Ranking(NamedTuple):
     considered: int  # how many rows were allowed
 
 
-def rank(
-    selection: Selection, cue: Callable[[], Words], cue_terms: list[int], periods: Array, also: Array
-) -> Ranking:
+def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array, also: Array) -> Ranking:
     """Score the allowed rows, or a shortlist of them that includes the rows in `also`.
 
-    `periods` are the (start, end) times that the cue names. Its signature is asked for as late as can
-    be, since a model may still be working on it.
+    `periods` are the (start, end) times that the cue names.
     """
     scope, search, allowed, weight = selection.scope, selection.search, selection.allowed, weights.DEFAULT
     index, episodes, count = scope.index, scope.episodes, int(np.count_nonzero(allowed))
@@ -103,7 +99,7 @@ def rank(
 
 def _shortlist(
     selection: Selection,
-    cue: Callable[[], Words],
+    cue: Words,
     words: tuple[Array, Array, Array, Array, float, Array],
     periods: Array,
     also: Array,
@@ -118,7 +114,7 @@ def _shortlist(
         masks.append(named)
         also = np.concatenate([also, shortlist.newest(named, k)])
     best = [shortlist.best_by_words(*words, mask, max(_BY_WORDS, 2 * k)) for mask in masks]
-    best += [scope.gists.table.search(cue()[None], max(_BY_MEANING, 2 * k), mask).labels[0] for mask in masks]
+    best += [scope.gists.table.search(cue[None], max(_BY_MEANING, 2 * k), mask).labels[0] for mask in masks]
     seeds = np.concatenate([*best, also])
     neighbours = present(scope.index.threads.around(seeds, allowed, _REACH))
     # The newest make k even if nothing is encoded yet.

@@ -20,7 +20,7 @@ from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Rec
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.search.verdicts import Links, Probe, Thresholds, Verdicts
-from mnemolog.projections.triples import Triple, TriplePattern
+from mnemolog.projections.semantic.triples import Triple, TriplePattern
 
 M = TypeVar("M", RecallMatch, BeliefMatch)
 
@@ -29,7 +29,7 @@ class Cue(NamedTuple):
     """A query, with all that had to be computed or looked up outside the scope."""
 
     query: Query
-    vector: Callable[[], Array | None]  # waits for its int8 embedding; None where signatures are lexical
+    vector: Array | None  # its int8 embedding; None where signatures are lexical
     triples: Callable[[], Sequence[Triple]]  # its own, or else those read from its text
     periods: Array  # the (start, end) times that its text names
     goals: Sequence[tuple[str, Array | None]]  # the descriptions that bias it, with their embeddings
@@ -55,7 +55,6 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
             leads = scope.fact_index.leads(names, cue.triples(), selection.known, cue.thresholds.similarity)
             hits = semantics.fact_hits(selection, leads, names, exhaustive=False)
         links = Links.of(selection, semantics.linked(hits))
-    # Before the ranking, which may have to wait for the model.
     atoms = semantics.semantic_matches(selection, hits, now, established_only=cue.pattern is None)
     beliefs = semantics.belief_matches(selection, hits, cue_terms)
 
@@ -63,7 +62,7 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     if considered:
         ranking = rank(
             selection,
-            lambda: scope.signatures(cue_terms, cue.vector())[0],
+            scope.signatures(cue_terms, cue.vector)[0],
             cue_terms,
             cue.periods,
             links.rows,

@@ -1,6 +1,5 @@
 """What an episode's own words and meaning say about a cue, on a common scale."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +25,7 @@ class Likenesses(NamedTuple):
     centred: Array
 
 
-def by_meaning(
-    gists: Gists, cue_when_ready: Callable[[], bits.Words], rows: Array, sampled: Array, centring: float
-) -> Likenesses:
+def by_meaning(gists: Gists, cue: bits.Words, rows: Array, sampled: Array, centring: float) -> Likenesses:
     """The turns of one chat all resemble each other and any cue about it, so that direction is taken off."""
     if len(sampled) >= _CENTRE_FROM_ROWS:
         counts, starts = gists.chunk_counts[rows], gists.starts[rows]
@@ -41,10 +38,10 @@ def by_meaning(
             slots = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
             each = np.ones(len(slots), counts.dtype)
             to_centre = bits.cosine(gists.table.closest_in_runs(centre, slots, each))
-            to_cue = bits.cosine(gists.table.closest_in_runs(cue := cue_when_ready(), slots, each))
+            to_cue = bits.cosine(gists.table.closest_in_runs(cue, slots, each))
             shared = float(bits.cosine(int(np.bitwise_count(cue ^ centre).sum())))
             return Likenesses(*_best_chunks(to_cue, to_centre, counts, shared, strength))
-    cosines = gists.cosines(cue_when_ready(), rows)
+    cosines = gists.cosines(cue, rows)
     return Likenesses(cosines, cosines)
 
 

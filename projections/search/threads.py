@@ -7,7 +7,7 @@ speaker; the rest are separate notes, and lend each other no context.
 import numpy as np
 
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.jit import kernel
 
 

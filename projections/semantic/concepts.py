@@ -10,11 +10,11 @@ from typing import Any, ClassVar, NamedTuple
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Array, Labels, Multimap
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.journal import Entry, Journal
 from mnemolog.projections.ledger import Ledger
-from mnemolog.projections.triples import name_key
+from mnemolog.projections.semantic.triples import name_key
 
 
 class ConceptType(StrEnum):

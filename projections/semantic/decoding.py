@@ -14,7 +14,7 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.triples import (
+from mnemolog.projections.semantic.triples import (
     Triple,
     Value,
     bound,

@@ -14,7 +14,7 @@ from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Packed, State
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.packing import pack, unpack
 
 

@@ -18,7 +18,7 @@ from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Array, Column, Labels, Mask, Multimap, position, positions, present
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes, Supersessions
+from mnemolog.projections.episodic.episodes import Episodes, Supersessions
 from mnemolog.projections.ledger import Ledger, Members
 from mnemolog.projections.records import Fact
 from mnemolog.projections.semantic.concepts import Concepts
@@ -30,7 +30,7 @@ from mnemolog.projections.semantic.statements import (
     Slot,
 )
 from mnemolog.projections.semantic.statements import Statement as Statement
-from mnemolog.projections.triples import (
+from mnemolog.projections.semantic.triples import (
     StatementKey,
     StoredValue,
     Triple,

@@ -10,7 +10,7 @@ from mnemolog.projections.search.results import SemanticMatch
 from mnemolog.projections.semantic.concepts import Concept, ConceptType, Naming, concept_id
 from mnemolog.projections.semantic.consolidation import Contradiction
 from mnemolog.projections.semantic.facts import Known, Period
-from mnemolog.projections.triples import name_key, predicate_key
+from mnemolog.projections.semantic.triples import name_key, predicate_key
 
 ConceptRef = str | int
 

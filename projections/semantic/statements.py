@@ -14,7 +14,7 @@ import numpy as np
 from mnemolog.eventlog import events
 from mnemolog.projections.columns import Array, Column, Labels, Multimap, Packed, Saved, State, label_hash
 from mnemolog.projections.packing import pack, unpack
-from mnemolog.projections.triples import NEGATION, StatementKey, StoredValue, Value
+from mnemolog.projections.semantic.triples import NEGATION, StatementKey, StoredValue, Value
 
 Slot = tuple[str, str]  # the keys of a subject and of a predicate without its negation
 ORDER_BITS = 10

@@ -9,7 +9,7 @@ from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Column, Mask, Saved, positions, present
 from mnemolog.projections.digest import Digest
-from mnemolog.projections.episodes import Episodes
+from mnemolog.projections.episodic.episodes import Episodes
 
 
 class Unread(Saved):

@@ -6,7 +6,6 @@ from hashlib import sha256
 import pytest
 from raw_logs import FOLDER, compact, open_log, stored_texts, write
 
-from mnemolog.actors.verify import verify
 from mnemolog.eventlog import compaction, documents
 from mnemolog.eventlog.chain import content_hash
 from mnemolog.eventlog.errors import DamagedLogError, SchemaMismatchError
@@ -14,6 +13,7 @@ from mnemolog.eventlog.manifests import manifest_path
 from mnemolog.eventlog.rows import CONTENT_COLUMNS
 from mnemolog.eventlog.segments import encode_segment, segment_name
 from mnemolog.eventlog.store import HEADER, Store
+from mnemolog.operations.proof.verify import verify
 
 KINDS = ["header", "manifest", "pack", "segment"]
 

@@ -4,7 +4,7 @@ import pytest
 from memory_storage import Crash, Failure, MemoryStorage, once
 from raw_logs import FOLDER, compact, holding, next_rows, open_log, stored_texts, write
 
-from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.eventlog import compaction
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import CommitUnknownError, IoError

@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 from mnemolog import Memory
-from mnemolog.actors.erasure.mentions import name_test
-from mnemolog.projections import triples, unicode
+from mnemolog.projections import unicode
+from mnemolog.projections.erasure.mentions import name_test
 from mnemolog.projections.search import index, terms
 from mnemolog.projections.search.keywords import Postings
+from mnemolog.projections.semantic import triples
 
 MARKS = "\u0301\u0316\u0327\u0344\u0345\u05b0\u064e\u093e\u0f71\u0f73\u3099\uff9e\u034f\u0bbe\u0bd7"
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mnemolog import HV, InvalidInputError, Triple, bind_pair, bundle
-from mnemolog.projections.triples import triples_signature
+from mnemolog.projections.semantic.triples import triples_signature
 
 OAK, ELM, ASH = map(HV.from_name, ["oak", "elm", "ash"])
 

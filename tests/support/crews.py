@@ -6,13 +6,13 @@ import time
 
 
 def actors_of(db):
-    """The living actors of the handle's crew, by names such as "partition-0"."""
+    """The living actors of the handle's group, by names such as "partition-0"."""
     from mnemolog.actors.runtimes.ray_runtime import _actors
 
     runtime = db._client.connection.runtime
     return {
         name.rpartition("/")[2]: actor
-        for name, actor in _actors(runtime._store.id, runtime._crew.name).items()
+        for name, actor in _actors(runtime._store.id, runtime._group.name).items()
     }
 
 

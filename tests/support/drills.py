@@ -20,7 +20,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from answers import stored_texts, texts
-from crews import actors_of, crash, wait_until
+from groups import actors_of, crash, wait_until
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, Memory, UnlearnTarget
@@ -115,9 +115,9 @@ def check_nothing_lost_or_doubled():
 
 def owner_of(db, scope):
     partition = int(db.scope(scope)._client.scope_id[:4])
-    crew = db._client.connection.runtime._crew.name[:8]
+    group = db._client.connection.runtime._group.name[:8]
     return next(
-        one for one in db.status().owners if one.name.startswith(crew) and partition in one.partitions
+        one for one in db.status().owners if one.name.startswith(group) and partition in one.partitions
     )
 
 

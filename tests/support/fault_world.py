@@ -12,8 +12,9 @@ from memory_storage import Crash, Disk, MemoryStorage
 from raw_logs import holding
 
 from mnemolog import Memory, UnlearnTarget
-from mnemolog.actors.client import Client, Connection
 from mnemolog.actors.config import Config
+from mnemolog.client.connection import Connection
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import compaction
 from mnemolog.eventlog.errors import CommitUnknownError, IoError, NotFoundError
 
@@ -137,10 +138,10 @@ class Writer:
     def memory(self, scope):
         if self._connection is None:
             storage = MemoryStorage(self._world.disk, self._step, self._wrote)
-            self._connection = Connection(storage, self._world.config, "open_or_create")
-            for loop in self._connection.runtime.loops:
+            self._connection = Connection.open(storage, self._world.config, "open_or_create")
+            for loop in self._connection.runtime.background.loops:
                 loop.stop()  # their threads are outside the schedule
-        return Memory(Client(self._connection, scope), owns_connection=False)
+        return Memory(ScopeClient(self._connection, scope), owns_connection=False)
 
     def close(self):
         if self._connection is not None:

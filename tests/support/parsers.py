@@ -6,19 +6,18 @@ from datetime import UTC, datetime
 from functools import partial
 
 from mnemolog import MnemologError
-from mnemolog.actors import settings
-from mnemolog.actors.erasure import mentions
-from mnemolog.actors.history import jsonl
-from mnemolog.cli.reading import columns, dates, formats, numbers, observations
-from mnemolog.cli.reading.records import Hints, Reading
-from mnemolog.cli.reading.source import Source
+from mnemolog.client import prompt_packing, settings
 from mnemolog.eventlog import anchors, times
 from mnemolog.eventlog.buckets.address import Address
-from mnemolog.projections import triples
+from mnemolog.ingest import columns, dates, formats, numbers, observations
+from mnemolog.ingest.records import Hints, Reading
+from mnemolog.ingest.source import Source
+from mnemolog.operations.history import jsonl
+from mnemolog.projections.erasure import mentions
 from mnemolog.projections.mind import stance, surprise
 from mnemolog.projections.search import filters, terms
 from mnemolog.projections.search.wording import Wording
-from mnemolog.workers import packing
+from mnemolog.projections.semantic import triples
 from mnemolog.workers.extraction.base import Utterance
 from mnemolog.workers.extraction.periods import periods_in
 from mnemolog.workers.extraction.rules import RuleExtractor
@@ -67,7 +66,7 @@ PARSERS = {
     "stance": stance.denies,
     "name key": triples.name_key,
     "erasure": lambda text: mentions.name_test(["Ana Ruiz"])(text),
-    "prompt": packing.as_json,
+    "prompt": prompt_packing.as_json,
     "rules": lambda text: RuleExtractor().extract([Utterance(text, "Ana", NOW)]),
     "periods": lambda text: periods_in(text, times.to_micros(NOW, "now")),
     "time": lambda text: times.to_micros(text, "at"),

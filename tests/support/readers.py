@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from mnemolog import InvalidInputError
-from mnemolog.cli.reading import observations, source
-from mnemolog.cli.reading.records import Hints, Reading
+from mnemolog.ingest import observations, source
+from mnemolog.ingest.records import Hints, Reading
 
 NOON = datetime(2025, 3, 25, 12, 5, tzinfo=UTC)
 

@@ -9,8 +9,8 @@ from toy_encoders import toy_encoder
 
 from mnemolog import EncoderError
 from mnemolog.workers.batches import Failure
-from mnemolog.workers.encoding import EncodingWorker, Passage, split_by_length
-from mnemolog.workers.onnx_encoder import OnnxEncoder
+from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
+from mnemolog.workers.encoding.worker import EncodingWorker, Passage, split_by_length
 
 # No stretch of these comes twice, so a chunk has one place in its text.
 TEXTS = {

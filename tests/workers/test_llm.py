@@ -11,9 +11,9 @@ import pytest
 
 from mnemolog.eventlog.errors import InvalidInputError, LlmError
 from mnemolog.workers import llm
+from mnemolog.workers.consolidation.judge import judge
 from mnemolog.workers.extraction.base import Mention, Statement, Utterance
 from mnemolog.workers.extraction.llm_extractor import LlmExtractor
-from mnemolog.workers.judge import judge
 from mnemolog.workers.llm import LlmProvider
 
 KEY = "sk-secret-marker"

@@ -3,8 +3,8 @@
 import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from mnemolog.workers.encoding import EncodingWorker
-from mnemolog.workers.onnx_encoder import split_by_tokens
+from mnemolog.workers.encoding.onnx_encoder import split_by_tokens
+from mnemolog.workers.encoding.worker import EncodingWorker
 
 
 class Recorder:

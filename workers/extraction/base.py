@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from mnemolog.projections.triples import Value
+from mnemolog.projections.semantic.triples import Value
 
 
 class Utterance(NamedTuple):

@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from mnemolog.workers.extraction import english, names, predicates, vocabulary
+from mnemolog.projections.semantic import english
+from mnemolog.projections.semantic.names import can_be_name
+from mnemolog.workers.extraction import names, predicates, vocabulary
 from mnemolog.workers.extraction.base import Statement
 from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.extraction.phrases import Phrase, Reader
@@ -141,7 +143,7 @@ class ClauseParser:
             listed = predicates.objects(reader, predicate, j, negated)
             values = [str(claim.value) for claim in listed]
         if predicate == "name":
-            values = [value for value in values if names.can_be_name(value.lower())]
+            values = [value for value in values if can_be_name(value.lower())]
         if predicate == "name" and values and not negated and not is_ours:
             self._findings.mention(owner, "person", values[0])
         return [self._findings.statement(owner, predicate, value, negated) for value in values]

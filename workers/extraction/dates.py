@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from mnemolog.workers.extraction import english
+from mnemolog.projections.semantic import english
 
 _MONTHS = {name: number for number, month in enumerate(english.MONTHS, 1) for name in (month, month[:3])}
 _MONTHS["sept"] = 9

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from datetime import datetime
 
-from mnemolog.projections.triples import Value, name_key, value_key
+from mnemolog.projections.semantic.names import DEFAULT_SPEAKER
+from mnemolog.projections.semantic.triples import Value, name_key, value_key
 from mnemolog.workers.extraction import dates, vocabulary
 from mnemolog.workers.extraction.base import Extraction, Mention, StatedBelief, Statement, Utterance
 
-DEFAULT_SPEAKER = "user"
 _SPEAKER_CHARS = 1000  # "SPEAKER's sister" must still be a valid subject
 _NOTHING = Extraction()
 

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 import pydantic
 
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.projections.triples import Value, name_key
-from mnemolog.workers.encoding import split_by_length
-from mnemolog.workers.extraction import dates, english, sentences, vocabulary
+from mnemolog.projections.semantic import english
+from mnemolog.projections.semantic.triples import Value, name_key
+from mnemolog.workers.encoding.worker import split_by_length
+from mnemolog.workers.extraction import dates, sentences, vocabulary
 from mnemolog.workers.extraction.base import Extraction, Statement, Utterance
 from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.llm import LlmProvider, as_data

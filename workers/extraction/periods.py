@@ -8,7 +8,8 @@ import numpy as np
 
 from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array
-from mnemolog.workers.extraction import dates, english
+from mnemolog.projections.semantic import english
+from mnemolog.workers.extraction import dates
 
 NONE = np.zeros((0, 2), np.int64)
 _MAX_CUE_CHARS = 1000

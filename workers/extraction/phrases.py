@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from mnemolog.workers.extraction import english, vocabulary
+from mnemolog.projections.semantic import english
+from mnemolog.workers.extraction import vocabulary
 from mnemolog.workers.extraction.sentences import Sentence
 
 _MAX_WORDS = 5

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from mnemolog.projections.triples import Value
-from mnemolog.workers.extraction import english, vocabulary
+from mnemolog.projections.semantic import english
+from mnemolog.projections.semantic.triples import Value
+from mnemolog.workers.extraction import vocabulary
 from mnemolog.workers.extraction.phrases import Phrase, Reader
 
 _MAX_OBJECTS = 12

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mnemolog.workers.extraction import english
+from mnemolog.projections.semantic import english
 
 # Longer runs without a full stop are tables, logs or code. The limit also bounds the work on each sentence.
 MAX_SENTENCE_CHARS = 1000

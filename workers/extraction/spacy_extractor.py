@@ -8,7 +8,8 @@ from typing import Any
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import ExtractionError
-from mnemolog.workers.extraction import clauses, english, predicates, reading, vocabulary
+from mnemolog.projections.semantic import english
+from mnemolog.workers.extraction import clauses, predicates, reading, vocabulary
 from mnemolog.workers.extraction.base import Extraction, Statement, Utterance
 from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.extraction.predicates import Claim, Verb

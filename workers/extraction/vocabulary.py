@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from mnemolog.projections.triples import predicate_key
-from mnemolog.workers.extraction import english
+from mnemolog.projections.semantic import english
+from mnemolog.projections.semantic.triples import predicate_key
 
 SINGLE_VALUED: frozenset[str] = frozenset(
     {"age", "birthday", "born_in", "born_on", "comes_from", "email", "lives_in", "located_in", "married_to"}

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import ExtractionError, InvalidInputError
 from mnemolog.projections.semantic.concepts import ConceptType
-from mnemolog.projections.triples import NEGATION, StoredValue, Triple, opposite, predicate_key
+from mnemolog.projections.semantic.english import FIRST_PERSON
+from mnemolog.projections.semantic.triples import NEGATION, StoredValue, Triple, opposite, predicate_key
 from mnemolog.workers.batches import Failure, each_or_failure
 from mnemolog.workers.extraction.base import Extraction, Extractor, StatedBelief, Statement, Utterance
-from mnemolog.workers.extraction.english import FIRST_PERSON
 from mnemolog.workers.extraction.vocabulary import SINGLE_VALUED
 
 CALLER = "caller"  # stands for the extractor where the caller passed the triples

@@ -21,7 +21,7 @@ from mnemolog.eventlog.events import MediaAttached
 from mnemolog.eventlog.media_files import StoredFile
 from mnemolog.eventlog.storage import Storage
 from mnemolog.projections.columns import Array
-from mnemolog.projections.media.records import MediaInfo, info_of
+from mnemolog.projections.episodic.media.records import MediaInfo, info_of
 from mnemolog.workers.media import decoding
 from mnemolog.workers.media.decoding import Source
 

@@ -13,7 +13,7 @@ import numpy as np
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.extras import require
 from mnemolog.projections.columns import Array
-from mnemolog.projections.media.records import MediaInfo
+from mnemolog.projections.episodic.media.records import MediaInfo
 
 MAX_SECONDS = 86_400
 # No playlist or other format that names further files is here, and no protocol could open one.

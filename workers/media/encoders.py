@@ -18,11 +18,11 @@ from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import EncoderError, InvalidInputError, MnemologError
 from mnemolog.eventlog.extras import require
 from mnemolog.projections.columns import Array
+from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.media.records import EncoderConfig, EncoderRole
-from mnemolog.workers.encoding import quantise, split_by_length
+from mnemolog.workers.encoding.worker import quantise, split_by_length
 from mnemolog.workers.media import decoding, models, probes
 from mnemolog.workers.media.clips import AudioClip, Clip, ImageClip, VideoClip
 from mnemolog.workers.media.models import EncoderBackend, GpuConfig, ModelFiles, Network

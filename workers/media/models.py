@@ -15,7 +15,7 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.eventlog.extras import require
 from mnemolog.projections.columns import Array
-from mnemolog.workers import tokens
+from mnemolog.workers.encoding import tokens
 
 HUB = "https://huggingface.co/"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")

@@ -7,7 +7,7 @@ import numpy as np
 
 from mnemolog.eventlog.errors import ClosedError
 from mnemolog.projections.columns import Array
-from mnemolog.projections.media.records import EncoderConfig
+from mnemolog.projections.episodic.media.records import EncoderConfig
 from mnemolog.workers.media.clips import Clip
 from mnemolog.workers.media.encoders import MultimodalEncoder
 

@@ -21,7 +21,6 @@ from mnemolog import (
     SuccessCriterion,
     UnlearnTarget,
 )
-from mnemolog.actors.erasure.targets import BY_ID
 from mnemolog.adapters.mcp import replies
 from mnemolog.adapters.mcp.declaring import (
     ISO,
@@ -42,6 +41,7 @@ from mnemolog.adapters.mcp.declaring import (
     tool,
 )
 from mnemolog.eventlog import checks
+from mnemolog.projections.erasure.targets import BY_ID
 
 
 class Tools:

@@ -9,14 +9,14 @@ import typer
 from rich.filesize import decimal
 
 from mnemolog import OwnerStatus
-from mnemolog.actors import files
-from mnemolog.actors.status import store_status
+from mnemolog.actors.engine.status import store_status
 from mnemolog.cli import progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.store import Store
+from mnemolog.operations import files
 
 _FAILURES_SHOWN = 20
 

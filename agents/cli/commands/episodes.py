@@ -12,9 +12,9 @@ from mnemolog.cli.commands.knowledge import fact_rows
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
-from mnemolog.cli.reading.source import STANDARD_INPUT, open_source
+from mnemolog.ingest.source import STANDARD_INPUT, open_source
 from mnemolog.projections.search.query import DEFAULT_K
-from mnemolog.workers import rerankers
+from mnemolog.workers.encoding import rerankers
 from mnemolog.workers.media.clips import CLIPS
 
 ImageOption = Annotated[str | None, typer.Option(metavar="FILE", help="A picture, with or without words.")]

@@ -7,15 +7,15 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from mnemolog import InvalidInputError, PlannedChange, PurgeReport, UnlearnPlan, UnlearnReport, UnlearnTarget
-from mnemolog.actors.client import Client
-from mnemolog.actors.erasure import audits
-from mnemolog.actors.erasure.reports import report_of
+from mnemolog.actors.requests.erasure import audits
 from mnemolog.api.erasure import Scopes
 from mnemolog.cli import consent, options, output, progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
+from mnemolog.client.scope_client import ScopeClient
+from mnemolog.operations.erasure.reports import report_of
 from mnemolog.projections.control import Audit
 
 _CHANGES_ASKED_ABOUT = 10
@@ -200,7 +200,7 @@ def purge(
     )
 
 
-def _to_purge(client: Client, audit_id: int | None) -> list[Audit]:
+def _to_purge(client: ScopeClient, audit_id: int | None) -> list[Audit]:
     control, now = client.connection.control(), client.connection.now()
     if audit_id is None:
         return [audit for audit in control.audits.values() if audit.is_due(now, client.connection.clock_kind)]
@@ -210,7 +210,7 @@ def _to_purge(client: Client, audit_id: int | None) -> list[Audit]:
     return [] if audit.status == "purged" else [audit]
 
 
-def _on_other_clocks(client: Client) -> list[views.Part]:
+def _on_other_clocks(client: ScopeClient) -> list[views.Part]:
     return [
         f"Unlearn {audit.id} was made on another clock ({audit.event.clock}); purge it by its id."
         for audit in client.connection.control().audits.values()

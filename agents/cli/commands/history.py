@@ -7,15 +7,15 @@ from typing import Annotated, Any
 import typer
 
 from mnemolog import CopyReport
-from mnemolog.actors import files
-from mnemolog.actors.erasure.reports import report_of
-from mnemolog.actors.history import erasures, jsonl
 from mnemolog.cli import consent, progress, views
 from mnemolog.cli.commands.erasure import unlearn_rows
 from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import POINT_HELP, AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
+from mnemolog.operations import files
+from mnemolog.operations.erasure.reports import report_of
+from mnemolog.operations.history import erasures, jsonl
 
 _WORDING: dict[str, Callable[[Any], str]] = {  # by `Diff`'s field
     "episodes": lambda e: e.text + (f" (superseded by {e.superseded_by})" if e.superseded_by else ""),

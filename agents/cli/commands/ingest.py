@@ -10,19 +10,19 @@ from typing import Annotated, Any
 import typer
 
 from mnemolog import FailedJob
-from mnemolog.actors.client import Client
 from mnemolog.api import episodes
 from mnemolog.cli import jobs, options, progress, views
 from mnemolog.cli.opening import Opened, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
-from mnemolog.cli.reading import columns, dates, formats, observations, prose
-from mnemolog.cli.reading.observations import Entry
-from mnemolog.cli.reading.records import Hints, Reading
-from mnemolog.cli.reading.source import open_source
 from mnemolog.cli.views import count
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import diagnostics, times
 from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, NotFoundError
+from mnemolog.ingest import columns, dates, formats, observations, prose
+from mnemolog.ingest.observations import Entry
+from mnemolog.ingest.records import Hints, Reading
+from mnemolog.ingest.source import open_source
 
 _PREVIEWED = 5
 _REREADING_FLAGS = ("--keep", "--timezone", "--text-column", "--records-key", "--split")
@@ -200,7 +200,7 @@ def _read(
 
 
 def _store(
-    client: Client, reading: Reading, batch: list[Entry], read_at: int, tally: _Tally, name_file: bool
+    client: ScopeClient, reading: Reading, batch: list[Entry], read_at: int, tally: _Tally, name_file: bool
 ) -> None:
     tally.committing = True
     try:

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from mnemolog.actors import files
 from mnemolog.cli import views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.inspection import contents, page
+from mnemolog.operations import files
 
 
 def inspect(

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from mnemolog import Config, MnemologError, __version__
-from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.cli import output, progress, views
 from mnemolog.cli.opening import bare_store
 from mnemolog.cli.options import Common
@@ -19,7 +19,7 @@ from mnemolog.cli.output import Result
 from mnemolog.eventlog.buckets.retention import bucket_kind, retention_of
 from mnemolog.projections.hdc.devices import Device, onnx_providers
 from mnemolog.projections.jit import cpu_count
-from mnemolog.workers import multilingual, onnx_encoder, rerankers
+from mnemolog.workers.encoding import multilingual, onnx_encoder, rerankers
 from mnemolog.workers.media.encoders import LlamaTextEncoder, VJepa2Encoder, Wav2VecBertEncoder
 
 _REQUIREMENT = re.compile(r"""([\w.-]+).*?(?:extra == ["']([\w-]+)["'])?""")

@@ -12,7 +12,7 @@ from mnemolog.cli.options import AtOption, Common, LimitOption, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.triples import checked_triples
+from mnemolog.projections.semantic.triples import checked_triples
 
 
 def learn(

@@ -9,11 +9,11 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from mnemolog.actors import files
 from mnemolog.cli import output
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import Memory
+from mnemolog.operations import files
 
 _HOST, _PORT = "127.0.0.1", 8765
 _TOKEN_FILE_BYTES = 4096

@@ -5,9 +5,6 @@ from typing import Annotated
 import typer
 
 from mnemolog import Config, DamagedLogError, InvalidInputError, VerifyReport, create_audit_key
-from mnemolog.actors import files
-from mnemolog.actors import verify as verification
-from mnemolog.actors.proof import certificates
 from mnemolog.cli import output, progress
 from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import Common, StoreArgument
@@ -15,6 +12,9 @@ from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.anchors import parse_anchor
 from mnemolog.eventlog.buckets.retention import bucket_kind, retention_of
+from mnemolog.operations import files
+from mnemolog.operations.proof import certificates
+from mnemolog.operations.proof import verify as verification
 
 
 def verify(

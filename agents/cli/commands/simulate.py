@@ -10,7 +10,7 @@ import typer
 from rich.filesize import decimal
 
 from mnemolog import InvalidInputError, Memory, MnemologError
-from mnemolog.actors.status import peak_process_bytes
+from mnemolog.actors.engine.status import peak_process_bytes
 from mnemolog.cli import progress
 from mnemolog.cli.options import Common
 from mnemolog.cli.output import Result

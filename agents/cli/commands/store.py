@@ -7,7 +7,7 @@ import typer
 from rich.filesize import decimal
 
 from mnemolog import EncoderError, InvalidInputError
-from mnemolog.actors.control_log import ControlLog
+from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.cli import jobs, progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import AtOption, Common, StoreArgument

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from mnemolog import Memory, NotFoundError, UnlearnTarget
-from mnemolog.actors.erasure import coordinator
 from mnemolog.actors.requests.generic import Look
 from mnemolog.compat import _shared
 from mnemolog.compat.cogdb.utils.config import CogDBConfig
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.rows import log_of
+from mnemolog.operations.erasure import coordinator
 from mnemolog.projections.scope import Scope
 
 R = TypeVar("R")

@@ -25,9 +25,9 @@ from mnemolog.compat.cogdb.stores import EpisodicStore, ProceduralStore, Semanti
 from mnemolog.compat.cogdb.utils.config import MINILM_DIMENSIONS, CogDBConfig, native_options
 from mnemolog.eventlog import checks
 from mnemolog.memory import StorePath
-from mnemolog.workers import encoders
-from mnemolog.workers.encoding import EncodingWorker
-from mnemolog.workers.onnx_encoder import MINILM
+from mnemolog.workers.encoding import encoders
+from mnemolog.workers.encoding.onnx_encoder import MINILM
+from mnemolog.workers.encoding.worker import EncodingWorker
 
 
 class CognitiveDB:

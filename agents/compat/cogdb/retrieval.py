@@ -9,10 +9,10 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from mnemolog import InvalidInputError, Memory, Query, RecallMatch
-from mnemolog.actors import sharing
 from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.recall import RecallQuery as NativeRecall
 from mnemolog.api.context import in_steps
+from mnemolog.client import prompt_packing, sharing
 from mnemolog.compat import _shared
 from mnemolog.compat.cogdb import views
 from mnemolog.compat.cogdb.agents import Agents, to_uuid
@@ -27,8 +27,8 @@ from mnemolog.compat.cogdb.models import (
 )
 from mnemolog.eventlog import checks, times
 from mnemolog.projections.search.query import MAX_K
-from mnemolog.projections.triples import in_words
-from mnemolog.workers import packing, tokens
+from mnemolog.projections.semantic.triples import in_words
+from mnemolog.workers.encoding import tokens
 
 MAX_BUDGET = 100_000_000
 _CRITICAL_FROM = 0.7  # of effective importance
@@ -141,7 +141,7 @@ def recall(
         (one for one in candidates(agents, query) if one.unit.id not in (without or ())),
         key=lambda one: -((1 - alpha) * one.unit.effective_importance() + alpha * one.relevance),
     )
-    taken, used = packing.within((one.unit.content for one in ranked), budget, _counter(db))
+    taken, used = prompt_packing.within((one.unit.content for one in ranked), budget, _counter(db))
     kept = [ranked[index] for index in taken]
     _shared.mark_used(db, [one.match for one in kept if one.match is not None])
     if db._client.connection.config.track_access:
@@ -154,12 +154,12 @@ def context(
     agents: Agents, agent: str, level: int, hint: str | None, budget: int, identity: str
 ) -> ContextResponse:
     config, count = agents.config, _counter(agents.scope(agent))
-    identity = packing.longest_start(identity, min(config.l0_token_budget, budget), count)
+    identity = prompt_packing.longest_start(identity, min(config.l0_token_budget, budget), count)
     response, shown = ContextResponse(0, count(identity) if identity else 0, budget, identity), set[str]()
     if level >= 1:
         critical = _critical(agents, agent)
         room = min(config.l1_token_budget, response.budget_remaining)
-        taken, used = packing.within((unit.content for unit in critical), room, count)
+        taken, used = prompt_packing.within((unit.content for unit in critical), room, count)
         response.level, response.critical_facts = 1, [critical[index].content for index in taken]
         response.token_count += used
         shown.update(critical[index].id for index in taken)

@@ -12,11 +12,11 @@ from typing import Any
 
 from mnemolog import ExecutionTrace, InvalidInputError, NotFoundError, Procedure, Provenance, UnlearnTarget
 from mnemolog import ProcedureStep as NativeStep
-from mnemolog.actors import sharing
 from mnemolog.actors.requests.generic import Write
 from mnemolog.actors.requests.notes import Annotate
 from mnemolog.actors.requests.procedures import execution_event, record
 from mnemolog.actors.requests.validation import warn
+from mnemolog.client import sharing
 from mnemolog.compat import _shared
 from mnemolog.compat.cogdb import retrieval, views
 from mnemolog.compat.cogdb.agents import SOURCE, Agents, to_uuid
@@ -31,7 +31,7 @@ from mnemolog.compat.cogdb.models import (
 )
 from mnemolog.compat.cogdb.schema.registry import SchemaRegistry
 from mnemolog.eventlog import checks, events
-from mnemolog.projections.triples import name_key
+from mnemolog.projections.semantic.triples import name_key
 
 _MAX_DEPTH = 32
 _OWN_KEYS = dict.fromkeys([_shared.TYPE_KEY, views.AGENT_KEY])

@@ -9,9 +9,9 @@ import numpy as np
 import pydantic
 
 from mnemolog import LlmProvider, Memory, RecallMatch
+from mnemolog.client.prompt_packing import as_json
 from mnemolog.compat.engramia.exceptions import ProviderError, ValidationError
-from mnemolog.workers import encoders
-from mnemolog.workers.packing import as_json
+from mnemolog.workers.encoding import encoders
 
 Reply = TypeVar("Reply", bound=pydantic.BaseModel)
 

@@ -4,7 +4,7 @@ import pytest
 
 from mnemolog import Memory
 from mnemolog.cli.options import Common
-from mnemolog.workers import rerankers
+from mnemolog.workers.encoding import rerankers
 
 
 def test_observe_passes_on_every_keyword(observe, store):

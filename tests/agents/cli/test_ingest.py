@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from mnemolog.actors.client import Client
 from mnemolog.actors.requests.episodes import Observe
-from mnemolog.cli.reading import observations, source
+from mnemolog.client.scope_client import Client
+from mnemolog.ingest import observations, source
 
 CLEAN = '{"text": "één"}\n{"text": "二\u2028つ"}\n'
 
@@ -123,7 +123,7 @@ def test_an_interrupted_run_says_what_is_stored(ingest, stored_texts, monkeypatc
 
 
 def test_advice_that_would_store_records_again_says_so(on_store, monkeypatch):
-    monkeypatch.setattr("mnemolog.cli.reading.observations.BATCH_RECORDS", 1)
+    monkeypatch.setattr("mnemolog.ingest.observations.BATCH_RECORDS", 1)
     error = on_store("ingest", "-", stdin=b"text;n\na;5\nb;1.234\n").error(2)
     assert "stored up to line 2" in error
     assert "unless --keep changes how those records are read" in error

@@ -4,7 +4,7 @@ import pytest
 
 from mnemolog import EncoderError, Memory
 from mnemolog.cli.commands.store import SQL_ROWS_SHOWN
-from mnemolog.workers.onnx_encoder import OnnxEncoder
+from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
 
 
 @pytest.fixture

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import ExtractionError
-from mnemolog.projections.triples import Triple
-from mnemolog.workers.extraction import english, predicates, vocabulary
+from mnemolog.projections.semantic import english
+from mnemolog.projections.semantic.triples import Triple
+from mnemolog.workers.extraction import predicates, vocabulary
 from mnemolog.workers.extraction.base import Extraction, Extractor, Mention, Utterance
 from mnemolog.workers.extraction.rules import RuleExtractor
 from mnemolog.workers.extraction.spacy_extractor import SpacyExtractor

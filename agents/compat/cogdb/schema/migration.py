@@ -10,7 +10,7 @@ import mnemolog
 from mnemolog import FieldChange, InvalidInputError, NotFoundError
 from mnemolog.compat.cogdb.schema.registry import MetadataSchema, SchemaRegistry
 from mnemolog.eventlog import checks
-from mnemolog.projections.notes.schemas import backfilled
+from mnemolog.projections.episodic.schemas import backfilled
 
 __all__ = ["FieldChange", "SchemaMigration", "SchemaMigrator"]
 

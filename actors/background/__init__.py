@@ -1,0 +1,1 @@
+"""Work that an owner does between calls: encoding, extraction and best-effort events."""

@@ -1,0 +1,133 @@
+"""The engine's side of extraction.
+
+The built-in rules take microseconds, so a small write is read on the spot and its facts share its
+commit. Large writes, and every other extractor, go through the background job. Both give one state.
+"""
+
+import re
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from mnemolog.actors.background.hosting import Host, spread
+from mnemolog.actors.background.jobs import BATCH_EPISODES
+from mnemolog.actors.config import Config
+from mnemolog.actors.requests.transaction import Transaction
+from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.columns import Mask
+from mnemolog.projections.scope import Scope
+from mnemolog.projections.semantic.triples import Triple
+from mnemolog.workers.batches import Failure
+from mnemolog.workers.extraction.base import Extractor, Utterance
+from mnemolog.workers.extraction.rules import RuleExtractor
+from mnemolog.workers.extraction.worker import ExtractionWorker, Heard, triple_of
+
+RULES_PER_SECOND = 6000  # roughly, of chat turns on one core
+_QUICK_BATCH_EPISODES = 1024  # or else its commits take as long as the rules
+_INLINE_EPISODES = 256
+_INLINE_CHARS = 32_000
+_MAX_CUE_CHARS = 1000
+_ONE_QUESTION = re.compile(r"[\w ,'-]*\?\s*")  # most cues; the rules take no fact from it
+
+
+def extractor_of(config: Config) -> Extractor | None:
+    option = config.extractor
+    if option == "rules":
+        return RuleExtractor()
+    if option == "spacy":
+        from mnemolog.workers.extraction.spacy_extractor import SpacyExtractor
+
+        return SpacyExtractor()
+    if option == "llm":
+        from mnemolog.workers.extraction.llm_extractor import LlmExtractor
+
+        if config.llm is None:
+            raise InvalidInputError('extractor="llm" needs llm=LlmProvider(...)')
+        return LlmExtractor(config.llm)
+    if option in ("none", None):
+        return None
+    if not isinstance(option, Extractor):
+        raise InvalidInputError(
+            f'unknown extractor {option!r:.60}; use "rules", "spacy", "llm", "none" or an Extractor object'
+        )
+    checks.label(option.name, "the extractor's name")
+    return option
+
+
+def triples_in(text: str, now: int) -> list[Triple]:
+    """What the rules read from a cue or a claim. No other extractor ever runs on the read path."""
+    if len(text) > _MAX_CUE_CHARS or _ONE_QUESTION.fullmatch(text):
+        return []
+    (found,) = RuleExtractor().extract([Utterance(text, None, times.to_datetime(now))])
+    return [triple_of(statement) for statement in found.statements]
+
+
+class ExtractionJob:
+    name = "extraction"
+
+    def __init__(self, config: Config, host: Host) -> None:
+        self._extractor, self._host = extractor_of(config), host
+        self.batch = _QUICK_BATCH_EPISODES if self.is_quick else BATCH_EPISODES
+        self._worker: ExtractionWorker | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def is_on(self) -> bool:
+        return self._extractor is not None
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether a read may wait for it."""
+        return isinstance(self._extractor, RuleExtractor)
+
+    def at_once(self, episodes: Sequence[Heard]) -> list[list[events.Event] | None]:
+        """For each episode the events read from it, or None if that is left to the background."""
+        if self._extractor is None:
+            return [[] for _ in episodes]
+        if not self.is_quick:
+            self._loaded()  # so that a missing model is reported before anything is stored
+        elif (
+            len(episodes) <= _INLINE_EPISODES
+            and sum(len(episode.text) for episode in episodes) <= _INLINE_CHARS
+        ):
+            return [
+                None if isinstance(read, Failure) else read
+                for read in ExtractionWorker(self._extractor).read(episodes)
+            ]
+        return [None] * len(episodes)
+
+    def pending(self, scope: Scope) -> Mask:
+        idle = self._extractor is None or not scope.unread.count
+        return np.zeros(len(scope.episodes), np.bool_) if idle else scope.unread.mask
+
+    def item(self, scope: Scope, row: int) -> Heard:
+        episodes = scope.episodes
+        return Heard(
+            episodes.texts[row],
+            episodes.speakers[row],
+            scope.clock.as_logged(int(episodes.ids[row]), int(episodes.valid_starts[row])),
+            episodes.confidence(row),
+        )
+
+    def compute(self, items: Sequence[Heard]) -> list[list[events.Event] | Failure]:
+        return spread(self._loaded(), "read", items)
+
+    def gentle_batch(self) -> None:
+        return None
+
+    def record(self, transaction: Transaction, results: dict[int, list[events.Event]]) -> None:
+        for episode, read in results.items():
+            for event in read:
+                transaction.add(event, [episode])
+        transaction.add(events.Extracted(list(results)))
+
+    def _loaded(self) -> ExtractionWorker:
+        with self._lock:
+            if self._worker is None:
+                assert self._extractor is not None
+                worker = self._host(f"extractor/{self._extractor.name}", ExtractionWorker(self._extractor))
+                worker.load()
+                self._worker = worker
+            return self._worker

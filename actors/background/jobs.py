@@ -1,0 +1,53 @@
+"""What a background job must provide, and how its failures are reported."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol
+
+from mnemolog.actors.requests.transaction import Transaction
+from mnemolog.projections.columns import Mask
+from mnemolog.projections.scope import Scope
+
+if TYPE_CHECKING:
+    pass
+if TYPE_CHECKING:
+    pass
+
+BATCH_EPISODES = 128
+
+
+class BackgroundJob(Protocol):
+    name: str
+    batch: int  # the most episodes, over all scopes, that are computed before a commit
+
+    def pending(self, scope: Scope) -> Mask:
+        """The episodes that are alive and have no result."""
+
+    def item(self, scope: Scope, row: int) -> Any:
+        """What the worker needs of an episode."""
+
+    def compute(self, items: Sequence[Any]) -> Sequence[Any]:
+        """A result or a `Failure` for each item. No lock is held."""
+
+    def gentle_batch(self) -> int | None:
+        """How many items at a time leave a core free for callers; None if that is no concern."""
+
+    def record(self, transaction: Transaction, results: dict[int, Any]) -> None:
+        """Stage the results, which are keyed by episode."""
+
+
+@dataclass(frozen=True, slots=True)
+class FailedJob:
+    """Background work that failed. Its episode is stored, and found by id, time and keyword."""
+
+    job: str
+    episode_id: int
+    error: str
+    attempts: int
+
+
+def without_message(job: FailedJob) -> FailedJob:
+    """A message may quote the text, so it is for the job's own scope alone."""
+    return replace(job, error=job.error.partition(":")[0])

@@ -1,1 +1,0 @@
-"""Unlearning: what a target selects, the audit record, restoring, and purging the bytes."""

@@ -1,1 +1,0 @@
-"""Storing, encoding, recalling and erasing video, sound and images."""

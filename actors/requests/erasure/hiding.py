@@ -1,0 +1,206 @@
+"""The steps of unlearning and restoring that run at a partition's owner."""
+
+from __future__ import annotations
+
+import gc
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemolog.actors import policy
+from mnemolog.actors.requests.base import Operation, Read
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.erasure.audits import advance
+from mnemolog.actors.requests.owner import Owner
+from mnemolog.eventlog import events, times
+from mnemolog.eventlog.chain import Draft
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.rows import NO_SCOPE
+from mnemolog.projections.columns import ABSENT, Array, positions
+from mnemolog.projections.control import Audit, Control
+from mnemolog.projections.erasure.aliases import Search
+from mnemolog.projections.erasure.impact import Impact, PlannedChange
+from mnemolog.projections.erasure.selection import Selected, select
+from mnemolog.projections.erasure.targets import UnlearnTarget
+from mnemolog.projections.scope import Scope
+
+
+class Selection(NamedTuple):
+    scope_id: str
+    selected: Selected  # with the episodes that derive from the target, which other scopes may cite
+    direct: Array  # what the target itself selects
+    episodes: list[int]
+    counts: Counter[str]
+    changes: list[PlannedChange]
+
+
+def total(selections: list[Selection]) -> dict[str, int]:
+    return dict(sum((selection.counts for selection in selections), Counter[str]()))
+
+
+def _doomed_episodes(scope: Scope, selected: Array) -> Array:
+    return scope.episodes.ids[~scope.episodes.among(scope.ledger.alive_without(selected))]
+
+
+def _assessed(scope: Scope, selected: Selected, direct: Array, explain: bool) -> Selection:
+    episodes = _doomed_episodes(scope, selected.events)
+    selected = selected._replace(events=np.union1d(selected.events, episodes))
+    impact = Impact(scope, selected)
+    changes = (
+        impact.changes(direct, excerpts=bool(len(direct) or len(selected.suppressed))) if explain else []
+    )
+    return Selection(scope.id, selected, direct, episodes.tolist(), impact.counts(), changes)
+
+
+@dataclass(frozen=True, slots=True)
+class Select(Read[Selection | None]):
+    target: UnlearnTarget
+    search: Search | None  # for a concept
+    explain: bool
+
+    def prepare(self, owner: Owner, call: Call) -> None:
+        owner.background.outbox.flush()  # a traced cue may mention the target
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> Selection | None:
+        selected = select(scope, self.target, self.search)
+        return None if selected is None else _assessed(scope, selected, selected.events, self.explain)
+
+
+@dataclass(frozen=True, slots=True)
+class Reselect(Read[Selection]):
+    """Add the episodes that derive from other scopes' selections."""
+
+    derived: list[int]
+    own: Selection | None
+    explain: bool
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> Selection:
+        derived = np.unique(self.derived)
+        if self.own is None:
+            return _assessed(scope, Selected(derived), derived[:0], self.explain)
+        selected = self.own.selected._replace(events=np.union1d(self.own.selected.events, derived))
+        return _assessed(scope, selected, self.own.direct, self.explain)
+
+
+@dataclass(frozen=True, slots=True)
+class Descendants(Operation[dict[str, list[int]]]):
+    episodes: list[int]
+
+    def run(self, owner: Owner, call: Call) -> dict[str, list[int]]:
+        return owner.lineage.descendants(call.partition, self.episodes)
+
+
+@dataclass(frozen=True, slots=True)
+class DoomedEpisodes(Read[list[int]]):
+    selected: Array
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> list[int]:
+        ledger = scope.ledger  # and not `scope.episodes`, which lacks those that are erased already
+        return sorted(
+            {
+                *_doomed_episodes(scope, self.selected).tolist(),
+                *ledger.ids[positions(self.selected, ledger.ids) != ABSENT].tolist(),
+            }
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class RecordUnlearn(Operation[int]):
+    """One control commit hides the selections from every owner and every handle. Returns the audit id."""
+
+    target: UnlearnTarget
+    selections: list[Selection]
+    reason: str
+    requested_by: str | None
+    clock: str  # the caller's kind
+    copies: list[int]  # those whose location names the target
+
+    def run(self, owner: Owner, call: Call) -> int:
+        retention = policy.in_force(owner.config, owner.control_log.current()).tombstone_retention
+        selected = [selection.selected for selection in self.selections]
+        unlearned = events.Unlearned(
+            target_kind=self.target.kind,
+            scopes=list(
+                dict.fromkeys([call.scope_id, *(selection.scope_id for selection in self.selections)])
+            ),
+            events=[event for part in selected for event in part.events.tolist()],
+            suppressed=[event for part in selected for event in part.suppressed.tolist()] or None,
+            counts=total(self.selections),
+            reason=self.reason,
+            requested_by=self.requested_by,
+            expires_at=min(call.now + times.duration_micros(retention), times.LATEST),
+            clock=self.clock,
+            copies=self.copies or None,
+        )
+        key, audit_id = call.key(), 0
+
+        def decide(control: Control, next_id: int) -> list[Draft]:
+            nonlocal audit_id
+            audit_id = control.keys.get(key or b"", next_id)
+            target = Draft(events.UnlearnTargeted(self.target.value), NO_SCOPE, call.now, [audit_id])
+            return [Draft(unlearned, NO_SCOPE, call.now, (), key), target] if audit_id == next_id else []
+
+        owner.control_log.commit(decide)
+        return audit_id
+
+
+@dataclass(frozen=True, slots=True)
+class RecordExtension(Operation[None]):
+    audit_id: int
+    episodes: dict[str, list[int]]  # by scope
+
+    def run(self, owner: Owner, call: Call) -> None:
+        def extend(audit: Audit, _: Control) -> events.Event | None:
+            new = np.setdiff1d(
+                [event for ids in self.episodes.values() for event in ids], audit.selected
+            ).tolist()
+            counts = {"events_removed": len(new), "episodes_removed": len(new)}
+            return events.UnlearnExtended(audit.id, list(self.episodes), new, counts) if new else None
+
+        advance(owner, call, self.audit_id, None, extend)
+
+
+@dataclass(frozen=True, slots=True)
+class RecordRestore(Operation[None]):
+    audit_id: int
+    clock: str  # the caller's kind
+
+    def run(self, owner: Owner, call: Call) -> None:
+        def restore(audit: Audit, control: Control) -> events.Event | None:
+            if call.key() in control.keys:
+                return None
+            if audit.event.scopes[0] != call.scope_id:
+                raise InvalidInputError(f"unlearn {audit.id} can only be restored by the scope that made it")
+            if audit.purge_started_at is not None:
+                raise InvalidInputError(f"unlearn {audit.id} was purged, so there is nothing left to restore")
+            if audit.restored_at is not None:
+                raise InvalidInputError(f"unlearn {audit.id} is already restored")
+            if audit.has_expired(call.now, self.clock):
+                ended = times.to_datetime(audit.event.expires_at).isoformat(timespec="seconds")
+                raise InvalidInputError(f"the window for restoring unlearn {audit.id} ended at {ended}")
+            return events.Restored(audit.id)
+
+        advance(owner, call, self.audit_id, call.scope_id, restore)
+
+
+@dataclass(frozen=True, slots=True)
+class CountRestored(Read[Counter[str]]):
+    selected: Array
+
+    def answer(self, scope: Scope, call: Call, prepared: None) -> Counter[str]:
+        return Impact(scope, Selected(self.selected)).counts()
+
+
+@dataclass(frozen=True, slots=True)
+class EraseFromDevice(Operation[None]):
+    """Loaded scopes follow the control log now, not at their next use, so a GPU drops what is hidden."""
+
+    scope_ids: list[str]
+
+    def run(self, owner: Owner, call: Call) -> None:
+        if owner.config.compute.kernels().name != "cuda":
+            return
+        owner.catch_up_loaded(call.partition, self.scope_ids)
+        gc.collect()  # an unloaded scope's copy on the device is wiped only when the scope is collected

@@ -1,0 +1,1 @@
+"""Storing, sensing and recalling video, sound and images, at the owner."""

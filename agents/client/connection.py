@@ -1,0 +1,187 @@
+"""An open store as its caller holds it: its options, its clock, and the runtime that takes its calls."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from numbers import Real
+from typing import Any
+
+from mnemolog.actors import policy
+from mnemolog.actors.background.extraction import extractor_of
+from mnemolog.actors.background.media import named_encoders
+from mnemolog.actors.config import Config
+from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.actors.requests.base import Command
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.runtimes.base import Runtime
+from mnemolog.actors.runtimes.local import LocalRuntime
+from mnemolog.client.shared_connection import SharedConnection
+from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.chain import Draft
+from mnemolog.eventlog.errors import ClosedError, DamagedLogError
+from mnemolog.eventlog.rows import NO_SCOPE
+from mnemolog.eventlog.storage import Storage
+from mnemolog.eventlog.store import OpenMode, Store
+from mnemolog.projections.control import Control
+from mnemolog.workers.encoding import encoders, rerankers
+from mnemolog.workers.encoding.encoders import EncoderChoice
+
+
+class Connection:
+    """Shared by the handles on all scopes of one `open`."""
+
+    def __init__(self, shared: SharedConnection, config: Config, encoder: EncoderChoice | None) -> None:
+        self.shared, self.config, self.encoder = shared, config, encoder
+
+    @staticmethod
+    def open(storage: Storage, config: Config, mode: OpenMode) -> "Connection":
+        encoder = None if config.encoder is None else encoders.choose(config.encoder)
+        named_encoders(config)
+        if config.reranker is not None:
+            rerankers.choose(config.reranker)
+        extractor_of(config)  # a bad option is refused before a store is made
+        if config.runtime == "local":  # on Ray, the GPU is the actors' to find
+            config.compute.require()
+        return Connection(_connect(storage, config, encoder, mode), config, encoder)
+
+    def __reduce__(self) -> tuple[Callable[..., "Connection"], tuple[Any, ...]]:
+        store, key = self.open_store, self.shared.register()
+        return _unpickled, (key, store.storage, store.id, self.config, self.encoder, self.runtime.factory())
+
+    @contextlib.contextmanager
+    def reopening(self) -> Iterator[None]:
+        """Closed for the length of the block, which may put another store in this one's place."""
+        self.close()
+        try:
+            yield
+        finally:
+            self.shared = _connect(self.store.storage, self.config, self.encoder, "open")
+
+    @property
+    def store(self) -> Store:
+        return self.shared.store
+
+    @property
+    def control_log(self) -> ControlLog:
+        return self.shared.control_log
+
+    def require_writable(self) -> None:
+        """For a call that does something else before its first write."""
+        self._require_open()
+
+    @property
+    def present(self) -> "Connection":
+        """This one, or the one that a view of the past was opened from."""
+        return self
+
+    @property
+    def is_open(self) -> bool:
+        return self.shared.is_open
+
+    @property
+    def runtime(self) -> Runtime:
+        self._require_open()
+        return self.shared.runtime
+
+    @property
+    def open_store(self) -> Store:
+        self._require_open()
+        return self.store
+
+    def control(self) -> Control:
+        self._require_open()
+        return self.control_log.current()
+
+    def policy(self) -> Config:
+        """The handle's options, with the store's present value for each that the store keeps."""
+        stored = policy.in_force(self.config, self.control())
+        return stored.model_copy(update=policy.given(self.config)) if self.shared.policy_unsaved else stored
+
+    def save_policy(self) -> None:
+        """Log those given options that the store keeps. A write does so first, so reading changes nothing."""
+        if self.shared.policy_unsaved:
+            now = self.now()
+            self.control_log.commit(
+                lambda control, _: [Draft(one, NO_SCOPE, now) for one in policy.changes(self.config, control)]
+            )
+            self.shared.policy_unsaved = False
+
+    @property
+    def clock_kind(self) -> str:
+        """The word that the log has for this handle's kind of clock."""
+        return events.WALL_CLOCK if self.config.clock is None else events.CUSTOM_CLOCK
+
+    def send(self, calls: Sequence[Call]) -> list[Any]:
+        """Each call's result, or its `MnemologError` as a value."""
+        if self.shared.policy_unsaved and any(isinstance(call.request, Command) for call in calls):
+            self.save_policy()
+        with self.shared.admission.of(len(calls)):
+            return self.runtime.call(calls)
+
+    def now(self) -> int:
+        return _now(self.config)
+
+    def close(self) -> None:
+        self.shared.close()
+
+    def _require_open(self) -> None:
+        self.shared.require_open()
+
+
+def _now(config: Config) -> int:
+    moment = datetime.now(UTC) if config.clock is None else config.clock()
+    if isinstance(moment, Real):
+        return round(checks.number(moment, "the clock's seconds", 0, times.LATEST // 10**6) * 10**6)
+    return times.to_micros(moment, "the clock's time")
+
+
+def _connect(
+    storage: Storage, config: Config, encoder: EncoderChoice | None, mode: OpenMode
+) -> SharedConnection:
+    store = Store(storage, mode, config.partitions)
+    control_log = ControlLog(store)
+    if mode != "open" and not control_log.at_open().seq:
+        first = [events.StoreCreated(), *policy.changes(config, Control())]
+        created = [Draft(event, NO_SCOPE, _now(config)) for event in first]
+        try:
+            control_log.commit(lambda control, _: [] if control.seq else created)
+        except DamagedLogError:  # a lost control log: open for `verify`; the first use finds it again
+            store = store.afresh()
+            control_log = ControlLog(store)
+    control = control_log.at_open()
+    hosted = policy.without(config).changed(clock=None, encoder=None, reranker=None, tokenizer=None)
+    runtime: Runtime
+    if config.runtime == "ray":
+        from mnemolog.actors.runtimes import ray_runtime
+
+        runtime = ray_runtime.connect(store, hosted, encoder, _encoder_name(encoder, control.encoder))
+    else:
+        runtime = LocalRuntime(store, hosted, encoder)
+    shared = SharedConnection(store, control_log, runtime, config)
+    shared.policy_unsaved = bool(policy.changes(config, control))
+    return shared
+
+
+def _encoder_name(named: EncoderChoice | None, stored: str | None) -> str:
+    """The same for all handles that would encode alike, whether or not they name the store's encoder."""
+    choice = named or encoders.of_store(stored)
+    if stored not in (None, choice.name):
+        raise encoders.mismatch(str(stored), choice.name)
+    return f"{choice.name}/{choice.model is not None}"
+
+
+def _unpickled(
+    key: str,
+    storage: Storage,
+    store_id: str,
+    config: Config,
+    encoder: EncoderChoice | None,
+    runtime_for: Callable[[Store], Runtime],
+) -> Connection:
+    def connect() -> SharedConnection:
+        if (store := Store(storage)).id != store_id:
+            raise ClosedError(f"{storage.location} is not the store that this handle was opened on")
+        return SharedConnection(store, ControlLog(store), runtime_for(store), config)
+
+    # Its own config, since a simulation's clock comes with each copy, as it stood then.
+    return Connection(SharedConnection.find(key, connect), config, encoder)

@@ -1,0 +1,1 @@
+"""Store-wide operations, which run at the caller: erasure, history, proof, migration and SQL."""

@@ -1,0 +1,1 @@
+"""Unlearning, restoring and purging, coordinated across owners."""

@@ -1,0 +1,262 @@
+"""The order of the steps. It runs at the caller, since one unlearn can span several owners."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mnemolog.actors.requests.erasure import hiding, purging
+from mnemolog.actors.requests.erasure.hiding import Selection
+from mnemolog.actors.requests.erasure.names import Explain
+from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.upkeep import ListScopes
+from mnemolog.client.scope_client import ScopeClient
+from mnemolog.eventlog import backends, diagnostics, events
+from mnemolog.eventlog.errors import NotFoundError, already_stored
+from mnemolog.eventlog.rows import log_of
+from mnemolog.eventlog.store import partition_of
+from mnemolog.operations import sweeping
+from mnemolog.operations.erasure import searches
+from mnemolog.operations.erasure.reports import (
+    PurgeReport,
+    RestoreReport,
+    UnlearnPlan,
+    UnlearnReport,
+    report_of,
+)
+from mnemolog.projections.control import Control
+from mnemolog.projections.erasure.aliases import Search
+from mnemolog.projections.erasure.targets import UnlearnTarget
+from mnemolog.projections.locations import names_target
+from mnemolog.projections.scope import Scope
+from mnemolog.projections.semantic.triples import name_key
+
+
+def plan(client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str]) -> UnlearnPlan:
+    wanted = _searches(client, target, scope_ids)
+    selections = _select(client, target, wanted, explain=True)
+    direct, nothing = {part.scope_id: part.direct for part in selections}, np.zeros(0, np.int64)
+    explanations = client.ask_each_scope(
+        {scope: Explain(search, direct.get(scope, nothing)) for scope, search in wanted.items() if search}
+    )
+    reasons = {event: why for part in explanations for event, why in part.reasons.items()}
+    changes = [
+        replace(change, why=reasons.get(change.id, change.why)) if change.action == "remove" else change
+        for part in selections
+        for change in part.changes
+    ]
+    going = {episode for part in selections for episode in part.episodes}
+    left = [near for part in explanations for near in part.near if near.id not in going]
+    return UnlearnPlan(changes, left, **hiding.total(selections))
+
+
+def unlearn(
+    client: ScopeClient,
+    target: UnlearnTarget,
+    scope_ids: Sequence[str],
+    reason: str,
+    requested_by: str | None,
+    copies: Iterable[int] = (),
+) -> UnlearnReport:
+    """One commit hides it everywhere. A write that races with it stays, unless it cites what goes."""
+    wanted = _searches(client, target, scope_ids)
+    selections = _select(client, target, wanted, explain=False)
+    connection = client.connection
+    connection.save_policy()
+    copies = sorted({*copies, *_copies_naming(client, target, wanted)})
+    audit_id = client.ask(
+        hiding.RecordUnlearn(target, selections, reason, requested_by, connection.clock_kind, copies)
+    )
+    with already_stored(f"unlearn {audit_id}"):
+        _follow_latecomers(client, audit_id)
+        audit = client.connection.control().audits[audit_id]
+        if client.connection.runtime.may_have_gpu():
+            holders = _by_partition(audit.event.scopes)
+            client.ask_partitions(
+                {number: hiding.EraseFromDevice(scopes) for number, scopes in holders.items()}
+            )
+        report = report_of(audit, client.scope_id)
+    diagnostics.info("unlearned", audit_id=audit_id, events=report.events_removed)
+    return report
+
+
+def unlearn_events(
+    client: ScopeClient, ids: Sequence[int], reason: str, requested_by: str | None, copies: Iterable[int] = ()
+) -> UnlearnReport:
+    """Unlearn events by id, whichever scopes they are in. The purge also erases the locations of `copies`."""
+    return unlearn(
+        client,
+        UnlearnTarget("events", ids),
+        every_scope(client, {log_of(event) for event in ids}),
+        reason,
+        requested_by,
+        copies,
+    )
+
+
+def every_scope(client: ScopeClient, partitions: Iterable[int] | None = None) -> list[str]:
+    numbers = set(client.connection.store.partition_numbers)
+    numbers.intersection_update(numbers if partitions is None else partitions)
+    return [
+        scope
+        for part in client.ask_partitions(dict.fromkeys(sorted(numbers), ListScopes(hidden=True)))
+        for scope in part
+    ]
+
+
+def restore(client: ScopeClient, audit_id: int) -> RestoreReport:
+    client.ask(hiding.RecordRestore(audit_id, client.connection.clock_kind))
+    with already_stored("the restore"):
+        control = client.connection.control()
+        audit = control.audits[audit_id]
+        parts = client.ask_scopes(hiding.CountRestored(audit.selected), audit.event.scopes)
+    counts = sum(parts, Counter[str]())
+    purged = len(np.intersect1d(audit.selected, control.purged))
+    return RestoreReport(
+        audit_id, counts["events_removed"], counts["episodes_removed"], counts["facts_removed"], purged
+    )
+
+
+def purge(client: ScopeClient, audit_id: int) -> PurgeReport:
+    """Every step can be repeated, so running a purge again finishes one that was interrupted."""
+    idle = _idle_attempts(client.connection.control(), audit_id)
+    backends.require_erasable(client.connection.store.storage)
+    client.ask(purging.StartPurge(audit_id))
+    for attempt in idle:
+        purge(client, attempt)
+    control = client.connection.control()
+    if control.audits[audit_id].purged_at is None:
+        # After these fences nobody can still derive an episode from what goes, so one more pass finds all.
+        client.ask_partitions(
+            dict.fromkeys(sorted(control.citing_partitions), purging.FencePartition(audit_id))
+        )
+        _follow_latecomers(client, audit_id)
+    audit = client.connection.control().audits[audit_id]
+    media_files = sweeping.sweep(client, audit.event.scopes)
+    holding = set(map(log_of, audit.selected.tolist()))
+    by_partition = _by_partition(scope for scope in audit.event.scopes if partition_of(scope) in holding)
+    erased = client.ask_partitions(
+        {
+            number: purging.PurgePartition(audit_id, by_partition[number])
+            for number in client.connection.store.partition_numbers
+        }
+    )
+    backends.remove_staging(client.connection.store.storage)
+    finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
+    diagnostics.info("purged", audit_id=audit_id, events=finished.events)
+    return PurgeReport(
+        audit_id, finished.events, media_files + finished.files + sum(part.files for part in erased)
+    )
+
+
+def _by_partition(scope_ids: Iterable[str]) -> defaultdict[int, list[str]]:
+    grouped: defaultdict[int, list[str]] = defaultdict(list)
+    for scope_id in scope_ids:
+        grouped[partition_of(scope_id)].append(scope_id)
+    return grouped
+
+
+def _idle_attempts(control: Control, audit_id: int) -> list[int]:
+    """Earlier unlearns that spelled out the same target and found nothing, so have nothing to restore."""
+    if (audit := control.audits.get(audit_id)) is None or audit.status != "hidden":
+        return []
+    empty = (one for one in control.audits.values() if not len(one.selected) and not one.event.suppressed)
+    spelled = name_key(str(audit.target_value))
+    return [
+        one.id
+        for one in empty
+        if one.id < audit_id and one.status == "hidden" and name_key(str(one.target_value)) == spelled
+    ]
+
+
+def purge_due(client: ScopeClient) -> list[PurgeReport]:
+    """Those whose window has ended on the caller's kind of clock, and those whose purge was cut short."""
+    connection = client.connection
+    now, clock = connection.now(), connection.clock_kind
+    for audit in connection.control().audits.values():
+        if audit.status == "hidden" and audit.id not in connection.shared.followed_unlearns:
+            _follow_latecomers(client, audit.id)  # its maker may have died right after the commit
+            connection.shared.followed_unlearns.add(audit.id)
+        if (audit.status, audit.event.clock, clock) == ("hidden", events.UNKNOWN_CLOCK, events.WALL_CLOCK):
+            client.ask(purging.RestartWindow(audit.id))
+    return [purge(client, a.id) for a in connection.control().audits.values() if a.is_due(now, clock)]
+
+
+def purge_automatically(client: ScopeClient) -> None:
+    """As `purge_due`, if the store's policy and the handle allow it."""
+    if client.connection.policy().purges_when_due:
+        purge_due(client)
+
+
+def _copies_naming(
+    client: ScopeClient, target: UnlearnTarget, wanted: Mapping[str, Search | None]
+) -> list[int]:
+    """Those whose location has a name that is hidden by the time of the purge: an alias, or a scope's."""
+    copies = client.connection.control().copies
+    if not copies or target.kind not in ("concept", "scope"):
+        return []
+    if target.kind == "concept":
+        names = sorted({name for search in wanted.values() if search for name in search.names})
+    else:
+        names = client.ask_scopes(Look(_scope_name, (), {}, settled=False), wanted)
+    return [copy_id for copy_id, copy in copies.items() if names_target(copy.location, target.kind, names)]
+
+
+def _scope_name(scope: Scope, now: int) -> str:
+    return scope.name or ""
+
+
+def _searches(
+    client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str]
+) -> Mapping[str, Search | None]:
+    """The scopes to look in, each with what it is searched for if the target is a concept."""
+    client.require_access()
+    if target.kind == "concept":
+        return searches.for_concept(client, target.value, scope_ids)
+    return dict.fromkeys(scope_ids)
+
+
+def _select(
+    client: ScopeClient, target: UnlearnTarget, wanted: Mapping[str, Search | None], explain: bool
+) -> list[Selection]:
+    requests = {scope: hiding.Select(target, search, explain) for scope, search in wanted.items()}
+    found = {part.scope_id: part for part in client.ask_each_scope(requests) if part}
+    if not found and isinstance(target.value, int) and target.kind != "scope":
+        raise NotFoundError(f"there is no {target.kind} {target.value} in this scope")
+    derived = _descendants(client, [event for part in found.values() for event in part.episodes])
+    again = {scope: hiding.Reselect(ids, found.get(scope), explain) for scope, ids in derived.items()}
+    found.update(zip(again, client.ask_each_scope(again), strict=True))
+    return [part for part in found.values() if len(part.selected.events) or len(part.selected.suppressed)]
+
+
+def _descendants(client: ScopeClient, episodes: list[int]) -> dict[str, list[int]]:
+    """A cascade across scopes is complete only when a pass finds nothing new."""
+    found: defaultdict[str, list[int]] = defaultdict(list)
+    seen, partitions = set(episodes), sorted(client.connection.control().citing_partitions)
+    while episodes and partitions:
+        parts, episodes = client.ask_partitions(dict.fromkeys(partitions, hiding.Descendants(episodes))), []
+        for scope_id, ids in (pair for part in parts for pair in part.items()):
+            if new := [event for event in ids if event not in seen]:
+                seen.update(new)
+                found[scope_id] += new
+                episodes += new
+    return found
+
+
+def _follow_latecomers(client: ScopeClient, audit_id: int) -> None:
+    control = client.connection.control()
+    if not control.citing_partitions:
+        return
+    audit = control.audits[audit_id]
+    held = client.ask_scopes(hiding.DoomedEpisodes(audit.selected), audit.event.scopes)
+    known = set(audit.selected.tolist())
+    late = {
+        scope: new
+        for scope, ids in zip(audit.event.scopes, held, strict=True)
+        if (new := [event for event in ids if event not in known])
+    }
+    for scope, ids in _descendants(client, [event for part in held for event in part]).items():
+        late[scope] = late.get(scope, []) + ids
+    if late:
+        client.ask(hiding.RecordExtension(audit_id, late))

@@ -1,0 +1,207 @@
+"""Carrying a store's unlearns over to a fork, an import or a restored backup of it."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.actors.requests.erasure import extractions, hiding
+from mnemolog.actors.requests.generic import Look
+from mnemolog.client.scope_client import ScopeClient
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.events import Event, to_event
+from mnemolog.eventlog.rows import Row, log_of
+from mnemolog.eventlog.store import Store
+from mnemolog.operations.erasure import coordinator
+from mnemolog.projections.control import Audit
+from mnemolog.projections.erasure.impact import Impact
+from mnemolog.projections.erasure.selection import Selected
+from mnemolog.projections.erasure.targets import UnlearnTarget
+from mnemolog.projections.scope import Scope
+
+
+@dataclass(frozen=True, slots=True)
+class ErasuresReport:
+    audit_ids: list[int]  # of this store's unlearns that the call purged; empty if nothing was left to do
+    events_erased: int
+
+
+class _Comparison:
+    """The original's unlearns, and which of the events that they name still have content in this store."""
+
+    def __init__(self, client: ScopeClient, original: Store) -> None:
+        store = client.connection.open_store
+        if os.path.realpath(original.storage.location) == os.path.realpath(store.storage.location):
+            raise InvalidInputError("name the original store, not this one")
+        if not store.shares_origin_with(original):
+            raise InvalidInputError(f"this store is not a copy of {original.storage.location}")
+        control = ControlLog(original).current()
+        wanted = [audit for audit in control.audits.values() if audit.restored_at is None]
+        # Those whose location an unlearn of the original's erases.
+        self.copies = {
+            *control.redactions,
+            *(one.copy for audit in wanted for one in control.redactions_for(audit)),
+        }
+        # Past the point where they parted, two stores give the same id to different events.
+        ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
+        ids.update(event for audit in wanted for event in audit.event.suppressed or ())
+        ids.update(self.copies)
+        theirs = _content_hashes(original, ids, with_content=False)
+
+        self._store, self._theirs, self.wanted, self.ids = store, theirs, wanted, ids
+
+    def still_here(self, events: Iterable[int]) -> set[int]:
+        ours = _content_hashes(self._store, events, with_content=True)
+        return {event for event, content_hash in ours.items() if self._theirs.get(event) == content_hash}
+
+    def not_copied(self) -> set[int]:
+        """Those of `ids` that the original wrote after the two parted."""
+        ours = _content_hashes(self._store, self.ids, with_content=False)
+        return {event for event in self.ids if ours.get(event) != self._theirs.get(event)}
+
+
+class _LateExtractions:
+    """What the original extracted from shared episodes after the two parted, where an unlearn concerns it."""
+
+    def __init__(self, client: ScopeClient, original: Store, comparison: _Comparison) -> None:
+        self._client, self._store, late = client, client.connection.open_store, comparison.not_copied()
+        self._hidden = {event for audit in comparison.wanted for event in audit.selected.tolist()}
+        scopes = {
+            scope for audit in comparison.wanted if late & _named_by(audit) for scope in audit.event.scopes
+        }
+        read = {
+            episode: rows
+            for episode, rows in extractions.in_background(original, scopes).items()
+            if episode not in self._hidden and any(row.id in late for row in rows)
+        }
+        theirs = _content_hashes(original, read, with_content=False)
+        ours = _content_hashes(self._store, read, with_content=True)
+        self._theirs = {episode: read[episode] for episode in ours if ours[episode] == theirs.get(episode)}
+        self._scopes = {rows[0].scope for rows in self._theirs.values()}
+        self._ours = extractions.in_background(self._store, self._scopes)
+
+    def adopt(self) -> None:
+        """Give the episodes that this store has yet to read what the original has kept from them."""
+        results: defaultdict[str, dict[int, list[Event]]] = defaultdict(dict)
+        for episode in self._theirs.keys() - self._ours.keys():
+            kept = [event for event in map(to_event, self._kept(episode)) if event is not None]
+            results[self._theirs[episode][0].scope][episode] = kept
+        if results:
+            self._client.ask_each_scope({scope: extractions.Adopt(one) for scope, one in results.items()})
+            self._ours = extractions.in_background(self._store, self._scopes)
+
+    def awaits(self, audit: Audit) -> bool:
+        """Whether this store has yet to read an episode that the unlearn concerns."""
+        return any(episode not in self._ours for episode, _ in self._among(_named_by(audit)))
+
+    def selected(self, audit: Audit) -> set[int]:
+        """This store's counterparts of what the unlearn selects, if they still have content."""
+        found = set()
+        for episode, lost in self._among(set(audit.selected.tolist())):
+            kept = set(map(extractions.wording, self._kept(episode)))
+            found |= {row.id for row in self._like(episode, lost) if extractions.wording(row) not in kept}
+        return found
+
+    def suppressed(self, audit: Audit) -> set[int]:
+        """This store's counterparts of the assertions that may give rise to no belief."""
+        return {
+            row.id
+            for episode, basis in self._among(set(audit.event.suppressed or ()))
+            for row in self._like(episode, basis)
+            if not basis.erased and extractions.wording(row) == extractions.wording(basis)
+        }
+
+    def _among(self, ids: set[int]) -> list[tuple[int, Row]]:
+        return [(episode, row) for episode, rows in self._theirs.items() for row in rows if row.id in ids]
+
+    def _kept(self, episode: int) -> list[Row]:
+        return [row for row in self._theirs[episode] if not row.erased and row.id not in self._hidden]
+
+    def _like(self, episode: int, theirs: Row) -> list[Row]:
+        return [row for row in self._ours.get(episode, ()) if row.kind == theirs.kind and not row.erased]
+
+
+def _named_by(audit: Audit) -> set[int]:
+    return {*audit.selected.tolist(), *(audit.event.suppressed or ())}
+
+
+def unapplied(client: ScopeClient, original: Store) -> list[Audit]:
+    """A dry run: the original's unlearns for which `apply` has something to do."""
+    comparison = _Comparison(client, original)
+    left, suppressed = comparison.still_here(comparison.ids), client.connection.control().suppressed.tolist()
+    late = _LateExtractions(client, original, comparison)
+    return [
+        audit
+        for audit in comparison.wanted
+        if left.intersection(audit.selected.tolist())
+        or left.intersection(audit.event.suppressed or ()).difference(suppressed)
+        or late.awaits(audit)
+        or late.selected(audit)
+        or late.suppressed(audit).difference(suppressed)
+    ]
+
+
+def apply(client: ScopeClient, original: Store) -> ErasuresReport:
+    comparison = _Comparison(client, original)
+    wanted, still_here = comparison.wanted, comparison.still_here
+    # First those that are only hidden here: a backup's own record of one, or an interrupted call's.
+    shared, reasons = still_here(audit.id for audit in wanted), {_reason(original, audit) for audit in wanted}
+    purges = [
+        coordinator.purge(client, own.id)
+        for own in client.connection.control().audits.values()
+        if own.restored_at is None
+        and own.purged_at is None
+        and (own.id in shared or own.event.reason in reasons)
+    ]
+    late = _LateExtractions(client, original, comparison)
+    late.adopt()
+    left, done = still_here(comparison.ids), set[int]()
+    for audit in wanted:
+        why = _reason(original, audit), audit.event.requested_by
+        if events := sorted((left.intersection(audit.selected.tolist()) | late.selected(audit)) - done):
+            done.update(events)
+            report = coordinator.unlearn_events(client, events, *why, left & comparison.copies)
+            purges.append(coordinator.purge(client, report.audit_id))
+        basis = (left.intersection(audit.event.suppressed or ()) | late.suppressed(audit)) - done
+        if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
+            parts = client.ask_scopes(Look(_suppression, (new,), {}, settled=False), audit.event.scopes)
+            audit_id = client.ask(
+                hiding.RecordUnlearn(
+                    UnlearnTarget("belief", new[0]), parts, *why, client.connection.clock_kind, []
+                )
+            )
+            purges.append(coordinator.purge(client, audit_id))
+    return ErasuresReport([purge.audit_id for purge in purges], sum(purge.events_erased for purge in purges))
+
+
+def _suppression(scope: Scope, now: int, assertions: list[int]) -> hiding.Selection:
+    """An unlearned belief's facts stay. They may not give rise to it here either, now or later."""
+    basis = np.intersect1d(scope.facts.ids, assertions)
+    selected = Selected(scope.beliefs.ids[scope.beliefs.remarks_on(basis.tolist())], basis)
+    return hiding.Selection(scope.id, selected, selected.events, [], Impact(scope, selected).counts(), [])
+
+
+def _reason(original: Store, audit: Audit) -> str:
+    return f"unlearn {audit.id} of store {original.id}: {audit.event.reason}"[: checks.MAX_NAME_CHARS]
+
+
+def _content_hashes(store: Store, events: Iterable[int], with_content: bool) -> dict[int, bytes]:
+    """Each is salted, so it names one event in every copy, and outlasts a purge."""
+    by_log: defaultdict[int, list[int]] = defaultdict(list)
+    for event in events:
+        by_log[log_of(event)].append(event)
+    hashes: dict[int, bytes] = {}
+    for number, ids in by_log.items():
+        log = store.log(number)
+        log.refresh()
+        for table in log.tables():
+            found = table.filter(pc.is_in(table["id"], pa.array(ids, pa.int64())))
+            found = found.filter(pc.is_valid(found["salt"])) if with_content else found
+            hashes.update(zip(found["id"].to_pylist(), found["content_hash"].to_pylist(), strict=True))
+    return hashes

@@ -1,0 +1,94 @@
+"""Read-only SQL over the log. DuckDB sees checked rows with unlearned content blanked, and no files."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.rows import CONTROL, to_rows, without_content
+from mnemolog.eventlog.store import Store, partition_of
+from mnemolog.operations.redaction import Redactor
+from mnemolog.projections.control import Control
+
+_LOCKED_DOWN = {
+    "autoinstall_known_extensions": "false",
+    "autoload_known_extensions": "false",
+    "python_enable_replacements": "false",
+    "temp_directory": "",  # spilled rows would be copies that no purge reaches
+}
+_VIEWS = """
+create macro utc(micros) as make_timestamp(micros::bigint) at time zone 'UTC';
+create view scopes as select scope as id, text as name from events where kind = 'scope_named' and not hidden;
+create view episodes as
+    select events.id, scopes.name as scope, text, payload ->> 'speaker' as speaker,
+        payload ->> 'source' as source, payload ->> 'session' as session,
+        utc(payload ->> 'at') as valid_time, tx_time, payload -> 'metadata' as metadata,
+        sources as derived_from
+    from events left join scopes on events.scope = scopes.id where kind = 'observed' and not hidden;
+create view facts as
+    select events.id, scopes.name as scope, payload ->> 'subject' as subject,
+        payload ->> 'predicate' as predicate,
+        case when payload ->> 'object_is_time' = 'true' then utc(payload ->> 'object')::varchar
+            else payload ->> 'object' end as object,
+        (payload ->> 'confidence')::double as confidence, utc(payload ->> 'valid_from') as valid_from,
+        utc(payload ->> 'valid_until') as valid_until, tx_time,
+        array(select cited from unnest(sources) t(cited)
+            where cited not in (select id from events where hidden) order by cited) as source_episodes
+    from events left join scopes on events.scope = scopes.id where kind = 'learned' and not hidden;
+create view unlearns as
+    select id as audit_id, tx_time, payload ->> 'target_kind' as target_kind, payload ->> 'reason' as reason,
+        payload ->> 'requested_by' as requested_by, payload -> 'counts' as counts,
+        utc(payload ->> 'expires_at') as expires_at
+    from events where kind = 'unlearned';
+"""
+
+
+def query(store: Store, statement: str, scope_id: str | None) -> pa.Table:
+    """Run one SELECT over the views `events`, `episodes`, `facts`, `scopes` and `unlearns`."""
+    import duckdb
+
+    with duckdb.connect(config=dict(_LOCKED_DOWN)) as connection:
+        try:
+            kinds = [parsed.type for parsed in connection.extract_statements(statement)]
+            if kinds != [duckdb.StatementType.SELECT]:
+                raise InvalidInputError("sql is read-only, and takes exactly one SELECT statement")
+            connection.register("events", pa.concat_tables(_visible_tables(store, scope_id)))
+            connection.execute("set TimeZone = 'UTC'; set enable_external_access = false;" + _VIEWS)
+            connection.execute("set lock_configuration = true")
+            return pa.table(connection.sql(statement))
+        except (duckdb.Error, OSError, pa.ArrowException) as error:  # the last two come mid-stream
+            raise InvalidInputError(f"the SQL failed: {str(error).splitlines()[0]}") from None
+
+
+def _visible_tables(store: Store, scope_id: str | None) -> Iterator[pa.Table]:
+    control = ControlLog(store).current()
+    for number in store.partition_numbers if scope_id is None else [partition_of(scope_id)]:
+        yield _blanked(_whole_log(store, number, scope_id), Redactor(control, number))
+    yield _control_table(store, control, scope_id)
+
+
+def _control_table(store: Store, control: Control, scope_id: str | None) -> pa.Table:
+    table = _whole_log(store, CONTROL, None).slice(0, control.seq)
+    audits = control.audits.values()
+    if scope_id is not None:
+        own = [audit.id for audit in audits if scope_id in audit.event.scopes]
+        table = table.filter(np.isin(table["id"].to_numpy(), own))
+    return _blanked(table, Redactor(control, CONTROL))
+
+
+def _whole_log(store: Store, number: int, scope_id: str | None) -> pa.Table:
+    log = store.log(number)
+    log.refresh()
+    return pa.concat_tables(log.tables(None if scope_id is None else [scope_id])).sort_by("seq")
+
+
+def _blanked(table: pa.Table, redactor: Redactor) -> pa.Table:
+    everything = np.ones(len(table), np.bool_)
+    hidden = pa.array(
+        ~everything
+        if redactor.hides_nothing
+        else redactor.hidden(to_rows(without_content(table, pa.array(everything))))
+    )
+    return without_content(table, hidden).append_column("hidden", hidden)

@@ -1,0 +1,1 @@
+"""Episodes, with their notes, schemas and media tracks."""

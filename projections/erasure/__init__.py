@@ -1,0 +1,1 @@
+"""What an unlearn's target selects in a scope, and what removing that would change."""

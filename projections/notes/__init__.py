@@ -1,1 +1,0 @@
-"""What callers add to episodes: importance, tags, links, outcomes, and the schema of their metadata."""

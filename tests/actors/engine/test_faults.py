@@ -1,0 +1,230 @@
+"""Storage crashes, fails, stalls or loses its reply, and every promise still holds.
+
+MNEMOLOG_FAULT_SCHEDULES sets how many seeded schedules run; MNEMOLOG_FAULT_SEED, the first seed.
+"""
+
+import os
+import random
+from functools import partial
+
+import pytest
+from fault_world import SCOPES, InlineExecutor, World, Writer
+from memory_storage import Crash, Failure, once
+from raw_logs import holding
+from scheduler import Scheduler
+
+from mnemolog.actors.engine import compactor
+
+FIRST_SEED = int(os.environ.get("MNEMOLOG_FAULT_SEED", "0"))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "200")))
+SEEDS_TO_A_TEST = 50
+TURNS = 7
+NEVER = 1000
+
+
+@pytest.fixture(autouse=True)
+def _compact_inline(monkeypatch, caplog):
+    monkeypatch.setattr(compactor, "ThreadPoolExecutor", InlineExecutor)
+    yield
+    # The compactor logs its errors instead of raising them. Only injected ones may occur.
+    errors = {record.getMessage().rpartition("error=")[2] for record in caplog.get_records("call")}
+    assert errors <= {"IoError", "CommitUnknownError"}
+
+
+class Schedule:
+    """Two writers take random turns, and a third process compacts."""
+
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
+        self.world = World(compact_after=self.rng.choice([2, 3, 5]))
+        self.scheduler = Scheduler(self.rng)
+        self.fault_rate = self.rng.choice([0, 0.004, 0.015])
+        self.switch_rate = self.rng.choice([0.02, 0.2])
+        self.claimed = []  # each note has one unlearn, so that one purge covers its name
+        self.trace = []
+
+    def run(self):
+        self.scheduler.run({name: partial(self._live, name) for name in ("one", "two", "compactor")})
+        self.world.check_end()
+        return self.trace
+
+    def _live(self, name):
+        writer = self.world.writer(partial(self._on_step, name))
+        for _ in range(TURNS):
+            if name == "compactor":
+                self.scheduler.pause(name, self._after_steps(60))
+                writer.attempt(Writer.compact, self.rng.choice([0, 1, 1]))
+                continue
+            for action, argument in self._next_actions():
+                # Some callers give up, and leave it open whether their call took effect.
+                any(writer.attempt(action, argument) for _ in range(self.rng.choice([1, 4])))
+
+    def _next_actions(self):
+        world, rng = self.world, self.rng
+        stored = [note for note in world.notes if note.id is not None]
+        free = [note for note in stored if note not in self.claimed]
+        roll = rng.random()
+        if roll < 0.2 and free:
+            self.claimed.append(note := rng.choice(free[-3:]))
+            return [(Writer.unlearn, note), (Writer.purge, note)][: rng.choice([1, 2, 2, 2])]
+        if roll < 0.25 and self.claimed:
+            return [(Writer.purge, rng.choice(self.claimed))]
+        if roll < 0.4 and world.notes:
+            return [(Writer.observe, rng.choice(world.notes[-3:]))]  # perhaps under way elsewhere
+        if roll < 0.5:
+            return [(Writer.read, rng.choice(SCOPES))]
+        parent = rng.choice(stored[-3:]) if stored and roll < 0.7 else None
+        return [(Writer.observe, world.note(rng.choice(SCOPES), parent))]
+
+    def _on_step(self, name, step, path):
+        self.trace.append((name, step, path.partition(".")[0]))
+        weight = 1 if step in ("read", "list") else 3
+        roll = self.rng.random()
+        if roll < 0.006 * weight:
+            self.scheduler.pause(name, self.rng.choice([self._after_compaction, self._after_purge])())
+        elif roll < self.switch_rate * weight:
+            self.scheduler.pause(name)
+        if self.rng.random() < self.fault_rate * weight:
+            raise self.rng.choice([Crash, Failure, Failure])
+
+    def _after_steps(self, most):
+        end = len(self.trace) + self.rng.randrange(most)
+        return lambda: len(self.trace) >= end
+
+    def _after_compaction(self):
+        segments = {name for name in self.world.disk.files if name.startswith("log/p0001/0")}
+        later = self._after_steps(150)
+        return lambda: later() and not segments <= self.world.disk.files.keys()
+
+    def _after_purge(self):
+        before = len(self.world.purged)
+        return lambda: len(self.world.purged) > before
+
+
+@pytest.mark.parametrize("first", SEEDS[::SEEDS_TO_A_TEST])
+def test_seeded_schedules(first):
+    for seed in range(first, min(first + SEEDS_TO_A_TEST, SEEDS.stop)):
+        try:
+            Schedule(seed).run()
+        except BaseException as error:
+            error.add_note(f"repeat with MNEMOLOG_FAULT_SEED={seed} MNEMOLOG_FAULT_SCHEDULES=1")
+            raise
+
+
+def test_a_seed_decides_the_whole_schedule():
+    assert Schedule(1).run() == Schedule(1).run() != Schedule(2).run()
+
+
+class Scene:
+    """A pack and a tail that both hold a secret. The victim is about to act, and the rival is idle."""
+
+    def __init__(self):
+        self.world = world = World(compact_after=NEVER)
+        self.victim, self.rival = world.writer(), world.witness
+        self.secret = world.note()
+        self.rival.observe(self.secret)
+        self.rival.compact()
+        self.rival.observe(world.note(parent=self.secret))
+        self.victim.observe(world.note())
+
+    def commit(self):
+        return Writer.observe, self.world.note()
+
+    def derived_commit(self):
+        return Writer.observe, self.world.note(parent=self.secret)
+
+    def unlearn(self):
+        return Writer.unlearn, self.secret
+
+    def compaction(self):
+        return Writer.compact, 1
+
+    def purge(self):
+        self.rival.unlearn(self.secret)
+        return Writer.purge, self.secret
+
+    def crashes(self):
+        raise Crash
+
+    def fails(self):
+        raise Failure
+
+    def stalls_across_compactions(self):
+        for _ in range(3):  # enough to free a manifest's number as well as segments' names
+            self.rival.observe(self.world.note())
+            self.rival.compact()
+
+    def stalls_across_a_purge(self):
+        self.rival.unlearn(self.secret)
+        self.rival.purge(self.secret)
+
+
+FAULTS = [Scene.crashes, Scene.fails, Scene.stalls_across_compactions, Scene.stalls_across_a_purge]
+CASES = [
+    pytest.param(action, fault, id=f"{action.__name__} {fault.__name__}")
+    for action in (Scene.commit, Scene.derived_commit, Scene.unlearn, Scene.compaction, Scene.purge)
+    for fault in FAULTS
+    # A second unlearn of the same name is a record of its own, which needs its own purge.
+    if (action, fault) != (Scene.unlearn, Scene.stalls_across_a_purge)
+]
+
+
+def strike_at(step_number, action, fault):
+    """Returns the steps that the action took."""
+    scene, steps = Scene(), []
+
+    def on_step(step, _):
+        steps.append(step)
+        if len(steps) - 1 == step_number:
+            fault(scene)
+
+    call = action(scene)
+    scene.victim.on_step = on_step
+    acknowledged = scene.victim.attempt(*call)
+    scene.victim.on_step = None
+    scene.rival.read(SCOPES[0])
+    assert acknowledged or scene.victim.attempt(*call)
+    scene.world.check_end()
+    return steps
+
+
+@pytest.mark.parametrize(("action", "fault"), CASES)
+def test_a_fault_at_each_step(action, fault):
+    steps = strike_at(None, action, fault)
+    assert {"write", "link", "reply"} <= set(steps)
+    for number, step in enumerate(steps):
+        # A purge looks at the logs many times over. Each of the faults takes a share of those steps.
+        if action is Scene.purge and step in ("read", "list") and number % len(FAULTS) != FAULTS.index(fault):
+            continue
+        assert len(strike_at(number, action, fault)) > number
+
+
+def test_a_purge_acts_on_no_other_purges_start_that_a_power_cut_can_take_back():
+    scene = Scene()
+    scene.rival.observe(other := scene.world.note())
+    scene.rival.unlearn(scene.secret)
+    scene.rival.unlearn(other)
+
+    def start_the_other_and_crash():
+        crashing = scene.world.writer(once("reply", "log/control/0", Crash))
+        assert not crashing.attempt(Writer.purge, other)
+        scene.victim.on_step = once("write", "log/control/", Crash)  # its own last commit would sync the log
+
+    scene.victim.on_step = once("read", "log/p0001/0", start_the_other_and_crash)
+    assert not scene.victim.attempt(Writer.purge, scene.secret)
+    scene.world.check_end()
+
+
+def test_a_write_retried_after_its_own_purge_leaves_no_copy():
+    scene = Scene()
+    note = scene.world.note()
+
+    def purge_it():
+        scene.rival.observe(note)
+        scene.rival.unlearn(note)
+        scene.rival.purge(note)
+
+    scene.victim.on_step = once("reply", ".parquet", purge_it, Failure)
+    assert scene.victim.attempt(Writer.observe, note)
+    assert holding(scene.world.disk.files, note.marker) == []
+    scene.world.check_end()

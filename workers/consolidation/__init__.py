@@ -1,0 +1,1 @@
+"""Judging what new evidence means for what is already held."""

@@ -1,0 +1,1 @@
+"""Text encoders and rerankers, and the models that they run on."""
