@@ -1,4 +1,4 @@
-# Ray and MinIO on one machine. No port is published. docs/deploy.md has the commands.
+# Ray and MinIO on one machine. No port is published. docs/operations/deploy.md has the commands.
 name: mnemolog
 
 x-node: &node

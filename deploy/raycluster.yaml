@@ -1,4 +1,4 @@
-# A Ray cluster for KubeRay. It needs the two secrets in docs/deploy.md, and your own image in place of
+# A Ray cluster for KubeRay. It needs the two secrets in docs/operations/deploy.md, and your own image in place of
 # mnemolog:latest.
 apiVersion: ray.io/v1
 kind: RayCluster

@@ -1,6 +1,6 @@
 """The salted hash chain. It hashes logical values, so compaction and purge leave it intact.
 
-docs/log-format.md gives the byte layout, for anyone who checks a store with their own code.
+docs/reference/log-format.md gives the byte layout, for anyone who checks a store with their own code.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""docs/log-format.md is enough to read and check a store: nothing here does so through the package."""
+"""docs/reference/log-format.md is enough to read and check a store, without the package."""
 
 import json
 import re
@@ -14,7 +14,7 @@ import pytest
 from mnemolog import Memory, UnlearnTarget
 from mnemolog.eventlog.rows import SCHEMA
 
-PAGE = (Path(__file__).parents[2] / "docs" / "log-format.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/log-format.md").read_text()
 
 
 @pytest.fixture(scope="module")

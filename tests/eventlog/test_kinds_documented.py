@@ -3,7 +3,7 @@ from pathlib import Path
 
 from mnemolog.eventlog.events import EVENT_TYPES, Lineage
 
-PAGE = Path(__file__).parents[2] / "docs" / "log-format.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/log-format.md"
 
 
 def test_the_manual_lists_every_kind_with_its_fields_and_lineage():

@@ -1,4 +1,4 @@
-"""A data set's folder: one movie, or a folder for each. docs/bams.md has the format."""
+"""A data set's folder: one movie, or a folder for each. docs/guides/bams.md has the format."""
 
 import hashlib
 from dataclasses import dataclass

@@ -24,7 +24,7 @@ class CorticalNetwork(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class BamsConfig:
-    """docs/bams.md says what each field does."""
+    """docs/guides/bams.md says what each field does."""
 
     stimulus_dataset_root: Folder
     movies: Sequence[str] | None = None

@@ -40,7 +40,7 @@ _NOT_REACHED = [
 
 @dataclass(frozen=True, slots=True)
 class Certificate:
-    """docs/proof.md lists the document's fields."""
+    """docs/guides/proof.md lists the document's fields."""
 
     document: dict[str, Any]
 

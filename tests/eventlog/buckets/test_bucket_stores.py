@@ -217,7 +217,7 @@ def test_the_command_line(url, bucket, tmp_path, capsys):
 
 def test_the_manuals_examples_run(bucket, tmp_path, monkeypatch):
     """They are fenced as `py`, since tests/test_docs.py has no bucket to give them."""
-    page = (Path(__file__).parents[3] / "docs/object-storage.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/operations/object-storage.md").read_text()
     monkeypatch.chdir(tmp_path)
     for name in "ENDPOINT", "ACCESS_KEY_ID", "SECRET_ACCESS_KEY":
         monkeypatch.setenv(f"MINIO_{name}", os.environ[f"AWS_{name}"])
