@@ -114,13 +114,16 @@ class Config(BaseModel):
 
     @property
     def compute(self) -> Device:
+        """The device that searches run on, and whether they may fall back to the CPU."""
         return Device(self.device, self.fallback_to_cpu)
 
     @property
     def purges_when_due(self) -> bool:
+        """Whether an unlearn is purged automatically when its restore window ends."""
         return self.auto_purge and self.background
 
     def changed(self, **options: Any) -> "Config":
+        """A copy with these options replaced."""
         return Config(**{**{name: getattr(self, name) for name in self.model_fields_set}, **options})
 
 

@@ -150,6 +150,7 @@ class Memory(
 
     @property
     def scope_name(self) -> str:
+        """The name of this handle's scope."""
         return self._client.scope_name
 
     def scope(self, name: str) -> Self:
@@ -167,10 +168,11 @@ class Memory(
         sharing.join(self._client, name)
 
     def leave_team(self, name: str) -> None:
-        """What this scope gave the team stays the team's."""
+        """Leave a team. What this scope gave the team stays the team's."""
         sharing.leave(self._client, name)
 
     def teams(self) -> list[str]:
+        """The names of the teams that this scope belongs to."""
         return sharing.teams(self._client)
 
     def team(self, name: str) -> Self:

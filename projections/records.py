@@ -18,6 +18,8 @@ _MAX_TAGS = 1024
 
 
 class Modality(StrEnum):
+    """The kind of content in an episode."""
+
     Text = "text"
     Image = "image"
     Audio = "audio"
@@ -36,6 +38,8 @@ class Visibility(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Provenance(PickledAsFields):
+    """Where an episode came from."""
+
     source: str | None = None
     session_id: str | None = None
     trace_id: str | None = None
@@ -73,12 +77,16 @@ def checked_relation(relation: object, name: str) -> str:
 
 
 class TimeRange(NamedTuple):
+    """A period of time."""
+
     start: datetime
     end: datetime | None  # None while it lasts
 
 
 @dataclass(frozen=True, slots=True)
 class Episode:
+    """One stored observation, with what was extracted and encoded from it."""
+
     id: int
     text: str
     speaker: str | None
@@ -107,10 +115,12 @@ class Episode:
 
     @property
     def valid_time(self) -> TimeRange:
+        """When it was true."""
         return TimeRange(self.t_valid_start, self.t_valid_end)
 
     @property
     def session_id(self) -> str | None:
+        """The session in its provenance."""
         return self.provenance.session_id
 
 
@@ -135,23 +145,29 @@ class Fact:
 
     @property
     def negated(self) -> bool:
+        """Whether its predicate is a denial."""
         return predicate_key(self.predicate).startswith(NEGATION)
 
     @property
     def valid_time(self) -> TimeRange:
+        """When it was true."""
         return TimeRange(self.t_valid_start, self.t_valid_end)
 
     def holds_at(self, moment: datetime) -> bool:
+        """Whether its valid time includes this moment."""
         return self.t_valid_start <= moment and (self.t_valid_end is None or moment < self.t_valid_end)
 
     @property
     def evidence_count(self) -> int:
+        """The number of episodes that support it."""
         return len(self.source_episodes)
 
     @property
     def triple(self) -> Triple:
+        """Its subject, predicate, object and confidence."""
         return Triple(self.subject, self.predicate, self.object, self.confidence)
 
     @property
     def signature(self) -> HV:
+        """The hypervector of its triple."""
         return triples_signature([self.triple])

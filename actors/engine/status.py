@@ -31,6 +31,8 @@ class OwnerStatus:
 
 @dataclass(frozen=True, slots=True)
 class StoreStatus:
+    """The heads of a store's logs, and the state of each partition owner."""
+
     store_id: str
     location: str
     heads: dict[str, int]  # the number of events in each log

@@ -17,6 +17,8 @@ from mnemolog.workers.extraction.worker import CALLER, triple_fields
 
 @dataclass(frozen=True, slots=True)
 class RevisionReport:
+    """How `revise_belief` judged the evidence, and what that did to the belief."""
+
     belief_id: int
     stance: Stance
     judge: str  # "caller", "rules" or "llm"

@@ -55,7 +55,7 @@ class AlignmentMethods(SenseMethods):
         return fitted
 
     def brain_calibration(self) -> BrainCalibration:
-        """The option of that name, or else the store's latest."""
+        """The `brain_calibration` option if it is set, or else the store's latest calibration."""
         connection = self._client.connection
         control = connection.control()
         if (fitted := connection.config.brain_calibration or control.calibration) is None:

@@ -51,10 +51,11 @@ class BeliefMethods(Handle):
         )
 
     def get_belief(self, id: int) -> Belief | None:
+        """The belief with this id, or None if this scope has none."""
         return self._client.look_settled(beliefs.get, checks.identifier(id, "the belief id"))
 
     def belief_history(self, id: int) -> list[BeliefRevision]:
-        """What has changed since it was first held, oldest first."""
+        """A belief's revisions since it was first held, oldest first."""
         return self._client.look_settled(beliefs.history, checks.identifier(id, "the belief id"))
 
     def what_do_i_believe(

@@ -32,6 +32,7 @@ class ObserveContext:
 
     @classmethod
     def default(cls) -> ObserveContext:
+        """A context with every field at its default."""
         return cls()
 
 
@@ -93,7 +94,7 @@ class EpisodeMethods(Handle):
         return store(self._client, episodes.Observation.many(observations, now, self._name_of), now).ids
 
     def get_episode(self, id: int) -> Episode | None:
-        """None if it was unlearned, or is neither this scope's nor shared with it."""
+        """The episode, or None if it was unlearned or is neither this scope's nor shared with it."""
         request = Look(episodes.get, (checks.identifier(id, "the episode id"),), {}, settled=True)
         if (own := self._client.ask(request)) is not None:
             return own

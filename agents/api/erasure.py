@@ -43,6 +43,7 @@ class ErasureMethods(Handle):
         return coordinator.plan(self._client, target, self._reach(target, scopes))
 
     def unlearn_report(self, audit_id: int) -> UnlearnReport:
+        """The report of an earlier unlearn that this scope made or that reached it."""
         client = self._client
         client.require_access()
         audit = audits.find(

@@ -105,17 +105,19 @@ class KnowledgeMethods(Handle):
         self._client.write(generic.append, events.Mentioned([concept_fields(name, concept_type, aliases)]))
 
     def get_concept(self, concept: ConceptRef) -> Concept | None:
+        """The concept with this name, alias or id, or None if this scope has none."""
         return self._client.look_settled(graph.get_concept, concept_ref(concept))
 
     def concepts(self) -> list[Concept]:
-        """All of them, the most mentioned first."""
+        """All of this scope's concepts, the most mentioned first."""
         return self._client.look_settled(graph.concepts)
 
     def consolidate(self) -> ConsolidationReport:
-        """Close an epoch now, once the scope's episodes are encoded and read. Writes go on meanwhile."""
+        """Consolidate episodes into facts now, once they are encoded and extracted. Writes continue."""
         return self._client.ask(Consolidate())
 
     def triples_to_signature(self, triples: Iterable[Triple | tuple[str, str, Value]]) -> HV:
+        """Encode triples as one hypervector, which `signature_to_triples` decodes."""
         if not (checked := checked_triples(triples, "triples")):
             raise InvalidInputError("triples is empty")
         return triples_signature(named(checked, self._name_of))

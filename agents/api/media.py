@@ -71,7 +71,7 @@ class MediaMethods(Handle):
         return stored
 
     def extract_modality_signature(self, episode_id: int, modality: Modality | str) -> HV | None:
-        """None if the episode lacks that modality, or it is not encoded within `encode_wait`."""
+        """One modality's signature. None if it is missing, or not encoded within `encode_wait`."""
         wanted = checks.member(modality, "modality", Modality)
         scope_id, _ = _find(self._client, reading.tracks_of, episode_id)
         self._client.ask_scopes(reading.AwaitSignatures(), [scope_id])

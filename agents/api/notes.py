@@ -59,6 +59,7 @@ class NoteMethods(Handle):
         )
 
     def count_episodes(self, **filters: Unpack[EpisodeFilters]) -> int:
+        """The number of this scope's own episodes that pass the filters."""
         return self._client.look(notes.counted, _query(filters))
 
     def annotate(
@@ -87,7 +88,7 @@ class NoteMethods(Handle):
         validation.warn(self._ask_holder(id := _id(id), notes.Annotate([(id, event)])), stacklevel=2)
 
     def decay(self, id: int, rate: float = 0.1) -> None:
-        """Take this share off an episode's importance."""
+        """Lower an episode's importance by the fraction `rate`."""
         event = events.Annotated(decay=checks.fraction(rate, "rate"))
         self._ask_holder(id := _id(id), notes.Annotate([(id, event)]))
 
@@ -121,7 +122,7 @@ class NoteMethods(Handle):
         return self._ask_holder(id := _id(id), notes.Remark(event, [id]))
 
     def outcomes(self, ids: Sequence[int] | None = None) -> list[Outcome]:
-        """Oldest first: of these episodes, or of all this scope's own."""
+        """The outcomes of these episodes, or of all this scope's own, oldest first."""
         if ids is None:
             return self._client.look(notes.outcomes, None)
         request = Look(notes.outcomes, (checks.identifiers(ids, "ids"),), {}, settled=False)
@@ -137,6 +138,7 @@ class NoteMethods(Handle):
         self._client.write(notes.change_schema, event)
 
     def get_schema(self) -> MetadataSchema | None:
+        """This scope's metadata schema, or None if none is registered."""
         return self._client.look(notes.schema)
 
     def plan_migration(self, migration: SchemaMigration, *, backfill: bool = True) -> MigrationPlan:

@@ -25,6 +25,7 @@ class ProcedureMethods(Handle):
         )
 
     def get_procedure(self, p: int) -> Procedure | None:
+        """The procedure with this id, or None if this scope has none."""
         return self._client.look(procedures.get, _id(p))
 
     def recall_procedure(self, query: str | Query, k: int | None = None) -> list[Procedure]:
@@ -32,13 +33,15 @@ class ProcedureMethods(Handle):
         return self._client.ask(procedures.RecallProcedure(as_query(query, k)))
 
     def record_execution(self, p: int, trace: ExecutionTrace) -> None:
+        """Record a run of a procedure that was carried out elsewhere."""
         self._record(p, checks.instance(trace, "trace", ExecutionTrace))
 
     def procedure_stats(self, p: int) -> ProcedureStats:
+        """How often a procedure has run, and how well."""
         return self._client.look(procedures.stats, _id(p))
 
     def execution_traces(self, p: int) -> list[ExecutionTrace]:
-        """Oldest first."""
+        """The recorded runs of a procedure, oldest first."""
         return self._client.look(procedures.traces, _id(p))
 
     def run_procedure(

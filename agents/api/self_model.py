@@ -33,9 +33,11 @@ class SelfModelMethods(Handle):
         return self._reflect(introspection.self_vector_at, None)
 
     def self_vector_at(self, time: TimeLike) -> HV:
+        """The self-vector as it was at that time."""
         return self._reflect(introspection.self_vector_at, times.to_micros(time, "time"))
 
     def self_vector_history(self, since: TimeLike | None = None) -> list[SelfVectorSnapshot]:
+        """The snapshots of the self-vector from `since` on, oldest first."""
         return self._reflect(introspection.self_vector_history, times.optional_micros(since, "since"))
 
     def introspect(self, q: IntrospectionQuery | ConceptRef | None = None) -> IntrospectionResult:

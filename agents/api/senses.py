@@ -29,7 +29,7 @@ class SenseMethods(Handle):
         return media.with_files(self._client, parts, captioned, partial(sensing.SenseMedia, episode), now)
 
     def surprise_score(self, frame: Sensation) -> float:
-        """From 0, for a repeat of an episode, to 1. Nothing is stored."""
+        """How surprising a frame is, from 0, for a repeat of an episode, to 1. Nothing is stored."""
         episode, parts, captioned = _checked(frame, now := self._client.connection.now())
         if not parts:
             return self._client.ask(senses.ScoreSurprise(episode), now)
@@ -38,7 +38,7 @@ class SenseMethods(Handle):
         return self._client.ask(sensing.ScoreMedia(percepts, episode if captioned else None), now)
 
     def working_state(self) -> SensoryBuffer:
-        """The latest frames, promoted or not."""
+        """The latest sensory frames, whether or not they became episodes."""
         config = self._client.connection.config
         return self._client.look(
             senses.buffer, config.sensory_buffer_capacity, config.sensory_buffer_duration
@@ -64,6 +64,7 @@ class SenseMethods(Handle):
         return self._client.look(senses.context, checks.label(session, "session"))
 
     def clear_context(self, session: str, key: str | None = None) -> None:
+        """Drop one key of a conversation's working memory, or all of it."""
         self._client.ask(
             senses.EndContext(
                 checks.label(session, "session"), checks.optional_label(key, "key"), commit=False

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class ReplayReport:
+    """The state that `replay` rebuilt from the log, as digests."""
+
     state_digest: str  # of the handle's scope
     digests: dict[str, str]  # of every scope, by name
     events: int
@@ -81,6 +83,7 @@ class StoreMethods(Handle):
         return store_status(connection.open_store, connection.runtime.owners())
 
     def stats(self) -> upkeep.Stats:
+        """Counts of what this scope holds."""
         return self._client.ask(upkeep.CountScope())
 
     def migrate_encoders(self, new_config: migration.Target) -> list[FailedJob]:

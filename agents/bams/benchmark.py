@@ -6,9 +6,9 @@ import inspect
 import json
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from importlib import metadata
 from typing import Any
 
-import mnemolog
 from mnemolog.api.runner import Awaiter
 from mnemolog.bams import page, systems
 from mnemolog.bams.systems import AgentMemorySystem
@@ -45,9 +45,11 @@ class BamsBenchmark:
 
     @property
     def movies(self) -> list[str]:
+        """The names of the data set's movies."""
         return list(self._targets)
 
     def run_single_movie(self, movie: str, system: System) -> BamsScore:
+        """Score one system on one movie."""
         if movie not in self.movies:
             raise BamsError(f"there is no movie {movie!r:.60}; the data set has {', '.join(self.movies)}")
         return self._score(self._system(system), [self._targets[movie]])
@@ -75,7 +77,7 @@ class BamsBenchmark:
             if on_system is not None:
                 on_system(_name(system))
             scores[_name(system)] = self._score(system, list(self._targets.values()))
-        report = BamsReport(mnemolog.__version__, datetime.now(UTC), scores, self._reproduction())
+        report = BamsReport(metadata.version("mnemolog"), datetime.now(UTC), scores, self._reproduction())
         if self.config.output_path is not None:
             path = checks.path_of(self.config.output_path, "the report")
             as_json = json.dumps(dataclasses.asdict(report), indent=2, default=datetime.isoformat) + "\n"
@@ -134,7 +136,7 @@ def score(
             returned = system.replay_stimulus(target.stream)
             signatures = awaiter.result(returned) if inspect.isawaitable(returned) else returned
             correlations.append(target.correlations(_name(system), signatures))
-    return scoring.score(targets, correlations, config, mnemolog.__version__, now)
+    return scoring.score(targets, correlations, config, metadata.version("mnemolog"), now)
 
 
 def _name(system: AgentMemorySystem) -> str:

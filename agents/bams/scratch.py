@@ -1,16 +1,19 @@
 """A memory for one replay. It is a store of its own, so no stimulus ever enters the caller's log."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import tempfile
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mnemolog.actors.config import Config
+from mnemolog.api.episodes import EpisodeMethods
+from mnemolog.api.media import MediaMethods
+from mnemolog.api.recall import RecallMethods
+from mnemolog.api.senses import SenseMethods
+from mnemolog.api.store import StoreMethods
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog.errors import BamsError
@@ -19,18 +22,13 @@ from mnemolog.projections.columns import Array
 from mnemolog.workers.bams.stimulus import StimulusStream, StimulusWindow
 from mnemolog.workers.media.frames import MultimodalFrame
 
-if TYPE_CHECKING:
-    from mnemolog.memory import Memory
-
 _START = 1_700_000_000  # any fixed moment: the same replay must read the same dates from a text
 
 
-class Scratch:
-    """Its clock follows the stimulus."""
+class Scratch(EpisodeMethods, MediaMethods, RecallMethods, SenseMethods, StoreMethods):
+    """A temporary memory whose clock follows the stimulus."""
 
     def __init__(self, config: Config, stack: contextlib.ExitStack, **options: Any) -> None:
-        from mnemolog.memory import Memory  # whose methods use this module
-
         self._seconds = 0.0
         own = {"runtime": "local", "ray_address": None, "partitions": 1, "consolidation_workers": 0}
         quiet = {"background": True, "track_access": False, "extractor": "rules", "llm": None}
@@ -39,7 +37,7 @@ class Scratch:
         connection = stack.enter_context(
             contextlib.closing(Connection.open(LocalStorage(folder), config, "create"))
         )
-        self.memory: Memory = Memory(ScopeClient(connection, "bams"), owns_connection=False)
+        self._client = ScopeClient(connection, "bams")
 
     def frame(self, window: StimulusWindow) -> MultimodalFrame | None:
         """Moves the clock to the window's end. None if the window is empty."""
@@ -47,8 +45,8 @@ class Scratch:
         shown = window.text or window.video or window.audio
         return MultimodalFrame(window.video, window.audio, window.text or None) if shown else None
 
-    def settle(self) -> None:
-        if failed := self.memory.flush():
+    def wait_until_encoded(self) -> None:
+        if failed := self.flush():
             raise BamsError(f"the stimulus could not be encoded: {failed[0]}")
 
 
@@ -65,8 +63,6 @@ def surprises(config: Config, stream: StimulusStream) -> Array:
     with scratch(config, surprise_threshold=0.0, sensory_buffer_capacity=1) as replay:
         for window in stream:
             if (frame := replay.frame(window)) is not None:
-                replay.memory.observe_sensory(frame)
-            scores.append(
-                math.nan if frame is None else replay.memory.working_state().frames[-1].surprise_score
-            )
+                replay.observe_sensory(frame)
+            scores.append(math.nan if frame is None else replay.working_state().frames[-1].surprise_score)
     return np.array(scores, np.float64)

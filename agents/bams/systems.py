@@ -33,8 +33,11 @@ _WALK_DIMENSIONS = 384  # as many as the default encoder has
 
 @runtime_checkable
 class AgentMemorySystem(Protocol):
+    """A memory system that BAMS can score."""
+
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The system's name in the report."""
 
     def replay_stimulus(self, stream: StimulusStream, /) -> Signatures | Awaitable[Signatures]:
         """Start empty, and return a hypervector, a vector or a number for each window. It may be async."""
@@ -48,14 +51,14 @@ class Observing:
     config: Config
 
     def replay_stimulus(self, stream: StimulusStream) -> list[HV]:
-        with scratch(self.config) as replay:
-            memory, ids = replay.memory, list[int | None]()
+        with scratch(self.config) as memory:
+            ids: list[int | None] = []
             for window in stream:
-                frame = replay.frame(window)
+                frame = memory.frame(window)
                 ids.append(
                     None if frame is None else memory.observe_multimodal(frame.video, frame.audio, frame.text)
                 )
-            replay.settle()
+            memory.wait_until_encoded()
             recent, signatures = Recent(stream), []
             for episode in (None if one is None else memory.get_episode(one) for one in ids):
                 for modality, signature in _by_modality(episode).items():
@@ -73,13 +76,12 @@ class Remembering:
 
     def replay_stimulus(self, stream: StimulusStream) -> list[HV]:
         state, states = HV.zero(), []
-        with scratch(self.config) as replay:
-            memory = replay.memory
+        with scratch(self.config) as memory:
             signature_of = functools.cache(lambda episode: _bound(_by_modality(memory.get_episode(episode))))
             for window in stream:
-                if (frame := replay.frame(window)) is not None:
+                if (frame := memory.frame(window)) is not None:
                     memory.observe_sensory(frame)
-                    replay.settle()
+                    memory.wait_until_encoded()
                     cue = frame if frame.video or frame.audio else window.text
                     if matches := memory.recall(cue, k=_RECALLED).matches:
                         state = _blend([(signature_of(one.episode_id), one.confidence) for one in matches])

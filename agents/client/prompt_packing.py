@@ -23,6 +23,8 @@ _SHORTEST_CUT_CHARS = 20
 
 @dataclass(frozen=True, slots=True)
 class ContextItem:
+    """One memory in a `Context`."""
+
     id: int
     kind: str  # "episode", "fact", "belief", "goal" or "procedure"
     text: str
@@ -41,6 +43,7 @@ class Context:
 
     @property
     def ids(self) -> list[int]:
+        """The ids of the items, in order."""
         return [item.id for item in self.items]
 
     def __str__(self) -> str:

@@ -43,6 +43,8 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """How acting on an episode went, as given to `record_outcome`."""
+
     id: int
     episode_id: int
     score: float

@@ -104,6 +104,7 @@ class FieldChange:
         return checks.instance(self.new_schema, "the field's new schema", FieldSchema)
 
     def applied(self, fields: Mapping[str, FieldSchema]) -> dict[str, FieldSchema]:
+        """The fields after this change. Raises `InvalidInputError` if it does not fit them."""
         name, operation = self.field_name, self.operation
         if operation == "add":
             if name in fields:
@@ -163,15 +164,19 @@ class SchemaMigration:
         return self._then(FieldChange("add", name, new_schema=schema, default_value=default))
 
     def rename_field(self, old_name: str, new_name: str) -> Self:
+        """Add a step that renames a field."""
         return self._then(FieldChange("rename", old_name, new_name))
 
     def drop_field(self, name: str) -> Self:
+        """Add a step that removes an optional field."""
         return self._then(FieldChange("drop", name))
 
     def change_type(self, name: str, new_schema: FieldSchema) -> Self:
+        """Add a step that replaces a field's schema."""
         return self._then(FieldChange("change_type", name, new_schema=new_schema))
 
     def change_required(self, name: str, required: bool) -> Self:
+        """Add a step that makes a field required or optional."""
         return self._then(FieldChange("change_required", name, new_schema=FieldSchema("any", required)))
 
     def _then(self, change: FieldChange) -> Self:

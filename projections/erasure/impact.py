@@ -22,6 +22,8 @@ EXCERPT_CHARS = 200
 
 @dataclass(frozen=True, slots=True)
 class PlannedChange:
+    """What an unlearn would do to one memory, and why."""
+
     scope: str | None
     kind: str  # "episode", "fact", "belief", or an event kind of the log
     id: int

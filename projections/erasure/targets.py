@@ -43,6 +43,7 @@ class UnlearnTarget:
 
     @classmethod
     def episode(cls, id: int) -> UnlearnTarget:
+        """Target one episode."""
         return cls("episode", id)
 
     @classmethod
@@ -62,6 +63,7 @@ class UnlearnTarget:
 
     @classmethod
     def procedure(cls, id: int) -> UnlearnTarget:
+        """Target one procedure."""
         return cls("procedure", id)
 
     @classmethod

@@ -39,16 +39,19 @@ class HV:
 
     @classmethod
     def zero(cls) -> HV:
+        """The hypervector with no bit set."""
         return cls(bytes(BYTES))
 
     @classmethod
     def from_seed(cls, seed: bytes) -> HV:
+        """A pseudo-random hypervector, always the same for the same 32 bytes."""
         if not isinstance(seed, bytes | bytearray) or len(seed) != _SEED_BYTES:
             raise InvalidInputError(f"a seed is {_SEED_BYTES} bytes")
         return cls(bits.expand(b"seed/" + seed))
 
     @classmethod
     def from_name(cls, name: str) -> HV:
+        """A pseudo-random hypervector, always the same for the same name."""
         if not isinstance(name, str):
             raise InvalidInputError(f"name must be a string, not {type(name).__name__}")
         return cls(bits.expand(b"name/" + name.encode("utf-8", "surrogatepass")))
@@ -67,6 +70,7 @@ class HV:
         return HV(self.bits ^ _words(other))
 
     def hamming(self, other: HV) -> int:
+        """The number of bits in which the two differ."""
         return int(np.bitwise_count(self.bits ^ _words(other)).sum())
 
     def similarity(self, other: HV) -> float:
@@ -74,21 +78,26 @@ class HV:
         return 1.0 - self.hamming(other) / BITS
 
     def active_dims(self) -> int:
+        """The number of bits that are set."""
         return int(np.bitwise_count(self.bits).sum())
 
     def set_bit(self, idx: int) -> None:
+        """Set bit `idx` to 1, in place."""
         word, mask = _locate(idx)
         self.bits[word] |= mask
 
     def clear_bit(self, idx: int) -> None:
+        """Set bit `idx` to 0, in place."""
         word, mask = _locate(idx)
         self.bits[word] &= ~mask
 
     def get_bit(self, idx: int) -> bool:
+        """Whether bit `idx` is set."""
         word, mask = _locate(idx)
         return bool(self.bits[word] & mask)
 
     def set_bits(self) -> Iterator[int]:
+        """The indices of the bits that are set, in ascending order."""
         return iter(np.flatnonzero(bits.unpack(self.bits)).tolist())
 
     def subtract(self, other: HV, alpha: float) -> HV:
@@ -126,6 +135,7 @@ def bundle(hvs: Iterable[HV]) -> HV:
 
 
 def bind_pair(a: HV, b: HV) -> HV:
+    """Bind two hypervectors by XOR. Binding the result with either gives back the other."""
     return HV(_words(a) ^ _words(b))
 
 

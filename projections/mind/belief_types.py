@@ -22,6 +22,8 @@ _PRIOR_LIMIT = 0.99  # a prior of 0 or 1 would be deaf to evidence
 
 
 class Stance(StrEnum):
+    """How a piece of evidence bears on a belief."""
+
     Supports = "supports"
     Contradicts = "contradicts"
     Unrelated = "unrelated"
@@ -29,6 +31,8 @@ class Stance(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class BeliefRevision:
+    """One change in a belief's confidence, and its cause."""
+
     timestamp: datetime
     previous_confidence: float
     new_confidence: float
@@ -62,26 +66,32 @@ class Belief:
 
     @classmethod
     def new(cls, claim: str) -> Belief:
+        """A belief in this claim, with the default confidence."""
         return cls(claim)
 
     def with_confidence(self, confidence: float) -> Belief:
+        """A copy with this confidence."""
         return replace(self, confidence=confidence)
 
     def with_evidence(self, episodes: Sequence[int]) -> Belief:
+        """A copy with these episodes as its evidence."""
         return replace(self, evidence=episodes)
 
     @property
     def t_tx_end(self) -> datetime | None:
+        """Another name for `withdrawn_at`."""
         return self.withdrawn_at
 
     @property
     def triple(self) -> Triple | None:
+        """Its subject, predicate and object, or None unless it has all three."""
         if self.subject is None or self.predicate is None or self.object is None:
             return None
         return Triple(self.subject, self.predicate, self.object)
 
     @property
     def signature(self) -> HV:
+        """The hypervector of its triple, or of its claim if it has no triple."""
         return text_signature(self.claim) if self.triple is None else triples_signature([self.triple])
 
 

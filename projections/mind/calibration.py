@@ -43,10 +43,12 @@ class BrainCalibration:
         return float(np.interp(surprise, [0, self.theta_brain, 1], [0, 0.5, 1]))
 
     def to_event(self) -> events.BrainCalibrated:
+        """The event that records this calibration in the log."""
         fields = asdict(self)
         del fields["fitted_at"]  # the envelope has it
         return events.BrainCalibrated(**fields)
 
     @classmethod
     def from_event(cls, event: events.BrainCalibrated, at: int) -> "BrainCalibration":
+        """The calibration that an event recorded at `at`, in microseconds since 1970."""
         return cls(fitted_at=times.to_datetime(at), **asdict(event))

@@ -22,6 +22,8 @@ MAX_DEPTH = 100
 
 
 class GoalState(StrEnum):
+    """Where a goal stands."""
+
     Active = "active"
     Paused = "paused"
     Completed = "completed"
@@ -34,6 +36,8 @@ class GoalState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class SuccessCriterion:
+    """One condition for a goal to count as reached."""
+
     description: str
     met: bool = False
 
@@ -59,10 +63,12 @@ class Goal:
 
     @classmethod
     def new(cls, description: str) -> Goal:
+        """A goal with this description, to pass to `set_goal`."""
         return cls(description)
 
     @property
     def signature(self) -> HV:
+        """The hypervector of its description."""
         return text_signature(self.description)
 
 
@@ -82,6 +88,8 @@ class GoalPatch:
 
 @dataclass(frozen=True, slots=True)
 class GoalTree:
+    """A goal and its subgoals."""
+
     goal: Goal
     children: list[GoalTree]
 

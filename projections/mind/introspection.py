@@ -23,6 +23,8 @@ from mnemolog.projections.semantic.graph import ConceptRef
 
 @dataclass(frozen=True, slots=True)
 class IntrospectionQuery:
+    """What `introspect` is to summarise."""
+
     about: ConceptRef | None = None  # narrows the lists to one concept
     since: TimeLike | None = None  # where `learned` and `self_vector_drift` start
     limit: int = 10  # for each list
@@ -30,6 +32,8 @@ class IntrospectionQuery:
 
 @dataclass(frozen=True, slots=True)
 class IntrospectionResult:
+    """A summary of what a scope knows, believes and wants."""
+
     learned: dict[str, int]  # how many learning events of each kind
     concepts: list[Concept]  # the most mentioned
     knowledge: list[SemanticMatch]  # about those concepts

@@ -19,6 +19,8 @@ _EARLIEST = times.to_micros("0001-01-01", "the earliest time")
 
 
 class LearningKind(StrEnum):
+    """The kinds of event that `what_did_i_learn` reports."""
+
     EpisodeStored = "EpisodeStored"
     MultimodalEpisodeStored = "MultimodalEpisodeStored"
     GoalStateChanged = "GoalStateChanged"

@@ -36,6 +36,7 @@ class ProcedureStep:
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> ProcedureStep:
+        """A step from a mapping of its fields, in which the fallback is a mapping too."""
         fallback = fields["fallback"]
         return cls(**{**copy.deepcopy(fields), "fallback": fallback and cls.from_fields(fallback)})
 
@@ -56,6 +57,8 @@ class Procedure:
 
 @dataclass(frozen=True, slots=True)
 class StepResult:
+    """How one step of a procedure went."""
+
     action: str
     success: bool
     output: Any = None
@@ -66,6 +69,8 @@ class StepResult:
 
 @dataclass(frozen=True, slots=True)
 class ExecutionTrace:
+    """The record of one run of a procedure."""
+
     success: bool
     duration_ms: float = 0.0
     steps: Sequence[StepResult] = field(default_factory=list)

@@ -26,6 +26,8 @@ _CACHED_FROM_ROWS = 256  # an epoch this large keeps its 64 KB of bit counts
 
 
 class SelfVectorTrigger(StrEnum):
+    """What caused a snapshot of the self-vector."""
+
     Consolidation = "consolidation"  # on its interval
     Manual = "manual"  # by `consolidate()`
     Unlearn = "unlearn"  # agidb's name; no snapshot has it, since an unlearn rewrites the history instead
@@ -33,6 +35,8 @@ class SelfVectorTrigger(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class SelfVectorSnapshot:
+    """The self-vector after one consolidation."""
+
     id: int
     taken_at: datetime
     signature: HV

@@ -39,11 +39,14 @@ class SensoryFrame:
 
     @classmethod
     def text(cls, text: str) -> SensoryFrame:
+        """A frame that holds this text."""
         return cls(text)
 
 
 @dataclass(frozen=True, slots=True)
 class SensoryBuffer:
+    """The latest sensory frames, and the limits on how many are kept and for how long."""
+
     frames: list[SensoryFrame]  # oldest first
     capacity: int
     duration: timedelta

@@ -173,10 +173,12 @@ class Query:
 
     @classmethod
     def cue(cls, text: str) -> Query:
+        """A query for the memories that best answer this text."""
         return cls(checks.text(text, "the cue"))
 
     @classmethod
     def entity(cls, name: str) -> Query:
+        """A query for the memories that name this entity."""
         return cls(entity_name=checks.label(name, "the entity's name"))
 
     def replace(self, **options: Any) -> Query:
@@ -186,46 +188,58 @@ class Query:
         return query
 
     def with_session(self, id: str) -> Query:
+        """A copy that is limited to this session."""
         return self.replace(session_id=id)
 
     def with_metadata(self, conditions: Mapping[str, Any]) -> Query:
+        """A copy that finds only episodes whose metadata meets these conditions."""
         return self.replace(metadata=conditions)
 
     def as_of(self, valid: TimeLike) -> Query:
+        """A copy that asks what was true at this time."""
         return self.replace(valid_as_of=valid)
 
     def transaction_at(self, tx: TimeLike) -> Query:
+        """A copy that asks what the store knew at this time."""
         return self.replace(transaction_as_of=tx)
 
     def with_goal_bias(self, weight: float) -> Query:
+        """A copy that leans towards the active goals with this weight."""
         return self.replace(goal_bias_weight=weight)
 
     @property
     def k(self) -> _IntSetting:
+        """The most matches to return. Call it, as `query.k(5)`, for a copy with another value."""
         return self._setting("k", _IntSetting)
 
     @property
     def tier_floor(self) -> _StrSetting:
+        """The least sure tier to search. Call it for a copy with another value."""
         return self._setting("tier_floor", _StrSetting)
 
     @property
     def min_confidence(self) -> _FloatSetting:
+        """The lowest confidence to return. Call it for a copy with another value."""
         return self._setting("min_confidence", _FloatSetting)
 
     @property
     def trace_attention(self) -> _IntSetting:
+        """Whether to record an `AttentionTrace`. Call it for a copy with another value."""
         return self._setting("trace_attention", _IntSetting)
 
     @property
     def metadata(self) -> dict[str, Any]:
+        """The conditions on episodes' metadata."""
         return filters.to_json(self._search.metadata)
 
     @property
     def valid_as_of(self) -> datetime | None:
+        """The time set by `as_of`, or None."""
         return times.optional_datetime(self._search.valid_as_of)
 
     @property
     def transaction_as_of(self) -> datetime | None:
+        """The time set by `transaction_at`, or None."""
         return times.optional_datetime(self._search.transaction_as_of)
 
     def __getattr__(self, name: str) -> Any:

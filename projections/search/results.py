@@ -14,6 +14,8 @@ _TIERS = list(Tier)
 
 @dataclass(frozen=True, slots=True)
 class RecallMatch(PickledAsFields):
+    """An episode that a recall found."""
+
     episode_id: int
     text: str
     confidence: float
@@ -36,6 +38,8 @@ class RecallMatch(PickledAsFields):
 
 @dataclass(frozen=True, slots=True)
 class SemanticMatch(PickledAsFields):
+    """A fact that a recall found."""
+
     atom_id: int
     atom: Fact
     confidence: float
@@ -43,6 +47,8 @@ class SemanticMatch(PickledAsFields):
 
 @dataclass(frozen=True, slots=True)
 class BeliefMatch:
+    """A belief that a recall found."""
+
     belief_id: int
     belief: Belief
     confidence: float
@@ -50,6 +56,8 @@ class BeliefMatch:
 
 @dataclass(frozen=True, slots=True)
 class AttentionCandidate:
+    """An episode that a recall considered, with its scores and why it was kept or dropped."""
+
     episode_id: int
     similarity: float
     goal_bias: float
@@ -61,6 +69,8 @@ class AttentionCandidate:
 
 @dataclass(frozen=True, slots=True)
 class AttentionTrace:
+    """The record of how one recall chose its matches."""
+
     id: int
     query: Query
     candidates: list[AttentionCandidate]  # the matches, and the best of those that were dropped
@@ -72,6 +82,8 @@ class AttentionTrace:
 
 @dataclass(frozen=True, slots=True)
 class Recall(PickledAsFields):
+    """The episodes, facts and beliefs that a recall found, best first."""
+
     matches: list[RecallMatch]
     semantic_atoms: list[SemanticMatch]
     tier_used: Tier  # the surest tier among the matches

@@ -18,6 +18,8 @@ from mnemolog.projections.semantic.triples import name_key
 
 
 class ConceptType(StrEnum):
+    """What kind of thing a concept is."""
+
     Person = "person"
     Place = "place"
     Organisation = "organisation"
@@ -28,6 +30,8 @@ class ConceptType(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Concept:
+    """A person, place or thing that the scope's memories name."""
+
     id: int
     canonical_name: str
     aliases: list[str]
@@ -38,6 +42,7 @@ class Concept:
 
     @property
     def signature(self) -> HV:
+        """The hypervector of its canonical name."""
         return HV.from_name(name_key(self.canonical_name))
 
 

@@ -28,6 +28,8 @@ _Clashes = dict[Statement, list[tuple[int, Period]]]
 
 @dataclass(frozen=True, slots=True)
 class Contradiction:
+    """A fact, and a later one that denied or replaced it."""
+
     earlier: Fact
     later: Fact
     kind: Literal["negated", "replaced"]  # the later denies the earlier, or gives another value

@@ -57,6 +57,7 @@ class Triple:
 
     @property
     def key(self) -> StatementKey:
+        """The normalised subject, predicate and object. Triples that say the same have the same key."""
         return name_key(self.subject_name), predicate_key(self.predicate), value_key(self.object)
 
 

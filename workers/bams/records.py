@@ -14,6 +14,8 @@ Folder = str | os.PathLike[str]
 
 
 class CorticalNetwork(StrEnum):
+    """The brain networks that BAMS scores."""
+
     DefaultMode = "default_mode"
     Visual = "visual"
     Auditory = "auditory"
@@ -60,6 +62,8 @@ class BamsConfig:
 
 @dataclass(frozen=True, slots=True)
 class CalibrationDataset:
+    """The brain data that `recalibrate` fits the surprise threshold to."""
+
     path: Folder
     movies: Sequence[str] | None = None
     neural_threshold_sigma: float = 1.5
@@ -71,11 +75,14 @@ class CalibrationDataset:
         object.__setattr__(self, "movies", self.as_config().movies)
 
     def as_config(self) -> BamsConfig:
+        """The `BamsConfig` that loads this data."""
         return BamsConfig(self.path, self.movies, lag_seconds=self.lag_seconds, use_media=self.use_media)
 
 
 @dataclass(frozen=True, slots=True)
 class NetworkScore:
+    """The BAMS score for one brain network, with its statistics."""
+
     score: float
     p_value: float
     null_interval: tuple[float, float]  # of the middle 95% of the shifted scores
@@ -84,6 +91,8 @@ class NetworkScore:
 
 @dataclass(frozen=True, slots=True)
 class BamsScore:
+    """How well one system's signatures align with the brain data, overall and by network."""
+
     overall: float
     p_value: float
     null_interval: tuple[float, float]
@@ -100,6 +109,8 @@ class BamsScore:
 
 @dataclass(frozen=True, slots=True)
 class BamsReport:
+    """The scores of a benchmark run, by system, and what is needed to reproduce them."""
+
     version: str
     timestamp: datetime
     systems: dict[str, BamsScore]

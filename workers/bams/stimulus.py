@@ -36,6 +36,8 @@ class Stimulus(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class StimulusWindow:
+    """One time window of a stimulus."""
+
     start: float  # in seconds from the recording's first sample
     end: float
     text: str  # all that begins in the window; it may be empty

@@ -9,6 +9,8 @@ from mnemolog.projections.semantic.triples import Value
 
 
 class Utterance(NamedTuple):
+    """A text for an extractor to read, with who said it and when."""
+
     text: str
     speaker: str | None  # whom "I" means; None is "user"
     at: datetime  # what "yesterday" is relative to
@@ -25,6 +27,8 @@ class Mention:
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """A subject, predicate and object that an extractor found in a text."""
+
     subject: str
     predicate: str
     object: Value
@@ -45,6 +49,8 @@ class StatedBelief:
 
 @dataclass(frozen=True, slots=True)
 class Extraction:
+    """What an extractor found in one utterance."""
+
     concepts: tuple[Mention, ...] = ()
     statements: tuple[Statement, ...] = ()
     beliefs: tuple[StatedBelief, ...] = ()
@@ -59,6 +65,8 @@ class Extractor(Protocol):
     """
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The name that is recorded with its extractions."""
 
-    def extract(self, utterances: Sequence[Utterance], /) -> Sequence[Extraction]: ...
+    def extract(self, utterances: Sequence[Utterance], /) -> Sequence[Extraction]:
+        """Return one extraction for each utterance, in order."""

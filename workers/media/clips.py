@@ -98,6 +98,7 @@ class Clip:
 
     @classmethod
     def of(cls, source: Source, info: MediaInfo | None = None) -> Self:
+        """A clip that reads from `source`. Pass `info` if it is known already."""
         clip = object.__new__(cls)
         clip._take(source, info)
         return clip
@@ -109,6 +110,7 @@ class Clip:
 
     @property
     def file_name(self) -> str | None:
+        """The name of the clip's file, or None if it was not made from a path."""
         return os.path.basename(self.source.label) if isinstance(self.source, _File) else None
 
     def require_whole(self) -> None:
@@ -153,18 +155,22 @@ class VideoClip(Clip):
 
     @property
     def frames(self) -> _Frames:
+        """The frames, which are decoded when they are read."""
         return _Frames(self)
 
     @property
     def frame_count(self) -> int:
+        """The number of frames."""
         return self.info.frame_count or 0
 
     @property
     def fps(self) -> float:
+        """Frames per second."""
         return self.info.fps or 0.0
 
     @property
     def duration_ms(self) -> int:
+        """The clip's length in milliseconds."""
         return self.info.duration_ms or 0
 
     def windows(self, seconds: float) -> Iterator[VideoClip]:
@@ -213,10 +219,12 @@ class AudioClip(Clip):
 
     @property
     def sample_rate(self) -> int:
+        """Samples per second."""
         return self.info.sample_rate or 0
 
     @property
     def duration_ms(self) -> int:
+        """The clip's length in milliseconds."""
         return self.info.duration_ms or 0
 
     def windows(self, seconds: float) -> Iterator[AudioClip]:
@@ -236,6 +244,7 @@ class ImageClip(Clip):
 
     @property
     def pixels(self) -> Array:
+        """The decoded image, as an array of RGB pixels."""
         ((_, _, frame),) = decoding.frames(self.source, "image")
         return decoding.pixels(frame)
 

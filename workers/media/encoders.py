@@ -268,6 +268,8 @@ class VJepa2Encoder(MultimodalEncoder):
 
 
 class Wav2VecBertEncoder(MultimodalEncoder):
+    """The audio encoder, Wav2Vec2-BERT."""
+
     role, default_source = EncoderRole.Wav2VecBert, "facebook/w2v-bert-2.0"
     _model_type, _inputs = "wav2vec2-bert", (AudioClip,)
     _settings = "preprocessor_config.json"

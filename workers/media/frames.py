@@ -29,6 +29,8 @@ Parts = dict[str, Clip | InlineLatent]
 
 @dataclass(frozen=True, slots=True)
 class MultimodalFrame:
+    """The video, audio, image and text of one moment. Each is optional."""
+
     video: VideoClip | Given = None
     audio: AudioClip | Given = None
     text: str | None = None
@@ -40,6 +42,7 @@ class MultimodalFrame:
 
     @classmethod
     def of(cls, value: Clip | MultimodalFrame) -> MultimodalFrame:
+        """A frame that holds this clip. A frame is returned as it is."""
         return value if isinstance(value, MultimodalFrame) else cls(**{value.modality: value})  # type: ignore[arg-type]
 
 

@@ -27,6 +27,8 @@ Network = Callable[[dict[str, Array]], Array]  # a batch of one, to its tokens' 
 
 
 class EncoderBackend(StrEnum):
+    """The library that runs a multimodal encoder."""
+
     Onnx = "onnx"  # a folder's ONNX export where it has one, and torch otherwise
     Torch = "torch"
     Candle = "candle"  # agidb's name for the backend that needs no export

@@ -45,6 +45,7 @@ class UnlearnReport(_Counts):
 
     @property
     def audit_log_entry(self) -> int:
+        """Another name for `audit_id`."""
         return self.audit_id
 
 
@@ -61,6 +62,8 @@ class RestoreReport:
 
 @dataclass(frozen=True, slots=True)
 class PurgeReport:
+    """What a purge removed."""
+
     audit_id: int
     events_erased: int
     files_rewritten: int

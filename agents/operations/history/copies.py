@@ -26,6 +26,8 @@ from mnemolog.projections.episodic.media.records import choice_of
 
 @dataclass(frozen=True, slots=True)
 class CopyReport:
+    """What `fork` copied, and where to."""
+
     location: str
     position: Position  # of the original
     events: int

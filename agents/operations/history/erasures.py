@@ -28,6 +28,8 @@ from mnemolog.projections.scope import Scope
 
 @dataclass(frozen=True, slots=True)
 class ErasuresReport:
+    """What `apply_erasures` purged."""
+
     audit_ids: list[int]  # of this store's unlearns that the call purged; empty if nothing was left to do
     events_erased: int
 

@@ -23,6 +23,8 @@ from mnemolog.projections.columns import Array
 
 @dataclass(frozen=True, slots=True)
 class RepartitionReport:
+    """What `repartition` copied, and the ids that the events now have."""
+
     location: str
     events: int
     erased_events: int  # those without content

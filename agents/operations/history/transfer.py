@@ -24,6 +24,8 @@ _NO_DATA = {events.StoreCreated.kind, events.PolicyChanged.kind, events.EncoderC
 
 @dataclass(frozen=True, slots=True)
 class ImportReport:
+    """What `import_jsonl` stored."""
+
     events: int
     erased_events: int  # those without content
     anchor: str  # as `verify` would report it

@@ -55,14 +55,18 @@ class Certificate:
         return page.warnings(self.document)
 
     def to_json(self) -> str:
+        """The certificate as the JSON text that `check_audit` reads."""
         return json.dumps(self.document, indent=2) + "\n"
 
     def to_html(self) -> str:
+        """The certificate as a page for people to read."""
         return page.render(self.document, self.to_json())
 
 
 @dataclass(frozen=True, slots=True)
 class CertificateCheck:
+    """What `check_audit` found."""
+
     problems: list[str]
     signed: bool  # by the trusted key
     content_gone: bool  # as found now
@@ -70,6 +74,7 @@ class CertificateCheck:
 
     @property
     def ok(self) -> bool:
+        """Whether no problem was found."""
         return not self.problems
 
 

@@ -24,6 +24,8 @@ from mnemolog.projections.ledger import Ledger
 
 @dataclass(frozen=True, slots=True)
 class VerifyReport:
+    """What `verify` found."""
+
     problems: list[str]  # the first that was found in each damaged log, then what contradicts the anchor
     events: int
     erased_events: int
@@ -32,6 +34,7 @@ class VerifyReport:
 
     @property
     def ok(self) -> bool:
+        """Whether no problem was found."""
         return not self.problems
 
 

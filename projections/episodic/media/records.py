@@ -10,6 +10,8 @@ from mnemolog.projections.hdc.vector import HV, bundle
 
 
 class EncoderRole(StrEnum):
+    """Which kind of input an encoder is for."""
+
     VJepa2 = "vjepa2"  # video and images
     Wav2VecBert = "wav2vec_bert"
     LlamaText = "llama_text"  # the words of multimodal episodes
