@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from mnemolog.projections.columns import Array, Column, Mask
 from mnemolog.projections.hdc import bits, numba_batches, numba_encoding, numba_scans, prefilter
 from mnemolog.projections.hdc.bits import PREFIX_WORDS, WORDS, Words
-from mnemolog.projections.hdc.kernels import NO_KEY, Neighbours, SignatureTable
 from mnemolog.projections.hdc.lanes import has_vector_popcount
+from mnemolog.projections.hdc.tables import NO_KEY, Neighbours, SignatureTable
 from mnemolog.projections.jit import in_slices
 
 # Handing work to a thread costs about as much as these amounts take to compute.
@@ -82,7 +82,7 @@ class NumbaTable:
         sieves = (self._sieve(np.array(query, ndmin=2), allowed) for query in queries)
         return Neighbours.least(np.stack([prefilter.sift(sieve, k) for sieve in sieves]), k)
 
-    def _sieve(self, query: Words, allowed: Mask | None) -> prefilter.Redactor:
+    def _sieve(self, query: Words, allowed: Mask | None) -> prefilter.Sieve:
         mask = _ALLOW_ALL if allowed is None else allowed
         return _Sieve(self._whole.values, self._prefixes.values, self._labels.values, query, mask)
 

@@ -17,7 +17,6 @@ import numpy as np
 
 from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc.bits import BITS, WORDS
-from mnemolog.projections.hdc.kernels import LABEL_BITS
 from mnemolog.projections.hdc.lanes import (
     LANES,
     LINE_WORDS,
@@ -37,6 +36,7 @@ from mnemolog.projections.hdc.lanes import (
     transposed,
 )
 from mnemolog.projections.hdc.numba_scans import admits, distance, offer
+from mnemolog.projections.hdc.tables import LABEL_BITS
 
 BLOCK_ROWS = 64 * LANES
 _GROUP = 6

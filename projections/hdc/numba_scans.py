@@ -7,7 +7,6 @@ import numpy as np
 
 from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc.bits import PREFIX_WORDS, WORDS
-from mnemolog.projections.hdc.kernels import LABEL_BITS
 from mnemolog.projections.hdc.lanes import (
     LANES,
     LINE_WORDS,
@@ -24,6 +23,7 @@ from mnemolog.projections.hdc.lanes import (
     within,
 )
 from mnemolog.projections.hdc.prefilter import CHECK_WORDS, HIDDEN
+from mnemolog.projections.hdc.tables import LABEL_BITS
 
 _STREAMS = 4  # read side by side: one stream leaves a third of a core's bandwidth unused
 _ROWS_AHEAD = 8  # of a random read, which is how long memory takes to answer
@@ -129,7 +129,7 @@ def measure_prefixes(prefixes: Array, labels: Array, allowed: Array, query: Arra
 def rescore(
     matrix: Array, labels: Array, levels: Array, query: Array, low: int, high: int, limit: int, heaps: Array
 ) -> None:
-    """As `prefilter.Redactor.rescore`. `levels` goes on for 63 entries past the matrix's last row."""
+    """As `prefilter.Sieve.rescore`. `levels` goes on for 63 entries past the matrix's last row."""
     rows, partial = np.empty((2, _CANDIDATES_AT_ONCE + 64), np.int64)
     start = 0
     while start < len(matrix):

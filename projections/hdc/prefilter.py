@@ -13,7 +13,7 @@ import numpy as np
 
 from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc.bits import BITS, PREFIX_BITS
-from mnemolog.projections.hdc.kernels import LABEL_BITS
+from mnemolog.projections.hdc.tables import LABEL_BITS
 
 HIDDEN = PREFIX_BITS + 1  # the level of a row that is not allowed
 CHECK_WORDS = 32  # after which a candidate is looked at again
@@ -26,7 +26,7 @@ _PREFIX_MARGIN = 2.5
 _CHECK_MARGIN = 3.5
 
 
-class Redactor(Protocol):
+class Sieve(Protocol):
     """One query's levels in one table."""
 
     histogram: Array  # how many rows have each level
@@ -43,7 +43,7 @@ def first_round(k: int) -> int:
     return max(_FIRST_ROUND, 4 * k)
 
 
-def sift(sieve: Redactor, k: int) -> Array:
+def sift(sieve: Sieve, k: int) -> Array:
     """The `k` least keys that the rounds find, in order."""
     up_to = np.cumsum(sieve.histogram[:HIDDEN])
     keys, low, done, reach, limit = np.zeros(0, np.int64), 0, 0, PREFIX_BITS, BITS

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from mnemolog.projections.hdc import bits, prefilter
-from mnemolog.projections.hdc.kernels import Neighbours
+from mnemolog.projections.hdc.tables import Neighbours
 
 
 class PlainTable:

@@ -15,7 +15,7 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import DeviceError
 from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc import bits, prefilter
-from mnemolog.projections.hdc.kernels import LABEL_BITS, NO_KEY
+from mnemolog.projections.hdc.tables import LABEL_BITS, NO_KEY
 
 THREADS = 256
 QUERY_TILE = 4

@@ -14,8 +14,8 @@ from mnemolog.projections.hdc import prefilter
 from mnemolog.projections.hdc.bits import BITS, PREFIX_BITS, Words
 from mnemolog.projections.hdc.cuda.gpu import QUERY_TILE, DeviceArray, Gpu, Offload, Scratch, blocks_for
 from mnemolog.projections.hdc.cuda.mirror import Mirror
-from mnemolog.projections.hdc.kernels import NO_KEY, Neighbours
 from mnemolog.projections.hdc.numba_backend import NumbaTable
+from mnemolog.projections.hdc.tables import NO_KEY, Neighbours
 
 _QUERIES_AT_ONCE = 64
 _DISTANCES_AT_ONCE = 1 << 27  # 256 MB
