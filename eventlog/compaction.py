@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from mnemolog.eventlog import diagnostics, manifests
 from mnemolog.eventlog.chain import Head
 from mnemolog.eventlog.errors import CommitUnknownError, StorageError
-from mnemolog.eventlog.log import Log, Segment, Snapshot
+from mnemolog.eventlog.log import Log, LogView, Segment
 from mnemolog.eventlog.manifests import Manifest, manifest_folder, manifest_number
 from mnemolog.eventlog.packs import Pack, PackMissingError, encode_pack, parse_pack_name, read_pack
 from mnemolog.eventlog.rows import seq_of, to_table, without_content
@@ -36,30 +36,30 @@ def is_due(log: Log, max_segments: int, factor: int = 1) -> bool:
     )
 
 
-def compact(snapshot: Snapshot) -> None:
+def compact(view: LogView) -> None:
     """Pack the tail, together with the newest packs that are not much larger than it.
 
     Sizes then at least double from one pack to the next older, so a log keeps a logarithmic number
     of small packs and an event is rewritten a logarithmic number of times.
     """
-    if not snapshot.tail or _is_outdated(snapshot):
+    if not view.tail or _is_outdated(view):
         return
-    packs = list(snapshot.manifest.packs)
-    tables = [_tail_table(snapshot.tail)]
+    packs = list(view.manifest.packs)
+    tables = [_tail_table(view.tail)]
     size = tables[0].nbytes
     try:
         while packs and packs[-1].size_in_memory <= min(2 * size, MAX_MERGED_BYTES - size):
             size += packs[-1].size_in_memory
-            tables.append(read_pack(snapshot.storage, snapshot.folder, packs.pop()))
+            tables.append(read_pack(view.storage, view.folder, packs.pop()))
     except PackMissingError:
-        if _is_outdated(snapshot):
+        if _is_outdated(view):
             return
         raise
-    with _Rewrite(snapshot) as rewrite:
+    with _Rewrite(view) as rewrite:
         packs.append(rewrite.write(pa.concat_tables(tables)))
         rewrite.publish(packs)
-    sweep(snapshot)
-    diagnostics.info("compacted", log=snapshot.folder, segments=len(snapshot.tail), packs=len(packs))
+    sweep(view)
+    diagnostics.info("compacted", log=view.folder, segments=len(view.tail), packs=len(packs))
 
 
 def compact_fully(log: Log) -> None:
@@ -67,8 +67,8 @@ def compact_fully(log: Log) -> None:
     end = log.head.seq
     for _ in range(_REWRITE_ATTEMPTS):
         if log.manifest.floor.seq >= end:
-            return sweep(log.snapshot())
-        compact(log.snapshot())
+            return sweep(log.view())
+        compact(log.view())
         log.refresh()
     raise StorageError(f"cannot compact {log.folder}: other rewrites keep coming first")
 
@@ -79,27 +79,27 @@ def erase(log: Log, events: Collection[int]) -> int:
     rewritten = 0
     for _ in range(_REWRITE_ATTEMPTS):
         log.refresh()
-        snapshot = log.snapshot()
+        view = log.view()
         try:
-            with _Rewrite(snapshot) as rewrite:
-                changed = _erase_once(snapshot, rewrite, wanted)
+            with _Rewrite(view) as rewrite:
+                changed = _erase_once(view, rewrite, wanted)
         except PackMissingError:
-            if _is_outdated(snapshot):
+            if _is_outdated(view):
                 continue
             raise
         # Done only when a pass finds nothing, which also shows that our manifest won. A rewrite
         # that starts from here on is clean, and the sweep takes the output of any older one.
         if not changed:
-            sweep(snapshot)
+            sweep(view)
             return rewritten
         rewritten = changed
     raise StorageError(f"cannot purge {log.folder}: other compactions keep coming first; run the purge again")
 
 
-def sweep(snapshot: Snapshot) -> None:
+def sweep(view: LogView) -> None:
     """Delete every file that is no part of the log and can never become one."""
-    storage, folder = snapshot.storage, snapshot.folder
-    manifest = manifests.newest(storage, folder, snapshot.manifest)
+    storage, folder = view.storage, view.folder
+    manifest = manifests.newest(storage, folder, view.manifest)
     manifests.make_durable(storage, folder)
     storage.delete(folder, [name for name in storage.list(folder) if is_stray(name, manifest)])
     # One earlier manifest stays, so that a listing which races with a publication still finds one.
@@ -127,9 +127,9 @@ class _Rewrite:
     attempt would leave more.
     """
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._number = snapshot.manifest.number + 1
+    def __init__(self, view: LogView) -> None:
+        self.view = view
+        self._number = view.manifest.number + 1
         self._unlisted: list[str] = []
 
     def __enter__(self) -> Self:
@@ -137,16 +137,16 @@ class _Rewrite:
 
     def __exit__(self, *_: object) -> None:
         with contextlib.suppress(StorageError):
-            self._snapshot.storage.delete(self._snapshot.folder, self._unlisted)
+            self.view.storage.delete(self.view.folder, self._unlisted)
 
     def write(self, table: pa.Table) -> Pack:
         pack, data = encode_pack(table, self._number)
         self._unlisted.append(pack.name)
-        self._snapshot.storage.create(f"{self._snapshot.folder}/{pack.name}", data)
+        self.view.storage.create(f"{self.view.folder}/{pack.name}", data)
         return pack
 
     def publish(self, packs: Sequence[Pack]) -> None:
-        storage, folder, manifest, tail = self._snapshot
+        storage, folder, manifest, tail = self.view
         floor = manifest.floor
         if packs[-1].last_seq > floor.seq:
             floor = Head(tail[-1].rows[-1].seq, tail[-1].rows[-1].chain_hash)
@@ -160,24 +160,24 @@ class _Rewrite:
             raise
 
 
-def _is_outdated(snapshot: Snapshot) -> bool:
-    return manifests.newest(snapshot.storage, snapshot.folder, snapshot.manifest) is not snapshot.manifest
+def _is_outdated(view: LogView) -> bool:
+    return manifests.newest(view.storage, view.folder, view.manifest) is not view.manifest
 
 
-def _erase_once(snapshot: Snapshot, rewrite: _Rewrite, wanted: pa.Array) -> int:
+def _erase_once(view: LogView, rewrite: _Rewrite, wanted: pa.Array) -> int:
     seqs = {seq_of(event) for event in wanted.to_pylist()}
-    packs = list(snapshot.manifest.packs)
+    packs = list(view.manifest.packs)
     changed = 0
     for index, pack in enumerate(packs):
         if any(pack.first_seq <= seq <= pack.last_seq for seq in seqs):
-            table = read_pack(snapshot.storage, snapshot.folder, pack)
+            table = read_pack(view.storage, view.folder, pack)
             mask = pc.and_(pc.is_in(table["id"], wanted), pc.is_valid(table["salt"]))
             if pc.any(mask).as_py():
                 packs[index] = rewrite.write(without_content(table, mask))
                 changed += 1
-    segments = sum(any(row.seq in seqs for row in segment.rows) for segment in snapshot.tail)
+    segments = sum(any(row.seq in seqs for row in segment.rows) for segment in view.tail)
     if segments:
-        table = _tail_table(snapshot.tail)
+        table = _tail_table(view.tail)
         packs.append(rewrite.write(without_content(table, pc.is_in(table["id"], wanted))))
     if changed or segments:
         rewrite.publish(packs)

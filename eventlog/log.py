@@ -38,7 +38,7 @@ class Segment(NamedTuple):
     size_on_disk: int
 
 
-class Snapshot(NamedTuple):
+class LogView(NamedTuple):
     """A log at one moment. It never changes, so another thread can compact from it."""
 
     storage: Storage
@@ -73,8 +73,8 @@ class Log:
         self._checked_for_gaps = False
         self._durable_seq = 0
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self.storage, self.folder, self.manifest, tuple(self.tail))
+    def view(self) -> LogView:
+        return LogView(self.storage, self.folder, self.manifest, tuple(self.tail))
 
     @property
     def is_behind(self) -> bool:

@@ -98,7 +98,7 @@ class EncodingJob:
         embedder = self.embedder(self.choice(stored))
         return None if embedder is None else embedder.embed_cue(text)
 
-    def settle(self, now: int) -> None:
+    def ensure_encoder(self, now: int) -> None:
         """Before an episode is stored: load the encoder, and only then make it a new store's.
 
         So a first run without a network leaves a store that still takes `encoder="lexical"`.
@@ -108,7 +108,7 @@ class EncodingJob:
         self.embedder(choice)
         if stored is None:
             self._control_log.commit(lambda control, _: [] if control.encoder else _chosen(choice, now))
-            self.settle(now)
+            self.ensure_encoder(now)
 
     def migrate(self, choice: EncoderChoice, now: int) -> None:
         self.embedder(choice)

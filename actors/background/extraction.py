@@ -22,7 +22,7 @@ from mnemolog.projections.semantic.triples import Triple
 from mnemolog.workers.batches import Failure
 from mnemolog.workers.extraction.base import Extractor, Utterance
 from mnemolog.workers.extraction.rules import RuleExtractor
-from mnemolog.workers.extraction.worker import ExtractionWorker, Heard, triple_of
+from mnemolog.workers.extraction.worker import EpisodeText, ExtractionWorker, triple_of
 
 RULES_PER_SECOND = 6000  # roughly, of chat turns on one core
 _QUICK_BATCH_EPISODES = 1024  # or else its commits take as long as the rules
@@ -82,7 +82,7 @@ class ExtractionJob:
         """Whether a read may wait for it."""
         return isinstance(self._extractor, RuleExtractor)
 
-    def at_once(self, episodes: Sequence[Heard]) -> list[list[events.Event] | None]:
+    def at_once(self, episodes: Sequence[EpisodeText]) -> list[list[events.Event] | None]:
         """For each episode the events read from it, or None if that is left to the background."""
         if self._extractor is None:
             return [[] for _ in episodes]
@@ -102,16 +102,16 @@ class ExtractionJob:
         idle = self._extractor is None or not scope.unread.count
         return np.zeros(len(scope.episodes), np.bool_) if idle else scope.unread.mask
 
-    def item(self, scope: Scope, row: int) -> Heard:
+    def item(self, scope: Scope, row: int) -> EpisodeText:
         episodes = scope.episodes
-        return Heard(
+        return EpisodeText(
             episodes.texts[row],
             episodes.speakers[row],
             scope.clock.as_logged(int(episodes.ids[row]), int(episodes.valid_starts[row])),
             episodes.confidence(row),
         )
 
-    def compute(self, items: Sequence[Heard]) -> list[list[events.Event] | Failure]:
+    def compute(self, items: Sequence[EpisodeText]) -> list[list[events.Event] | Failure]:
         return spread(self._loaded(), "read", items)
 
     def gentle_batch(self) -> None:

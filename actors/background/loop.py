@@ -128,8 +128,8 @@ class JobLoop:
                     return
                 self._wait_for_rows(scope_id, progress, progress.known_rows, seconds)
 
-    def give_way(self, seconds: float) -> None:
-        """To a large write, with which a job in pure Python would only share the interpreter."""
+    def pause(self, seconds: float) -> None:
+        """Hold jobs back during a large write, which they would compete with for the GIL."""
         self._resume_at = time.monotonic() + seconds
 
     def flush(self, retry: bool = True) -> None:
@@ -169,7 +169,7 @@ class JobLoop:
         return {s: min(job.retry_at for job in jobs.values()) for s, jobs in self._set_aside.items()}
 
     def _wait(self, done: Callable[[], bool], seconds: float | None) -> None:
-        self._scopes.control_log.checks.forget_all()  # what is answered after a wait should be as of then
+        self._scopes.control_log.head_checks.forget_all()  # a read after a wait must see the new head
         self._waiters += 1
         self._changed.notify_all()
         try:

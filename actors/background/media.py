@@ -18,7 +18,7 @@ from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.storage import Storage
 from mnemolog.projections.columns import Mask
 from mnemolog.projections.control import Control
-from mnemolog.projections.episodic.media.matching import Percept
+from mnemolog.projections.episodic.media.matching import MediaEmbedding
 from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole, choice_of
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.batches import Failure, each_or_failure
@@ -112,7 +112,7 @@ class MediaJob:
                 )
         return self._by_version[stored.version]
 
-    def settle(self, role: EncoderRole, now: int) -> None:
+    def ensure_encoder(self, role: EncoderRole, now: int) -> None:
         """Before a track is stored: find its model, and only then make that a new store's."""
         stored, named = self._control_log.current().encoders.get(role), self._named.get(role)
         if stored is None and (named is not None or role != EncoderRole.LlamaText):
@@ -131,8 +131,8 @@ class MediaJob:
 
         return self._control_log.commit(decide).encoders[encoder.role]
 
-    def perceive(self, encoder: EncoderConfig, input: Input, limit: int | None = None) -> Percept:
-        return Percept(encoder.role, encoder.version, self.worker(encoder).embed(input, limit))
+    def perceive(self, encoder: EncoderConfig, input: Input, limit: int | None = None) -> MediaEmbedding:
+        return MediaEmbedding(encoder.role, encoder.version, self.worker(encoder).embed(input, limit))
 
     def close(self) -> None:
         for worker, _ in list(self._hosted.values()):
@@ -148,8 +148,8 @@ class MediaJob:
             jobs.append(Job(track.id, encoders[track.role], input))
         return jobs
 
-    def compute(self, items: Sequence[list[Job]]) -> list[dict[int, Percept] | Failure]:
-        def perceived(one: Sequence[list[Job]]) -> list[dict[int, Percept]]:
+    def compute(self, items: Sequence[list[Job]]) -> list[dict[int, MediaEmbedding] | Failure]:
+        def perceived(one: Sequence[list[Job]]) -> list[dict[int, MediaEmbedding]]:
             return [{job.track: self.perceive(job.encoder, job.input) for job in one[0]}]
 
         return [result for jobs in items for result in each_or_failure(perceived, [jobs])]
@@ -157,11 +157,11 @@ class MediaJob:
     def gentle_batch(self) -> int | None:
         return None
 
-    def record(self, transaction: Transaction, results: dict[int, dict[int, Percept]]) -> None:
+    def record(self, transaction: Transaction, results: dict[int, dict[int, MediaEmbedding]]) -> None:
         for percepts in results.values():
             for track, percept in percepts.items():
                 transaction.add(encoded(percept), [track])
 
 
-def encoded(percept: Percept) -> events.MediaEncoded:
+def encoded(percept: MediaEmbedding) -> events.MediaEncoded:
     return events.MediaEncoded(percept.encoder, percept.vectors.shape[1], percept.vectors.tobytes())

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import pyarrow as pa
 
 from mnemolog.eventlog import compaction, diagnostics
-from mnemolog.eventlog.log import Log, Snapshot
+from mnemolog.eventlog.log import Log, LogView
 
 _OVERDUE_FACTOR = 8
 _TAIL_EVENTS = 48_000  # over all the logs that an engine writes to, since it holds their tails in memory
@@ -31,7 +31,7 @@ class Compactor:
         elif self._is_due(log) and log.head.seq >= self._retry_at_seq.get(log.number, 0):
             with self._lock:
                 try:
-                    self._running[log.number] = self._pool.submit(self._compact, log.number, log.snapshot())
+                    self._running[log.number] = self._pool.submit(self._compact, log.number, log.view())
                 except RuntimeError:  # shutting down; the next writer compacts
                     return
 
@@ -49,11 +49,11 @@ class Compactor:
         share = max(_TAIL_EVENTS // len(self._written), _MIN_TAIL_EVENTS)
         return log.head.seq - log.manifest.floor.seq >= share or compaction.is_due(log, self._max_segments)
 
-    def _compact(self, number: int, snapshot: Snapshot) -> None:
+    def _compact(self, number: int, view: LogView) -> None:
         try:
-            compaction.compact(snapshot)
+            compaction.compact(view)
             pa.default_memory_pool().release_unused()  # or it keeps the peak of the largest merge
         except Exception as error:
             # The segments are untouched, so nothing is lost. Try again some commits later.
-            self._retry_at_seq[number] = snapshot.tail[-1].rows[-1].seq + self._max_segments
-            diagnostics.warning("compaction_failed", log=snapshot.folder, error=type(error).__name__)
+            self._retry_at_seq[number] = view.tail[-1].rows[-1].seq + self._max_segments
+            diagnostics.warning("compaction_failed", log=view.folder, error=type(error).__name__)

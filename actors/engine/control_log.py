@@ -19,7 +19,7 @@ from mnemolog.projections.control import Control
 
 class ControlLog:
     def __init__(self, store: Store, compactor: Compactor | None = None) -> None:
-        self.checks = HeadChecks()
+        self.head_checks = HeadChecks()
         self._store, self._compactor = store, compactor
         self._log: Log = store.log(CONTROL)
         self._state = Control()
@@ -38,9 +38,9 @@ class ControlLog:
         For opening only, so that it stays cheap and such a store can still be verified.
         """
         with self._lock:
-            if self._log not in self.checks or self._log.is_behind:
+            if self._log not in self.head_checks or self._log.is_behind:
                 self._log.refresh()
-                self.checks.note(self._log)
+                self.head_checks.note(self._log)
             if self._log.head.seq > self._state.seq:
                 self._apply(list(chain.from_iterable(self._log.rows(after=self._state.seq))))
             return self._state
@@ -48,12 +48,12 @@ class ControlLog:
     def checked_again(self) -> Control:
         """As `current`, whatever check this batch has made already."""
         with self._lock:
-            self.checks.forget(self._log)
+            self.head_checks.forget(self._log)
             return self.current()
 
     def commit(self, decide: Callable[[Control, int], Sequence[Draft]]) -> Control:
         """Append what `decide` makes of the state and the next id. It may be asked more than once."""
-        with self._lock, self._store.storage.turn(self._log.folder), self.checks.sharing(False):
+        with self._lock, self._store.storage.turn(self._log.folder), self.head_checks.sharing(False):
             # Another process may have written, and cited, what was lost since the last survey.
             survey(self._store, self.at_open().citing_partitions)
             for _ in range(COMMIT_ATTEMPTS):

@@ -182,7 +182,7 @@ class Engine:
         yield step
 
     def _run(self, partition: Partition, runner: _Runner, calls: list[Call]) -> list[Any]:
-        with self.control_log.checks.sharing():
+        with self.control_log.head_checks.sharing():
             if len(calls) > 1 and not isinstance(calls[0].request, Operation):
                 _attempt(partition.load, (call.scope_id for call in calls))  # each call meets its own error
             outcomes = [_attempt(cast(OwnerRequest[Any], call.request).prepare, self, call) for call in calls]
@@ -217,7 +217,7 @@ class Engine:
             assert isinstance(call.request, Operation)
             return call.request.run(self, call)
 
-        with self.control_log.checks.sharing(False):
+        with self.control_log.head_checks.sharing(False):
             return [_attempt(run, call) for call, _ in ready]
 
 

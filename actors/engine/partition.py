@@ -142,7 +142,7 @@ class Partition:
         waiting = [self._queue.popleft() for _ in range(len(self._queue))]
         group: list[_PendingCommand] = []
         try:
-            with self._store.storage.turn(self._log.folder), self._control_log.checks.sharing(False):
+            with self._store.storage.turn(self._log.folder), self._control_log.head_checks.sharing(False):
                 self._commit(waiting, group)
         except MnemologError as error:
             group = group or waiting
@@ -214,7 +214,7 @@ class Partition:
                 pending.outcome = error
 
     def _catch_up(self) -> None:
-        if self._log not in self._control_log.checks or self._applied_seq < self._log.head.seq:
+        if self._log not in self._control_log.head_checks or self._applied_seq < self._log.head.seq:
             control = self._refresh()
         else:
             control = self._control_log.current()
@@ -229,7 +229,7 @@ class Partition:
         # In this order: whoever has read a purge's fence then also knows of its unlearn.
         self._log.refresh()
         control = self._control_log.checked_again()
-        self._control_log.checks.note(self._log)
+        self._control_log.head_checks.note(self._log)
         return control
 
     def _apply_new_rows(self) -> None:

@@ -21,7 +21,7 @@ from mnemolog.projections.columns import position, positions, present
 from mnemolog.projections.records import Episode, Visibility, checked_tags
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import NameOf, checked_triples, named
-from mnemolog.workers.extraction.worker import Heard, given
+from mnemolog.workers.extraction.worker import EpisodeText, given
 
 _BULK = 256
 _ID_CHARS = 19
@@ -105,7 +105,7 @@ class Observation(NamedTuple):
         read = (
             None
             if get("triples") is None
-            else given(named(checked_triples(get("triples"), "triples"), name_of), Heard.of(event))
+            else given(named(checked_triples(get("triples"), "triples"), name_of), EpisodeText.of(event))
         )
         audience = _audience(get("visibility"), get("team"))
         if audience is not _PRIVATE and audience.visibility == Visibility.Session:
@@ -191,16 +191,16 @@ class Observe(Command[Stored], PickledAsFields):
     def prepare(self, owner: Owner, call: Call) -> _Prepared:
         if not self.observations:
             return _Prepared([], {})
-        owner.background.encoding.settle(call.now)
+        owner.background.encoding.ensure_encoder(call.now)
         if (
             len(self.observations) >= _BULK
             and owner.background.extraction.is_quick
             and owner.background.host is in_process
         ):
-            owner.background.extraction_loop.give_way(len(self.observations) * _SECONDS_TO_STORE)
+            owner.background.extraction_loop.pause(len(self.observations) * _SECONDS_TO_STORE)
         extracted = iter(
             owner.background.extraction.at_once(
-                [Heard.of(one.event) for one in self.observations if one.read is None]
+                [EpisodeText.of(one.event) for one in self.observations if one.read is None]
             )
         )
         read = [next(extracted) if one.read is None else one.read for one in self.observations]

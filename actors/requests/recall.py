@@ -18,7 +18,7 @@ from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.recall import Cue, recall
 from mnemolog.projections.search.results import AttentionTrace, Recall
-from mnemolog.projections.search.verdicts import Thresholds
+from mnemolog.projections.search.scoring import Thresholds
 from mnemolog.projections.semantic.triples import TriplePattern
 from mnemolog.workers.encoding import encoders
 from mnemolog.workers.extraction.periods import periods_in

@@ -20,7 +20,7 @@ from mnemolog.projections.mind.surprise import Surprise, surprise
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.workers.encoding.worker import Passage
-from mnemolog.workers.extraction.worker import Heard
+from mnemolog.workers.extraction.worker import EpisodeText
 from mnemolog.workers.media.frames import MultimodalFrame
 
 WORKING_MEMORY = "working_memory"  # the source of the episodes that `commit_session` makes
@@ -74,10 +74,10 @@ class Sense(Command[int]):
     episode: events.Observed
 
     def prepare(self, owner: Owner, call: Call) -> Sensing:
-        owner.background.encoding.settle(call.now)
+        owner.background.encoding.ensure_encoder(call.now)
         return Sensing(
             _embedding(owner, call, self.episode),
-            owner.background.extraction.at_once([Heard.of(self.episode)])[0],
+            owner.background.extraction.at_once([EpisodeText.of(self.episode)])[0],
         )
 
     def decide(self, scope: Scope, transaction: Transaction) -> int:
@@ -137,7 +137,7 @@ class EndContext(Command[list[int]]):
 
     def prepare(self, owner: Owner, call: Call) -> bool:
         if self.commit:
-            owner.background.encoding.settle(call.now)
+            owner.background.encoding.ensure_encoder(call.now)
         return owner.background.extraction.is_on
 
     def decide(self, scope: Scope, transaction: Transaction) -> list[int]:

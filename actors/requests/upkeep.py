@@ -32,7 +32,7 @@ class Flush(Operation[list[FailedJob]]):
 
 
 @dataclass(frozen=True, slots=True)
-class Settle(Operation[None]):
+class FlushScope(Operation[None]):
     """Finish the background work of one scope."""
 
     def run(self, owner: Owner, call: Call) -> None:
@@ -44,7 +44,7 @@ class Settle(Operation[None]):
 @dataclass(frozen=True, slots=True)
 class StateDigest(Read[str]):
     def prepare(self, owner: Owner, call: Call) -> None:
-        Settle().run(owner, call)
+        FlushScope().run(owner, call)
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> str:
         return scope.digest()

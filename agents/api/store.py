@@ -38,7 +38,7 @@ class StoreMethods(Handle):
 
     def flush(self) -> list[FailedJob]:
         """Wait until the workers are idle. Failed jobs are tried again; returns those that still fail."""
-        self._client.ask(upkeep.Settle())
+        self._client.ask(upkeep.FlushScope())
         coordinator.purge_automatically(self._client)
         request = upkeep.Flush(retry=True, asking_scope=self._client.scope_id)
         return [job for jobs in self._client.ask_every_engine(request) for job in jobs]
@@ -92,7 +92,7 @@ class StoreMethods(Handle):
         The old one answers until then. If this is interrupted, call it again. Returns as `flush` does.
         """
         migration.migrate(self._client, new_config, self._scope_names())
-        self._client.ask_scopes(upkeep.Settle(), self._scope_names())
+        self._client.ask_scopes(upkeep.FlushScope(), self._scope_names())
         return self.flush()
 
     def _scope_names(self) -> dict[str, events.ScopeNamed]:

@@ -17,7 +17,7 @@ from mnemolog.eventlog.errors import (
     StorageError,
 )
 from mnemolog.eventlog.media_files import StoredFile, Upload
-from mnemolog.projections.episodic.media.matching import Percept
+from mnemolog.projections.episodic.media.matching import MediaEmbedding
 from mnemolog.workers.media.clips import Clip
 from mnemolog.workers.media.frames import InlineLatent, Parts
 
@@ -27,7 +27,7 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mnemolog.actors.requests.media.storing import Attachment, Outcome, SettleEncoders
+from mnemolog.actors.requests.media.storing import Attachment, EnsureEncoders, Outcome
 from mnemolog.client import sharing
 from mnemolog.projections.search.query import Query, Tier, search_of
 from mnemolog.projections.search.recall import merged
@@ -51,7 +51,7 @@ def with_files(
     """Write the files and ask the command, which answers None if a sweep has taken them meanwhile."""
     client.connection.require_writable()
     latents = {modality: part for modality, part in parts.items() if isinstance(part, InlineLatent)}
-    percepts = client.ask(SettleEncoders([*parts, *["text"] * captioned], latents), now)
+    percepts = client.ask(EnsureEncoders([*parts, *["text"] * captioned], latents), now)
     for _ in range(_ATTEMPTS):
         upload = Upload(client.connection.open_store.storage, client.scope_id)
         with _undoing(upload, BaseException):
@@ -77,7 +77,7 @@ def _undoing(upload: Upload, *errors: type[BaseException]) -> Any:
         raise
 
 
-def _attachments(upload: Upload, parts: Parts, percepts: dict[str, Percept]) -> list[Attachment]:
+def _attachments(upload: Upload, parts: Parts, percepts: dict[str, MediaEmbedding]) -> list[Attachment]:
     attachments, files = [], dict[object, StoredFile]()
     for modality, part in parts.items():
         event = events.MediaAttached(modality)

@@ -14,9 +14,9 @@ from mnemolog.eventlog import events, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Array, Column, Labels, Mask, positions, present
 from mnemolog.projections.episodic import schemas
+from mnemolog.projections.episodic.annotation_columns import NEUTRAL_OUTCOME, Annotations, InitialAnnotations
 from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.episodic.schemas import FieldChange, MetadataSchema, SchemaMigration
-from mnemolog.projections.episodic.standing import NEUTRAL_OUTCOME, Given, Standing
 from mnemolog.projections.journal import Entry, Folded
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.records import DEFAULT_IMPORTANCE, Episode, Provenance
@@ -91,7 +91,7 @@ def edited(metadata: dict[str, Any], event: events.Annotated) -> dict[str, Any]:
 
 @dataclass(slots=True)
 class State:
-    standing: Standing
+    annotations: Annotations
     amended: Amended
     schema: MetadataSchema | None = None
     schema_event: int = 0
@@ -116,7 +116,7 @@ class Notes(Folded[State]):
 
     def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
         super().__init__(ledger, episodes)
-        self._given: Given | None = None
+        self._given: InitialAnnotations | None = None
 
     @property
     def in_use(self) -> bool:
@@ -127,10 +127,10 @@ class Notes(Folded[State]):
         return self.state.schema if len(self) else None
 
     @property
-    def standing(self) -> Standing:
-        standing = self.state.standing
-        standing.catch_up(self._episodes)
-        return standing
+    def annotations(self) -> Annotations:
+        annotations = self.state.annotations
+        annotations.catch_up(self._episodes)
+        return annotations
 
     def metadata(self, row: int) -> dict[str, Any]:
         return copy.deepcopy(self.state.amended.metadata(row))
@@ -144,7 +144,7 @@ class Notes(Folded[State]):
         for condition in search.metadata:
             passing &= self.matching(condition, as_stored)
         if search.tags or search.any_tags:
-            passing &= self.standing.tagged(search.tags, search.any_tags)
+            passing &= self.annotations.tagged(search.tags, search.any_tags)
         if search.min_importance:
             passing &= self.importance(slice(None), search, now) >= search.min_importance
         if search.relation is not None or search.linked_to is not None:
@@ -158,14 +158,16 @@ class Notes(Folded[State]):
 
     def importance(self, rows: Array | slice, search: Search, now: int) -> Array:
         half_life = search.importance_half_life
-        return self.standing.faded(rows, now, None if half_life is None else times.duration_micros(half_life))
+        return self.annotations.faded(
+            rows, now, None if half_life is None else times.duration_micros(half_life)
+        )
 
     def favour(self, rows: Array, search: Search, now: int, fit: Array) -> Array:
         """What importance and outcomes add to the rows' scores, or take off, as a share of the best score.
 
         It goes by each row's `fit` to the cue: notes reorder what answers it, and bring in nothing else.
         """
-        outcome = np.nan_to_num(self.standing.outcome.values[rows] - NEUTRAL_OUTCOME)
+        outcome = np.nan_to_num(self.annotations.outcome.values[rows] - NEUTRAL_OUTCOME)
         importance = self.importance(rows, search, now) - DEFAULT_IMPORTANCE
         favour: Array = (_IMPORTANCE_BONUS * importance + _OUTCOME_BONUS * outcome) * fit
         return favour / max(float(fit.max()), 1e-9)
@@ -175,24 +177,24 @@ class Notes(Folded[State]):
         provenance: Provenance = self._episodes.provenance(row)
         if not self.in_use:
             return {"provenance": provenance}
-        standing = self.standing
+        annotations = self.annotations
         return {
             "provenance": replace(provenance, metadata=self.metadata(row)),
-            "importance": float(standing.importance.values[row]),
-            "tags": standing.tags(row),
+            "importance": float(annotations.importance.values[row]),
+            "tags": annotations.tags(row),
         }
 
     def with_notes(self, row: int, episode: Episode) -> Episode:
         if not self.in_use:
             return episode
-        standing = self.standing
-        outcome, uses = float(standing.outcome.values[row]), int(standing.uses.values[row])
+        annotations = self.annotations
+        outcome, uses = float(annotations.outcome.values[row]), int(annotations.uses.values[row])
         return replace(
             episode,
             **self.shown(row),
             outcome=None if np.isnan(outcome) else outcome,
             uses=uses,
-            last_used=times.to_datetime(standing.last_used.values[row]) if uses else None,
+            last_used=times.to_datetime(annotations.last_used.values[row]) if uses else None,
         )
 
     def links(self, episode: int, relation: str | None) -> list[Link]:
@@ -231,8 +233,8 @@ class Notes(Folded[State]):
         return np.ones(len(relations), np.bool_) if relation is None else relations.equal_to(relation)
 
     def _start(self) -> State:
-        self._given = self._given or Given()
-        return State(Standing(self._given), Amended(self._episodes))
+        self._given = self._given or InitialAnnotations()
+        return State(Annotations(self._given), Amended(self._episodes))
 
     def _step(self, state: State, entry: Entry) -> None:
         event = entry.event
@@ -247,26 +249,26 @@ class Notes(Folded[State]):
             state.ends.extend([entry.sources])
             state.relations.extend([event.relation])
             return
-        standing, row = state.standing, int(rows[0])
-        standing.catch_up(self._episodes)
+        annotations, row = state.annotations, int(rows[0])
+        annotations.catch_up(self._episodes)
         if isinstance(event, events.EpisodesUsed):
-            standing.uses.values[rows] += 1
-            standing.last_used.values[rows] = np.maximum(standing.last_used.values[rows], entry.time)
+            annotations.uses.values[rows] += 1
+            annotations.last_used.values[rows] = np.maximum(annotations.last_used.values[rows], entry.time)
         elif isinstance(event, events.OutcomeRecorded):
             state.outcomes.setdefault(entry.sources[0], []).append(entry)
-            standing.rate(row, event.score)
+            annotations.rate(row, event.score)
         else:
             _annotate(state, row, entry)
 
 
 def _annotate(state: State, row: int, entry: Entry) -> None:
-    event, importance = entry.event, state.standing.importance.values
+    event, importance = entry.event, state.annotations.importance.values
     if event.importance is not None:
         importance[row] = event.importance
     if event.decay is not None:
         importance[row] *= 1 - event.decay
     if event.tags or event.remove_tags:
-        state.standing.retag(row, event.tags or (), event.remove_tags or ())
+        state.annotations.retag(row, event.tags or (), event.remove_tags or ())
     if event.metadata or event.remove_metadata:
         state.amended.edit(row, entry)
 

@@ -10,8 +10,8 @@ from mnemolog.projections.mind.procedures import Procedure, summary
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
 from mnemolog.projections.search.query import Search
+from mnemolog.projections.search.scoring import likeness
 from mnemolog.projections.search.terms import telling_terms, terms
-from mnemolog.projections.search.verdicts import likeness
 
 _MIN_RELEVANCE = 0.08
 _TRACK_RECORD_SHARE = 0.25  # of the score; a procedure that never ran counts as succeeding half the time

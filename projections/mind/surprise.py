@@ -80,9 +80,9 @@ def surprise(scope: Scope, text: str, signatures: bits.Words, speaker: str | Non
     `signatures` has one row for each chunk, and the most surprising chunk counts.
     """
     episodes, wording, wanted = scope.episodes, _Wording.of(text), affirmed_terms(text)
-    standing = episodes.visible_in(None)
-    standing[scope.supersessions.known_at().old] = False
-    rows = _candidates(scope, wanted, signatures, standing)
+    current = episodes.visible_in(None)
+    current[scope.supersessions.known_at().old] = False
+    rows = _candidates(scope, wanted, signatures, current)
     cosines = np.min([scope.gists.cosines(signature, rows) for signature in signatures], axis=0)
     best, changed = Surprise(1.0, None), False
     for row, distance in zip(rows.tolist(), np.clip(1 - np.nan_to_num(cosines), 0, 1).tolist(), strict=True):
@@ -103,10 +103,10 @@ def surprise(scope: Scope, text: str, signatures: bits.Words, speaker: str | Non
     return best
 
 
-def _candidates(scope: Scope, wanted: set[int], signatures: bits.Words, standing: Mask) -> Array:
+def _candidates(scope: Scope, wanted: set[int], signatures: bits.Words, current: Mask) -> Array:
     """The nearest rows and the latest that have all the words, newest first."""
-    coverage = scope.index.keywords.score(sorted(wanted), standing).coverage
-    nearest = scope.gists.table.search(signatures, _NEIGHBOURS, standing).labels
+    coverage = scope.index.keywords.score(sorted(wanted), current).coverage
+    nearest = scope.gists.table.search(signatures, _NEIGHBOURS, current).labels
     return np.union1d(nearest, np.flatnonzero(coverage > 0.999)[-_NEIGHBOURS:])[::-1]
 
 

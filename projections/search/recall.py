@@ -17,9 +17,9 @@ from mnemolog.projections.search.knowledge import Lead
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.ranking import rank
 from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Recall, RecallMatch, surest_tier
+from mnemolog.projections.search.scoring import Links, Probe, ScoredCandidates, Thresholds
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import telling_terms
-from mnemolog.projections.search.verdicts import Links, Probe, Thresholds, Verdicts
 from mnemolog.projections.semantic.triples import Triple, TriplePattern
 
 M = TypeVar("M", RecallMatch, BeliefMatch)
@@ -58,7 +58,7 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     atoms = semantics.semantic_matches(selection, hits, now, established_only=cue.pattern is None)
     beliefs = semantics.belief_matches(selection, hits, cue_terms)
 
-    verdicts, considered = None, int(np.count_nonzero(selection.allowed))
+    scored, considered = None, int(np.count_nonzero(selection.allowed))
     if considered:
         ranking = rank(
             selection,
@@ -68,12 +68,14 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
             links.rows,
         )
         goals = [_probe(scope, *goal) for goal in cue.goals]
-        verdicts = Verdicts(selection, ranking, links, goals, cue.goal_weight, cue.thresholds, cue.depth)
-    matches = [] if verdicts is None else verdicts.matches()
+        scored = ScoredCandidates(
+            selection, ranking, links, goals, cue.goal_weight, cue.thresholds, cue.depth
+        )
+    matches = [] if scored is None else scored.matches()
     goals_then = scope.goals.known_at(search.goals_as_of)
     active_goals, trace = sorted(goals_then.state.active), None
     if search.trace_attention:
-        candidates = [] if verdicts is None else verdicts.trace()
+        candidates = [] if scored is None else scored.trace()
         signature, at = goal_signature(goals_then, active_goals), times.to_datetime(now)
         trace = AttentionTrace(
             cue.recall_id, cue.query, candidates, signature, search.recency_window, at, considered

@@ -109,7 +109,7 @@ def test_a_sweep_does_not_rely_on_a_manifest_that_a_power_cut_could_take(storage
     slow.storage.on_step = once("reply", ".json", Crash)
     with pytest.raises(Crash):
         compact(slow)
-    compaction.sweep(log.snapshot())
+    compaction.sweep(log.view())
     storage.disk.lose_power()
     assert stored_texts(storage) == ["acknowledged"]
 
@@ -124,7 +124,7 @@ def test_a_compactor_that_stalls_across_an_erase_takes_its_copy_away(storage, fi
 
 def test_a_compaction_that_waited_in_line_past_an_erase_writes_nothing(storage, log):
     (secret,) = write(log, "secret")
-    queued, steps = log.snapshot(), set()
+    queued, steps = log.view(), set()
     compaction.erase(log, [secret.id])
     storage.on_step = lambda step, _: steps.add(step)
     compaction.compact(queued)

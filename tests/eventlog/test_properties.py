@@ -42,7 +42,7 @@ class SharedLog(RuleBasedStateMachine):
 
     @rule(who=LOGS)
     def compact(self, who):
-        compaction.compact(self.logs[who].snapshot())
+        compaction.compact(self.logs[who].view())
 
     @precondition(lambda self: self.rows)
     @rule(who=LOGS, data=st.data())

@@ -204,7 +204,7 @@ class Writer:
         self.memory(SCOPES[0])
         log = self._connection.store.log(number)
         log.refresh()
-        compaction.compact(log.snapshot())
+        compaction.compact(log.view())
 
     def read(self, scope):
         notes = [note for note in self._world.notes if note.scope == scope]

@@ -34,7 +34,7 @@ def write(log, *texts, scope="a"):
 
 def compact(log):
     log.refresh()
-    compaction.compact(log.snapshot())
+    compaction.compact(log.view())
     log.refresh()
 
 

@@ -17,7 +17,7 @@ _MAX_ITEMS = 1000  # of each kind from one episode
 _CONCEPT_TYPES = frozenset(kind.value for kind in ConceptType)
 
 
-class Heard(NamedTuple):
+class EpisodeText(NamedTuple):
     """What the worker needs of an episode."""
 
     text: str
@@ -26,7 +26,7 @@ class Heard(NamedTuple):
     confidence: float
 
     @classmethod
-    def of(cls, event: events.Observed) -> "Heard":
+    def of(cls, event: events.Observed) -> "EpisodeText":
         return cls(event.text, event.speaker, event.at, 1.0 if event.confidence is None else event.confidence)
 
 
@@ -44,11 +44,11 @@ class ExtractionWorker:
                 f"extractor {self._extractor.name!r} could not be loaded: {error}"
             ) from error
 
-    def read(self, episodes: Sequence[Heard]) -> list[list[events.Event] | Failure]:
+    def read(self, episodes: Sequence[EpisodeText]) -> list[list[events.Event] | Failure]:
         """For each episode, the events that are to cite it."""
         return each_or_failure(self._read, episodes)
 
-    def _read(self, episodes: Sequence[Heard]) -> list[list[events.Event]]:
+    def _read(self, episodes: Sequence[EpisodeText]) -> list[list[events.Event]]:
         name = self._extractor.name
         found = list(
             self._extractor.extract([Utterance(e.text, e.speaker, times.to_datetime(e.at)) for e in episodes])
@@ -61,7 +61,7 @@ class ExtractionWorker:
             raise ExtractionError(f"extractor {name!r} returned something unusable: {error}") from None
 
 
-def events_of(found: Extraction, episode: Heard, extractor: str) -> list[events.Event]:
+def events_of(found: Extraction, episode: EpisodeText, extractor: str) -> list[events.Event]:
     drafted: list[events.Event] = []
     if found.concepts or found.dates:
         concepts = [concept_fields(m.name, m.concept_type, m.aliases) for m in found.concepts[:_MAX_ITEMS]]
@@ -71,7 +71,7 @@ def events_of(found: Extraction, episode: Heard, extractor: str) -> list[events.
     return drafted + [_believed(belief, episode, extractor) for belief in found.beliefs[:_MAX_ITEMS]]
 
 
-def given(triples: Sequence[Triple], episode: Heard) -> list[events.Event]:
+def given(triples: Sequence[Triple], episode: EpisodeText) -> list[events.Event]:
     """The events for triples that a caller passed with an episode."""
     if len(triples) > _MAX_ITEMS:
         raise InvalidInputError(f"an episode takes at most {_MAX_ITEMS:,} triples")
@@ -119,7 +119,7 @@ def triple_fields(triple: Triple) -> dict[str, Any]:
     }
 
 
-def _learned(statement: Statement, episode: Heard, extractor: str) -> events.Learned:
+def _learned(statement: Statement, episode: EpisodeText, extractor: str) -> events.Learned:
     triple, start = triple_of(statement), times.optional_micros(statement.valid_from, "valid_from")
     return events.Learned(
         **triple_fields(triple),
@@ -130,7 +130,7 @@ def _learned(statement: Statement, episode: Heard, extractor: str) -> events.Lea
     )
 
 
-def _believed(belief: StatedBelief, episode: Heard, extractor: str) -> events.BeliefAsserted:
+def _believed(belief: StatedBelief, episode: EpisodeText, extractor: str) -> events.BeliefAsserted:
     claim = checks.text(belief.claim, "a claim")
     if episode.speaker and FIRST_PERSON.search(claim):
         claim = f"{episode.speaker}: {claim}"  # the same words from someone else are another claim

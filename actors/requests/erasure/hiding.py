@@ -27,7 +27,7 @@ from mnemolog.projections.erasure.targets import UnlearnTarget
 from mnemolog.projections.scope import Scope
 
 
-class Selection(NamedTuple):
+class ScopeMatches(NamedTuple):
     scope_id: str
     selected: Selected  # with the episodes that derive from the target, which other scopes may cite
     direct: Array  # what the target itself selects
@@ -36,7 +36,7 @@ class Selection(NamedTuple):
     changes: list[PlannedChange]
 
 
-def total(selections: list[Selection]) -> dict[str, int]:
+def total(selections: list[ScopeMatches]) -> dict[str, int]:
     return dict(sum((selection.counts for selection in selections), Counter[str]()))
 
 
@@ -44,18 +44,18 @@ def _doomed_episodes(scope: Scope, selected: Array) -> Array:
     return scope.episodes.ids[~scope.episodes.among(scope.ledger.alive_without(selected))]
 
 
-def _assessed(scope: Scope, selected: Selected, direct: Array, explain: bool) -> Selection:
+def _assessed(scope: Scope, selected: Selected, direct: Array, explain: bool) -> ScopeMatches:
     episodes = _doomed_episodes(scope, selected.events)
     selected = selected._replace(events=np.union1d(selected.events, episodes))
     impact = Impact(scope, selected)
     changes = (
         impact.changes(direct, excerpts=bool(len(direct) or len(selected.suppressed))) if explain else []
     )
-    return Selection(scope.id, selected, direct, episodes.tolist(), impact.counts(), changes)
+    return ScopeMatches(scope.id, selected, direct, episodes.tolist(), impact.counts(), changes)
 
 
 @dataclass(frozen=True, slots=True)
-class Select(Read[Selection | None]):
+class Select(Read[ScopeMatches | None]):
     target: UnlearnTarget
     search: Search | None  # for a concept
     explain: bool
@@ -63,20 +63,20 @@ class Select(Read[Selection | None]):
     def prepare(self, owner: Owner, call: Call) -> None:
         owner.background.outbox.flush()  # a traced cue may mention the target
 
-    def answer(self, scope: Scope, call: Call, prepared: None) -> Selection | None:
+    def answer(self, scope: Scope, call: Call, prepared: None) -> ScopeMatches | None:
         selected = select(scope, self.target, self.search)
         return None if selected is None else _assessed(scope, selected, selected.events, self.explain)
 
 
 @dataclass(frozen=True, slots=True)
-class Reselect(Read[Selection]):
+class Reselect(Read[ScopeMatches]):
     """Add the episodes that derive from other scopes' selections."""
 
     derived: list[int]
-    own: Selection | None
+    own: ScopeMatches | None
     explain: bool
 
-    def answer(self, scope: Scope, call: Call, prepared: None) -> Selection:
+    def answer(self, scope: Scope, call: Call, prepared: None) -> ScopeMatches:
         derived = np.unique(self.derived)
         if self.own is None:
             return _assessed(scope, Selected(derived), derived[:0], self.explain)
@@ -111,7 +111,7 @@ class RecordUnlearn(Operation[int]):
     """One control commit hides the selections from every owner and every handle. Returns the audit id."""
 
     target: UnlearnTarget
-    selections: list[Selection]
+    selections: list[ScopeMatches]
     reason: str
     requested_by: str | None
     clock: str  # the caller's kind

@@ -101,7 +101,7 @@ class PurgePartition(Operation[Erasure]):
 
     def _from_log(self, owner: Owner, call: Call) -> Erasure:
         if not self.scope_ids:  # a writer that died may still have left a temporary file
-            compaction.sweep(owner.store.log(call.partition).snapshot())
+            compaction.sweep(owner.store.log(call.partition).view())
             return Erasure(0, 0)
         fence = _Fence(self.audit_id)
         outcomes = owner.ask(

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from mnemolog.actors.requests.base import Operation, Read
 from mnemolog.actors.requests.calls import Call
-from mnemolog.actors.requests.media.storing import percept_of
+from mnemolog.actors.requests.media.storing import embed_media
 from mnemolog.actors.requests.owner import Owner
 from mnemolog.eventlog.errors import EncoderVersionMismatchError
 from mnemolog.projections.episodic.media import matching
-from mnemolog.projections.episodic.media.matching import Percept
+from mnemolog.projections.episodic.media.matching import MediaEmbedding
 from mnemolog.projections.episodic.media.records import ROLES
 from mnemolog.projections.episodic.media.tracks import Track
 from mnemolog.projections.scope import Scope
@@ -21,16 +21,16 @@ from mnemolog.workers.media.frames import Parts
 
 
 @dataclass(frozen=True, slots=True)
-class Perceive(Operation[list[Percept]]):
+class Perceive(Operation[list[MediaEmbedding]]):
     """Leaves out a part for which the store has no encoder yet, and so nothing to compare it with."""
 
     parts: Parts
     limit: int | None
 
-    def run(self, owner: Owner, call: Call) -> list[Percept]:
+    def run(self, owner: Owner, call: Call) -> list[MediaEmbedding]:
         encoders = owner.control_log.current().encoders
         parts = ((modality, part) for modality, part in self.parts.items() if ROLES[modality] in encoders)
-        return [percept_of(owner, modality, part, self.limit) for modality, part in parts]
+        return [embed_media(owner, modality, part, self.limit) for modality, part in parts]
 
 
 def wait_for_tracks(owner: Owner, call: Call) -> None:
@@ -38,7 +38,7 @@ def wait_for_tracks(owner: Owner, call: Call) -> None:
     owner.background.media_loop.wait_for(call.scope_id, owner.config.encode_wait.total_seconds())
 
 
-def require_current(scope: Scope, percepts: list[Percept]) -> None:
+def require_current(scope: Scope, percepts: list[MediaEmbedding]) -> None:
     if any(scope.tracks.encoders[percept.role].version != percept.encoder for percept in percepts):
         raise EncoderVersionMismatchError("the store moved to another encoder during the call; call again")
 
@@ -51,7 +51,7 @@ class _Floors(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class RecallMedia(Read[Recall]):
     query: Query
-    cues: list[Percept]
+    cues: list[MediaEmbedding]
     media_parts: int
     by_words: dict[int, float] | None
 

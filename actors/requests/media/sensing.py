@@ -17,7 +17,7 @@ from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import DamagedLogError
 from mnemolog.projections.episodic.media import matching
-from mnemolog.projections.episodic.media.matching import Percept
+from mnemolog.projections.episodic.media.matching import MediaEmbedding
 from mnemolog.projections.mind.surprise import Surprise
 from mnemolog.projections.records import Modality
 from mnemolog.projections.scope import Scope
@@ -25,7 +25,7 @@ from mnemolog.workers.media.clips import stored_clip
 
 
 def _surprises(
-    scope: Scope, percepts: list[Percept], caption: events.Observed | None, embedding: Embedding | None
+    scope: Scope, percepts: list[MediaEmbedding], caption: events.Observed | None, embedding: Embedding | None
 ) -> list[Surprise]:
     require_current(scope, percepts)
     of_words = [] if caption is None else [senses.surprise_of(scope, caption, embedding)]
@@ -34,7 +34,7 @@ def _surprises(
 
 @dataclass(frozen=True, slots=True)
 class ScoreMedia(Read[float]):
-    percepts: list[Percept]
+    percepts: list[MediaEmbedding]
     caption: events.Observed | None
 
     def prepare(self, owner: Owner, call: Call) -> Embedding | None:
@@ -48,7 +48,7 @@ class ScoreMedia(Read[float]):
 def _encoded(owner: Owner, call: Call, attachment: Attachment) -> Attachment:
     if (clip := stored_clip(owner.store.storage, call.scope_id, attachment.event)) is None:
         return attachment
-    return attachment._replace(percept=storing.percept_of(owner, clip.modality, clip))
+    return attachment._replace(percept=storing.embed_media(owner, clip.modality, clip))
 
 
 class _Prepared(NamedTuple):

@@ -16,7 +16,7 @@ from mnemolog.eventlog.errors import (
     EncoderVersionMismatchError,
     InvalidInputError,
 )
-from mnemolog.projections.episodic.media.matching import Percept
+from mnemolog.projections.episodic.media.matching import MediaEmbedding
 from mnemolog.projections.episodic.media.records import ROLES
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.media.clips import Clip
@@ -25,7 +25,7 @@ from mnemolog.workers.media.frames import InlineLatent
 
 class Attachment(NamedTuple):
     event: events.MediaAttached
-    percept: Percept | None = None  # if it is encoded already
+    percept: MediaEmbedding | None = None  # if it is encoded already
 
 
 class Outcome(NamedTuple):
@@ -33,7 +33,9 @@ class Outcome(NamedTuple):
     keys_in_use: set[str]
 
 
-def percept_of(owner: Owner, modality: str, part: Clip | InlineLatent, limit: int | None = None) -> Percept:
+def embed_media(
+    owner: Owner, modality: str, part: Clip | InlineLatent, limit: int | None = None
+) -> MediaEmbedding:
     """The store must have an encoder for it."""
     encoder = owner.control_log.current().encoders[ROLES[modality]]
     if isinstance(part, Clip):
@@ -46,16 +48,16 @@ def percept_of(owner: Owner, modality: str, part: Clip | InlineLatent, limit: in
 
 
 @dataclass(frozen=True, slots=True)
-class SettleEncoders(Operation[dict[str, Percept]]):
-    """Settle on the encoders before any file is written. Returns what they make of the latents."""
+class EnsureEncoders(Operation[dict[str, MediaEmbedding]]):
+    """Choose the store's encoders before any file is written. Returns the latents' embeddings."""
 
     modalities: list[str]
     latents: dict[str, InlineLatent]
 
-    def run(self, owner: Owner, call: Call) -> dict[str, Percept]:
+    def run(self, owner: Owner, call: Call) -> dict[str, MediaEmbedding]:
         for modality in self.modalities:
-            owner.background.media.settle(ROLES[modality], call.now)
-        return {modality: percept_of(owner, modality, part) for modality, part in self.latents.items()}
+            owner.background.media.ensure_encoder(ROLES[modality], call.now)
+        return {modality: embed_media(owner, modality, part) for modality, part in self.latents.items()}
 
 
 def keys_of(attachments: list[Attachment]) -> set[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mnemolog.actors.requests.erasure import hiding, purging
-from mnemolog.actors.requests.erasure.hiding import Selection
+from mnemolog.actors.requests.erasure.hiding import ScopeMatches
 from mnemolog.actors.requests.erasure.names import Explain
 from mnemolog.actors.requests.generic import Look
 from mnemolog.actors.requests.upkeep import ListScopes
@@ -219,7 +219,7 @@ def _searches(
 
 def _select(
     client: ScopeClient, target: UnlearnTarget, wanted: Mapping[str, Search | None], explain: bool
-) -> list[Selection]:
+) -> list[ScopeMatches]:
     requests = {scope: hiding.Select(target, search, explain) for scope, search in wanted.items()}
     found = {part.scope_id: part for part in client.ask_each_scope(requests) if part}
     if not found and isinstance(target.value, int) and target.kind != "scope":

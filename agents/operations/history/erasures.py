@@ -182,11 +182,11 @@ def apply(client: ScopeClient, original: Store) -> ErasuresReport:
     return ErasuresReport([purge.audit_id for purge in purges], sum(purge.events_erased for purge in purges))
 
 
-def _suppression(scope: Scope, now: int, assertions: list[int]) -> hiding.Selection:
+def _suppression(scope: Scope, now: int, assertions: list[int]) -> hiding.ScopeMatches:
     """An unlearned belief's facts stay. They may not give rise to it here either, now or later."""
     basis = np.intersect1d(scope.facts.ids, assertions)
     selected = Selected(scope.beliefs.ids[scope.beliefs.remarks_on(basis.tolist())], basis)
-    return hiding.Selection(scope.id, selected, selected.events, [], Impact(scope, selected).counts(), [])
+    return hiding.ScopeMatches(scope.id, selected, selected.events, [], Impact(scope, selected).counts(), [])
 
 
 def _reason(original: Store, audit: Audit) -> str:

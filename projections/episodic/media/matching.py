@@ -19,7 +19,7 @@ from mnemolog.projections.search.results import Recall, RecallMatch, surest_tier
 from mnemolog.projections.search.selection import Selection
 
 
-class Percept(NamedTuple):
+class MediaEmbedding(NamedTuple):
     """What an encoder made of one track or cue."""
 
     role: EncoderRole
@@ -36,7 +36,7 @@ def likeness(distances: Array) -> Array:
 def recall(
     scope: Scope,
     search: Search,
-    cues: Sequence[Percept],
+    cues: Sequence[MediaEmbedding],
     media_parts: int,
     by_words: Mapping[int, float] | None,
     floors: tuple[float, float],
@@ -75,11 +75,11 @@ def recall(
     )
 
 
-def surprise(scope: Scope, percept: Percept) -> Surprise:
+def surprise(scope: Scope, percept: MediaEmbedding) -> Surprise:
     """That of its most surprising window, against the closest track that still stands."""
-    standing = scope.episodes.visible_in(None)
-    standing[scope.supersessions.known_at().old] = False
-    rows, distances = scope.tracks.distances(percept.role, scope.kernels.project(percept.vectors), standing)
+    current = scope.episodes.visible_in(None)
+    current[scope.supersessions.known_at().old] = False
+    rows, distances = scope.tracks.distances(percept.role, scope.kernels.project(percept.vectors), current)
     if not len(rows):
         return Surprise(1.0, None)
     score = 1 - max(float(likeness(distances).max(axis=1).min()), 0.0)

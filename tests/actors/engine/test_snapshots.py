@@ -352,7 +352,7 @@ def test_a_writer_in_the_caller_s_thread_looks_for_a_purge_anew(root, reopen):
     writer, db = reopen(), reopen(snapshot_after_events=None)
     engine, scope = writer._client.connection.runtime, scope_of(writer)
     engine.snapshots._pool.shutdown()  # as when the interpreter exits
-    with engine.control_log.checks.sharing():
+    with engine.control_log.head_checks.sharing():
         stale = engine.control_log.current()
         db.purge(db.unlearn(UnlearnTarget.source("leak"), reason="asked").audit_id)
         scope.saved_events = 0

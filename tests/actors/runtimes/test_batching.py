@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from crews import wait_until
+from actor_groups import wait_until
 
 from mnemolog import CommitUnknownError
 from mnemolog.actors.engine.scope_cache import ScopeCache

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 import pytest
+from actor_groups import actors_of, crash, deliver_twice, pids, wait_until
 from answers import stored_texts, texts
-from crews import actors_of, crash, deliver_twice, pids, wait_until
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, InvalidInputError, Memory, UnlearnTarget

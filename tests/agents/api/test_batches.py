@@ -6,8 +6,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from actor_groups import wait_until
 from answers import ids, stored_texts, texts
-from crews import wait_until
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import (

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from crews import deliver_twice
+from actor_groups import deliver_twice
 
 from mnemolog import Goal, GoalPatch, Procedure
 

@@ -12,7 +12,7 @@ NEUTRAL_OUTCOME = 0.5
 _LATEST_OUTCOME_WEIGHT = 0.3
 
 
-class Given:
+class InitialAnnotations:
     """What the episodes were stored with. No unlearn changes it, so each row is parsed once."""
 
     __slots__ = ("_code_of", "_read", "codes_with", "importance", "tag_codes", "tag_sets")
@@ -46,12 +46,12 @@ class Given:
         return code
 
 
-class Standing:
-    """The same, with the later notes that are alive applied to it."""
+class Annotations:
+    """The initial annotations, with every later note that is not unlearned applied."""
 
     __slots__ = ("_given", "_tag_codes", "importance", "last_used", "outcome", "uses")
 
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: InitialAnnotations) -> None:
         self._given = given
         self._tag_codes = Column(np.int32)
         self.importance = Column(np.float64)

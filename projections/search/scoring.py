@@ -1,4 +1,4 @@
-"""From the fused ranking to a verdict on each candidate: bonuses, order, confidence and tier."""
+"""Final scoring of the fused ranking's candidates: bonuses, order, confidence and tier."""
 
 import math
 from collections.abc import Sequence
@@ -88,7 +88,7 @@ def likeness(cosines: Array, coverage: Array) -> Array:
     return combined
 
 
-class Verdicts:
+class ScoredCandidates:
     """Parallel arrays over the ranking's candidates. A bonus that the query has no use for costs nothing."""
 
     def __init__(
