@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from mnemolog.projections.columns import ABSENT, position
+from mnemolog.projections.erasure.introductions import introductions
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic import names
 from mnemolog.projections.semantic.names import DEFAULT_SPEAKER
@@ -62,7 +63,16 @@ def speaker_of(scope: Scope, row: int) -> str:
 
 
 def aliases_in(scope: Scope) -> Iterator[Alias]:
-    """Every alias that was defined or extracted, in the order of the log."""
+    """Every alias that was defined or extracted, and then each name that a label's turn opens with."""
+    logged = list(_logged_aliases(scope))
+    yield from logged
+    labels = {one.name for one in logged if one.introduces and not are_alike(one.name, one.alias)}
+    for row, name in introductions(scope.episodes):
+        if (speaker := speaker_of(scope, row)) in labels or names.is_role(speaker):
+            yield Alias(speaker, name, "weak", row, introduces=True)
+
+
+def _logged_aliases(scope: Scope) -> Iterator[Alias]:
     for entry in scope.concepts.with_aliases():
         row = position(scope.episodes.ids, entry.sources[0]) if entry.sources else None
         text = "" if row is None else name_key(scope.episodes.texts[row])
@@ -96,6 +106,13 @@ def are_alike(name: str, alias: str) -> bool:
         return True
     stems = ((_PET_ENDING.sub("", short), full) for short, full in ((alias, name), (name, alias)))
     return any(len(stem) > 1 and full.startswith(stem) for stem, full in stems)
+
+
+def short_forms(scope: Scope, name: str) -> list[str]:
+    """The beginnings of a first name that the scope uses for a person: Mel for Melanie."""
+    first = name.partition(" ")[0][:_LEAD_CHARS]
+    shorts = (first[:length] for length in range(2, len(first)))
+    return [short for short in shorts if next(scope.concepts.naming_a_person(short), None) is not None]
 
 
 def is_addressed(scope: Scope, key: str, speaker: str) -> bool:

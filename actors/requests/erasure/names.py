@@ -10,13 +10,18 @@ from mnemolog.actors.requests.owner import Owner
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.projections.columns import Array
+from mnemolog.projections.erasure import introductions
 from mnemolog.projections.erasure.aliases import NOBODY, Known, Search, aliases_in, bearers_of, is_addressed
 from mnemolog.projections.erasure.explaining import Explanation, near_of, reasons_of
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic import graph
 from mnemolog.projections.semantic.triples import name_key
 
-_SIGNS = {events.Mentioned.kind: '",["', events.Observed.kind: '"extract_later":true'}
+_SIGNS = (  # a kind of event, one of its columns, and a regular expression
+    (events.Mentioned.kind, "payload", r'",\["'),
+    (events.Observed.kind, "payload", '"extract_later":true'),
+    (events.Observed.kind, "text", introductions.SIGN),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +61,8 @@ class MayHaveAliases(Operation[set[str]]):
         log, found = owner.store.log(call.partition), set[str]()
         log.refresh()
         for table in log.tables():
-            for kind, sign in _SIGNS.items():
-                wanted = (pc.field("kind") == kind) & pc.match_substring(pc.field("payload"), sign)
+            for kind, column, sign in _SIGNS:
+                wanted = (pc.field("kind") == kind) & pc.match_substring_regex(pc.field(column), sign)
                 found.update(table.filter(wanted)["scope"].unique().to_pylist())
         return found
 

@@ -4,6 +4,7 @@ A name is looked for in every field. A label, such as the speaker `user`, stands
 scope and is an everyday word in this one, so it selects only its bearer's turns and facts.
 """
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -87,6 +88,13 @@ def _scope_meant(client: ScopeClient, concept: str | int, speaking: set[str]) ->
     return speaking
 
 
+def _respellings(key: str) -> list[str]:
+    """The name without its accents, its spaces or both. These may be someone else's name."""
+    letters = (char for char in unicodedata.normalize("NFD", key) if not "\u0300" <= char <= "\u036f")
+    plain = name_key("".join(letters))
+    return sorted({plain, plain.replace(" ", ""), key.replace(" ", "")} - {key, ""})
+
+
 class _Store:
     """Follows aliases from one key, scope by scope."""
 
@@ -168,6 +176,8 @@ class _Store:
         self._near = dict.fromkeys(
             parts if self._key in self._everywhere else (), "it is only part of the name"
         )
+        if self._key in self._everywhere:
+            self._near |= dict.fromkeys(_respellings(self._key), "it is another spelling of the name")
         # A label that only one scope has may be an account's id, which other scopes quote.
         own = (one.key for part in self._labels.values() for one in part if len(self._speaking[one.key]) == 1)
         self._near |= {key: _IS_A_LABEL for key in own if not names.is_role(key)}
