@@ -17,7 +17,7 @@ from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.projections.episodic import schemas
 from mnemolog.projections.episodic.notes import Link, Outcome, edited, migration_of
 from mnemolog.projections.episodic.schemas import FieldChange, MetadataSchema, SchemaMigration
-from mnemolog.projections.records import Episode
+from mnemolog.projections.records import Episode, checked_tags
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.selection import Selection
@@ -50,7 +50,16 @@ class Annotate(Command[list[str]]):
             (row,) = transaction.require_episodes([episode], "id")
             # Only the keys that it touches: the episode may be older than the schema, or exempt from it.
             if keys := {*(event.metadata or ()), *(event.remove_metadata or ())}:
-                warnings += schema_warnings(transaction, [edited(scope.notes.metadata(row), event)], keys)
+                before = scope.notes.metadata(row)
+                after = edited(before, event)
+                if checks.json_size(after) > checks.json_size(before):  # one past the limit may still shrink
+                    checks.json_value(after, "the episode's metadata after this change")
+                warnings += schema_warnings(transaction, [after], keys)
+            if event.tags:
+                held = scope.notes.standing.tags(row)
+                tags = set(held).difference(event.remove_tags or ()).union(event.tags)
+                if not tags.issubset(held):
+                    checked_tags(list(tags), "the episode's tags after this change")
             transaction.add(event, [episode], transaction.call.key(index))
         return warnings
 
