@@ -73,7 +73,7 @@ def passing(part: Condition | Group, matching: Callable[[Condition], Mask]) -> M
     if isinstance(part, Condition):
         return matching(part)
     branches = (reduce(operator.and_, (passing(one, matching) for one in branch)) for branch in part.branches)
-    connective = part.name.removeprefix("$")
+    connective = _connective(part.name)
     found: Mask = reduce(operator.and_ if connective == "and" else operator.or_, branches)
     return ~found if connective == "not" else found
 
@@ -82,7 +82,7 @@ def branches_of(name: str, given: object, depth: int) -> list[dict[str, Any]]:
     """The filters under an and, an or or a not, which lies within `depth` others."""
     if depth >= MAX_NESTING:
         raise InvalidInputError(f"a filter's and, or and not are nested more than {MAX_NESTING} levels deep")
-    negates = name.removeprefix("$") == "not"
+    negates = _connective(name) == "not"
     branches = [given] if negates and isinstance(given, dict) else given
     if not (isinstance(branches, list) and branches and all(isinstance(b, dict) and b for b in branches)):
         wanted = "a filter or a list of filters" if negates else "a list of filters"
@@ -113,13 +113,17 @@ def _parsed(fields: dict[str, Any], depth: int) -> Filter:
 
 def _is_group(key: str, wanted: object) -> bool:
     """Metadata may have a key called "or". A plain value, or operators, make a condition on that key."""
-    if key.removeprefix("$") not in CONNECTIVES or _is_operators(wanted):
+    if _connective(key) not in CONNECTIVES or _is_operators(wanted):
         return False
     return (
         key.startswith("$")
         or isinstance(wanted, dict)
         or (isinstance(wanted, list) and any(isinstance(one, dict) for one in wanted))
     )
+
+
+def _connective(name: str) -> str:
+    return name.removeprefix("$").lower()
 
 
 def _is_operators(wanted: object) -> bool:
