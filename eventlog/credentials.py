@@ -1,7 +1,8 @@
 """Keeping credentials out of what is printed or serialised."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import UserDict
+from collections.abc import Mapping
 from typing import Any
 
 HIDDEN = "(hidden)"
@@ -26,20 +27,8 @@ def redacted(options: object) -> dict[str, Any] | str:
     return {name: HIDDEN if is_credential(str(name), value) else value for name, value in options.items()}
 
 
-class StorageOptions(Mapping[str, Any]):
-    """A read-only copy of storage options. It is no dict, which `json` and `pprint` would spell out."""
-
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self._options = dict(options)
-
-    def __getitem__(self, name: str) -> Any:
-        return self._options[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._options)
-
-    def __len__(self) -> int:
-        return len(self._options)
+class StorageOptions(UserDict[str, Any]):
+    """A copy of storage options that works like a dict. It is none, or `json` would spell it out."""
 
     def __repr__(self) -> str:
         return repr(redacted(self))

@@ -67,3 +67,11 @@ def test_a_stores_files_hold_no_credential(tmp_path):
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert files
     assert [path for path in files if KEY.encode() in path.read_bytes()] == []
+
+
+def test_storage_options_can_be_used_as_a_dict():
+    options = Config(storage_options={"secret_access_key": "hunter2"}).storage_options
+    options["region"] = "north"
+    merged = options.copy() | {"timeout": "5s"}
+    assert merged == {"secret_access_key": "hunter2", "region": "north", "timeout": "5s"}
+    assert "hunter2" not in repr(merged)
