@@ -24,7 +24,7 @@ def cell_value(cell: str, decimal: str | None, comma_separated: bool) -> object:
     """What does not read back as written, such as 007, stays text. A missing value is None."""
     if len(cell) > 2 * _MAX_DIGITS:
         return cell
-    if not (cell[0].isdigit() or cell[0] == "-"):
+    if not (cell[:1].isdigit() or cell.startswith("-")):
         return _WORDS.get(cell.lower(), cell)
     readings = {point: _number(cell.translate(_FULL_WIDTH), point) for point in decimal or ".,"}
     found = {number for number in readings.values() if number is not None}

@@ -51,7 +51,7 @@ def _ingest(kind, text):
 
 def _cell(text):
     with contextlib.suppress(numbers.AmbiguousNumberError):
-        numbers.cell_value(text or "0", None, True)
+        numbers.cell_value(text, None, True)
 
 
 def _setting(name, text):
