@@ -106,7 +106,7 @@ class Transaction:
         if self._scheduled_for is self.call:
             return
         scheduled, now, end = self.scope.epochs.scheduled, self.call.now, times.LATEST
-        if self.config.consolidation_interval is not None:
+        if self.config.consolidation_interval is not None and self.call.timed_consolidation:
             interval = times.duration_micros(self.config.consolidation_interval)
             end = min(now + interval - (now - self.control.created_at) % interval, end)
         if end != self._epoch_ends.get(self.call.scope_id, scheduled.rules.at if scheduled else times.LATEST):

@@ -30,6 +30,8 @@ from mnemolog.workers.encoding.encoders import EncoderChoice
 class Connection:
     """Shared by the handles on all scopes of one `open`."""
 
+    timed_consolidation = True  # false if the writes of these handles schedule none, whatever the policy
+
     def __init__(self, shared: SharedConnection, config: Config, encoder: EncoderChoice | None) -> None:
         self.shared, self.config, self.encoder = shared, config, encoder
 
@@ -44,9 +46,10 @@ class Connection:
             config.compute.require()
         return Connection(_connect(storage, config, encoder, mode), config, encoder)
 
-    def __reduce__(self) -> tuple[Callable[..., "Connection"], tuple[Any, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., "Connection"], tuple[Any, ...], dict[str, bool]]:
         store, key = self.open_store, self.shared.register()
-        return _unpickled, (key, store.storage, store.id, self.config, self.encoder, self.runtime.factory())
+        arguments = key, store.storage, store.id, self.config, self.encoder, self.runtime.factory()
+        return _unpickled, arguments, {"timed_consolidation": self.timed_consolidation}
 
     @contextlib.contextmanager
     def reopening(self) -> Iterator[None]:
@@ -115,6 +118,8 @@ class Connection:
         """Each call's result, or its `MnemologError` as a value."""
         if self.shared.policy_unsaved and any(isinstance(call.request, Command) for call in calls):
             self.save_policy()
+        if not self.timed_consolidation:
+            calls = [call._replace(timed_consolidation=False) for call in calls]
         with self.shared.admission.of(len(calls)):
             return self.runtime.call(calls)
 
