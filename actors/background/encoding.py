@@ -1,4 +1,4 @@
-"""The engine's side of encoding: agreeing with the store on one encoder, and the job that runs it."""
+"""Choosing the store's text encoder, and the background job that runs it."""
 
 import threading
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class Embedding(NamedTuple):
     vectors: Array
 
     def stage(self, transaction: Transaction, episode: int) -> None:
-        """Unless the store has moved to another encoder meanwhile, in which case it stays pending."""
+        """Stage the embedding. If the store has changed encoder meanwhile, the episode stays pending."""
         if self.encoder == transaction.control.encoder:
             transaction.scope.gists.require_dimensions(self.vectors.shape[1])
             transaction.add(
@@ -99,7 +99,7 @@ class EncodingJob:
         return None if embedder is None else embedder.embed_cue(text)
 
     def ensure_encoder(self, now: int) -> None:
-        """Before an episode is stored: load the encoder, and only then make it a new store's.
+        """Before an episode is stored: load the encoder, then record it if the store has none.
 
         So a first run without a network leaves a store that still takes `encoder="lexical"`.
         """

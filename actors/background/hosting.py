@@ -19,7 +19,7 @@ class Pooled:
     """What a host returns when there are several copies of the worker, in other processes."""
 
     def spread(self, method: str, items: Sequence[Any]) -> list[Any]:
-        """Share out a call of a method that takes items and returns a result for each."""
+        """Split the items among the worker's copies, and return the method's result for each item."""
         raise NotImplementedError
 
     def on(self, place: int, method: str, *arguments: Any) -> Any:

@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.projections.columns import Mask
 from mnemolog.projections.scope import Scope
-
-if TYPE_CHECKING:
-    pass
-if TYPE_CHECKING:
-    pass
 
 BATCH_EPISODES = 128
 
@@ -49,5 +44,5 @@ class FailedJob:
 
 
 def without_message(job: FailedJob) -> FailedJob:
-    """A message may quote the text, so it is for the job's own scope alone."""
+    """The job as other scopes see it: without its message, which may quote the text."""
     return replace(job, error=job.error.partition(":")[0])

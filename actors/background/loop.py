@@ -4,8 +4,6 @@ There is no queue of episodes: what is pending is read from the scope's state, s
 Only the scopes that may have some are listed here, and they take turns.
 """
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence

@@ -1,11 +1,11 @@
-"""The engine's side of media: agreeing with the store on its encoders, and the job that runs them."""
+"""Choosing the store's media encoders, and the background job that runs them."""
 
 from __future__ import annotations
 
 import inspect
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from mnemolog.actors.background.hosting import Host
 from mnemolog.actors.config import Config
@@ -20,15 +20,13 @@ from mnemolog.projections.columns import Mask
 from mnemolog.projections.control import Control
 from mnemolog.projections.episodic.media.matching import MediaEmbedding
 from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole, choice_of
+from mnemolog.projections.episodic.media.tracks import Encoders
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.batches import Failure, each_or_failure
 from mnemolog.workers.media.clips import stored_clip
 from mnemolog.workers.media.encoders import KINDS, MultimodalEncoder
 from mnemolog.workers.media.models import HUB, EncoderBackend, GpuConfig
 from mnemolog.workers.media.worker import Input, MediaWorker
-
-if TYPE_CHECKING:
-    from mnemolog.projections.episodic.media.tracks import Encoders
 
 OPTIONS = {
     EncoderRole.VJepa2: "video_encoder",
@@ -44,7 +42,7 @@ class Job(NamedTuple):
 
 
 def named_encoders(config: Config) -> dict[EncoderRole, MultimodalEncoder]:
-    """Those that the options name. No file is read."""
+    """The media encoders that the options name. No file is read."""
     named = {}
     for role, name in OPTIONS.items():
         if isinstance(option := getattr(config, name), MultimodalEncoder):
@@ -113,7 +111,7 @@ class MediaJob:
         return self._by_version[stored.version]
 
     def ensure_encoder(self, role: EncoderRole, now: int) -> None:
-        """Before a track is stored: find its model, and only then make that a new store's."""
+        """Before a track is stored: find its model, then record it if the store has none."""
         stored, named = self._control_log.current().encoders.get(role), self._named.get(role)
         if stored is None and (named is not None or role != EncoderRole.LlamaText):
             default = described_by(EncoderConfig(role), self._config, self._config.backend)
@@ -122,7 +120,7 @@ class MediaJob:
             self.worker(stored)
 
     def choose(self, encoder: EncoderConfig, now: int, replace: bool) -> EncoderConfig:
-        """Returns the store's, which another process may have chosen first."""
+        """Record an encoder. Returns the store's encoder, which another process may have set first."""
 
         def decide(control: Control, _: int) -> list[Draft]:
             stored = control.encoders.get(encoder.role)
@@ -158,10 +156,10 @@ class MediaJob:
         return None
 
     def record(self, transaction: Transaction, results: dict[int, dict[int, MediaEmbedding]]) -> None:
-        for percepts in results.values():
-            for track, percept in percepts.items():
-                transaction.add(encoded(percept), [track])
+        for embeddings in results.values():
+            for track, embedded in embeddings.items():
+                transaction.add(encoded(embedded), [track])
 
 
-def encoded(percept: MediaEmbedding) -> events.MediaEncoded:
-    return events.MediaEncoded(percept.encoder, percept.vectors.shape[1], percept.vectors.tobytes())
+def encoded(embedded: MediaEmbedding) -> events.MediaEncoded:
+    return events.MediaEncoded(embedded.encoder, embedded.vectors.shape[1], embedded.vectors.tobytes())

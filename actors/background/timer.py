@@ -1,4 +1,4 @@
-"""Calls a function now and then on a thread, for the upkeep that the wall clock makes due."""
+"""Calls a function periodically on a thread, for upkeep that depends on the wall clock."""
 
 import threading
 import weakref

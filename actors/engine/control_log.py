@@ -52,7 +52,7 @@ class ControlLog:
             return self.current()
 
     def commit(self, decide: Callable[[Control, int], Sequence[Draft]]) -> Control:
-        """Append what `decide` makes of the state and the next id. It may be asked more than once."""
+        """Append the events that `decide(state, next_id)` returns. A conflict calls it again."""
         with self._lock, self._store.storage.turn(self._log.folder), self.head_checks.sharing(False):
             # Another process may have written, and cited, what was lost since the last survey.
             survey(self._store, self.at_open().citing_partitions)
@@ -75,7 +75,7 @@ class ControlLog:
         raise StorageError("other writers keep coming first on the control log; nothing was stored")
 
     def make_durable(self) -> None:
-        """All that has been read of it."""
+        """Make durable all that has been read of this log."""
         with self._lock:
             self._log.refresh()
             self._log.sync()

@@ -83,7 +83,7 @@ class Engine:
             return self._partitions[number]
 
     def partitions_in_use(self) -> list[Partition]:
-        """Those that have been asked for."""
+        """The partitions that have been opened so far."""
         with self._lock:
             return list(self._partitions.values())
 
@@ -235,7 +235,7 @@ class _ScopeReader:
 
 
 def reading_engine(store: Store, config: Config) -> Engine:
-    """One that works beside the owners, and leaves all background work to them."""
+    """An engine that runs beside the owners, and leaves all background work to them."""
     device = "cpu" if config.device == "cpu" else "auto"  # it may run on a node without a GPU
     return Engine(store, config.changed(background=False, extractor=None, device=device), None, in_process)
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 
 class HeadChecks(threading.local):
-    """One engine's, as each thread sees them."""
+    """The logs whose heads this thread has checked during its current batch."""
 
     _made: set[object] | None = None
 

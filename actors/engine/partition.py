@@ -89,7 +89,7 @@ class Partition:
             return len(outdated)
 
     def save(self) -> None:
-        """Start the snapshots that would spare the next owner some work."""
+        """Start snapshots of the scopes that the next owner would otherwise have to replay."""
         with self._holding():
             for scope in self._scopes.values():
                 self._snapshots.consider(scope, self._control, parting=True)
@@ -120,7 +120,7 @@ class Partition:
 
     @contextlib.contextmanager
     def _holding(self) -> Iterator[None]:
-        """The lock. An interrupt may leave an index half extended, which must not be used again or saved."""
+        """Hold the lock. An interrupt may leave an index half extended; it is then not used or saved."""
         with self._lock:
             try:
                 yield

@@ -1,7 +1,5 @@
 """Dropping purged content from the memory of an engine, whoever ran the purge."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import threading
@@ -22,7 +20,7 @@ POLL_SECONDS = 30.0
 
 
 class PurgeEviction:
-    """Acts when a call brings news of a finished purge. For an idle engine, it polls the control log."""
+    """Evicts scopes when a call finds a finished purge in the control log. An idle engine polls."""
 
     def __init__(
         self, control_log: ControlLog, lineage: LineageIndex, partitions: Callable[[], list[Partition]]
@@ -65,7 +63,7 @@ class PurgeEviction:
             gc.collect()  # a scope has cycles, and its files stay mapped until it is collected
 
     def poll(self) -> None:
-        """Look for purges that no call has brought news of."""
+        """Check the control log for purges that finished while the engine was idle."""
         if time.monotonic() < self._first_poll_at or not self._partitions():
             return
         self.follow(self._control_log.current())

@@ -40,7 +40,7 @@ class ScopeCache:
         return max(1, min(fitting, _MAX_LOAD_SCOPES))
 
     def used(self, sizes: Mapping[str, int]) -> list[str]:
-        """Take note of scopes and their present sizes. Returns those to evict, but never the last one."""
+        """Record a use of these scopes, and their sizes. Returns scopes to evict, never the last one."""
         with self._lock:
             for scope_id, size in sizes.items():
                 before = self._sizes.get(scope_id)

@@ -1,6 +1,4 @@
-"""What an operator asks of a running store: who owns what, how far the logs go, and what is behind."""
-
-from __future__ import annotations
+"""The status of a running store: partition owners, log heads and background lag."""
 
 import resource
 import sys
@@ -13,7 +11,7 @@ from mnemolog.eventlog.store import Store, log_name
 
 @dataclass(frozen=True, slots=True)
 class OwnerStatus:
-    """One engine. It knows only of the scopes that were used since it started."""
+    """The status of one engine. It covers only the scopes that were used since it started."""
 
     name: str
     answering: bool = True

@@ -1,7 +1,5 @@
 """Running a BAMS job in a worker, with the store's encoders, and logging only its result."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """The three shapes of request."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar, TypeVar
 
 from mnemolog.actors.requests.calls import Call, Request

@@ -1,7 +1,5 @@
 """Consolidation: closing an epoch, and counting what it found."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, replace
 from functools import partial

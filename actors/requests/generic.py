@@ -3,8 +3,6 @@
 The function must be defined at the top of a module, for a runtime to be able to pickle it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar

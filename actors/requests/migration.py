@@ -5,8 +5,6 @@ then switches them all. The new vectors are events like any other, so a second a
 What was written or failed meanwhile is left to the background.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -117,7 +115,7 @@ class EncodeTracks(Operation[None]):
 
         def compute(_: list[int], items: list[Any]) -> _Results:
             good = (result for result in media.compute(items) if not isinstance(result, Failure))
-            return [(encoded(percept), track) for result in good for track, percept in result.items()]
+            return [(encoded(embedded), track) for result in good for track, embedded in result.items()]
 
         left = owner.peek(call, lambda scope: scope.episodes.ids[scope.tracks.pending(wanted)].tolist())
         _in_batches(owner, call, left, 1, lambda scope, row: media.item(scope, row, wanted), compute)

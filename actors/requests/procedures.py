@@ -1,7 +1,5 @@
 """Storing procedures and their executions, and recalling them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any

@@ -1,7 +1,5 @@
 """Recall: all that needs a model or a wait is done before the scope is locked."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 

@@ -1,7 +1,5 @@
 """The sensory gate, and working memory."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """Requests about the store rather than its memories: flushing, digests, counts, replay, migration."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 

@@ -21,7 +21,7 @@ class Runtime(Protocol):
         """False if no owner keeps signatures on a GPU."""
 
     def factory(self) -> Callable[[Store], "Runtime"]:
-        """What makes a runtime like this one in another process. It can be pickled."""
+        """A picklable function that makes an equivalent runtime in another process."""
 
     def close(self) -> None:
         """Stop background work. What is left undone is found again from the log."""

@@ -1,4 +1,4 @@
-"""A group is one set of a store's actors. Its name says how it is set up, so that drivers can find it.
+"""Actor groups: the Ray actors that serve a store, named by their options so that drivers can find them.
 
 Drivers share a group if they agree on the options that its engines use. One that differs gets a group of
 its own, beside the other: that is correct on any store, and lets a store be resized while it is in use.
@@ -95,13 +95,13 @@ def resources() -> dict[str, float]:
 
 
 def working_nodes() -> list[str]:
-    """Those with CPUs, if there are any: a head node is often given none, to keep work off it."""
+    """The nodes with CPUs, if there are any: a head node is often given none, to keep work off it."""
     alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
     return sorted(node["NodeID"] for node in [one for one in alive if one["Resources"].get("CPU")] or alive)
 
 
 def near(group: str, index: int) -> NodeAffinitySchedulingStrategy:
-    """Ray places what reserves no resources at random, so a group's members are dealt out here.
+    """Ray places what reserves no resources at random, so actors are assigned to nodes here.
 
     It disregards a soft affinity too. Whoever meets a node that has died asks for a place again.
     """
@@ -117,7 +117,7 @@ def _fingerprint(store: Store, config: Config, encoder: str) -> str:
 
 
 def _described(value: Any) -> str:
-    """The same in every process. A model that the caller brings goes by its name."""
+    """A description that is the same in every process. A caller's own model goes by its name."""
     if isinstance(value, frozenset):
         return repr(sorted(value))
     if isinstance(value, LlmProvider):

@@ -1,4 +1,4 @@
-"""An owner's figures, for Ray's Prometheus export. They name no scope and hold no content."""
+"""An owner's metrics, for Ray's Prometheus export. They name no scope and hold no content."""
 
 from collections import Counter
 from collections.abc import Sequence

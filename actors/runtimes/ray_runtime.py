@@ -34,7 +34,7 @@ _TOKEN_BYTES = 12
 
 
 def connect(store: Store, config: Config, encoder: EncoderChoice | None, encoder_name: str) -> "RayRuntime":
-    """Join the store's group, or start one."""
+    """Join the store's actor group, or start one."""
     ensure_ray(config.ray_address)
     if any(config.worker_gpus.values()) and started_here() and not ray_groups.resources().get("GPU"):
         raise ClusterError("worker_gpus asks for a GPU, and Ray finds none on this machine")
@@ -58,7 +58,7 @@ class RayRuntime:
     def __init__(
         self, store: Store, group: ActorGroup, encoder: EncoderChoice | None, holder: str | None
     ) -> None:
-        """One without a `holder` is a copy, which does nothing to keep the group or to end it."""
+        """Without a `holder` this is a copy, which neither keeps the actors alive nor stops them."""
         self._store, self._group, self._encoder, self._holder = store, group, encoder, holder
         self._on_disk = isinstance(store.storage, LocalStorage)
         owners = range(min(group.config.partition_actors, store.partitions))
@@ -104,7 +104,7 @@ class RayRuntime:
         return owners_of(self._store, self._group.config.actor_timeout.total_seconds())
 
     def close(self) -> None:
-        """The last handle on a group ends it."""
+        """Release the actor group. The last handle to do so stops its actors."""
         if self._holder is None or not ray.is_initialized():
             return
         with contextlib.suppress(Exception):  # an actor that is gone has nothing left to finish
@@ -190,7 +190,7 @@ class RayRuntime:
 
 
 def owners_of(store: Store, seconds: float) -> list[OwnerStatus]:
-    """Of every group that serves the store. It starts none."""
+    """The owners in every actor group that serves the store. No actor is started."""
     asked = {
         name: actor.status.remote()
         for group in ray_groups.running(store.id)

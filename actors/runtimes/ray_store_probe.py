@@ -44,7 +44,7 @@ def probing(store: Store) -> Iterator[StoreProbe]:
 
 
 def require_on_every_node(seen: StoreProbe, seconds: float) -> None:
-    """Also on those that have no owner now: one may move there."""
+    """Check every node, even those with no owner now: one may move there."""
     if seen.marker is None:
         return
     path, nodes = f"{seen.storage.location}/{seen.marker}", _other_nodes()

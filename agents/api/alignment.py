@@ -1,7 +1,5 @@
 """Comparing the memory with brain data. A score and a calibration are the whole store's."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from functools import partial
 

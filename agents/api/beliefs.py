@@ -1,7 +1,5 @@
 """Beliefs."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from mnemolog.actors.requests import beliefs

@@ -1,7 +1,5 @@
 """Goals."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from mnemolog.actors.requests import goals

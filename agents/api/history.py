@@ -1,7 +1,5 @@
 """Time travel, and copies of the store. All but `diff` are an operator's: they cover all scopes."""
 
-from __future__ import annotations
-
 import contextlib
 
 from mnemolog.actors.requests import upkeep

@@ -1,7 +1,5 @@
 """Facts, concepts and consolidation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from mnemolog.actors.requests import facts, generic

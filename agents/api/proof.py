@@ -1,7 +1,5 @@
 """Proving what a store holds and has erased. These are an operator's calls: they cover all scopes."""
 
-from __future__ import annotations
-
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.anchors import parse_anchor

@@ -1,7 +1,5 @@
 """Recall, over the scope and all that is shared with it."""
 
-from __future__ import annotations
-
 import functools
 import secrets
 import time

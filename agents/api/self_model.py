@@ -1,7 +1,5 @@
 """The self-model: the learning log, the self-vector and introspection."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 

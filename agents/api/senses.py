@@ -1,7 +1,5 @@
 """The sensory buffer and working memory."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -33,9 +31,9 @@ class SenseMethods(Handle):
         episode, parts, captioned = _checked(frame, now := self._client.connection.now())
         if not parts:
             return self._client.ask(senses.ScoreSurprise(episode), now)
-        if len(percepts := self._client.ask(reading.Perceive(parts, None), now)) < len(parts):
+        if len(embeddings := self._client.ask(reading.Perceive(parts, None), now)) < len(parts):
             return 1.0  # the store has nothing of that modality
-        return self._client.ask(sensing.ScoreMedia(percepts, episode if captioned else None), now)
+        return self._client.ask(sensing.ScoreMedia(embeddings, episode if captioned else None), now)
 
     def working_state(self) -> SensoryBuffer:
         """The latest sensory frames, whether or not they became episodes."""

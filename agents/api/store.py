@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from dataclasses import astuple, dataclass
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from mnemolog.actors.background.jobs import FailedJob
 from mnemolog.actors.engine.status import StoreStatus, store_status
@@ -16,9 +17,6 @@ from mnemolog.operations import migration, sql, sweeping
 from mnemolog.operations.erasure import coordinator
 from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.scope import Scope
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass(frozen=True, slots=True)

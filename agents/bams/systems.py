@@ -1,7 +1,5 @@
 """The built-in systems. Each turns a stimulus into one signature for each window."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Awaitable, Iterator, Sequence

@@ -20,7 +20,7 @@ class Admission:
 
     @contextlib.contextmanager
     def of(self, calls: int) -> Iterator[None]:
-        """A batch that is larger than the limit gets in when it is alone."""
+        """Wait for room for these calls. A batch over the limit runs when no other call is under way."""
         with self._changed:
             if self._line or not self._has_room(calls):
                 self._wait(calls)

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Callable
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, replace
+from typing import Any
 
 from mnemolog.actors.requests.base import Command
+from mnemolog.actors.requests.media.reading import Perceive, RecallMedia
+from mnemolog.actors.requests.media.storing import Attachment, EnsureEncoders, Outcome
+from mnemolog.client import sharing
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import (
@@ -18,25 +22,11 @@ from mnemolog.eventlog.errors import (
 )
 from mnemolog.eventlog.media_files import StoredFile, Upload
 from mnemolog.projections.episodic.media.matching import MediaEmbedding
-from mnemolog.workers.media.clips import Clip
-from mnemolog.workers.media.frames import InlineLatent, Parts
-
-if TYPE_CHECKING:
-    pass
-import time
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-from mnemolog.actors.requests.media.storing import Attachment, EnsureEncoders, Outcome
-from mnemolog.client import sharing
 from mnemolog.projections.search.query import Query, Tier, search_of
 from mnemolog.projections.search.recall import merged
 from mnemolog.projections.search.results import Recall
-from mnemolog.workers.media.frames import MultimodalFrame, parts_of
-
-if TYPE_CHECKING:
-    pass
-from mnemolog.actors.requests.media.reading import Perceive, RecallMedia
+from mnemolog.workers.media.clips import Clip
+from mnemolog.workers.media.frames import InlineLatent, MultimodalFrame, Parts, parts_of
 
 _ATTEMPTS = 5
 
@@ -51,11 +41,11 @@ def with_files(
     """Write the files and ask the command, which answers None if a sweep has taken them meanwhile."""
     client.connection.require_writable()
     latents = {modality: part for modality, part in parts.items() if isinstance(part, InlineLatent)}
-    percepts = client.ask(EnsureEncoders([*parts, *["text"] * captioned], latents), now)
+    embeddings = client.ask(EnsureEncoders([*parts, *["text"] * captioned], latents), now)
     for _ in range(_ATTEMPTS):
         upload = Upload(client.connection.open_store.storage, client.scope_id)
         with _undoing(upload, BaseException):
-            attachments = _attachments(upload, parts, percepts)
+            attachments = _attachments(upload, parts, embeddings)
         attachments += [Attachment(events.MediaAttached("text"))] * captioned
         # After any other error the write may have been stored, so its files are left for a sweep to judge.
         with _undoing(upload, InvalidInputError, NotFoundError, EncoderError):
@@ -77,7 +67,7 @@ def _undoing(upload: Upload, *errors: type[BaseException]) -> Any:
         raise
 
 
-def _attachments(upload: Upload, parts: Parts, percepts: dict[str, MediaEmbedding]) -> list[Attachment]:
+def _attachments(upload: Upload, parts: Parts, embeddings: dict[str, MediaEmbedding]) -> list[Attachment]:
     attachments, files = [], dict[object, StoredFile]()
     for modality, part in parts.items():
         event = events.MediaAttached(modality)
@@ -88,7 +78,7 @@ def _attachments(upload: Upload, parts: Parts, percepts: dict[str, MediaEmbeddin
             file = files[part.source]
             event.file = file.key, file.size, file.sha256
             event.info = {k: v for k, v in asdict(part.info).items() if v is not None and k != "modality"}
-        attachments.append(Attachment(event, percepts.get(modality)))
+        attachments.append(Attachment(event, embeddings.get(modality)))
     return attachments
 
 

@@ -33,7 +33,7 @@ class ContextItem:
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """`text` is the block, or empty if nothing was found or nothing fits."""
+    """Memories packed for a prompt. `text` is empty if nothing was found or nothing fits."""
 
     text: str
     token_count: int
@@ -89,7 +89,7 @@ def longest_start(text: str, room: int, count: Count) -> str:
 
 
 def within(texts: Iterable[str], room: int, count: Callable[[str], int]) -> tuple[list[int], int]:
-    """The places of the texts that are taken, each if it still fits, and the tokens that they use."""
+    """The indices of the texts that fit, taken greedily, and the tokens that they use."""
     taken, used = [], 0
     for index, text in enumerate(texts):
         if len(text) <= (room - used) * _CHARS_TRIED_FOR_A_TOKEN and (cost := count(text)) <= room - used:

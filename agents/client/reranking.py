@@ -1,4 +1,4 @@
-"""A second opinion on a recall's best matches, from a model that reads each together with the cue."""
+"""Reranking a recall's best matches with a model that reads each together with the cue."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ _SHARE = 0.35  # the first ranking knows the conversation, the time and the goal
 
 
 def reranked(recall: Recall, cue: str, k: int, reranker: Reranker, least_sure: float) -> Recall:
-    """Scores and confidences stay with their places, so that both still fall down the list."""
+    """Reorder the matches. Scores and confidences stay in place, so that both remain descending."""
     head, matches = recall.matches[:DEPTH], recall.matches
     if len(head) > 1:
         wanted = set(telling_terms(cue))
@@ -36,7 +36,7 @@ def _standardised(values: Array) -> Array:
 
 
 def _passage(match: RecallMatch, wanted: set[int]) -> str:
-    """A model reads only so much, so a long text is stood for by its part with most of the cue's words."""
+    """The part of a long text that has most of the cue's words: a model's input is limited."""
     text = max(split_by_length(match.text), key=lambda part: len(wanted.intersection(terms(part))))
     return text if match.speaker is None else f"{match.speaker}: {text}"
 

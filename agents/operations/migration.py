@@ -4,20 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from mnemolog.actors.background.media import described_by
 from mnemolog.actors.requests import upkeep
 from mnemolog.actors.requests.base import Operation
-from mnemolog.client.scope_client import ScopeClient
-from mnemolog.eventlog import checks
-from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole
-from mnemolog.workers.encoding import encoders
-from mnemolog.workers.media.encoders import KINDS, MultimodalEncoder
-
-if TYPE_CHECKING:
-    pass
 from mnemolog.actors.requests.migration import (
     EncodeTexts,
     EncodeTracks,
@@ -25,6 +15,12 @@ from mnemolog.actors.requests.migration import (
     UseMediaEncoder,
     require_weights,
 )
+from mnemolog.client.scope_client import ScopeClient
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole
+from mnemolog.workers.encoding import encoders
+from mnemolog.workers.media.encoders import KINDS, MultimodalEncoder
 
 Target = encoders.EncoderOption | MultimodalEncoder | EncoderConfig
 

@@ -1,7 +1,5 @@
 """Deleting the media files that were purged, or that a writer left before it could store their episode."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from mnemolog.actors.requests.media.sweeping import Discard

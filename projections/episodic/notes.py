@@ -1,7 +1,5 @@
 """The journal of what was said about episodes after they were stored, and how it bears on reads."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""Fixed, made-up inputs of many kinds. What a model makes of them all is what says nothing about any one.
+"""Fixed, made-up inputs of many kinds. Their mean latent is subtracted before projection.
 
 A model's latents share a large mean, which would give every input nearly the same signature. Measuring
 that mean on stored data would make one memory's signature depend on others, and unlearning inexact.

@@ -1,7 +1,5 @@
 """Looking up an audit record, and moving it on to its next stage."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from mnemolog.actors.requests.calls import Call

@@ -1,7 +1,5 @@
 """The steps of unlearning and restoring that run at a partition's owner."""
 
-from __future__ import annotations
-
 import gc
 from collections import Counter
 from dataclasses import dataclass

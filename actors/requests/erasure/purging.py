@@ -1,7 +1,5 @@
 """The steps of a purge that run at a partition's owner."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

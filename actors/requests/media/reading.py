@@ -1,7 +1,5 @@
 """Recall by a clip, a sound or an image, and reading an episode's media back."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,8 +36,8 @@ def wait_for_tracks(owner: Owner, call: Call) -> None:
     owner.background.media_loop.wait_for(call.scope_id, owner.config.encode_wait.total_seconds())
 
 
-def require_current(scope: Scope, percepts: list[MediaEmbedding]) -> None:
-    if any(scope.tracks.encoders[percept.role].version != percept.encoder for percept in percepts):
+def require_current(scope: Scope, embeddings: list[MediaEmbedding]) -> None:
+    if any(scope.tracks.encoders[embedded.role].version != embedded.encoder for embedded in embeddings):
         raise EncoderVersionMismatchError("the store moved to another encoder during the call; call again")
 
 

@@ -1,7 +1,5 @@
 """The sensory gate, for frames with media. A frame is as surprising as the most surprising of its parts."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,16 +23,19 @@ from mnemolog.workers.media.clips import stored_clip
 
 
 def _surprises(
-    scope: Scope, percepts: list[MediaEmbedding], caption: events.Observed | None, embedding: Embedding | None
+    scope: Scope,
+    embeddings: list[MediaEmbedding],
+    caption: events.Observed | None,
+    embedding: Embedding | None,
 ) -> list[Surprise]:
-    require_current(scope, percepts)
+    require_current(scope, embeddings)
     of_words = [] if caption is None else [senses.surprise_of(scope, caption, embedding)]
-    return of_words + [matching.surprise(scope, percept) for percept in percepts]
+    return of_words + [matching.surprise(scope, embedded) for embedded in embeddings]
 
 
 @dataclass(frozen=True, slots=True)
 class ScoreMedia(Read[float]):
-    percepts: list[MediaEmbedding]
+    embeddings: list[MediaEmbedding]
     caption: events.Observed | None
 
     def prepare(self, owner: Owner, call: Call) -> Embedding | None:
@@ -42,13 +43,13 @@ class ScoreMedia(Read[float]):
         return None if self.caption is None else senses.ScoreSurprise(self.caption).prepare(owner, call)
 
     def answer(self, scope: Scope, call: Call, prepared: Embedding | None) -> float:
-        return max(one.score for one in _surprises(scope, self.percepts, self.caption, prepared))
+        return max(one.score for one in _surprises(scope, self.embeddings, self.caption, prepared))
 
 
 def _encoded(owner: Owner, call: Call, attachment: Attachment) -> Attachment:
     if (clip := stored_clip(owner.store.storage, call.scope_id, attachment.event)) is None:
         return attachment
-    return attachment._replace(percept=storing.embed_media(owner, clip.modality, clip))
+    return attachment._replace(embedded=storing.embed_media(owner, clip.modality, clip))
 
 
 class _Prepared(NamedTuple):
@@ -79,12 +80,12 @@ class SenseMedia(Command[Outcome | None]):
         words, attachments = transaction.call.prepared
         modalities = [event.modality for event, _ in attachments]
         caption = self.episode if Modality.Text in modalities else None
-        percepts = [percept for _, percept in attachments if percept is not None]
+        embeddings = [embedded for _, embedded in attachments if embedded is not None]
         frame, promoted_to = senses.gate(
             transaction,
             self.episode,
             words if caption else words._replace(read=[]),
-            _surprises(scope, percepts, caption, words.embedding),
+            _surprises(scope, embeddings, caption, words.embedding),
             modalities[0] if len(modalities) == 1 else Modality.Multimodal.value,
         )
         if promoted_to is None:

@@ -1,7 +1,5 @@
 """Storing a multimodal episode: its files first, and then the events that name them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -25,7 +23,7 @@ from mnemolog.workers.media.frames import InlineLatent
 
 class Attachment(NamedTuple):
     event: events.MediaAttached
-    percept: MediaEmbedding | None = None  # if it is encoded already
+    embedded: MediaEmbedding | None = None  # if it is encoded already
 
 
 class Outcome(NamedTuple):
@@ -65,10 +63,10 @@ def keys_of(attachments: list[Attachment]) -> set[str]:
 
 
 def attach(transaction: Transaction, episode: int, attachments: list[Attachment]) -> None:
-    for event, percept in attachments:
+    for event, embedded in attachments:
         track = transaction.add(event, [episode])
-        if percept is not None:
-            transaction.add(encoded(percept), [track])
+        if embedded is not None:
+            transaction.add(encoded(embedded), [track])
 
 
 def keys_in_use(scope: Scope, attachments: list[Attachment]) -> set[str]:

@@ -20,7 +20,7 @@ from mnemolog.projections.search.selection import Selection
 
 
 class MediaEmbedding(NamedTuple):
-    """What an encoder made of one track or cue."""
+    """An encoder's output for one track or cue."""
 
     role: EncoderRole
     encoder: str
@@ -75,11 +75,11 @@ def recall(
     )
 
 
-def surprise(scope: Scope, percept: MediaEmbedding) -> Surprise:
-    """That of its most surprising window, against the closest track that still stands."""
+def surprise(scope: Scope, embedded: MediaEmbedding) -> Surprise:
+    """The surprise of its most surprising window, against the closest track that is not superseded."""
     current = scope.episodes.visible_in(None)
     current[scope.supersessions.known_at().old] = False
-    rows, distances = scope.tracks.distances(percept.role, scope.kernels.project(percept.vectors), current)
+    rows, distances = scope.tracks.distances(embedded.role, scope.kernels.project(embedded.vectors), current)
     if not len(rows):
         return Surprise(1.0, None)
     score = 1 - max(float(likeness(distances).max(axis=1).min()), 0.0)
