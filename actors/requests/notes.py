@@ -56,7 +56,7 @@ class Annotate(Command[list[str]]):
                     checks.json_value(after, "the episode's metadata after this change")
                 warnings += schema_warnings(transaction, [after], keys)
             if event.tags:
-                held = scope.notes.standing.tags(row)
+                held = scope.notes.annotations.tags(row)
                 tags = set(held).difference(event.remove_tags or ()).union(event.tags)
                 if not tags.issubset(held):
                     checked_tags(list(tags), "the episode's tags after this change")

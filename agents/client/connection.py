@@ -46,7 +46,7 @@ class Connection:
             config.compute.require()
         return Connection(_connect(storage, config, encoder, mode), config, encoder)
 
-    def __reduce__(self) -> tuple[Callable[..., "Connection"], tuple[Any, ...], dict[str, bool]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         store, key = self.open_store, self.shared.register()
         arguments = key, store.storage, store.id, self.config, self.encoder, self.runtime.factory()
         return _unpickled, arguments, {"timed_consolidation": self.timed_consolidation}
