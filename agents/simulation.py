@@ -71,7 +71,6 @@ class Village:
         self.names = [f"agent-{number}" for number in range(agents)]
         self.totals = Totals()
         self.hearings: Counter[int] = Counter()  # of the rumour, by agent
-        self.believers: list[int] = []
         self._db, self._clock, self._talk = db, clock, talk
         self._random = np.random.default_rng(seed)
         self._thoughts: list[_Thought | None] = [None] * agents
@@ -153,7 +152,6 @@ class Village:
 
         with ThreadPoolExecutor(_THREADS) as threads:  # calls that are made together are batched
             list(threads.map(lambda pair: believe(*pair), convinced))
-        self.believers += [agent for agent, _ in convinced]
 
     def _timed(self, call: Callable[..., Any], *arguments: Any) -> Any:
         started = time.perf_counter()

@@ -43,7 +43,7 @@ class Column:
 
     @classmethod
     def of(cls, values: Array) -> Self:
-        """It takes over the array, or a copy that can be mapped."""
+        """A column that takes over the array, or a copy of it that can be mapped."""
         column = cls(values.dtype, *values.shape[1:])
         if values.nbytes < pages.MAPPABLE_BYTES:
             column.values = column._buffer = values
@@ -195,7 +195,7 @@ class Packed(Saved, Sequence[V]):
         return map(self.peek, range(len(self._items)))
 
     def peek(self, row: int) -> V:
-        """For a pass over many: what is unpacked is not kept."""
+        """Read an item without caching it, for a pass over many."""
         item: V | None = self._items[row]
         return self._unpack(self._strings[row]) if item is None else item
 
@@ -238,7 +238,7 @@ class Multimap(Saved):
         self._pairs.extend(pairs)
 
     def get(self, key: int) -> list[int]:
-        """Its values, in the order they came."""
+        """A key's values, in insertion order."""
         if self._seen < len(self._pairs):
             self._catch_up()
         found: list[int] = []

@@ -76,12 +76,12 @@ class Control:
 
     @cached_property
     def purged(self) -> Array:
-        """Those among them that can never come back."""
+        """The hidden events that can no longer be restored."""
         return selected_by(audit for audit in self.audits.values() if audit.purge_started_at is not None)
 
     @cached_property
     def erased(self) -> Array:
-        """Those among them whose purge has finished."""
+        """The hidden events whose purge has finished."""
         return selected_by(audit for audit in self.audits.values() if audit.purged_at is not None)
 
     @cached_property

@@ -98,7 +98,7 @@ class Ledger(Saved):
         return bool(len(self.suppressed) and np.isin(assertions, self.suppressed).any())
 
     def surviving(self, events: Iterable[int]) -> list[int]:
-        """Those of the events that are alive, distinct and ascending."""
+        """The given events that are alive, distinct and ascending."""
         entries = present(positions(self.ids, sorted(set(events))))
         ids: list[int] = self.ids[entries[self.alive[entries]]].tolist()
         return ids
@@ -148,7 +148,7 @@ def _follow_lineage(
 
 
 class Members(Saved):
-    """The events that are a projection's rows, with their share of the ledger's verdicts."""
+    """The events that are a projection's rows, with the ledger's mask of which are alive."""
 
     __slots__ = ("_alive", "_epoch", "_ids", "_ledger")
     saved: ClassVar[tuple[str, ...]] = ("_ids",)

@@ -47,7 +47,7 @@ class Provenance(PickledAsFields):
 
 
 def provenance_of(event: Any) -> Provenance:
-    """Of an event that has the four fields."""
+    """The provenance of an event that has its four fields."""
     return Provenance(event.source, event.session, event.trace_id, copy.deepcopy(event.metadata) or {})
 
 

@@ -149,7 +149,7 @@ class Scope(Saved):
 
     @property
     def label(self) -> str | None:
-        """Its name in reports on the whole store."""
+        """The scope's name in reports on the whole store."""
         return self.name if self.space is None or self.name is None else f"[{self.space}] {self.name}".strip()
 
     @property
@@ -257,7 +257,7 @@ class Scope(Saved):
         return self
 
     def effective_epochs(self) -> list[int]:
-        """Those that were asked for, and those that cover something alive."""
+        """The epochs that a caller asked for, and those that cover something alive."""
         epochs, episodes, facts = self.epochs, self.episodes, self.facts
         ends = [epochs[epoch].end for epoch in range(len(epochs))]
         inputs = np.concatenate([episodes.ids[episodes.alive], facts.origins[facts.alive]])

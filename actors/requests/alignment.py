@@ -48,7 +48,7 @@ class Measure(Operation[R]):
 
 
 def _media_encoders(config: Config, control: Control) -> dict[str, MultimodalEncoder]:
-    """As options: the store's, where the caller has named none."""
+    """The store's media encoders, as options, for roles where the caller has named none."""
     return {
         name: described_by(control.encoders[role], config, EncoderBackend.Torch)
         for role, name in OPTIONS.items()

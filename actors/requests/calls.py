@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from mnemolog.eventlog.errors import MnemologError
-
-if TYPE_CHECKING:
-    pass
 
 R = TypeVar("R")
 

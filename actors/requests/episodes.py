@@ -116,7 +116,7 @@ class Observation(NamedTuple):
         return cls(event, derived_from, key, read, audience)
 
     def size(self) -> int:
-        """In characters, of everything that the caller gave."""
+        """The number of characters in everything that the caller gave."""
         event = self.event
         labels = event.source, event.session, event.speaker, event.trace_id, self.idempotency_key
         size = len(event.text) + sum(
@@ -237,7 +237,7 @@ def stage_episode(
     derived_from: Sequence[int] = (),
     key: bytes | None = None,
 ) -> int:
-    """With what was read from it or, if `read` is None, marked for the background extractor."""
+    """Stage an episode with its extraction or, if `read` is None, for the background extractor."""
     event.extract_later = read is None or None
     transaction.schedule_epoch()
     episode = transaction.add(event, derived_from, key)

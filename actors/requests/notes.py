@@ -80,7 +80,7 @@ class Remark(Command[int]):
 
 
 def records(scope: Scope, now: int, episodes: Sequence[int]) -> list[Episode]:
-    """Those of the episodes that the scope holds, in the order given."""
+    """The records of the episodes that the scope holds, in the order given."""
     return scope.episode_records([row for one in episodes if (row := scope.episodes.row(one)) is not None])
 
 

@@ -9,7 +9,6 @@ from mnemolog.actors.requests.calls import Call, Request, raising
 from mnemolog.actors.requests.generic import Look, Write
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.client.connection import Connection
-from mnemolog.eventlog.backends import storage_at as storage_at
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.store import Store, partition_of

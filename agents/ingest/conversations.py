@@ -212,7 +212,7 @@ def _placed(items: Any, place: str, noun: str, system: Any) -> Iterator[tuple[st
 
 
 def _first(items: Any) -> Any:
-    """Of a list; None for anything else."""
+    """The first item of a list; None for anything else."""
     if isinstance(items, Spool):
         return next((item for _, item in items), None)
     return items[0] if isinstance(items, list) and items else None

@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 
 def batches(reading: Reading, now: int) -> Iterator[list[Entry]]:
-    """Each goes to one audience. A bad record raises before any of its batch is given out."""
+    """Yield batches, each for one audience. A bad record raises before its batch is yielded."""
     batch: list[Entry] = []
     chars = 0
     with contextlib.closing(_Occurrences()) as occurrences:

@@ -66,7 +66,7 @@ def _coarse(field: Any) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """As JSON would have it."""
+    """The value in JSON's types."""
     match value:
         case None | str() | int():
             return value

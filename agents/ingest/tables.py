@@ -122,7 +122,7 @@ def _no_header(line: str, hints: Hints) -> str:
 
 
 def _names(header: Header, reading: Reading) -> list[str]:
-    """In lower case with underscores, so that the metadata's keys do not depend on a header's looks."""
+    """The column names in snake case, so that metadata keys do not depend on a header's style."""
     if len(header.cells) > MAX_KEYS:
         raise reading.source.error(header.lines_above + 1, _TOO_WIDE)
     names: dict[str, None] = {}

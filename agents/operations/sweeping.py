@@ -8,7 +8,7 @@ from mnemolog.eventlog import media_files
 
 
 def sweep(client: ScopeClient, scope_ids: Iterable[str] | None = None) -> int:
-    """In these scopes, or in all, and wherever an upload is unfinished. Returns how many files went."""
+    """Delete unused media of these scopes, or of all, and unfinished uploads. Returns the file count."""
     storage, deleted = client.connection.open_store.storage, 0
     if not (wanted := set(media_files.scopes_with_files(storage))):
         return 0

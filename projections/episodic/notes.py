@@ -196,7 +196,7 @@ class Notes(Folded[State]):
         )
 
     def links(self, episode: int, relation: str | None) -> list[Link]:
-        """From or to an episode, oldest first. A link that was made again counts once, as last given."""
+        """The links from or to an episode, oldest first. A repeated link counts once, as last given."""
         state = self.state
         touching = (state.ends.values == episode).any(axis=1) & self._related(relation)
         latest: dict[tuple[Any, ...], Link] = {}

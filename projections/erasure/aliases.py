@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic import names
 from mnemolog.projections.semantic.names import DEFAULT_SPEAKER
 from mnemolog.projections.semantic.triples import name_key
-
-if TYPE_CHECKING:
-    pass
 
 NOBODY = ""  # the bearer of a turn under a shared label, in a session where no one gave a name
 # In a payload: a type and then a list that is not empty; an episode whose extraction may yet give one.

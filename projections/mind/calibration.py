@@ -13,7 +13,7 @@ _WEAK_P_VALUE = 0.05
 
 @dataclass(frozen=True, slots=True)
 class BrainCalibration:
-    """One that was fitted elsewhere may leave out the fields from `p_value` on."""
+    """A surprise threshold fitted to brain data. The fields from `p_value` on are optional."""
 
     theta_brain: float
     fitted_at: datetime

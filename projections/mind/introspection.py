@@ -65,7 +65,7 @@ def what_do_i_believe(
 
 
 def active_goals(scope: Scope, now: int) -> list[Goal]:
-    """In the order in which they were set."""
+    """The active goals, in the order in which they were set."""
     return [scope.goals.get(goal, now) for goal in sorted(scope.goals.state.active)]
 
 

@@ -61,7 +61,7 @@ class SelfVector:
         self._bit_counts: dict[int, tuple[Mask, Array]] = {}
 
     def snapshots(self) -> list[SelfVectorSnapshot]:
-        """One for each epoch that has a surviving episode. The caller must not change them."""
+        """A snapshot for each epoch that has a surviving episode. The caller must not change them."""
         if self._ledger_epoch != self._ledger.epoch:
             self._ledger_epoch, self._settled = self._ledger.epoch, _Fold()
         alive, settled = self._episodes.alive, self._settled
@@ -112,5 +112,5 @@ class SelfVector:
 
 
 def latest(snapshots: list[SelfVectorSnapshot]) -> HV:
-    """All zeros before the first epoch."""
+    """The latest self-vector; all zeros before the first consolidation."""
     return HV(snapshots[-1].signature.bits) if snapshots else HV.zero()

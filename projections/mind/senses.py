@@ -93,7 +93,7 @@ class WorkingMemory(Folded[dict[str, Board]]):
     __slots__ = ()
 
     def board(self, session: str) -> Board:
-        """In order of key, expired entries included."""
+        """A session's entries in order of key, expired ones included."""
         return dict(sorted(self.state.get(session, {}).items()))
 
     def values(self, session: str, now: int) -> dict[str, Any]:

@@ -81,7 +81,7 @@ class _Word(NamedTuple):
 
 
 def judge(scope: Scope, belief: Belief, row: int) -> Stance:
-    """By the episode's triples; failing that, by the last clause that has the claim's words."""
+    """An episode's stance, from its triples or else its last clause that has the claim's words."""
     return _by_triples(scope, belief, row) or _by_words(
         belief.claim, scope.episodes.texts[row], scope.episodes.speakers[row]
     )

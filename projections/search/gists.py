@@ -36,7 +36,7 @@ class Gists(Saved):
 
     @property
     def chunk_counts(self) -> Array:
-        """For each episode; 0 until it is encoded."""
+        """The number of chunks in each episode; 0 until it is encoded."""
         self._counts.pad(len(self._episodes), 0)
         return self._counts.values
 

@@ -40,7 +40,7 @@ class Postings(NamedTuple):
 
     @classmethod
     def of_terms(cls, terms: Array, offsets: Array, first_row: int) -> "Postings":
-        """From all texts' terms end to end, and where each text starts."""
+        """Build postings from all texts' terms end to end, and the offset of each text."""
         distinct, codes, lengths, telling, starts = _count_terms(terms, offsets)
         return cls(
             _invert(distinct, distinct.argsort(), codes, offsets, first_row), lengths, (telling, starts)
@@ -59,7 +59,7 @@ class Postings(NamedTuple):
 
 
 class KeywordScores(NamedTuple):
-    """For every row of the scope; zero where no term matches."""
+    """Keyword scores for every row of the scope; zero where no term matches."""
 
     bm25: Array
     coverage: Array  # the share of the cue's terms that the row has, weighted by their rarity

@@ -29,7 +29,7 @@ class Lead(NamedTuple):
 
 
 class FactIndex(Saved):
-    """It has one row for each distinct wording, so a much repeated fact crowds out no other."""
+    """An index of facts with one row for each wording, so a much repeated fact crowds out no other."""
 
     __slots__ = ("_facts", "_keywords", "_signatures")
     saved = ("_keywords", "_signatures")

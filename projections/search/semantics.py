@@ -102,7 +102,7 @@ def _rivals(selection: Selection, period: Period, lead: Lead) -> bool:
 
 
 def linked(hits: list[FactHit]) -> list[FactHit]:
-    """Those whose evidence gets a bonus. A fact about Ana's sister has Ana's words, but is not about her."""
+    """The hits whose evidence gets a bonus. A fact about Ana's sister names Ana, but is not about her."""
     kept = (hit for hit in hits[:_LINKED_FACTS] if hit.relevance >= _MIN_LINKED_RELEVANCE)
     return [
         hit._replace(relevance=hit.relevance * _UNNAMED_DISCOUNT) if hit.tier == Tier.Gist else hit

@@ -19,7 +19,7 @@ _PRIOR_SIZE_VARIANCE = 0.1  # of the logarithm of length
 
 
 class Likenesses(NamedTuple):
-    """Of each row's best chunk to the cue; NaN where the row is not encoded yet."""
+    """The similarity of each row's best chunk to the cue; NaN where the row is not encoded yet."""
 
     cosines: Array
     centred: Array

@@ -37,7 +37,7 @@ _USER, _ASSISTANT = telling_terms("user human"), telling_terms("assistant ai")
 
 
 class Wording(NamedTuple):
-    """Of a cue."""
+    """The wording of a cue."""
 
     asks_when: bool
     roles: list[int]  # the terms of the speakers that "I" and "you" stand for in a chat with an assistant

@@ -34,7 +34,7 @@ class Movie:
     digest: str
 
     def stream(self, window_seconds: float) -> StimulusStream:
-        """As far as the recording has the response to it."""
+        """The stimulus, as far as the recording has the response to it."""
         if window_seconds < self.tr - TOLERANCE:
             raise BamsError(f"{self.name} has a sample every {self.tr:g} s, so a window cannot be shorter")
         until = self.responses.shape[1] * self.tr - self.lag

@@ -174,7 +174,7 @@ def _fetch() -> _Files:
 
 
 def session_of(model: str | bytes, providers: list[Any]) -> Any:
-    """From a file's path, or its bytes."""
+    """An ONNX Runtime session for a model's path, or for its bytes."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

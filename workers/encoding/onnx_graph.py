@@ -11,7 +11,7 @@ _OPERATOR_SETS = {"": 18, "com.microsoft": 1}
 
 
 class Graph:
-    """From one float tensor, `INPUT`, to another. A value is known by its name."""
+    """An ONNX graph from one float tensor, `INPUT`, to another. Values are known by name."""
 
     INPUT = "input"
 

@@ -67,7 +67,7 @@ class CrossEncoder:
 
 
 def choose(option: object) -> Reranker:
-    """From what a user passes as `reranker=`."""
+    """The reranker that the `reranker` option names."""
     if option == MINILM:
         return _cross_encoder(_REPOSITORY)
     if isinstance(option, str | os.PathLike):

@@ -91,7 +91,7 @@ class Clip:
 
     @classmethod
     def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
-        """From the content of a media file."""
+        """A clip made from the content of a media file."""
         if not isinstance(data, bytes | bytearray | memoryview):
             raise InvalidInputError(f"data must be bytes, not {type(data).__name__}")
         return cls.of(_Bytes(bytes(data)))

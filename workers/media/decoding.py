@@ -30,7 +30,7 @@ _MP3_SUMMARY = re.compile(rb"\xff.{12,37}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f].{
 class Source(Protocol):
     @property
     def label(self) -> str:
-        """For messages."""
+        """The source's name in error messages."""
 
     def open(self) -> contextlib.AbstractContextManager[BinaryIO]: ...
 
@@ -130,7 +130,7 @@ def in_blocks(runs: Iterable[Array], size: int) -> Iterator[Array]:
 
 
 def _stated_size(file: BinaryIO) -> int:
-    """By the header of a WAV or an MP3 file, which FFmpeg reads as far as they go. 0 if it states none."""
+    """The size that a WAV or MP3 header states, or 0. FFmpeg reads a truncated one without complaint."""
     file.seek(0)
     head, start = file.read(12), 0
     if head[:4] == b"RIFF" and head[8:] == b"WAVE":

@@ -91,7 +91,7 @@ class MultimodalEncoder:
 
     @property
     def key(self) -> str:
-        """The same for encoders that were made alike. Unlike `config`, it reads nothing."""
+        """A key that is equal for encoders that were made alike. Unlike `config`, it reads no file."""
         return hashlib.sha256(repr((type(self), self)).encode()).hexdigest()[:24]
 
     def load(self) -> None:
@@ -113,7 +113,7 @@ class MultimodalEncoder:
         return HV(default_kernels().project(self.vectors(np.atleast_2d(latent)))[0])
 
     def latents(self, input: Any, /) -> Iterator[Array]:
-        """One for each window."""
+        """The input's latent vectors, one for each window."""
         if not isinstance(input, self._inputs):
             wanted = " or ".join(kind.__name__ for kind in self._inputs)
             raise InvalidInputError(f"{type(self).__name__} takes a {wanted}, not {type(input).__name__}")
@@ -196,7 +196,7 @@ class MultimodalEncoder:
         return latents.mean(axis=0), probes.signs(self._seed, len(spread)) / spread
 
     def _probe_latents(self) -> Array:
-        """They take as long as several clips, so they are kept beside the downloaded models."""
+        """The probes' latents. They are slow to compute, so they are cached beside the models."""
         from huggingface_hub import constants
 
         path = Path(constants.HF_ASSETS_CACHE, "mnemolog", f"{self.config.version}.npz")

@@ -17,7 +17,7 @@ from mnemolog.workers.media.clips import AudioClip, Clip, ImageClip, VideoClip, 
 
 @dataclass(frozen=True, slots=True)
 class InlineLatent:
-    """In place of a clip: what `encoder.encode` made of it. `encoder` is the `version` of the store's."""
+    """A latent from `encoder.encode`, in place of its clip. `encoder` is the store encoder's `version`."""
 
     encoder: str
     latent: Sequence[float] | Array
@@ -47,7 +47,7 @@ class MultimodalFrame:
 
 
 def parts_of(frame: MultimodalFrame) -> Parts:
-    """Its media, checked, by modality."""
+    """A frame's media, validated, by modality."""
     given = {"video": frame.video, "audio": frame.audio, "image": frame.image}
     parts: Parts = {
         modality: _checked(value) if isinstance(value, InlineLatent) else as_clip(value, modality)

@@ -52,7 +52,7 @@ class ModelFiles(NamedTuple):
         return self.weights[0].suffix == ".onnx"
 
     def weight_sha(self) -> str:
-        """Of the one file, as `sha256sum` gives it; or of the files' digests, one to a line."""
+        """The SHA-256 of the weights file or, if there are several, of their digests, one to a line."""
         digests = [_sha256(path) for path in self.weights]
         return digests[0] if len(digests) == 1 else hashlib.sha256("\n".join(digests).encode()).hexdigest()
 
@@ -92,7 +92,7 @@ def network(files: ModelFiles, gpu: GpuConfig | None, **fixed: Any) -> Network:
 
 
 def tokenizer(file: Path) -> Any:
-    """One that neither pads, truncates nor keeps words."""
+    """A tokenizer that does not pad, truncate or cache words."""
     from tokenizers import Tokenizer
 
     try:

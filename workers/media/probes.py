@@ -76,7 +76,7 @@ def signs(seed: int, length: int) -> Array:
 
 
 def _uniform(name: str, *shape: int) -> Array:
-    """From 0 to 1, and the same on every machine and in every release of numpy."""
+    """Uniform numbers from 0 to 1, the same on every machine and in every release of numpy."""
     stream = shake_256(f"mnemolog/probe/{name}".encode()).digest(4 * math.prod(shape))
     uniform: Array = np.frombuffer(stream, "<u4").reshape(shape) / 2**32
     return uniform

@@ -33,7 +33,7 @@ _COLUMN = "$column"
 
 
 class BadSnapshotError(Exception):
-    """It is damaged, or is not of this release or this log."""
+    """A snapshot is damaged, or belongs to another release or another log."""
 
 
 class Block(NamedTuple):

@@ -53,7 +53,7 @@ class Snapshots:
     def load(
         self, scope_ids: Collection[str], log: Log, until: int, control: Control, kernels: Kernels
     ) -> Iterator[Scope]:
-        """Those of the scopes that have a good snapshot, each folded on from it up to `until`."""
+        """Load the scopes that have a valid snapshot, and replay each from there up to `until`."""
         if self._after is None or until < self._after:
             return
         for scope_id in self._writing.keys() & scope_ids:

@@ -65,7 +65,7 @@ class RecallMedia(Read[Recall]):
 
 
 def tracks_of(scope: Scope, now: int, episode: int) -> tuple[str, list[Track]] | None:
-    """With the id of their scope."""
+    """An episode's tracks, with the id of their scope."""
     row = scope.episodes.row(episode)
     return None if row is None else (scope.id, scope.tracks.of(row))
 

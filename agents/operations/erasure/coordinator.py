@@ -59,7 +59,7 @@ def unlearn(
     requested_by: str | None,
     copies: Iterable[int] = (),
 ) -> UnlearnReport:
-    """One commit hides it everywhere. A write that races with it stays, unless it cites what goes."""
+    """Hide a target everywhere in one commit. A racing write stays, unless it cites what is hidden."""
     wanted = _searches(client, target, scope_ids)
     selections = _select(client, target, wanted, explain=False)
     connection = client.connection
@@ -171,7 +171,7 @@ def _idle_attempts(control: Control, audit_id: int) -> list[int]:
 
 
 def purge_due(client: ScopeClient) -> list[PurgeReport]:
-    """Those whose window has ended on the caller's kind of clock, and those whose purge was cut short."""
+    """Purge unlearns whose window has ended on the caller's kind of clock, and resume unfinished purges."""
     connection = client.connection
     now, clock = connection.now(), connection.clock_kind
     for audit in connection.control().audits.values():

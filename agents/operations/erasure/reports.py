@@ -70,7 +70,7 @@ class PurgeReport:
 
 
 def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
-    """Only the scope that made the unlearn is shown its target."""
+    """The report of an unlearn. Only the scope that made it is shown its target."""
     event = audit.event
     return UnlearnReport(
         audit_id=audit.id,

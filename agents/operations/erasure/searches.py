@@ -7,18 +7,14 @@ scope and is an everyday word in this one, so it selects only its bearer's turns
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
 
+from mnemolog.actors.requests.erasure.names import KnownNames, MayHaveAliases
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.projections.erasure import aliases
 from mnemolog.projections.erasure.aliases import Alias, Bearer, Known, Search
 from mnemolog.projections.semantic import english, names
 from mnemolog.projections.semantic.triples import name_key
-
-if TYPE_CHECKING:
-    pass
-from mnemolog.actors.requests.erasure.names import KnownNames, MayHaveAliases
 
 _IS_A_LABEL = "a speaker's label is not looked for in text"
 
@@ -279,7 +275,7 @@ def holders(client: ScopeClient) -> set[str]:
 
 
 def worth_asking(client: ScopeClient, scope_ids: Collection[str]) -> list[str]:
-    """Those of the scopes that may have an alias; all of them, if they are few."""
+    """The scopes that may have an alias; all of them, if they are few."""
     if len(scope_ids) <= _LOAD_ALL_UP_TO:
         return list(scope_ids)
     found = holders(client)

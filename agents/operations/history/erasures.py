@@ -63,7 +63,7 @@ class _Comparison:
         return {event for event, content_hash in ours.items() if self._theirs.get(event) == content_hash}
 
     def not_copied(self) -> set[int]:
-        """Those of `ids` that the original wrote after the two parted."""
+        """The `ids` that the original wrote after the copy was made."""
         ours = _content_hashes(self._store, self.ids, with_content=False)
         return {event for event in self.ids if ours.get(event) != self._theirs.get(event)}
 
@@ -194,7 +194,7 @@ def _reason(original: Store, audit: Audit) -> str:
 
 
 def _content_hashes(store: Store, events: Iterable[int], with_content: bool) -> dict[int, bytes]:
-    """Each is salted, so it names one event in every copy, and outlasts a purge."""
+    """Events' content hashes. Each is salted, so it names one event in every copy, even once purged."""
     by_log: defaultdict[int, list[int]] = defaultdict(list)
     for event in events:
         by_log[log_of(event)].append(event)

@@ -45,7 +45,7 @@ def move(staged: Storage, target: Storage) -> None:
 
 
 def swap(staged: Storage, target: Storage, require_empty: Callable[[Store], None]) -> None:
-    """In place of an empty store. Another process may have written meanwhile, so it is checked again."""
+    """Replace an empty store. Another process may have written meanwhile, so it is checked again."""
     replaced = backends.within(staged, "replaced")
     if isinstance(target, LocalStorage):
         with files.reporting(Path(target.location)):
@@ -77,7 +77,7 @@ def _log_files(storage: Storage) -> list[str]:
 
 
 def _copy(source: Storage, target: Storage, alone: bool = True) -> list[str]:
-    """All or, if the target can still be reached, nothing. Returns the names."""
+    """Copy all the files or, if the target can still be reached, none. Returns their names."""
     names = _log_files(source)
     written: list[str] = []
     try:

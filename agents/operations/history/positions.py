@@ -22,7 +22,7 @@ _TEXT = re.compile(r"pos-([0-9a-f]{8})-t(-?\d{1,18})((?:-\d{1,4}\.\d{1,15})*)", 
 
 @dataclass(frozen=True, slots=True)
 class Position:
-    """Its `str` can be kept, and passed wherever a position can."""
+    """A point in a store's history. Its `str` can be kept, and passed wherever a position can."""
 
     store: str  # the start of the store's id
     time: datetime
@@ -77,7 +77,7 @@ def without_loose_ends(store: Store, position: Position) -> Position:
 
 
 def _at_time(store: Store, time: int) -> Position:
-    """Each log ends before its first event that is stamped later. Times need not ascend."""
+    """The position at a time: each log ends before its first later event. Times need not ascend."""
     seqs, control_seen = {}, 0
     for number in store.log_numbers:
         log = _opened(store, number)

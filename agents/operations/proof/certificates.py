@@ -51,7 +51,7 @@ class Certificate:
 
     @property
     def warnings(self) -> list[str]:
-        """That nothing matched, or that the purge is dated before its data."""
+        """Warnings that nothing matched, or that the purge is dated before its data."""
         return page.warnings(self.document)
 
     def to_json(self) -> str:

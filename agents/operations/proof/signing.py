@@ -53,7 +53,7 @@ def public_key(path: Path) -> Ed25519PublicKey:
 
 
 def signature(document: dict[str, Any], key: Ed25519PrivateKey) -> dict[str, str]:
-    """It names the key by fingerprint only, so that nobody checks it with a key that came with it."""
+    """The signature. It has only the key's fingerprint, so a checker must bring a key it trusts."""
     value = key.sign(_signed_bytes(document)).hex()
     return {"algorithm": "Ed25519", "key_sha256": _fingerprint(key.public_key()), "value": value}
 

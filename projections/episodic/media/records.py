@@ -81,7 +81,7 @@ def info_of(event: events.MediaAttached) -> MediaInfo:
 
 @dataclass(frozen=True, slots=True)
 class MultimodalSignatures:
-    """Each is None if the episode lacks that modality, or until it is encoded."""
+    """An episode's signature for each modality; None if it lacks that one, or until it is encoded."""
 
     video: HV | None = None
     audio: HV | None = None

@@ -132,7 +132,7 @@ class Tracks:
         return [track.info for track in self.of(row) if track.event.modality != Modality.Text]
 
     def file_keys(self, among: Mask | None = None) -> set[str]:
-        """Those of some episodes' files, or of all, alive or not."""
+        """The file keys of some episodes, or of all, including unlearned ones."""
         tracks = (track for row, own in self._by_row.items() if among is None or among[row] for track in own)
         return {track.event.file[0] for track in tracks if track.event.file is not None}
 
@@ -158,7 +158,7 @@ class Tracks:
         ]
 
     def windows(self, track: Track) -> bits.Words:
-        """Its signatures; none until it is encoded."""
+        """The signatures of a track's windows; empty until it is encoded."""
         encoder = self.encoders.get(track.role)
         if encoder is None or encoder.version not in self._signatures:
             return np.zeros((0, bits.WORDS), np.uint64)
@@ -166,7 +166,7 @@ class Tracks:
         return self._signatures[encoder.version].words.values[start : start + count]
 
     def signature_count(self, among: Mask) -> int:
-        """Of some episodes' tracks."""
+        """The number of signatures in some episodes' tracks."""
         return sum(
             len(self.windows(track)) for row, own in self._by_row.items() if among[row] for track in own
         )
