@@ -1,7 +1,5 @@
 """What a background job must provide, and how its failures are reported."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol

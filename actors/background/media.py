@@ -1,7 +1,5 @@
 """Choosing the store's media encoders, and the background job that runs them."""
 
-from __future__ import annotations
-
 import inspect
 import threading
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A request, and the call that addresses it to a scope."""
 
-from __future__ import annotations
-
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mnemolog.eventlog.errors import MnemologError

@@ -1,7 +1,5 @@
 """Annotating, linking and rating episodes, listing them by filter, and keeping their metadata's schema."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace

@@ -1,7 +1,5 @@
 """Methods about the store rather than its memories."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import astuple, dataclass
 

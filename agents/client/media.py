@@ -1,7 +1,5 @@
 """The caller's side of media: writing an episode's files, and recall by a clip, a sound or an image."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Moving a store to another encoder: every scope is encoded anew, and then all switch at once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 

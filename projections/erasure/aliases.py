@@ -3,8 +3,6 @@
 The evidence is weighed from the episode's own words, since a log keeps whatever any extractor once returned.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterator

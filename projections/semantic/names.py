@@ -1,7 +1,5 @@
 """Which words can be a person's name or nickname, and which are only a role."""
 
-from __future__ import annotations
-
 import re
 
 from mnemolog.projections.semantic import english

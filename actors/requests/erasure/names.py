@@ -1,7 +1,5 @@
 """What an owner tells the caller of a concept's names, and of why a search selects what it does."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from mnemolog.actors.requests.base import Operation, Read
