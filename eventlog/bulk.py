@@ -13,7 +13,10 @@ _MANY = 1000
 
 
 def json_writer(sort_keys: bool = False, default: Callable[[Any], Any] | None = None) -> Callable[[Any], str]:
-    """Compact JSON, as `json.dumps` gives it. That builds a new encoder for each value, at twice the cost."""
+    """Compact JSON, as `json.dumps` gives it, in half the time: that builds an encoder for each value.
+
+    pydantic's writer is faster, but lets NaN through and spells some floats otherwise, which changes digests.
+    """
     plain = json.JSONEncoder(
         ensure_ascii=False,
         allow_nan=default is not None,

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from mnemolog.eventlog import events, times
+from mnemolog.eventlog.event_fields import Role
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Column, Saved, position
 from mnemolog.projections.ledger import Ledger
@@ -21,35 +22,6 @@ from mnemolog.projections.ledger import Ledger
 MAX_SKEW = 86_400 * 10**6
 _FEW = 16
 _NO_WRITE = times.NEVER
-
-# What callers write, each with the field that defaults to the clock's reading. Recalls' traces, workers'
-# results and other bookkeeping are left out: whether and when they are logged is a matter of chance.
-_WRITES: dict[type, str | None] = {
-    events.Observed: "at",
-    events.Sensed: "at",
-    events.Consolidated: "at",
-    events.Learned: "valid_from",
-    events.BeliefAsserted: "valid_from",
-    **dict.fromkeys(
-        (
-            events.Annotated,
-            events.BeliefWithdrawn,
-            events.ContextCleared,
-            events.ContextSet,
-            events.EpisodesUsed,
-            events.EvidenceJudged,
-            events.GoalRevised,
-            events.GoalSet,
-            events.Linked,
-            events.OutcomeRecorded,
-            events.ProcedureExecuted,
-            events.ProcedureObserved,
-            events.SchemaMigrated,
-            events.SchemaRegistered,
-            events.Superseded,
-        )
-    ),
-}
 
 
 class ScopeClock(Saved):
@@ -140,14 +112,14 @@ def _is_extracted(event: events.Event | None) -> bool:
 def _is_write(event: Any) -> bool:
     if type(event) is events.Consolidated:
         return event.manual
-    return type(event) in _WRITES and getattr(event, "extractor", None) is None
+    return isinstance(event, events.CallerEvent) and getattr(event, "extractor", None) is None
 
 
 def _move(event: Any, reading: int, time: int) -> None:
     """A time that the caller gave stays. So does a start that would pass the end that the caller gave."""
     if isinstance(event, events.ContextSet):
         event.expires_at += time - reading
-    elif (field := _WRITES[type(event)]) and getattr(event, field) == reading:
-        end = getattr(event, "valid_until", None)
-        if end is None or time < end:
+    end = getattr(event, "valid_until", None)
+    for field in event.fields_of(Role.NOW):
+        if getattr(event, field) == reading and (end is None or time < end):
             setattr(event, field, time)

@@ -6,7 +6,8 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from mnemolog.eventlog.events import Event, EvidenceJudged
+from mnemolog.eventlog.event_fields import Role
+from mnemolog.eventlog.events import Event
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import Array, Packed, State
 from mnemolog.projections.digest import Digest
@@ -73,14 +74,18 @@ class Journal(Members):
     def labelled(self, field: str, value: str) -> Array:
         return np.array([e.id for e in self.entries if getattr(e.event, field, None) == value], np.int64)
 
+    def records(self, now: int) -> dict[str, list[Any]]:
+        """What `diff` compares: records that each have an `id`, under the plural name of their kind."""
+        return {}
+
     def digest(self, digest: Digest) -> None:
         for entry in sorted(self.living()):
             fields = {name: getattr(entry.event, name) for name in entry.event.__slots__}
             for name in entry.event.references:
                 cited = fields[name] or []
                 fields[name] = digest.ranks(cited if isinstance(cited, list) else [cited])
-            if isinstance(entry.event, EvidenceJudged) and not fields["belief"]:
-                continue  # its belief is gone
+            if not all(fields[name] for name in entry.event.fields_of(Role.TARGET_IDS)):
+                continue  # what it is about is gone
             digest.introduce([entry.id])
             digest.add(entry.event.kind, entry.time, digest.ranks(entry.sources), fields)
 

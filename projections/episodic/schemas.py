@@ -216,12 +216,3 @@ def fields_from_json(fields: list[dict[str, Any]]) -> dict[str, FieldSchema]:
 def change_from_json(change: dict[str, Any]) -> FieldChange:
     schema = change["new_schema"]
     return FieldChange(**{**change, "new_schema": schema and FieldSchema(**schema)})
-
-
-def words_in(part: Mapping[str, Any]) -> list[Any]:
-    """What a user wrote in a logged field or change."""
-    return [
-        words_in(value) if key == "new_schema" and value else value
-        for key, value in part.items()
-        if key not in ("type", "operation")
-    ]

@@ -70,10 +70,8 @@ def _fields(scope: Scope, event: int) -> Iterator[tuple[str, Any]]:
         yield from ((field.name, getattr(provenance, field.name)) for field in fields(provenance))
         yield "tags", episodes.marks(row)[1]
     elif (row := position(scope.facts.ids, event)) is not None:
-        yield from mentions.content_of(scope.facts.assertions[row].event).items()
+        yield from scope.facts.assertions[row].event.user_content().items()
     else:
         for journal in scope.journals:
             if (row := position(journal.ids, event)) is not None:
-                held = journal.entries[row].event
-                yield from mentions.content_of(held).items()
-                yield "concepts", [(name, others) for name, _, others in getattr(held, "concepts", ())]
+                yield from journal.entries[row].event.user_content().items()

@@ -118,14 +118,7 @@ class Impact:
                 np.flatnonzero(journal.among(self._gone)).tolist() if journal is not scope.beliefs else ()
             ):
                 entry = journal.entries[row]
-                yield (
-                    entry.event.kind,
-                    entry.id,
-                    next(
-                        filter(None, (getattr(entry.event, name, "") for name in ("text", "name", "key"))), ""
-                    ),
-                    None,
-                )
+                yield entry.event.kind, entry.id, entry.event.excerpt(), None
 
     def _why(self, event: int, direct: Array) -> str:
         if position(direct, event) is not None or event in self._selected.suppressed:

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import regex
@@ -12,7 +10,6 @@ import regex
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Array, Labels, Mask, Strings
-from mnemolog.projections.episodic import schemas
 from mnemolog.projections.erasure import escapes
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import UNSPACED
@@ -21,12 +18,6 @@ from mnemolog.projections.semantic.triples import name_key
 Test = Callable[[str], bool]
 
 _SECONDS_FOR_ONE_TEXT = 2
-# The project's own words, which are in a field whatever the user stored.
-_NOT_CONTENT = frozenset({"extractor", "judge", "modality", "stance", "state"})
-_ANY_VALUE = frozenset(  # other numbers are ours
-    {"metadata", "value", "object", "criteria", "contexts", "tags", "remove_tags", "remove_metadata"}
-)
-_QUERY_CONTENT = ("cue_text", "entity_name", "extracted_triples", "metadata", "tags", "any_tags", "relation")
 _JOINS_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
 # For `bytes.translate`: 1 for a byte that starts an escape or a character outside ASCII.
 _NOT_PLAIN = bytes(byte >= 0xC0 or chr(byte) in escapes.MARKERS for byte in range(256))
@@ -108,33 +99,8 @@ def others_passing(scope: Scope, test: Test) -> Array:
     return np.concatenate([np.array(found, np.int64), facts.ids[passing], scope.concepts.naming(test)])
 
 
-def _has(event: Any, test: Test) -> bool:
-    return any(map(test, strings_in(list(content_of(event).values()))))
-
-
-def content_of(event: Any) -> dict[str, Any]:
-    """What a user put in an event, by field."""
-    values = {
-        field.name: getattr(event, field.name) for field in fields(event) if field.name not in _NOT_CONTENT
-    }
-    content = {name: value for name, value in values.items() if name in _ANY_VALUE or isinstance(value, str)}
-    if isinstance(event, events.ProcedureObserved | events.ProcedureExecuted):
-        content["steps"] = list(map(_step_content, event.steps))
-    elif isinstance(event, events.SchemaRegistered):
-        content["fields"] = list(map(schemas.words_in, event.fields))
-    elif isinstance(event, events.SchemaMigrated):
-        content["changes"] = list(map(schemas.words_in, event.changes))
-    elif isinstance(event, events.AttentionTraced):
-        content["query"] = [event.query.get(name) for name in _QUERY_CONTENT]
-    return content
-
-
-def _step_content(step: dict[str, Any]) -> list[Any]:
-    return [
-        _step_content(part) if name == "fallback" and isinstance(part, dict) else part
-        for name, part in step.items()
-        if name != "duration_ms"
-    ]
+def _has(event: events.Event, test: Test) -> bool:
+    return any(map(test, strings_in(list(event.user_content().values()))))
 
 
 def strings_in(value: object) -> Iterator[str]:

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from mnemolog.eventlog import events, times
 from mnemolog.projections.digest import Digest
@@ -134,6 +134,10 @@ class Beliefs(Journal):
 
     def living_assertions(self) -> list[Entry]:
         return sorted(self.entries[row] for row in self.claims if self.alive[row])
+
+    def records(self, now: int) -> dict[str, list[Any]]:
+        """Every belief."""
+        return {"beliefs": [held.belief for held in self.everything()]}
 
     def everything(self) -> list[Held]:
         return [held.copy() for held in self.standing()]

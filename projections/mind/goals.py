@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.errors import NotFoundError
@@ -167,6 +167,10 @@ class Goals(Folded[Forest]):
         return replace(
             goal, evidence=self._ledger.surviving(goal.evidence), overdue=late and not goal.state.terminal
         )
+
+    def records(self, now: int) -> dict[str, list[Any]]:
+        """Every goal."""
+        return {"goals": [self.get(goal, now) for goal in self.state.goals]}
 
     def tree(self, goal_id: int, now: int) -> GoalTree:
         children = sorted(self.state.children.get(goal_id, ()))

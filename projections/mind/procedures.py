@@ -116,6 +116,10 @@ class Procedures(Folded[Library]):
             created_at=times.to_datetime(entry.time),
         )
 
+    def records(self, now: int) -> dict[str, list[Any]]:
+        """Every procedure."""
+        return {"procedures": list(filter(None, map(self.find, self.ids.tolist())))}
+
     def runs(self, procedure_id: int) -> list[Entry]:
         entry = self.entry(procedure_id)
         if entry is None or not isinstance(entry.event, events.ProcedureObserved):

@@ -97,16 +97,12 @@ class Copy:
 
     def _adjusted(self, row: Row) -> Row:
         """Without a restored unlearn's target, and without ids that the copy will give to other events."""
-        match event := events.to_event(row):
-            case events.UnlearnTargeted():
-                return with_event(row, events.UnlearnTargeted(None))
-            case events.Unlearned():
-                suppressed = event.suppressed and self._copied(event.suppressed)
-                kept: events.Event = replace(event, events=self._copied(event.events), suppressed=suppressed)
-            case events.UnlearnExtended():
-                kept = replace(event, events=self._copied(event.events))
-            case _:
-                return row
+        if (event := events.to_event(row)) is None:
+            return row
+        if isinstance(event, events.UnlearnTargeted):
+            return with_event(row, events.UnlearnTargeted(None))
+        ids = {name: self._copied(cited) for name in event.references if (cited := getattr(event, name))}
+        kept = replace(event, **ids)  # type: ignore[type-var]
         return row if kept == event else with_event(row, kept)
 
     def _copied(self, ids: list[int]) -> list[int]:

@@ -1,7 +1,7 @@
 """What differs in one scope between two points."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import Any, Generic, TypeVar
 
 from mnemolog.client.scope_client import ScopeClient
@@ -38,16 +38,19 @@ class Diff:
     beliefs: Changes[Belief]
     goals: Changes[Goal]
     procedures: Changes[Procedure]
+    others: dict[str, Changes[Any]] = field(default_factory=dict)  # by kind, if any other kind differs
 
     def __bool__(self) -> bool:
-        return any((self.episodes, self.facts, self.beliefs, self.goals, self.procedures))
+        return any((self.episodes, self.facts, self.beliefs, self.goals, self.procedures, self.others))
 
 
 def between(start: Position, end: Position, before: ScopeClient, after: ScopeClient) -> Diff:
     old, new = before.look(_successors), after.look(_successors)
     differing = sorted({episode for episode, _ in old.items() ^ new.items()})
-    pairs = zip(before.look(_records, differing), after.look(_records, differing), strict=True)
-    return Diff(start, end, *(_changes(*pair) for pair in pairs))
+    first, last = before.look(_records, differing), after.look(_records, differing)
+    changes = {kind: _changes(first[kind], last[kind]) for kind in first}
+    named = {part.name: changes.pop(part.name) for part in fields(Diff) if part.name in changes}
+    return Diff(start, end, **named, others={kind: found for kind, found in changes.items() if found})
 
 
 def _changes(old: Mapping[int, Any], new: Mapping[int, Any]) -> Changes[Any]:
@@ -66,13 +69,12 @@ def _successors(scope: Scope, now: int) -> dict[int, int | None]:
     return successors
 
 
-def _records(scope: Scope, now: int, episodes: list[int]) -> list[dict[int, Any]]:
+def _records(scope: Scope, now: int, episodes: list[int]) -> dict[str, dict[int, Any]]:
     rows = [row for row in map(scope.episodes.row, episodes) if row is not None]
-    kinds: list[list[Any]] = [
-        scope.episode_records(rows),
-        [scope.facts.fact(period) for period in scope.facts.periods()],
-        [held.belief for held in scope.beliefs.everything()],
-        [scope.goals.get(goal, now) for goal in scope.goals.state.goals],
-        list(filter(None, map(scope.procedures.find, scope.procedures.ids.tolist()))),
-    ]
-    return [{record.id: record for record in records} for records in kinds]
+    kinds: dict[str, list[Any]] = {
+        "episodes": scope.episode_records(rows),
+        "facts": [scope.facts.fact(period) for period in scope.facts.periods()],
+    }
+    for journal in scope.journals:
+        kinds |= journal.records(now)
+    return {kind: {record.id: record for record in records} for kind, records in kinds.items()}

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from mnemolog.eventlog import events, media_files
 from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_event
+from mnemolog.eventlog.event_fields import Role
 from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, NO_SCOPE, Row, log_of, seq_of
 from mnemolog.eventlog.store import Store, genesis_of, partition_of, rehomed
 from mnemolog.operations.history.copies import Copy
@@ -93,13 +94,11 @@ class Repartitioning:
 
     def _changes(self, event: events.Event) -> dict[str, Any]:
         changes = {name: self._id(value) for name in event.references if (value := getattr(event, name))}
-        match event:
-            case events.Unlearned() | events.UnlearnExtended():
-                changes["scopes"] = list(map(self._scope, event.scopes))
-            case events.MembershipChanged():
-                changes.update(member=self._scope(event.member), shared=self._scope(event.shared))
-            case events.LineageShared():
-                self._shares_lineage, changes["partition"] = True, 1
+        for name in event.fields_of(Role.SCOPE_IDS):
+            old = getattr(event, name)
+            changes[name] = list(map(self._scope, old)) if isinstance(old, list) else self._scope(old)
+        if isinstance(event, events.LineageShared):
+            self._shares_lineage, changes["partition"] = True, 1
         return changes
 
     def _id(self, old: Any) -> Any:
