@@ -96,16 +96,20 @@ class Journal(Members):
 class Folded(Journal, Generic[S]):
     """A journal with a state that is folded from its living entries, and again after each unlearn."""
 
-    __slots__ = ("_folded_epoch", "_folded_rows", "_state")
+    __slots__ = ("_folded_generation", "_folded_rows", "_state")
 
     def __init__(self, ledger: Ledger, episodes: Episodes) -> None:
         super().__init__(ledger, episodes)
-        self._folded_epoch = -1
+        self._folded_generation = -1
 
     @property
     def state(self) -> S:
-        if self._folded_epoch != self._ledger.epoch:
-            self._folded_epoch, self._folded_rows, self._state = self._ledger.epoch, 0, self._start()
+        if self._folded_generation != self._ledger.generation:
+            self._folded_generation, self._folded_rows, self._state = (
+                self._ledger.generation,
+                0,
+                self._start(),
+            )
         if self._folded_rows < len(self):
             for entry in self.living(self._folded_rows):
                 self._step(self._state, entry)
@@ -123,7 +127,11 @@ class Folded(Journal, Generic[S]):
         if not later:
             return self
         past = copy.copy(self)
-        past._folded_epoch, past._folded_rows, past._state = self._ledger.epoch, len(self), self._start()
+        past._folded_generation, past._folded_rows, past._state = (
+            self._ledger.generation,
+            len(self),
+            self._start(),
+        )
         for entry in entries:
             if entry.id not in later:
                 past._step(past._state, entry)

@@ -29,14 +29,14 @@ class Ledger(Saved):
         "_needs_one",
         "_source_offsets",
         "_sources",
-        "epoch",
+        "generation",
         "hidden",
         "suppressed",
     )
     saved = ("_ids", "_needs_one", "_source_offsets", "_sources")
 
     def __init__(self) -> None:
-        self.epoch = 0  # changes whenever an event may have been hidden or brought back
+        self.generation = 0  # changes whenever an event may have been hidden or brought back
         self._ids = Column(np.int64)
         self._needs_one = Column(np.bool_)
         self._sources = Column(np.int64)
@@ -71,7 +71,7 @@ class Ledger(Saved):
         """Set the ids that the store's unlearns select, in ascending order."""
         self.hidden, self.suppressed = hidden, suppressed
         self._alive = Column(np.bool_)
-        self.epoch += 1
+        self.generation += 1
 
     @contextlib.contextmanager
     def supposing(self, hidden: Array, suppressed: Array) -> Iterator[None]:
@@ -150,14 +150,14 @@ def _follow_lineage(
 class Members(Saved):
     """The events that are a projection's rows, with the ledger's mask of which are alive."""
 
-    __slots__ = ("_alive", "_epoch", "_ids", "_ledger")
+    __slots__ = ("_alive", "_generation", "_ids", "_ledger")
     saved: ClassVar[tuple[str, ...]] = ("_ids",)
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._ids = Column(np.int64)
         self._alive = Column(np.bool_)
-        self._epoch = ledger.epoch
+        self._generation = ledger.generation
 
     def __len__(self) -> int:
         return len(self._ids.values)
@@ -168,8 +168,8 @@ class Members(Saved):
 
     @property
     def alive(self) -> Mask:
-        if self._epoch != self._ledger.epoch:
-            self._epoch, self._alive = self._ledger.epoch, Column(np.bool_)
+        if self._generation != self._ledger.generation:
+            self._generation, self._alive = self._ledger.generation, Column(np.bool_)
         if (done := len(self._alive.values)) < len(ids := self._ids.values):
             if len(self._ledger.hidden):
                 self._alive.extend(self._ledger.alive[self._ledger.ids.searchsorted(ids[done:])])

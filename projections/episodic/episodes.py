@@ -179,7 +179,7 @@ class Supersessions(Members):
         if tx_time is not None:
             links = links[links[:, 2] <= tx_time]
         latest = len(links) - 1 - np.unique(links[::-1, 0], return_index=True)[1]
-        if self._ledger.epoch:  # `supersede` refuses a cycle, but an unlearn or a restore can close one
+        if self._ledger.generation:  # `supersede` refuses a cycle, but an unlearn or a restore can close one
             latest = latest[~np.isin(latest, _oldest_in_cycles(links, latest))]
         old, new, tx_times = links[latest].T
         starts = self._episodes.valid_starts

@@ -127,7 +127,7 @@ class FieldChange:
         return {**fields, name: self._schema}
 
     def backfill(self, metadata: dict[str, Any]) -> None:
-        """In place. No value is converted to another type."""
+        """Migrate metadata in place. No value is converted to another type."""
         name = self.field_name
         if self.operation == "add" and self.filler is not None:
             metadata.setdefault(name, copy.deepcopy(self.filler))

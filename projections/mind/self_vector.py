@@ -52,18 +52,18 @@ class _Fold:
 
 
 class SelfVector:
-    __slots__ = ("_bit_counts", "_episodes", "_epochs", "_gists", "_ledger", "_ledger_epoch", "_settled")
+    __slots__ = ("_bit_counts", "_episodes", "_epochs", "_gists", "_ledger", "_ledger_generation", "_settled")
 
     def __init__(self, ledger: Ledger, episodes: Episodes, gists: Gists, epochs: Epochs) -> None:
         self._ledger, self._episodes, self._gists, self._epochs = ledger, episodes, gists, epochs
-        self._ledger_epoch = ledger.epoch
+        self._ledger_generation = ledger.generation
         self._settled = _Fold()  # up to the first epoch that may still change
         self._bit_counts: dict[int, tuple[Mask, Array]] = {}
 
     def snapshots(self) -> list[SelfVectorSnapshot]:
         """A snapshot for each epoch that has a surviving episode. The caller must not change them."""
-        if self._ledger_epoch != self._ledger.epoch:
-            self._ledger_epoch, self._settled = self._ledger.epoch, _Fold()
+        if self._ledger_generation != self._ledger.generation:
+            self._ledger_generation, self._settled = self._ledger.generation, _Fold()
         alive, settled = self._episodes.alive, self._settled
         while settled.epochs < len(self._epochs.final):
             rows = self._epochs.episode_rows(settled.epochs, settled.epochs)

@@ -71,7 +71,7 @@ class Concepts(Journal):
         self._by_name, self._by_episode = Multimap(), Multimap()  # the first by the names' codes
         self._alias_rows: list[int] = []
         self._aliases: dict[str, str] = {}
-        self._aliases_version = (ledger.epoch, 0)
+        self._aliases_version = (ledger.generation, 0)
 
     @property
     def aliases(self) -> dict[str, str]:
@@ -79,7 +79,7 @@ class Concepts(Journal):
 
         It is the same object for as long as it has not changed.
         """
-        if self._aliases_version != (version := (self._ledger.epoch, len(self._alias_rows))):
+        if self._aliases_version != (version := (self._ledger.generation, len(self._alias_rows))):
             aliases = self._resolve(row for row in self._alias_rows if self.alive[row])
             self._aliases_version, self._aliases = (
                 version,

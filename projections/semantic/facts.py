@@ -199,7 +199,9 @@ class Facts(Members):
         mask, memo = self.alive, self._memo
         if tx_time is not None:
             mask, memo = mask & (self.tx_times <= tx_time), {}
-        elif (version := (self._ledger.epoch, self.graph, len(self._supersessions))) != self._memo_version:
+        elif (
+            version := (self._ledger.generation, self.graph, len(self._supersessions))
+        ) != self._memo_version:
             memo = self._memo = {}
             self._memo_version = version
         return Known(mask, self._supersessions.ends(tx_time), tx_time, (mask, memo))

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class Changes(Generic[T]):
-    """Each list is in the order of ids."""
+    """The changes to one kind of memory. Each list is in the order of ids."""
 
     added: list[T]
     changed: list[tuple[T, T]]  # as it was at the start, and at the end
