@@ -67,9 +67,9 @@ class _PastControlLog(ControlLog):
         super().__init__(store)
         self._then, self._view = then, Control()
 
-    def current(self) -> Control:
+    def at_open(self) -> Control:
         with self._lock:
-            now = super().current()
+            now = super().at_open()
             if now.seq != self._view.seq:
                 self._view = now.after(())
                 self._view.encoder = self._then.encoder
