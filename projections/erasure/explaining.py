@@ -40,7 +40,8 @@ def near_of(scope: Scope, search: Search) -> list[PlannedChange]:
         for row in aliases.turns_of(scope, label.key):
             if episodes.speakers[row] is not None:
                 reasons[row] = f"its speaker is {label.key!r}, but several people speak under that label"
-    for name, doubt in search.near:
+    shorts = aliases.short_forms(scope, search.concept) if search.concept in search.names else []
+    for name, doubt in (*search.near, *((short, "it may only be short for the name") for short in shorts)):
         test = mentions.name_test([name])
         for row in np.flatnonzero(mentions.episodes_passing(scope, test, [name])).tolist():
             if field := _field_passing(scope, int(episodes.ids[row]), test):

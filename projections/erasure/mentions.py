@@ -19,6 +19,7 @@ Test = Callable[[str], bool]
 
 _SECONDS_FOR_ONE_TEXT = 2
 _JOINS_A_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{UNSPACED}]]"
+_BETWEEN_WORDS = r"[\s_.+\-*>\\]+"  # also Markdown's emphasis, a quoted mail's margin, and a shell's escape
 # For `bytes.translate`: 1 for a byte that starts an escape or a character outside ASCII.
 _NOT_PLAIN = bytes(byte >= 0xC0 or chr(byte) in escapes.MARKERS for byte in range(256))
 
@@ -28,7 +29,7 @@ def name_test(names: Sequence[str]) -> Test:
     options = []
     for key in map(_key, names):
         before, after = (regex.match(_JOINS_A_WORD, edge, regex.V1) for edge in (key[0], key[-1]))
-        spelled = r"[\s_.+\-]+".join(map(regex.escape, regex.split(r"(?<=\w)[\s_\-]+(?=\w)", key)))
+        spelled = _BETWEEN_WORDS.join(map(regex.escape, regex.split(r"(?<=\w)[\s_\-]+(?=\w)", key)))
         options.append(
             (f"(?<!{_JOINS_A_WORD})" if before else "") + spelled + (f"(?!{_JOINS_A_WORD})" if after else "")
         )

@@ -64,3 +64,18 @@ def test_other_spellings_of_the_name_are_listed_as_left(db):
     ids = db.observe_many(["Jose Nunez called.", "Ticket by JoséNúñez", "josenunez@example.org", "Fog."])
     plan = db.plan_unlearn(UnlearnTarget.concept("José Núñez"))
     assert (plan.episodes_removed, [change.id for change in plan.left]) == (0, ids[:3])
+
+
+def test_a_short_form_is_listed_until_it_is_defined(db):
+    greeting = db.observe("Hey Mel! Good to see you!", speaker="Caroline")
+    db.observe("I painted a lake.", speaker="Melanie")
+    db.observe("Send me a melon.", speaker="Caroline")
+    assert [change.id for change in db.plan_unlearn(UnlearnTarget.concept("Melanie")).left] == [greeting]
+    db.define_concept("Melanie", aliases=["Mel"])
+    assert going(db, "Melanie") == ["Hey Mel! Good to see you!", "I painted a lake."]
+
+
+def test_a_name_is_found_across_emphasis_and_a_quoted_line(db):
+    turns = ["**Ana** Ruiz called.", "> Thanks, Ana\r\n> Ruiz"]
+    db.observe_many(turns)
+    assert going(db, "Ana Ruiz") == turns
