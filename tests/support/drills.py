@@ -20,7 +20,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from answers import stored_texts, texts
-from groups import actors_of, crash, wait_until
+from actor_groups import actors_of, crash, wait_until
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, Memory, UnlearnTarget

@@ -32,7 +32,7 @@ class InlineExecutor:
         future.set_result(function(*arguments))
         return future
 
-    def shutdown(self, wait):
+    def shutdown(self):
         pass
 
 
@@ -141,6 +141,7 @@ class Writer:
             self._connection = Connection.open(storage, self._world.config, "open_or_create")
             for loop in self._connection.runtime.background.loops:
                 loop.stop()  # their threads are outside the schedule
+            self._connection.runtime.purge_eviction.stop()
         return Memory(ScopeClient(self._connection, scope), owns_connection=False)
 
     def close(self):

@@ -208,6 +208,7 @@ def test_a_query_finds_by_meaning(model_db):
         "job": "Payroll is due.",
     }.items():
         store.put(ANA, key, {"note": note})
+    model_db.flush()  # a search waits only briefly for an encoder that is still starting
     found = store.search(ANA, query="favourite meal")
     assert found[0].key == "food"
     assert [item.score for item in found] == sorted((item.score for item in found), reverse=True)

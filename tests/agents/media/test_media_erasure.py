@@ -8,7 +8,7 @@ from toy_media import media_bytes, sound, toy_encoders, video
 
 from mnemolog import DamagedLogError, InvalidInputError, IoError, Memory, MultimodalFrame, UnlearnTarget
 from mnemolog.actors.requests.media import storing
-from mnemolog.client.scope_client import Client
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import media_files
 from mnemolog.eventlog.backends import file_sizes, storage_at
 from mnemolog.eventlog.storage import LocalStorage
@@ -107,14 +107,14 @@ def test_a_purge_that_is_cut_short_is_finished_by_the_next_handle(db, open_media
 @pytest.fixture
 def before_commit(monkeypatch):
     """Runs each of a list of actions between the writing of a file and the commit of its episode."""
-    actions, ask = [], Client.ask
+    actions, ask = [], ScopeClient.ask
 
     def asking(client, request, *arguments):
         if actions and isinstance(request, storing.ObserveMedia):
             actions.pop()()
         return ask(client, request, *arguments)
 
-    monkeypatch.setattr(Client, "ask", asking)
+    monkeypatch.setattr(ScopeClient, "ask", asking)
     return actions
 
 
