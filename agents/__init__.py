@@ -7,6 +7,7 @@ from mnemolog.actors.requests.beliefs import RevisionReport
 from mnemolog.actors.requests.consolidation import ConsolidationReport
 from mnemolog.actors.requests.notes import MigrationPlan
 from mnemolog.actors.requests.upkeep import CompactReport, Stats
+from mnemolog.api.admin import PurgePlan, StoreInfo
 from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.recall import NeurosymbolicQuery
 from mnemolog.api.store import ReplayReport
@@ -225,6 +226,7 @@ __all__ = [
     "ProcedureStats",
     "ProcedureStep",
     "Provenance",
+    "PurgePlan",
     "PurgeReport",
     "Query",
     "QueryPattern",
@@ -253,6 +255,7 @@ __all__ = [
     "StimulusStream",
     "StimulusWindow",
     "StorageError",
+    "StoreInfo",
     "StoreStatus",
     "SuccessCriterion",
     "Tier",

@@ -12,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from types import TracebackType
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from mnemolog.api.admin import Admin
+from mnemolog.api.extension import Extension
 from mnemolog.api.runner import CALLERS_LOOP
 from mnemolog.client.settings import ConfigSource
 from mnemolog.memory import Memory, StorePath
@@ -35,10 +37,10 @@ os.register_at_fork(after_in_child=_threads.cache_clear)
 
 
 def _awaited(
-    method: Callable[Concatenate[Memory, P], R], own_thread: bool = False
-) -> Callable[Concatenate[AsyncMemory, P], Coroutine[Any, Any, R]]:
+    method: Callable[Concatenate[Any, P], R], own_thread: bool = False
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @functools.wraps(method)
-    async def call(self: AsyncMemory, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    async def call(self: Any, /, *args: P.args, **kwargs: P.kwargs) -> R:
         context = contextvars.copy_context()
         context.run(CALLERS_LOOP.set, loop := asyncio.get_running_loop())
         thread = ThreadPoolExecutor(1) if own_thread else _threads()
@@ -84,6 +86,35 @@ class _Opening(Coroutine[Any, Any, M], Generic[M]):
         await self._handle.__aexit__(kind, error, traceback)
 
 
+class AsyncAdmin:
+    """`Memory.admin`'s methods, awaited."""
+
+    def __init__(self, admin: Admin) -> None:
+        self._memory = admin
+
+    info = _awaited(Admin.info)
+    policy = _awaited(Admin.policy)
+    now = _awaited(Admin.now)
+    unlearns = _awaited(Admin.unlearns)
+    plan_purge = _awaited(Admin.plan_purge)
+    plan_erasures = _awaited(Admin.plan_erasures)
+
+
+class AsyncExtension:
+    """`Memory.extension`'s methods, awaited."""
+
+    def __init__(self, extension: Extension) -> None:
+        self._memory = extension
+
+    is_shared = _awaited(Extension.is_shared)
+    text_model = _awaited(Extension.text_model)
+    read = _awaited(Extension.read)
+    read_each = _awaited(Extension.read_each)
+    recall_each = _awaited(Extension.recall_each)
+    observe = _awaited(Extension.observe)
+    annotate = _awaited(Extension.annotate)
+
+
 class AsyncMemory:
     """Cancelling a call does not undo it: a write that has begun is still stored."""
 
@@ -109,6 +140,16 @@ class AsyncMemory:
     @property
     def scope_name(self) -> str:
         return self._memory.scope_name
+
+    @property
+    def admin(self) -> AsyncAdmin:
+        """An operator's calls, which cover the whole store."""
+        return AsyncAdmin(self._memory.admin)
+
+    @property
+    def extension(self) -> AsyncExtension:
+        """Calls for the authors of adapters."""
+        return AsyncExtension(self._memory.extension)
 
     def scope(self, name: str) -> Self:
         """A handle on another scope. It takes no time, so awaiting it is allowed but not needed."""

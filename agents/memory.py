@@ -9,12 +9,14 @@ from typing import Any, Self
 from mnemolog.actors import policy
 from mnemolog.actors.background.timer import Timer
 from mnemolog.actors.requests import upkeep
+from mnemolog.api.admin import Admin
 from mnemolog.api.alignment import AlignmentMethods
 from mnemolog.api.batches import BatchMethods
 from mnemolog.api.beliefs import BeliefMethods
 from mnemolog.api.context import ContextMethods
 from mnemolog.api.episodes import EpisodeMethods
 from mnemolog.api.erasure import ErasureMethods
+from mnemolog.api.extension import Extension
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.history import HistoryMethods
 from mnemolog.api.knowledge import KnowledgeMethods
@@ -64,14 +66,14 @@ class Memory(
     Times are datetimes, dates or ISO 8601 text. One without a zone is read as UTC.
     """
 
-    def __init__(self, client: ScopeClient, owns_connection: bool) -> None:
+    def __init__(self, client: ScopeClient, owns_connection: bool, passive: bool = False) -> None:
         """Use `Memory.open`."""
         self._client = client
         self._owns_connection = owns_connection
         config = client.connection.config
         # Under a simulation's clock only `flush` purges, so that a run can be repeated.
         self._purger = None
-        if owns_connection and config.background and config.clock is None:
+        if owns_connection and not passive and config.background and config.clock is None:
             retention = policy.in_force(config, client.connection.control_log.at_open()).tombstone_retention
             seconds = min(max(retention.total_seconds() / 4, 0.1), 60)
             self._purger = Timer(client, coordinator.purge_automatically, seconds)
@@ -84,15 +86,16 @@ class Memory(
         *,
         scope: str = DEFAULT_SCOPE,
         create: bool = True,
+        passive: bool = False,
         **options: Any,
     ) -> Self:
         """Open the store in a folder or at a URL, making it if need be. Keywords are `Config`'s fields.
 
         They beat `config`, a `Config` or a TOML file. MNEMOLOG_* variables rank between those two kinds.
+        A `passive` handle saves the options that the store keeps only when it writes, and purges on no timer.
         """
-        return cls._connect(
-            path, config, scope, "open_or_create" if checks.flag(create, "create") else "open", options
-        )
+        mode: OpenMode = "open_or_create" if checks.flag(create, "create") else "open"
+        return cls._connect(path, config, scope, mode, options, checks.flag(passive, "passive"))
 
     @classmethod
     def create(
@@ -108,16 +111,23 @@ class Memory(
 
     @classmethod
     def _connect(
-        cls, path: StorePath, config: ConfigSource | None, scope: str, mode: OpenMode, options: dict[str, Any]
+        cls,
+        path: StorePath,
+        config: ConfigSource | None,
+        scope: str,
+        mode: OpenMode,
+        options: dict[str, Any],
+        passive: bool = False,
     ) -> Self:
         name = checks.scope_name(scope)
         resolved = resolve(config, options)
         connection = Connection.open(storage_at(path, resolved.storage_options), resolved, mode)
         try:
-            connection.save_policy()
+            if not passive:
+                connection.save_policy()
         except StorageError as error:  # the store may be there only to be read; a write tries again
             diagnostics.warning("policy_not_saved", error=type(error).__name__)
-        return cls(ScopeClient(connection, name), owns_connection=True)
+        return cls(ScopeClient(connection, name), owns_connection=True, passive=passive)
 
     def close(self, wait: bool = True) -> None:
         """Finish background work, unless `wait` is false, and release the store.
@@ -152,6 +162,16 @@ class Memory(
     def scope_name(self) -> str:
         """The name of this handle's scope."""
         return self._client.scope_name
+
+    @property
+    def admin(self) -> Admin:
+        """An operator's calls, which cover the whole store."""
+        return Admin(self._client)
+
+    @property
+    def extension(self) -> Extension:
+        """Calls for the authors of adapters."""
+        return Extension(self._client)
 
     def scope(self, name: str) -> Self:
         """A handle on another scope of the same store. It is cheap, and lives as long as this one."""

@@ -1,6 +1,7 @@
 """Every error that Mnemolog raises. Each class stands for one thing that the caller can do next."""
 
 import contextlib
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -111,3 +112,10 @@ def already_stored(what: str) -> Iterator[None]:
         yield
     except (StorageError, ClusterError) as error:
         raise CommitUnknownError(f"{what} was stored, but the call could not finish: {error}") from error
+
+
+def warn_of_schema(problems: Sequence[str], stacklevel: int) -> None:
+    """At the caller, since the owner of the scope may be another process."""
+    if problems:
+        message = f"stored, but the metadata does not fit the schema: {'; '.join(problems)}"
+        warnings.warn(message, SchemaWarning, stacklevel + 1)

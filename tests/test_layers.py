@@ -59,3 +59,52 @@ def test_requests_see_only_the_owner_protocol():
     hidden = [["mnemolog", "actors", "engine", name] for name in ("engine", "partition", "scope_cache")]
     files = (ROOT / "actors" / "requests").rglob("*.py")
     assert [path.name for path in files for name in imports(path) if name[:4] in hidden] == []
+
+
+FRONT_ENDS = [
+    path
+    for name in ("adapters", "compat", "cli", "inspection")
+    for path in (ROOT / "agents" / name).rglob("*.py")
+]
+# What a front end may import from beneath `Memory`. None of it sends a request.
+BENEATH = {
+    # Functions of their arguments alone.
+    "actors.engine.status.peak_process_bytes",
+    "actors.requests.episodes.Observation",
+    "actors.requests.notes.listed",
+    "actors.requests.notes.records",
+    "client.prompt_packing",
+    "client.settings",
+    "operations.files",
+    "operations.history.jsonl",
+    # For commands that read a store's files, or ask a cluster, without opening the store.
+    "actors.engine.control_log.ControlLog",
+    "actors.engine.status.store_status",
+    "actors.runtimes.ray_runtime.owners_of",
+    "actors.runtimes.ray_start.ensure_ray",
+    "operations.proof.certificates",
+    "operations.proof.verify",
+}
+
+
+def test_front_ends_import_no_client_or_request():
+    names = {
+        ".".join(name[1:])
+        for path in FRONT_ENDS
+        for name in imports(path)
+        if name[0] == "mnemolog" and name[1:2] in (["actors"], ["client"], ["operations"])
+    }
+    found = {name.rpartition(".")[0] if name.rpartition(".")[0] in BENEATH else name for name in names}
+    assert found == BENEATH
+
+
+def test_front_ends_use_no_private_member_of_a_handle(open_local):
+    private = {name for name in dir(open_local()) if name.startswith("_") and not name.endswith("__")}
+    assert "_client" in private
+    used = [
+        (path.name, node.attr)
+        for path in FRONT_ENDS
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute) and node.attr in private and ast.unparse(node.value) != "self"
+    ]
+    assert used == []

@@ -1,12 +1,11 @@
 """Holding a write's metadata to its scope's schema."""
 
-import warnings
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from mnemolog.actors.requests.transaction import Transaction
-from mnemolog.eventlog.errors import SchemaValidationError, SchemaWarning
+from mnemolog.eventlog.errors import SchemaValidationError
 
 
 def schema_warnings(
@@ -21,10 +20,3 @@ def schema_warnings(
     if problems and transaction.config.strict_metadata:
         raise SchemaValidationError(problems)
     return problems
-
-
-def warn(problems: Sequence[str], stacklevel: int) -> None:
-    """At the caller, since the owner of the scope may be another process."""
-    if problems:
-        message = f"stored, but the metadata does not fit the schema: {'; '.join(problems)}"
-        warnings.warn(message, SchemaWarning, stacklevel + 1)

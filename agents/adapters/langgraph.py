@@ -8,9 +8,8 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from mnemolog.actors.requests import items
-from mnemolog.actors.requests.episodes import Observation
-from mnemolog.actors.requests.items import Address, Current, Namespace
+from mnemolog.adapters import langgraph_items as items
+from mnemolog.adapters.langgraph_items import Address, Current, Namespace
 from mnemolog.adapters.value_filters import ValueFilter
 from mnemolog.eventlog import checks, extras, times
 from mnemolog.eventlog.errors import InvalidInputError
@@ -50,19 +49,19 @@ class MnemologStore(BaseStore):
 
     def __init__(self, memory: Memory, *, fields: Sequence[str] | None = None) -> None:
         self.memory = checks.instance(memory, "memory", Memory)
-        self._client = memory._client
+        self._extension = memory.extension
         self._fields = None if fields is None else _paths(fields, "fields")
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Reads see the store as it was before the batch, and the last write to an item counts."""
-        given, now = list(ops), self._client.connection.now()
+        given = list(ops)
         writes = {_address(op): op for op in given if isinstance(op, PutOp)}
-        puts = [self._observation(address, op, now) for address, op in writes.items() if op.value is not None]
+        puts = [self._observation(address, op) for address, op in writes.items() if op.value is not None]
         results = [self._read(op) for op in given]
         if puts:
-            self._client.ask(items.Put(puts), now)
+            self._extension.observe(puts, replace=True)
         for address, op in writes.items():
-            if op.value is None and self._client.look(items.get, address) is not None:
+            if op.value is None and self._extension.read(items.get, address) is not None:
                 self.memory.unlearn(UnlearnTarget.session(address.session), _DELETE_REASON)
         return results
 
@@ -72,7 +71,7 @@ class MnemologStore(BaseStore):
     def _read(self, op: Op) -> Result:
         match op:
             case GetOp():
-                found = self._client.look(items.get, _address(op))
+                found = self._extension.read(items.get, _address(op))
                 return None if found is None else Item(**_item_fields(found))
             case SearchOp():
                 return self._search(op)
@@ -82,7 +81,7 @@ class MnemologStore(BaseStore):
                 return None
         raise InvalidInputError(f"a {type(op).__name__} is not one of LangGraph's store operations")
 
-    def _observation(self, address: Address, op: PutOp, now: int) -> Observation:
+    def _observation(self, address: Address, op: PutOp) -> dict[str, Any]:
         if not address.namespace:
             raise InvalidInputError("an item's namespace is empty")
         if op.ttl is not None:
@@ -91,19 +90,18 @@ class MnemologStore(BaseStore):
         paths = self._fields if op.index is None else [] if op.index is False else _paths(op.index, "index")
         lines = _lines(value) if paths is None else (t for p in paths for t in get_text_at_path(value, p))
         text = "\n".join(lines).strip()
-        fields: dict[str, Any] = {
+        return {
             "text": text or address.session,
             "source": items.SOURCE,
             "session": address.session,
             "metadata": items.metadata(address, value, indexed=bool(text)),
             "triples": None if text else [],
         }
-        return Observation.of(fields, now)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         prefix, test, page = _namespace(op.namespace_prefix), ValueFilter.of(op.filter), _page(op)
         query = checks.string(op.query or "", "the query", checks.MAX_TEXT_CHARS).strip()
-        found = self._client.look(items.search, prefix, test, None if query else page.stop)
+        found = self._extension.read(items.search, prefix, test, None if query else page.stop)
         scores = self._scores(query, prefix, found, page.stop) if query else {}
         ranks = {episode: rank for rank, episode in enumerate(scores)}
         found.sort(key=lambda item: ranks.get(item.episode, len(ranks)))
@@ -129,7 +127,7 @@ class MnemologStore(BaseStore):
         if any(condition.match_type not in ("prefix", "suffix") for condition in conditions):
             raise InvalidInputError('a match type is "prefix" or "suffix"')
         depth = None if op.max_depth is None else checks.integer(op.max_depth, "max_depth", 0, sys.maxsize)
-        found = self._client.look(items.namespaces)
+        found = self._extension.read(items.namespaces)
         return sorted({name[:depth] for name in found if all(_meets(name, c) for c in conditions)})[_page(op)]
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar, Unpack
 
-from mnemolog.actors.requests import validation
 from mnemolog.actors.requests.episodes import Observation, Observe
 from mnemolog.api.handle import Handle, name_of
 from mnemolog.api.recall import RecallOptions, as_query, recall_all, with_names
@@ -14,7 +13,7 @@ from mnemolog.client import sharing
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.bulk import collector_paused
-from mnemolog.eventlog.errors import BatchError, InvalidInputError, MnemologError
+from mnemolog.eventlog.errors import BatchError, InvalidInputError, MnemologError, warn_of_schema
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.results import Recall
 
@@ -50,7 +49,7 @@ class BatchMethods(Handle):
         for index, stored in zip(calls, connection.send(list(calls.values())), strict=True):
             outcomes[index] = stored if isinstance(stored, MnemologError) else stored.ids[0]
             if not isinstance(stored, MnemologError) and stored.warnings:
-                validation.warn(stored.warnings, stacklevel=3)
+                warn_of_schema(stored.warnings, stacklevel=3)
         return _all_or_error(outcomes)
 
     @collector_paused()

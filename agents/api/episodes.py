@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mnemolog.actors.requests import episodes, validation
+from mnemolog.actors.requests import episodes
 from mnemolog.actors.requests.generic import Look
 from mnemolog.api.handle import Handle
 from mnemolog.client import sharing
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
-from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.errors import InvalidInputError, warn_of_schema
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.records import Episode, Visibility
 from mnemolog.projections.semantic.triples import Triple, Value
@@ -131,5 +131,5 @@ def store(client: ScopeClient, observations: list[episodes.Observation], now: in
             "one call is one commit, so it stores in one place: this scope, one team or the organisation"
         )
     stored = sharing.destination(client, *audiences.pop()).ask(episodes.Observe(observations), now)
-    validation.warn(stored.warnings, stacklevel=3)
+    warn_of_schema(stored.warnings, stacklevel=3)
     return stored

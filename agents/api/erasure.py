@@ -8,6 +8,7 @@ from mnemolog.api.handle import Handle
 from mnemolog.client import sharing
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.operations.erasure import coordinator
 from mnemolog.operations.erasure.reports import (
@@ -77,7 +78,8 @@ class ErasureMethods(Handle):
         if scopes is None:  # an id that recall returned may be a team's
             return [client.scope_id, *(sharing.shared_scopes(client) if target.kind in BY_ID else ())]
         if isinstance(scopes, str) and scopes == "all":
-            return coordinator.every_scope(client)
+            in_one_log = target.kind in ("episode", "fact", "procedure") and isinstance(target.value, int)
+            return coordinator.every_scope(client, [log_of(target.value)] if in_one_log else None)
         if not (names := checks.items(scopes, 'scopes, unless it is "all",')):
             raise InvalidInputError("scopes is empty")
         return list(

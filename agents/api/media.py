@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
-from mnemolog.actors.requests import episodes, notes, validation
+from mnemolog.actors.requests import episodes, notes
 from mnemolog.actors.requests.generic import Look
 from mnemolog.actors.requests.media import reading, storing
 from mnemolog.api.episodes import ObserveContext
@@ -14,7 +14,7 @@ from mnemolog.api.handle import Handle
 from mnemolog.client import media, sharing
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
-from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.eventlog.errors import NotFoundError, warn_of_schema
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole, MultimodalSignatures
 from mnemolog.projections.hdc.vector import HV
@@ -67,7 +67,7 @@ class MediaMethods(Handle):
         destination = sharing.destination(client, *observation.audience)
         stored = media.with_files(destination, parts, text is not None, command, now)
         if not client.connection.config.strict_metadata and (schema := destination.look(notes.schema)):
-            validation.warn(schema.problems(observation.event.metadata), stacklevel=2)
+            warn_of_schema(schema.problems(observation.event.metadata), stacklevel=2)
         return stored
 
     def extract_modality_signature(self, episode_id: int, modality: Modality | str) -> HV | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any, TypedDict, TypeVar, Unpack, get_args
 
-from mnemolog.actors.requests import notes, validation
+from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.calls import Request
 from mnemolog.actors.requests.generic import Look
 from mnemolog.actors.requests.notes import MigrationPlan, Order
@@ -14,7 +14,7 @@ from mnemolog.api.handle import Handle
 from mnemolog.api.recall import as_query
 from mnemolog.client import sharing
 from mnemolog.eventlog import checks, events
-from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
+from mnemolog.eventlog.errors import InvalidInputError, NotFoundError, warn_of_schema
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
 from mnemolog.eventlog.times import TimeLike
@@ -85,7 +85,7 @@ class NoteMethods(Handle):
         )
         if event == events.Annotated():
             raise InvalidInputError("annotate was given nothing to change")
-        validation.warn(self._ask_holder(id := _id(id), notes.Annotate([(id, event)])), stacklevel=2)
+        warn_of_schema(self._ask_holder(id := _id(id), notes.Annotate([(id, event)])), stacklevel=2)
 
     def decay(self, id: int, rate: float = 0.1) -> None:
         """Lower an episode's importance by the fraction `rate`."""

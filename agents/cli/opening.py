@@ -2,20 +2,14 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 from mnemolog.cli.options import Common
-from mnemolog.client.connection import Connection
-from mnemolog.client.scope_client import ScopeClient
-from mnemolog.eventlog import checks, diagnostics
+from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.store import Store
 from mnemolog.memory import Memory
-
-
-class Opened(NamedTuple):
-    memory: Memory
-    client: ScopeClient  # for the few requests that `Memory` has no method for
 
 
 @contextlib.contextmanager
@@ -27,22 +21,24 @@ def opened(
     workers: bool = False,
     at: str | None = None,
     **fixed: Any,
-) -> Iterator[Opened]:
+) -> Iterator[Memory]:
     """Closing never waits: background work that is left is taken up by the next command with `workers`."""
-    scope = checks.scope_name(common.scope_name)
-    config = common.config(**{"background": workers, **fixed})
-    connection = Connection.open(
-        storage_at(store, config.storage_options), config, "open_or_create" if create else "open"
-    )
-    with contextlib.closing(connection):
-        diagnostics.info("opened", store=connection.store.id, partitions=connection.store.partitions)
-        client = ScopeClient(connection, scope)
-        memory = Memory(client, owns_connection=False)
-        if at is None:
-            yield Opened(memory, client)
-        else:
-            with memory.at(at) as past:
-                yield Opened(past, past._client)
+    memory = open_store(store, common, create, passive=True, **{"background": workers, **fixed})
+    try:
+        info = memory.admin.info()
+        diagnostics.info("opened", store=info.id, partitions=info.partitions)
+        with contextlib.nullcontext(memory) if at is None else memory.at(at) as handle:
+            yield handle
+    finally:
+        memory.close(wait=False)
+
+
+def open_store(store: str, common: Common, create: bool, passive: bool = False, **fixed: Any) -> Memory:
+    """`Memory.open` with the command's options."""
+    config = common.config(**fixed)
+    given = {name: getattr(config, name) for name in config.model_fields_set}
+    file = None if common.config_file is None else Path(common.config_file)  # or the environment's is read
+    return Memory.open(store, file, scope=common.scope_name, create=create, passive=passive, **given)
 
 
 def bare_store(location: str, common: Common) -> Store:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from mnemolog.actors.config import Config
+from mnemolog import Config
 from mnemolog.client import settings
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import jsonl

@@ -10,14 +10,13 @@ from datetime import datetime
 from typing import Any
 
 from mnemolog import InvalidInputError, Memory, NotFoundError, RecallMatch, UnlearnTarget, Visibility
-from mnemolog.actors.requests import notes
-from mnemolog.actors.requests.generic import Look, time_of
-from mnemolog.client import sharing
+from mnemolog.actors.requests.notes import records as records_of
+from mnemolog.api.erasure import Scopes
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import ClosedError
 from mnemolog.memory import StorePath
-from mnemolog.operations.erasure import coordinator
 from mnemolog.projections.records import Episode
+from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import MAX_K
 
 TYPE_KEY = "_memory_type"  # in metadata; an episode without it is episodic
@@ -57,7 +56,11 @@ class LazyStore:
 
 def now(memory: Memory) -> datetime:
     """By the store's clock, as the scope counts it."""
-    return times.to_datetime(memory._client.look(time_of))
+    return times.to_datetime(memory.extension.read(_time))
+
+
+def _time(scope: Scope, now: int) -> int:
+    return now
 
 
 def faded(since: datetime, until: datetime, half_life_seconds: float) -> float:
@@ -74,8 +77,7 @@ def widening(k: int) -> Iterator[int]:
 
 def records(memory: Memory, ids: Sequence[int]) -> dict[int, Episode]:
     """Episodes that recall returned, whichever scope shares them. Those unlearned since are left out."""
-    client, request = memory._client, Look(notes.records, (ids,), {}, settled=False)
-    parts = client.ask_scopes(request, [client.scope_id, *sharing.shared_scopes(client)] if ids else [])
+    parts = memory.extension.read_each("readable", records_of, ids) if ids else []
     return {episode.id: episode for part in parts for episode in part}
 
 
@@ -84,19 +86,19 @@ def mark_used(memory: Memory, matches: Iterable[RecallMatch]) -> None:
     by_scope = defaultdict[tuple[bool, str | None], list[int]](list)
     for match in matches:
         by_scope[match.visibility == Visibility.Organisation, match.team].append(match.episode_id)
-    for ids in by_scope.values() if memory._client.connection.config.track_access else ():
+    for ids in by_scope.values() if memory.admin.info().config.track_access else ():
         with contextlib.suppress(NotFoundError):  # one of them was unlearned since the recall
             memory.mark_used(ids)
 
 
-def delete(memory: Memory, target: UnlearnTarget, reason: str, scope_ids: Sequence[str]) -> bool:
+def delete(memory: Memory, target: UnlearnTarget, reason: str, scopes: Scopes) -> bool:
     """Unlearn, unless there is nothing to: that leaves no audit record, and returns False."""
     try:
-        if not scope_ids or not coordinator.plan(memory._client, target, scope_ids).events_removed:
+        if not memory.plan_unlearn(target, scopes=scopes).events_removed:
             return False
     except NotFoundError:
         return False
-    coordinator.unlearn(memory._client, target, scope_ids, reason, None)
+    memory.unlearn(target, reason, scopes=scopes)
     return True
 
 

@@ -176,11 +176,7 @@ class MemoryLayerClient:
             _SUBTYPE_KEY: None if subtype is None else checks.member(subtype, "subtype", MemorySubtype).value,
         }
         if kind == MemoryType.WORKING:
-            ttl = (
-                db._client.connection.policy().working_memory_ttl
-                if ttl_seconds is None
-                else _ttl(ttl_seconds)
-            )
+            ttl = db.admin.policy().working_memory_ttl if ttl_seconds is None else _ttl(ttl_seconds)
             own[_EXPIRY_KEY] = _shared.now(db).timestamp() + ttl.total_seconds()
         elif ttl_seconds is not None:
             raise InvalidInputError("only a working memory takes ttl_seconds")
@@ -343,7 +339,7 @@ class MemoryLayerClient:
     def end_session(self, session_id: str) -> None:
         """Unlearn the session's context and working memories. What was committed stays."""
         db = self.memory
-        ids = _working(db, session_id) + db._client.look(_context_events, session_id)
+        ids = _working(db, session_id) + db.extension.read(_context_events, session_id)
         _shared.delete_events(db, ids, "the session ended")
 
     def _current(self) -> mnemolog.Memory:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from mnemolog import UnlearnReport
 from mnemolog.eventlog import times
-from mnemolog.operations.erasure.reports import UnlearnReport
 from mnemolog.projections.columns import ABSENT, Array, Labels
 from mnemolog.projections.mind.belief_types import Belief
 from mnemolog.projections.scope import Scope

@@ -6,7 +6,6 @@ import json
 from importlib import resources
 from string import Template
 
-from mnemolog.actors.requests.generic import Reflect
 from mnemolog.inspection import contents
 from mnemolog.memory import Memory
 
@@ -14,7 +13,7 @@ _SCRIPTS = ("common.js", "timeline.js", "concepts.js", "mind.js", "main.js")
 
 
 def gather(memory: Memory, max_episodes: int = contents.MAX_EPISODES) -> contents.Json:
-    found = memory._client.ask(Reflect(contents.of_scope, (max_episodes,), {}, settled=True))
+    found = memory.extension.read(contents.of_scope, max_episodes, wait_for="signatures")
     audits = [contents.of_audit(report) for report in reversed(memory.unlearn_history())]
     return {"scope": memory.scope_name, **found, "audits": audits}
 

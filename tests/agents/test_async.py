@@ -16,7 +16,7 @@ def public(kind):
 
 def test_both_classes_have_the_same_methods():
     assert public(AsyncMemory) == public(Memory)
-    for name in public(Memory) - {"open", "create", "scope", "scope_name"}:
+    for name in public(Memory) - {"open", "create", "scope", "scope_name", "admin", "extension"}:
         assert inspect.iscoroutinefunction(getattr(AsyncMemory, name)), name
         assert inspect.signature(getattr(AsyncMemory, name)) == inspect.signature(getattr(Memory, name))
 

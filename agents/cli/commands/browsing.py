@@ -35,7 +35,7 @@ def episodes(
     """
     filters = options.filters(session, metadata, tag, min_importance)
     by: Any = options.choice(order, "--order", ("newest", "oldest", "importance"))
-    with opened(store, common, at=at) as (memory, _):
+    with opened(store, common, at=at) as memory:
         found = memory.episodes(order=by, limit=limit, offset=offset, **filters)
         total = memory.count_episodes(**filters)
     rows = [(e.id, e.t_valid_start, e.session_id, spoken(e.speaker, e.text)) for e in found]
@@ -50,7 +50,7 @@ def show(common: Common, store: StoreArgument, episode: EpisodeId, at: AtOption 
     Example:
       mnemolog show ./memory 20004
     """
-    with opened(store, common, at=at) as (memory, _):
+    with opened(store, common, at=at) as memory:
         if (found := memory.get_episode(episode)) is None:
             raise NotFoundError(f"there is no episode {episode} in the scope {common.scope_name!r}")
         links = memory.links(episode)
@@ -90,7 +90,7 @@ def annotate(
     Example:
       mnemolog annotate ./memory 20004 --importance 0.9 --tag billing --remove-tag draft
     """
-    with opened(store, common) as (memory, _):
+    with opened(store, common) as memory:
         memory.annotate(
             episode,
             importance=importance,

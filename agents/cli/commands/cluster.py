@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from mnemolog import OwnerStatus
 from mnemolog.actors.engine.status import store_status
 from mnemolog.cli import progress, views
-from mnemolog.cli.opening import opened
+from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
@@ -41,11 +41,10 @@ def status(
       mnemolog status s3://bucket/memory --ray-address auto --json
     """
     config = common.config(**({} if address is None else {"runtime": "ray", "ray_address": address}))
-    with opened(store, common, runtime="local", ray_address=None) as (_, client):
-        whole, owners = client.connection.store, []
-        if config.ray_address not in (None, "local"):
-            owners = _owners(whole, config.ray_address, config.actor_timeout.total_seconds())
-        found = store_status(whole, owners)
+    whole, owners = bare_store(store, common), []
+    if config.ray_address not in (None, "local"):
+        owners = _owners(whole, config.ray_address, config.actor_timeout.total_seconds())
+    found = store_status(whole, owners)
     nobody = (
         "No cluster was asked; see --ray-address." if config.ray_address is None else "No actor is running."
     )
@@ -109,9 +108,9 @@ def repartition(
     Examples:
       mnemolog repartition ./memory ./memory-64 --partitions 64 --ids ids.csv
     """
-    with opened(store, common, workers=True) as (memory, client), contextlib.ExitStack() as stack:
+    with opened(store, common, workers=True) as memory, contextlib.ExitStack() as stack:
         if ids is not None:
-            path = files.outside(client.connection.store, ids, "the list of ids")
+            path = files.outside(bare_store(store, common), ids, "the list of ids")
             listing = stack.enter_context(files.writing(path, files.PRIVATE))
         with progress.bar("Copying"):
             report = memory.repartition(destination, partitions)

@@ -42,7 +42,7 @@ def demo(common: Common) -> Result:
     try:
         with (
             tempfile.TemporaryDirectory(prefix="mnemolog-demo-") as folder,
-            opened(folder, common, create=True, workers=True) as (memory, _),
+            opened(folder, common, create=True, workers=True) as memory,
             progress.bar("Running the demo"),
         ):
             story = _Story(memory, Path(folder))

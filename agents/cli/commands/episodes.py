@@ -91,7 +91,7 @@ def observe(
     # Bad input is refused before a store is made for it.
     Observation.of({**fields, "text": "media" if text is None else text}, now=0)
     clips = _clips(text, "TEXT", image=image, audio=audio, video=video)
-    with opened(store, common, create=not derived_from, workers=True) as (memory, _):
+    with opened(store, common, create=not derived_from, workers=True) as memory:
         store_one: Callable[..., int] = memory.observe_multimodal if clips else memory.observe
         episode = store_one(text=text, **clips, **fields)
         try:
@@ -143,7 +143,7 @@ def recall(
     filters = options.filters(session, metadata, tag, min_importance)
     clips = _clips(cue, "CUE", image=image, audio=audio, video=video)
     model: dict[str, Any] = {"reranker": common.config().reranker or rerankers.MINILM} if rerank else {}
-    with opened(store, common, workers=True, at=at, **model) as (memory, _):
+    with opened(store, common, workers=True, at=at, **model) as memory:
         found = memory.recall(
             MultimodalFrame(text=cue, **clips) if clips else cue or "",
             k,
@@ -197,7 +197,7 @@ def context(
       mnemolog context ./memory "where to eat?" --budget 500 > context.txt
     """
     filters = options.filters(session, metadata, tag, min_importance)
-    with opened(store, common, workers=True, at=at) as (memory, _):
+    with opened(store, common, workers=True, at=at) as memory:
         block = memory.get_context(cue, budget, **filters)
     warning = None if block.text else "nothing fits the budget" if block.omitted else "nothing was found"
     return Result(block, block.text.split("\n") if block.text else [], warning)

@@ -7,16 +7,12 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from mnemolog import InvalidInputError, PlannedChange, PurgeReport, UnlearnPlan, UnlearnReport, UnlearnTarget
-from mnemolog.actors.requests.erasure import audits
 from mnemolog.api.erasure import Scopes
 from mnemolog.cli import consent, options, output, progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
-from mnemolog.client.scope_client import ScopeClient
-from mnemolog.operations.erasure.reports import report_of
-from mnemolog.projections.control import Audit
 
 _CHANGES_ASKED_ABOUT = 10
 AuditId = Annotated[int, typer.Argument(metavar="AUDIT_ID", help="As printed by unlearn.")]
@@ -79,11 +75,11 @@ def unlearn(
         raise InvalidInputError("give --scope or --all-scopes, not both")
     scopes: Scopes = "all" if all_scopes else None
     if dry_run:
-        with opened(store, common) as (memory, _):
+        with opened(store, common) as memory:
             return _planned(memory.plan_unlearn(given[0], scopes=scopes))
     if reason is None:
         raise InvalidInputError("--reason is required, for the audit record")
-    with opened(store, common) as (memory, _):
+    with opened(store, common) as memory:
         if purge:
             consent.require(yes, lambda: _stakes(memory.plan_unlearn(given[0], scopes=scopes)))
         report, purged = memory.unlearn(given[0], reason, requested_by, scopes=scopes), None
@@ -151,7 +147,7 @@ def restore(common: Common, store: StoreArgument, audit_id: AuditId) -> Result:
       mnemolog unlearns ./memory
       mnemolog restore ./memory 30000
     """
-    with opened(store, common) as (memory, _):
+    with opened(store, common) as memory:
         report = memory.restore_within_window(audit_id)
     restored = f"{count(report.episodes_restored, 'episode')} and {count(report.facts_restored, 'fact')}"
     return Result(report, [f"Restored {restored}."])
@@ -178,8 +174,9 @@ def purge(
     """
     if due == (audit_id is not None):
         raise InvalidInputError("give an AUDIT_ID or --due")
-    with opened(store, common) as (memory, client):
-        left = [report_of(audit) for audit in _to_purge(client, audit_id)]
+    with opened(store, common) as memory:
+        plan = memory.admin.plan_purge(audit_id)
+        left = plan.unlearns
         table: list[views.Part] = [unlearn_rows(left)] if left else []
         amount = f"{count(sum(one.events_removed for one in left), 'event')} of {count(len(left), 'unlearn')}"
         if dry_run:
@@ -188,9 +185,11 @@ def purge(
             consent.require(yes, lambda: [*table, f"This will purge {amount}."])
         with progress.bar("Purging"):
             reports = memory.purge_due() if audit_id is None else [memory.purge(audit_id)]
-        skipped = _on_other_clocks(client) if due else []
-        done = [client.connection.control().audits[report.audit_id] for report in reports]
-    idle = [str(audit.id) for audit in done if not len(audit.selected) and not audit.event.suppressed]
+        clocks = memory.admin.plan_purge().other_clocks if due else {}
+    skipped = [
+        f"Unlearn {id} was made on another clock ({one}); purge it by its id." for id, one in clocks.items()
+    ]
+    idle = list(map(str, plan.unmatched))
     warning = f"nothing matched unlearn {', '.join(idle)}, so only its target was erased" if idle else None
     lines: list[views.Part] = [
         f"Unlearn {report.audit_id}: {erased(report)}" if due else erased(report) for report in reports
@@ -200,24 +199,6 @@ def purge(
     )
 
 
-def _to_purge(client: ScopeClient, audit_id: int | None) -> list[Audit]:
-    control, now = client.connection.control(), client.connection.now()
-    if audit_id is None:
-        return [audit for audit in control.audits.values() if audit.is_due(now, client.connection.clock_kind)]
-    audit = audits.find(control, audit_id, None)
-    if audit.status == "restored":
-        raise InvalidInputError(f"unlearn {audit.id} was restored; unlearn the data again to purge it")
-    return [] if audit.status == "purged" else [audit]
-
-
-def _on_other_clocks(client: ScopeClient) -> list[views.Part]:
-    return [
-        f"Unlearn {audit.id} was made on another clock ({audit.event.clock}); purge it by its id."
-        for audit in client.connection.control().audits.values()
-        if audit.status == "hidden" and audit.event.clock != client.connection.clock_kind
-    ]
-
-
 def unlearns(common: Common, store: StoreArgument) -> Result:
     """List the audit trail. All scopes, unless --scope.
 
@@ -225,9 +206,8 @@ def unlearns(common: Common, store: StoreArgument) -> Result:
     Example:
       mnemolog unlearns ./memory --json
     """
-    with opened(store, common) as (memory, client):
-        everyones = client.connection.control().audits.values()
-        found = list(map(report_of, everyones)) if common.scope is None else memory.unlearn_history()
+    with opened(store, common) as memory:
+        found = memory.admin.unlearns() if common.scope is None else memory.unlearn_history()
     return Result({"unlearns": found}, [unlearn_rows(found) if found else "Nothing has been unlearned."])
 
 

@@ -9,13 +9,12 @@ import typer
 from mnemolog import CopyReport
 from mnemolog.cli import consent, progress, views
 from mnemolog.cli.commands.erasure import unlearn_rows
-from mnemolog.cli.opening import bare_store, opened
+from mnemolog.cli.opening import opened
 from mnemolog.cli.options import POINT_HELP, AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.operations import files
-from mnemolog.operations.erasure.reports import report_of
-from mnemolog.operations.history import erasures, jsonl
+from mnemolog.operations.history import jsonl
 
 _WORDING: dict[str, Callable[[Any], str]] = {  # by `Diff`'s field
     "episodes": lambda e: e.text + (f" (superseded by {e.superseded_by})" if e.superseded_by else ""),
@@ -37,7 +36,7 @@ def position(common: Common, store: StoreArgument) -> Result:
     Example:
       mnemolog position ./memory > before
     """
-    with opened(store, common) as (memory, _):
+    with opened(store, common) as memory:
         found = memory.position()
     return Result({"position": found, "time": found.time}, [str(found)])
 
@@ -54,7 +53,7 @@ def diff(
     Example:
       mnemolog diff ./memory 2025-03-01 2025-04-01 --scope ana
     """
-    with opened(store, common) as (memory, _), progress.bar("Comparing"):
+    with opened(store, common) as memory, progress.bar("Comparing"):
         found = memory.diff(start, end)
     rows = []
     for kind, wording in _WORDING.items():
@@ -82,7 +81,7 @@ def fork(
     Example:
       mnemolog fork ./memory ./what-if --at 2025-03-01T12:00:00Z
     """
-    with opened(store, common) as (memory, _), progress.bar("Forking"):
+    with opened(store, common) as memory, progress.bar("Forking"):
         return _copied(memory.fork(path, at))
 
 
@@ -97,7 +96,7 @@ def export(
     Example:
       mnemolog export ./memory memory.jsonl
     """
-    with opened(store, common) as (memory, _), progress.bar("Exporting"):
+    with opened(store, common) as memory, progress.bar("Exporting"):
         return _copied(memory.export_jsonl(path))
 
 
@@ -119,7 +118,7 @@ def import_(
     """
     with files.reading(source := files.path_of(path, "the export")) as file:
         jsonl.Reader(file, path)  # a wrong file is refused before a store is made
-    with opened(store, common, create=True) as (memory, _), progress.bar("Importing"):
+    with opened(store, common, create=True) as memory, progress.bar("Importing"):
         report = memory.import_jsonl(source)
     return Result(report, [f"Imported {count(report.events, 'event')}."])
 
@@ -141,9 +140,9 @@ def apply_erasures(
     Example:
       mnemolog apply-erasures ./what-if --from ./memory
     """
-    with opened(store, common) as (memory, client):
+    with opened(store, common) as memory:
         with progress.bar("Comparing"):
-            left = [report_of(audit) for audit in erasures.unapplied(client, bare_store(original, common))]
+            left = memory.admin.plan_erasures(original)
         table: list[views.Part] = [unlearn_rows(left)] if left else []
         amount = f"{count(len(left), 'unlearn')} of the original"
         if dry_run:

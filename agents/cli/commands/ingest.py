@@ -9,14 +9,12 @@ from typing import Annotated, Any
 
 import typer
 
-from mnemolog import FailedJob
-from mnemolog.api import episodes
+from mnemolog import FailedJob, Memory
 from mnemolog.cli import jobs, options, progress, views
-from mnemolog.cli.opening import Opened, opened
+from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
-from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import diagnostics, times
 from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, NotFoundError
 from mnemolog.ingest import columns, dates, formats, observations, prose
@@ -152,16 +150,16 @@ def ingest(
     tally = _Tally()
     try:
         with contextlib.ExitStack() as stack:
-            handle: Opened | None = None
+            handle: Memory | None = None
 
             def take(reading: Reading, batch: list[Entry], read_at: int) -> None:
                 nonlocal handle  # opened only now, so that no store is made for a file that cannot be read
                 handle = handle or stack.enter_context(opened(store, common, create=True, workers=True))
-                _store(handle.client, reading, batch, read_at, tally, len(files) > 1)
+                _store(handle, reading, batch, read_at, tally, len(files) > 1)
 
             for path in files:
                 _read(path, encoding, hints, tally, None if dry_run else take)
-            failed = [] if handle is None else jobs.finish(handle.memory)
+            failed = [] if handle is None else jobs.finish(handle)
     except BaseException as error:
         error.add_note(tally.after(error))
         raise
@@ -200,20 +198,21 @@ def _read(
 
 
 def _store(
-    client: ScopeClient, reading: Reading, batch: list[Entry], read_at: int, tally: _Tally, name_file: bool
+    memory: Memory, reading: Reading, batch: list[Entry], read_at: int, tally: _Tally, name_file: bool
 ) -> None:
     tally.committing = True
     try:
-        observed, now = [entry.observation for entry in batch], client.connection.now()
+        observed, moment = [entry.observation for entry in batch], memory.admin.now()
+        now = times.to_micros(moment, "now")
         for one in observed:
             if one.event.at == read_at:  # it has no time of its own, so it happens as it is stored
                 one.event.at = now
-        stored = episodes.store(client, observed, now)
+        stored = memory.extension.observe(observed, now=moment)
     except (InvalidInputError, NotFoundError) as error:
         # The store refuses a batch as a whole, so halving it is what finds the line.
         if len(batch) > 1:
             for half in batch[: len(batch) // 2], batch[len(batch) // 2 :]:
-                _store(client, reading, half, now, tally, name_file)
+                _store(memory, reading, half, now, tally, name_file)
         elif reading.hints.skip_bad:
             reading.bad(batch[0].place, error)
         else:

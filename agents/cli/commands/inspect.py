@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from mnemolog.cli import views
-from mnemolog.cli.opening import opened
+from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.inspection import contents, page
@@ -34,8 +34,8 @@ def inspect(
       mnemolog inspect ./memory --scope ana -o ana.html
       mnemolog inspect ./memory --at 2025-03-01 --max-episodes 10000
     """
-    with opened(store, common) as (present, client):
-        path = files.outside(client.connection.store, file, "--output")
+    with opened(store, common) as present:
+        path = files.outside(bare_store(store, common), file, "--output")
         memory = present if at is None else present.at(at)
         data, pending = page.gather(memory, max_episodes), memory.stats().pending
         with files.writing(path, files.PRIVATE) as destination:

@@ -36,7 +36,7 @@ def learn(
       mnemolog learn ./memory Ana likes chess --also
     """
     checked_triples([Triple(subject, predicate, object, confidence)], "the fact")  # before a store is made
-    with opened(store, common, create=not episode) as (memory, _):
+    with opened(store, common, create=not episode) as memory:
         assertion = memory.learn(
             subject,
             predicate,
@@ -66,7 +66,7 @@ def facts(
     Example:
       mnemolog facts ./memory Ana --history
     """
-    with opened(store, common, at=at) as (memory, _):
+    with opened(store, common, at=at) as memory:
         found = memory.query_knowledge(name, as_of, incoming=True, history=history, depth=depth)
     return Result(
         {"facts": found},
@@ -95,7 +95,7 @@ def concepts(common: Common, store: StoreArgument, limit: LimitOption = 50, at: 
     Example:
       mnemolog concepts ./memory --limit 10
     """
-    with opened(store, common, at=at) as (memory, _):
+    with opened(store, common, at=at) as memory:
         found = memory.concepts()
     rows = [(c.canonical_name, c.concept_type, c.mentions, ", ".join(c.aliases)) for c in found[:limit]]
     view = views.listing(
@@ -118,7 +118,7 @@ def beliefs(
     Example:
       mnemolog beliefs ./memory Ana
     """
-    with opened(store, common, at=at) as (memory, _):
+    with opened(store, common, at=at) as memory:
         found = memory.what_do_i_believe(about, include_withdrawn=withdrawn)
     rows = [
         (
@@ -143,8 +143,8 @@ def goals(common: Common, store: StoreArgument, at: AtOption = None) -> Result:
     Example:
       mnemolog goals ./memory --scope ana
     """
-    with opened(store, common, at=at) as (_, client):
-        trees = client.look(_forest)
+    with opened(store, common, at=at) as memory:
+        trees = memory.extension.read(_forest)
     rows = [
         (goal.id, goal.state, goal.deadline, "· " * depth + goal.description)
         for depth, goal in _flattened(trees, 0)
@@ -172,7 +172,7 @@ def consolidate(common: Common, store: StoreArgument) -> Result:
     Example:
       mnemolog consolidate ./memory --scope ana
     """
-    with opened(store, common, workers=True) as (memory, _), progress.bar("Consolidating"):
+    with opened(store, common, workers=True) as memory, progress.bar("Consolidating"):
         report = memory.consolidate()
     found = [
         count(report.atoms_created, "new atom"),

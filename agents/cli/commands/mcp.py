@@ -10,9 +10,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from mnemolog.cli import output
+from mnemolog.cli.opening import open_store
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.memory import Memory
 from mnemolog.operations import files
 
 _HOST, _PORT = "127.0.0.1", 8765
@@ -64,7 +64,7 @@ def mcp(
             token = os.environ.get(http.TOKEN_VARIABLE) if token_file is None else _token_in(token_file)
             endpoint = http.Endpoint(_HOST if host is None else host, _PORT if port is None else port, token)
             listener = stack.enter_context(endpoint.listen())
-        memory = Memory.open(store, common.config(), scope=common.scope_name, create=not read_only)
+        memory = open_store(store, common, create=not read_only)
         # A client allows its server a moment to end. Work that is left is taken up by the next handle.
         stack.callback(memory.close, wait=False)
         serving = server.Server(memory, folders, read_only)

@@ -10,6 +10,7 @@ from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
+from mnemolog.eventlog import times
 from mnemolog.eventlog.anchors import parse_anchor
 from mnemolog.eventlog.buckets.retention import bucket_kind, retention_of
 from mnemolog.operations import files
@@ -81,15 +82,15 @@ def audit(
         key = str(configured)
     if new_key and key is None:
         raise InvalidInputError("--new-key needs --key, the file to create")
-    with opened(store, common) as (_, client), progress.bar("Verifying"):
-        whole = client.connection.store
+    with opened(store, common) as memory, progress.bar("Verifying"):
+        whole = bare_store(store, common)
         path = certificates.destination(whole, f"certificate-{audit_id}.json" if out is None else out)
         private = None if key is None else files.outside(whole, key, "the private key")
         if private is not None and new_key:
             certificates.audit_in(whole, audit_id)  # or a mistyped id would leave a key behind
             create_audit_key(private)
         config = Config(enable_signed_audit=private is not None, audit_key=private)
-        certificate = certificates.issue(whole, audit_id, config, client.connection.now())
+        certificate = certificates.issue(whole, audit_id, config, times.to_micros(memory.admin.now(), "now"))
         certificates.save(certificate, path)
     form = "unsigned" if private is None else "signed"
     view = [f"Wrote the {form} certificate to {path}, and its page to {certificates.page_path(path)}."]

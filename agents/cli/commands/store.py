@@ -9,7 +9,7 @@ from rich.filesize import decimal
 from mnemolog import EncoderError, InvalidInputError
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.cli import jobs, progress, views
-from mnemolog.cli.opening import opened
+from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
@@ -26,10 +26,10 @@ def stats(common: Common, store: StoreArgument) -> Result:
       mnemolog stats ./memory
       mnemolog stats ./memory --scope ana --json
     """
-    with opened(store, common) as (memory, client), progress.bar("Counting"):
+    with opened(store, common) as memory, progress.bar("Counting"):
         names = memory.scopes() if common.scope is None else [common.scope]
         scopes = [memory.scope(name).stats() for name in names]
-        whole = client.connection.store
+        whole = bare_store(store, common)
         encoder = ControlLog(whole).current().encoder
         sizes = backends.file_sizes(whole.storage).values()
     document = {
@@ -68,7 +68,7 @@ def sql(
       mnemolog sql ./memory "select speaker, count(*) from episodes group by all"
       mnemolog sql ./memory "describe events"
     """
-    with opened(store, common, at=at) as (memory, _):
+    with opened(store, common, at=at) as memory:
         table = memory.sql(query, all_scopes=common.scope is None)
     wanted = table if common.as_json else table.slice(0, SQL_ROWS_SHOWN)
     try:
@@ -101,7 +101,7 @@ def replay(common: Common, store: StoreArgument) -> Result:
     Example:
       mnemolog replay ./memory --scope ana
     """
-    with opened(store, common) as (memory, _), progress.bar("Replaying"):
+    with opened(store, common) as memory, progress.bar("Replaying"):
         report = memory.replay()
     if common.scope is not None:
         report = replace(report, digests={common.scope: report.state_digest})
@@ -116,7 +116,7 @@ def compact(common: Common, store: StoreArgument) -> Result:
     Example:
       mnemolog compact ./memory
     """
-    with opened(store, common) as (memory, _), progress.bar("Compacting"):
+    with opened(store, common) as memory, progress.bar("Compacting"):
         report = memory.compact()
     before = f"{count(report.files_before, 'file')} ({decimal(report.bytes_before)})"
     return Result(
@@ -135,7 +135,7 @@ def migrate(common: Common, store: StoreArgument) -> Result:
     """
     if common.encoder is None:
         raise InvalidInputError("name the new encoder with --encoder")
-    with opened(store, common, workers=True, encoder=None) as (memory, _), progress.bar("Encoding"):
+    with opened(store, common, workers=True, encoder=None) as memory, progress.bar("Encoding"):
         failed = memory.migrate_encoders(common.encoder)
         encoder = memory.stats().encoder
     result = jobs.result({"encoder": encoder}, f"The store's encoder is now {encoder}.", failed)
@@ -151,7 +151,7 @@ def flush(common: Common, store: StoreArgument) -> Result:
     Example:
       mnemolog flush ./memory
     """
-    with opened(store, common, workers=True) as (memory, _):
+    with opened(store, common, workers=True) as memory:
         names = memory.scopes() if common.scope is None else [common.scope]
         failed = {(job.job, job.episode_id): job for name in names for job in jobs.finish(memory.scope(name))}
     summary = f"Finished the work of {count(len(names), 'scope')}."
@@ -170,7 +170,7 @@ def teams(
     Example:
       mnemolog teams ./memory --scope ana --join support
     """
-    with opened(store, common) as (memory, _):
+    with opened(store, common) as memory:
         for name in leave or ():
             memory.leave_team(name)
         for name in join or ():

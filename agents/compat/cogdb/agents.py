@@ -6,12 +6,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from mnemolog import Memory, NotFoundError, UnlearnTarget
-from mnemolog.actors.requests.generic import Look
 from mnemolog.compat import _shared
 from mnemolog.compat.cogdb.utils.config import CogDBConfig
 from mnemolog.eventlog import checks
-from mnemolog.eventlog.rows import log_of
-from mnemolog.operations.erasure import coordinator
 from mnemolog.projections.scope import Scope
 
 R = TypeVar("R")
@@ -51,36 +48,27 @@ class Agents:
     def scope(self, agent_id: str | None) -> Memory:
         return self.memory.scope(self.name(agent_id))
 
-    def scopes_near(self, event: int | None) -> list[str]:
-        """The ids of the scopes that may hold an event."""
-        return [] if event is None else coordinator.every_scope(self.memory._client, [log_of(event)])
+    def look(self, agent_id: str | None, function: Callable[..., R], *arguments: Any) -> list[R]:
+        """`function(scope, now, ...)` of an agent's scope, or of all."""
+        extension = (self.memory if agent_id is None else self.scope(agent_id)).extension
+        return extension.read_each(
+            "all" if agent_id is None else "own", function, *arguments, wait_for="facts"
+        )
 
-    def look(self, scope_ids: Iterable[str] | None, function: Callable[..., R], *arguments: Any) -> list[R]:
-        """`function(scope, now, ...)` of these scopes, or of all."""
-        client = self.memory._client
-        asked = coordinator.every_scope(client) if scope_ids is None else scope_ids
-        return client.ask_scopes(Look(function, arguments, {}, settled=True), asked)
+    def look_readable(self, agent_id: str | None, function: Callable[..., R], *arguments: Any) -> list[R]:
+        """As `look`, of an agent's scope and those shared with it."""
+        return self.scope(agent_id).extension.read_each("readable", function, *arguments, wait_for="facts")
 
     def find(self, memory_id: str, function: Callable[..., R | None], *arguments: Any) -> R | None:
         """`function(scope, now, event, ...)`, from whichever scope holds the event."""
-        event = to_event(memory_id)
-        return next(filter(None, self.look(self.scopes_near(event), function, event, *arguments)), None)
-
-    def holder(self, memory_id: str) -> tuple[int, str]:
-        """The event behind an id, and its scope's id."""
-        near = self.scopes_near(event := to_event(memory_id))
-        for scope_id, holds in zip(near, self.look(near, _holds, event), strict=True):
-            if holds and event is not None:
-                return event, scope_id
-        raise NotFoundError(f"there is nothing with the id {memory_id!r:.60}")
-
-    def total(self, agent_id: str | None, function: Callable[..., int], *arguments: Any) -> int:
-        scope_ids = None if agent_id is None else [self.scope(agent_id)._client.scope_id]
-        return sum(self.look(scope_ids, function, *arguments))
+        if (event := to_event(memory_id)) is None:
+            return None
+        found = self.memory.extension.read_each(event, function, event, *arguments, wait_for="facts")
+        return next(filter(None, found), None)
 
     def delete(self, kind: str, memory_id: str) -> bool:
         event = to_event(memory_id)
-        return _shared.delete(self.memory, UnlearnTarget(kind, event or 0), "forget", self.scopes_near(event))
+        return event is not None and _shared.delete(self.memory, UnlearnTarget(kind, event), "forget", "all")
 
     def evidence(self, db: Memory, source_episodes: Iterable[str] | None) -> list[int]:
         """Evidence must be the scope's own. A shared episode gets a stand-in, which is unlearned with it."""
@@ -89,7 +77,7 @@ class Agents:
             if (event := to_event(memory_id)) is None or db.get_episode(event) is None:
                 raise NotFoundError(f"source episode {memory_id} is not a memory that this agent can read")
             ids.append(event)
-        return [one if db._client.look(_holds, one) else _stand_in(db, one) for one in ids]
+        return [one if db.extension.read(_holds, one) else _stand_in(db, one) for one in ids]
 
 
 def _stand_in(db: Memory, shared: int) -> int:

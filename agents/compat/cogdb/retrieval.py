@@ -9,10 +9,9 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from mnemolog import InvalidInputError, Memory, Query, RecallMatch
-from mnemolog.actors.requests import notes
-from mnemolog.actors.requests.recall import RecallQuery as NativeRecall
+from mnemolog.actors.requests.notes import listed
 from mnemolog.api.context import in_steps
-from mnemolog.client import prompt_packing, sharing
+from mnemolog.client import prompt_packing
 from mnemolog.compat import _shared
 from mnemolog.compat.cogdb import views
 from mnemolog.compat.cogdb.agents import Agents, to_uuid
@@ -52,7 +51,7 @@ _Fetched = tuple[list[Found], int]  # with how many recall returned
 
 def templates(db: Memory, cue: str, k: int) -> list[ProcedureTemplate]:
     return list(
-        filter(None, (db._client.look(views.template, one.id or 0) for one in db.recall_procedure(cue, k)))
+        filter(None, (db.extension.read(views.template, one.id or 0) for one in db.recall_procedure(cue, k)))
     )
 
 
@@ -77,7 +76,7 @@ def candidates(agents: Agents, query: RecallQuery) -> list[Found]:
         in_range = (start is None or start <= unit.created_at) and (end is None or unit.created_at <= end)
         return in_range and unit.importance >= least and only in (None, unit.scope)
 
-    client, cue = db._client, Query(query.query, k=k, goal_bias_weight=0)
+    cue = Query(query.query, k=k, goal_bias_weight=0)
     asked = cue.replace(
         k=k if start is None else MAX_K,  # recall has no filter for the earliest time
         metadata=_shared.type_filter(types, list(MemoryType)),
@@ -85,20 +84,19 @@ def candidates(agents: Agents, query: RecallQuery) -> list[Found]:
         valid_as_of=end,
     )
     # Each scope is asked by itself, so that a filter on scopes applies before the best are cut.
-    parts = client.ask_scopes(
-        NativeRecall(asked, 0), scope_ids := [client.scope_id, *sharing.shared_scopes(client)]
-    )
+    parts = db.extension.recall_each("readable", asked)
     if query.agent_id in agents.in_session:
-        parts.append(client.ask(NativeRecall(asked.with_session(agents.session), 0)))
+        parts += db.extension.recall_each("own", asked.with_session(agents.session))
     matches = [
         match
         for part in parts
-        for match in part.recall.matches
+        for match in part.matches
         if only in (None, _SCOPE_OF[match.visibility]) and (start is None or start <= match.t_valid_start)
     ]
     matches = sorted(matches, key=lambda match: -match.similarity)[:k]
     ids, half_life = [match.episode_id for match in matches], agents.config.decay_half_life_hours
-    units = {unit.id: unit for part in agents.look(scope_ids, views.units, ids, half_life) for unit in part}
+    held = agents.look_readable(query.agent_id, views.units, ids, half_life)
+    units = {unit.id: unit for part in held for unit in part}
     found = [Found(units[key], m.similarity, m) for m in matches if (key := to_uuid(m.episode_id)) in units]
 
     if MemoryType.SEMANTIC in types:
@@ -119,10 +117,10 @@ def _first(k: int, passes: Callable[[Found], bool], fetch: Callable[[int], _Fetc
 
 
 def _triples(db: Memory, cue: Query, k: int) -> _Fetched:
-    recalled, now = db._client.ask(NativeRecall(cue.replace(k=k), 0)).recall.semantic_atoms, _shared.now(db)
+    recalled, now = db.extension.recall_each("own", cue.replace(k=k))[0].semantic_atoms, _shared.now(db)
     atoms = [match for match in recalled if match.atom.holds_at(now)]
     fit = {to_uuid(atom.atom_id): atom.confidence for atom in atoms}
-    triples = db._client.look(views.triples, [match.atom for match in atoms])
+    triples = db.extension.read(views.triples, [match.atom for match in atoms])
     return [Found(_of_triple(one), fit[one.id]) for one in triples], len(recalled)
 
 
@@ -144,7 +142,7 @@ def recall(
     taken, used = prompt_packing.within((one.unit.content for one in ranked), budget, _counter(db))
     kept = [ranked[index] for index in taken]
     _shared.mark_used(db, [one.match for one in kept if one.match is not None])
-    if db._client.connection.config.track_access:
+    if db.admin.info().config.track_access:
         for unit in (one.unit for one in kept if one.match is not None):
             unit.accessed_at, unit.access_count = _shared.now(db), unit.access_count + 1
     return [one.unit for one in kept], used
@@ -178,28 +176,32 @@ def context(
 
 def _critical(agents: Agents, agent: str) -> list[MemoryUnit]:
     """Episodes, the most important first, and then the agent's surest facts, the newest first."""
-    client, config = agents.scope(agent)._client, agents.config
-    scope_ids, most = [client.scope_id, *sharing.shared_scopes(client)], config.max_results_per_store
+    extension, config = agents.scope(agent).extension, agents.config
+    most = config.max_results_per_store
     half_life = timedelta(hours=config.decay_half_life_hours)
     query = Query(
         min_importance=_CRITICAL_FROM - 0.01, importance_half_life=half_life
     )  # so that 0.7 lasts a while
-    parts = agents.look(scope_ids, notes.listed, query, "importance", 0, most)
+    parts = agents.look_readable(agent, listed, query, "importance", 0, most)
     if agent in agents.in_session:
-        parts.append(client.look(notes.listed, query.with_session(agents.session), "importance", 0, most))
+        parts.append(extension.read(listed, query.with_session(agents.session), "importance", 0, most))
     ids = [episode.id for part in parts for episode in part]
     units = [
         unit
-        for part in agents.look(scope_ids, views.units, ids, config.decay_half_life_hours)
+        for part in agents.look_readable(agent, views.units, ids, config.decay_half_life_hours)
         for unit in part
     ]
-    facts = (one for one in client.look_settled(views.active_triples) if one.confidence >= _CRITICAL_FROM)
+    facts = (
+        one
+        for one in extension.read(views.active_triples, wait_for="facts")
+        if one.confidence >= _CRITICAL_FROM
+    )
     newest = sorted(facts, key=lambda one: one.valid_from, reverse=True)[:most]
     return sorted(units, key=lambda unit: -unit.effective_importance())[:most] + list(map(_of_triple, newest))
 
 
 def _counter(db: Memory) -> Callable[[str], int]:
-    return tokens.counter(db._client.connection.config.tokenizer)
+    return tokens.counter(db.admin.info().config.tokenizer)
 
 
 def _of_triple(triple: SemanticTriple) -> MemoryUnit:

@@ -12,14 +12,9 @@ from typing import Any
 
 from mnemolog import ExecutionTrace, InvalidInputError, NotFoundError, Procedure, Provenance, UnlearnTarget
 from mnemolog import ProcedureStep as NativeStep
-from mnemolog.actors.requests.generic import Write
-from mnemolog.actors.requests.notes import Annotate
-from mnemolog.actors.requests.procedures import execution_event, record
-from mnemolog.actors.requests.validation import warn
-from mnemolog.client import sharing
 from mnemolog.compat import _shared
 from mnemolog.compat.cogdb import retrieval, views
-from mnemolog.compat.cogdb.agents import SOURCE, Agents, to_uuid
+from mnemolog.compat.cogdb.agents import SOURCE, Agents, to_event, to_uuid
 from mnemolog.compat.cogdb.models import (
     MemoryScope,
     MemoryType,
@@ -30,7 +25,8 @@ from mnemolog.compat.cogdb.models import (
     SemanticTriple,
 )
 from mnemolog.compat.cogdb.schema.registry import SchemaRegistry
-from mnemolog.eventlog import checks, events
+from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import warn_of_schema
 from mnemolog.projections.semantic.triples import name_key
 
 _MAX_DEPTH = 32
@@ -94,11 +90,10 @@ class EpisodicStore:
             return False
         new = _shared.with_own_keys(metadata, _OWN_KEYS)
         self._registry.validate_and_raise(new, unit.agent_id)
-        change = events.Annotated(metadata=new or None, remove_metadata=list(unit.metadata) or None)
-        event, holder = self._agents.holder(memory_id)
-        (problems,) = self._agents.memory._client.ask_scopes(Annotate([(event, change)]), [holder])
+        change = {"metadata": new, "remove_metadata": list(unit.metadata)}
+        problems = self._agents.memory.extension.annotate({to_event(memory_id) or 0: change}, any_scope=True)
         if unit.scope in (MemoryScope.TEAM, MemoryScope.ORGANIZATION):  # which may have a schema of its own
-            warn(problems, stacklevel=2)
+            warn_of_schema(problems, stacklevel=2)
         return True
 
     def delete(self, memory_id: str) -> bool:
@@ -108,19 +103,14 @@ class EpisodicStore:
         """An agent's takes in what it gave to its teams and the organisation."""
         agents = self._agents
         if agent_id is None:
-            return agents.total(None, views.count_units, agents.session)
-        client = agents.scope(agent_id)._client
-        scope_ids = [client.scope_id, *sharing.shared_scopes(client)]
-        return sum(agents.look(scope_ids, views.count_units, agents.session, agent_id))
+            return sum(agents.look(None, views.count_units, agents.session))
+        return sum(agents.look_readable(agent_id, views.count_units, agents.session, agent_id))
 
     def end_session(self) -> None:
         """Unlearn the memories with the session scope."""
         agents = self._agents
-        if (names := sorted(agents.in_session)) and agents.memory._client.connection.is_open:
-            scope_ids = [agents.scope(name)._client.scope_id for name in names]
-            _shared.delete(
-                agents.memory, UnlearnTarget.session(agents.session), "the session ended", scope_ids
-            )
+        if (names := sorted(agents.in_session)) and agents.memory.admin.info().is_open:
+            _shared.delete(agents.memory, UnlearnTarget.session(agents.session), "the session ended", names)
         agents.in_session.difference_update(names)
         if not agents.in_session:
             atexit.unregister(self.end_session)
@@ -147,11 +137,11 @@ class SemanticStore:
             supersede=None if supersedes else False,
             source=SOURCE,
         )
-        stored = db._client.look(views.triple, event := learn(valid_from=triple.valid_from))
+        stored = db.extension.read(views.triple, event := learn(valid_from=triple.valid_from))
         ended = None if stored is None else stored.valid_until
         if supersedes and triple.valid_until is None and ended and ended <= (now := _shared.now(db)):
             # It starts before the value that holds, so it is only history. In CogDB the last call wins.
-            stored = db._client.look(views.triple, event := learn(valid_from=now))
+            stored = db.extension.read(views.triple, event := learn(valid_from=now))
         return to_uuid(event) if stored is None else stored.id
 
     def get(self, triple_id: str) -> SemanticTriple | None:
@@ -162,7 +152,6 @@ class SemanticStore:
     ) -> list[SemanticTriple]:
         """Breadth first, along links in both directions."""
         agents, active_only = self._agents, checks.flag(active_only, "active_only")
-        scope_ids = None if agent_id is None else [agents.scope(agent_id)._client.scope_id]
         frontier, seen, found = (
             [checks.label(entity, "entity")],
             {name_key(entity)},
@@ -170,7 +159,7 @@ class SemanticStore:
         )
         for _ in range(checks.integer(depth, "depth", 1, _MAX_DEPTH)):
             new = [
-                one for part in agents.look(scope_ids, views.touching, frontier, active_only) for one in part
+                one for part in agents.look(agent_id, views.touching, frontier, active_only) for one in part
             ]
             found.update((one.id, one) for one in new)
             reached = {name_key(name) for one in new for name in (one.subject, one.object)} - seen
@@ -184,7 +173,7 @@ class SemanticStore:
 
     def count(self, agent_id: str | None = None) -> int:
         """The facts that hold now."""
-        return self._agents.total(agent_id, views.count_triples)
+        return sum(self._agents.look(agent_id, views.count_triples))
 
 
 class ProceduralStore:
@@ -214,8 +203,11 @@ class ProceduralStore:
 
     def record_execution(self, procedure_id: str, success: bool) -> ProcedureTemplate:
         """Returns the procedure with its new success rate."""
-        run, (event, holder) = execution_event(ExecutionTrace(success)), self._agents.holder(procedure_id)
-        self._agents.memory._client.ask_scopes(Write(record, (event, run), {}), [holder])
+        if (found := self.get(procedure_id)) is None:
+            raise NotFoundError(f"there is nothing with the id {procedure_id!r:.60}")
+        self._agents.scope(found.agent_id).record_execution(
+            to_event(procedure_id) or 0, ExecutionTrace(success)
+        )
         if (updated := self.get(procedure_id)) is None:
             raise NotFoundError(f"procedure {procedure_id} was unlearned")
         return updated
@@ -224,7 +216,7 @@ class ProceduralStore:
         return self._agents.delete("procedure", procedure_id)
 
     def count(self, agent_id: str | None = None) -> int:
-        return self._agents.total(agent_id, views.count_templates)
+        return sum(self._agents.look(agent_id, views.count_templates))
 
 
 def _native(step: ProcedureStep) -> NativeStep:

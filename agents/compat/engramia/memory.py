@@ -13,7 +13,6 @@ from typing import Any, Self
 
 import mnemolog
 from mnemolog import Episode, InvalidInputError, Outcome, RecallMatch, UnlearnTarget
-from mnemolog.actors.requests.notes import Annotate
 from mnemolog.compat import _shared
 from mnemolog.compat.engramia import feedback as clustering
 from mnemolog.compat.engramia import judging, patterns, providers
@@ -31,7 +30,7 @@ from mnemolog.compat.engramia.types import (
     ReuseTier,
     Stage,
 )
-from mnemolog.eventlog import checks, events
+from mnemolog.eventlog import checks
 from mnemolog.memory import StorePath
 from mnemolog.projections.search.query import MAX_K
 
@@ -73,14 +72,14 @@ class Memory:
                 raise ValidationError("embeddings and encoder are the same option; give only one")
             options["encoder"] = providers.encoder_of(embeddings)
         if isinstance(storage, mnemolog.Memory) and options:  # a handle's options are fixed, so open another
-            client = storage._client
-            if client.space is not None:
+            if storage.extension.is_shared():
                 raise ValidationError("a shared scope's handle takes no options; pass them to Memory.open")
-            options = {"config": client.connection.config, "scope": client.scope_name, **options}
-            storage = client.connection.store.storage.location
+            info = storage.admin.info()
+            options = {"config": info.config, "scope": storage.scope_name, **options}
+            storage = info.location
         self._store = _shared.LazyStore(storage, options)
         self.memory = self._store.memory  # the native handle
-        self._llm = llm or self.memory._client.connection.config.llm
+        self._llm = llm or self.memory.admin.info().config.llm
         self._reusable: dict[int, int] = {}  # for the hashes of tasks recalled lately, the best pattern
 
     @translated()
@@ -281,7 +280,7 @@ class Memory:
     @translated()
     def run_aging(self) -> int:
         """Each week counts once, however often this runs. Returns how many patterns were unlearned."""
-        db, aged, pruned = self.memory, [], []
+        db, aged, pruned = self.memory, {}, []
         now = _shared.now(db).timestamp()
         for episode in db.episodes(tags=[PATTERN]):
             since = episode.provenance.metadata.get("aged_at", episode.t_valid_start.timestamp())
@@ -289,8 +288,8 @@ class Memory:
             if patterns.on_scale(importance) < _PRUNED_BELOW:
                 pruned.append(episode.id)
             elif now > since:
-                aged.append((episode.id, events.Annotated(importance, metadata={"aged_at": now})))
-        db._client.ask(Annotate(aged))
+                aged[episode.id] = {"importance": importance, "metadata": {"aged_at": now}}
+        db.extension.annotate(aged)
         _shared.delete_events(db, pruned, "run_aging")
         return len(pruned)
 
@@ -365,7 +364,7 @@ class Memory:
         return found.matches
 
     def _outcomes(self) -> list[Outcome]:
-        return self.memory._client.look(patterns.outcomes)
+        return self.memory.extension.read(patterns.outcomes)
 
     def _count_reuse(self, task: str, reusable: list[RecallMatch]) -> None:
         _shared.mark_used(self.memory, reusable)

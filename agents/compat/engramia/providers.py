@@ -11,7 +11,6 @@ import pydantic
 from mnemolog import LlmProvider, Memory, RecallMatch
 from mnemolog.client.prompt_packing import as_json
 from mnemolog.compat.engramia.exceptions import ProviderError, ValidationError
-from mnemolog.workers.encoding import encoders
 
 Reply = TypeVar("Reply", bound=pydantic.BaseModel)
 
@@ -63,8 +62,7 @@ class _AsEncoder:
 
 def cosines(memory: Memory, cue: str, matches: list[RecallMatch]) -> list[float]:
     """From the model's own vectors: a signature's estimate could put a match in the wrong tier."""
-    connection = memory._client.connection
-    model = (connection.encoder or encoders.of_store(connection.control().encoder)).model
+    model = memory.extension.text_model()
     if model is None or not matches:
         return [match.similarity for match in matches]
     try:

@@ -6,9 +6,9 @@ from typing import Any
 
 import mnemolog
 from mnemolog import FieldSchema, Memory, SchemaValidationError
-from mnemolog.actors.requests.validation import warn
 from mnemolog.compat._shared import LazyStore
 from mnemolog.eventlog import checks
+from mnemolog.eventlog.errors import warn_of_schema
 from mnemolog.memory import StorePath
 
 __all__ = ["MetadataSchema", "SchemaRegistry"]
@@ -59,7 +59,7 @@ class SchemaRegistry:
         """Without `strict` it warns instead."""
         if (problems := self.validate(metadata, agent_id)) and self.strict:
             raise SchemaValidationError(problems)
-        warn(problems, stacklevel=2)
+        warn_of_schema(problems, stacklevel=2)
 
     def close(self) -> None:
         self._store.close()

@@ -1,4 +1,4 @@
-"""Items: JSON values under a namespace and a key, kept as episodes.
+"""LangGraph's items: JSON values under a namespace and a key, kept as episodes.
 
 Each put is an episode, and an item's versions share a session that spells its address. So the newest
 living episode of a session is the item, and unlearning the session takes every version.
@@ -8,16 +8,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from itertools import islice
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mnemolog.actors.requests.episodes import Observe, Stored
-from mnemolog.actors.requests.transaction import Transaction
-from mnemolog.eventlog import events
-from mnemolog.projections.columns import Array
 from mnemolog.projections.scope import Scope
 
 SOURCE = "langgraph"
@@ -51,21 +46,6 @@ class Current(NamedTuple):
     updated_at: int
 
 
-@dataclass(frozen=True, slots=True)
-class Put(Observe):
-    """Each new version supersedes its item's last in the same commit. No two may be of one item."""
-
-    blind: ClassVar[bool] = False
-
-    def decide(self, scope: Scope, transaction: Transaction) -> Stored:
-        stored = Observe.decide(self, scope, transaction)
-        if stored.new:  # or else this is a retry
-            for observation, episode in zip(self.observations, stored.ids, strict=True):
-                if len(rows := _versions(scope, str(observation.event.session))):
-                    transaction.add(events.Superseded(), [int(scope.episodes.ids[rows[-1]]), episode])
-        return stored
-
-
 def metadata(address: Address, value: object, indexed: bool) -> dict[str, Any]:
     fields = {"namespace": ".".join(address.namespace), "key": address.key, "value": value}
     return fields if indexed else {**fields, "index": False}
@@ -78,7 +58,9 @@ def under(prefix: Namespace) -> dict[str, Any]:
 
 
 def get(scope: Scope, now: int, address: Address) -> Current | None:
-    rows = _versions(scope, address.session)
+    episodes = scope.episodes
+    same = episodes.sessions.equal_to(address.session) & episodes.sources.equal_to(SOURCE)
+    rows = np.flatnonzero(same & episodes.alive)
     return _current(scope, address.session, int(rows[0]), int(rows[-1])) if len(rows) else None
 
 
@@ -94,13 +76,6 @@ def namespaces(scope: Scope, now: int) -> set[Namespace]:
 
 def _prefix(namespace: Namespace) -> str:
     return _START + "".join(f"{label}." for label in namespace)
-
-
-def _versions(scope: Scope, session: str) -> Array:
-    episodes = scope.episodes
-    return np.flatnonzero(
-        episodes.sessions.equal_to(session) & episodes.sources.equal_to(SOURCE) & episodes.alive
-    )
 
 
 def _items(scope: Scope, prefix: Namespace) -> Iterable[list[tuple[str, int, int]]]:
