@@ -3,7 +3,7 @@ import json
 import pytest
 
 from mnemolog.actors.requests.episodes import Observe
-from mnemolog.client.scope_client import Client
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.ingest import observations, source
 
 CLEAN = '{"text": "één"}\n{"text": "二\u2028つ"}\n'
@@ -107,7 +107,7 @@ def test_mending_and_appending_store_nothing_twice(ingest, stored_texts):
 
 @pytest.mark.usefixtures("batches_of_two")
 def test_an_interrupted_run_says_what_is_stored(ingest, stored_texts, monkeypatch):
-    ask = Client.ask
+    ask = ScopeClient.ask
 
     def interrupted_once_committed(client, request, now=None):
         answer = ask(client, request, now)
@@ -116,7 +116,7 @@ def test_an_interrupted_run_says_what_is_stored(ingest, stored_texts, monkeypatc
         return answer
 
     with monkeypatch.context() as patch:
-        patch.setattr(Client, "ask", interrupted_once_committed)
+        patch.setattr(ScopeClient, "ask", interrupted_once_committed)
         assert "interrupted; the input is stored up to line 2 at least" in ingest(lines(*"abcde")).error(130)
     assert ingest(lines(*"abcde")).json["new"] == 1
     assert stored_texts() == list("abcde")
