@@ -56,6 +56,10 @@ class Admin:
         """The handle's options, with the store's present value for each option that the store keeps."""
         return self._client.connection.policy()
 
+    def skip_timed_consolidation(self) -> None:
+        """Let writes through this `open` schedule no consolidation. The policy is unchanged."""
+        self._client.connection.timed_consolidation = False
+
     def now(self) -> datetime:
         """The time on the handle's clock."""
         return times.to_datetime(self._client.connection.now())

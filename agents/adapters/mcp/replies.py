@@ -267,6 +267,12 @@ class Change(Reply):
     excerpt: Text | None = None
 
 
+class NearMatch(Reply):
+    id: int
+    why: Text
+    excerpt: Text | None = None
+
+
 class Unlearned(Reply):
     audit_id: int | None = Field(None, description="Absent after a dry run.")
     events_removed: int = Field(description="Of every kind; 0 if the target matches nothing.")
@@ -277,4 +283,7 @@ class Unlearned(Reply):
     tombstone_expiry: Time | None = Field(None, description="Until then the operator can restore it.")
     changes: Annotated[list[Change], AfterValidator(lambda changes: changes[:_LISTED])] = Field(
         [], description="The first of those that a dry run found."
+    )
+    left: Annotated[list[NearMatch], AfterValidator(lambda left: left[:_LISTED])] = Field(
+        [], description="The first episodes that a dry run found near a concept, and that would stay."
     )

@@ -352,6 +352,7 @@ class Tools:
             return replies.Unlearned.model_validate(report, from_attributes=True)
         plan = self._memory.plan_unlearn(wanted, scopes=[own])
         plan = replace(plan, changes=[c for c in plan.changes if c.scope == own and c.excerpt is not None])
+        plan = replace(plan, left=[c for c in plan.left if c.scope == own])
         return replies.Unlearned.model_validate(plan, from_attributes=True)
 
     @tool(Effect.Adds)

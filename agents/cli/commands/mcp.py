@@ -64,7 +64,7 @@ def mcp(
             token = os.environ.get(http.TOKEN_VARIABLE) if token_file is None else _token_in(token_file)
             endpoint = http.Endpoint(_HOST if host is None else host, _PORT if port is None else port, token)
             listener = stack.enter_context(endpoint.listen())
-        memory = open_store(store, common, create=not read_only)
+        memory = open_store(store, common, create=not read_only, passive=read_only)
         # A client allows its server a moment to end. Work that is left is taken up by the next handle.
         stack.callback(memory.close, wait=False)
         serving = server.Server(memory, folders, read_only)

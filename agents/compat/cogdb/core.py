@@ -42,6 +42,8 @@ class CognitiveDB:
             _require_dimensions((native_options(self.config) | options)["encoder"], self.config.embedding_dim)
         options = native_options(self.config) | options
         self.memory = Memory.open(self.config.db_path, scope=self.config.default_agent_id, **options)
+        if "consolidation_interval" not in options:  # it goes by `consolidation_threshold`
+            self.memory.admin.skip_timed_consolidation()
         self._agents = Agents(self.memory, self.config)
         self.schema_registry = SchemaRegistry(self.memory, options["strict_metadata"])
         self.episodic = EpisodicStore(self._agents, self.schema_registry)

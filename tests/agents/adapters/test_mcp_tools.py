@@ -311,3 +311,10 @@ def test_media_is_read_only_from_the_allowed_folders(open_local, tmp_path, monke
 def test_an_error_tells_the_model_its_cause(call, memory, tool, arguments, cause):
     assert cause in call.error(tool, **arguments)
     assert memory.stats().events == 0
+
+
+def test_a_dry_run_lists_the_near_matches_that_stay(call):
+    call("observe", text="Ana Ruiz called.")
+    near = call("observe", text="Mrs Ruiz called again.")["episode_id"]
+    [left] = call("unlearn", kind="concept", target="Ana Ruiz", reason="asked", dry_run=True)["left"]
+    assert (left["id"], "part of the name" in left["why"]) == (near, True)

@@ -53,5 +53,4 @@ def native_options(config: CogDBConfig) -> dict[str, Any]:
         "encoder": "minilm" if model.removeprefix("sentence-transformers/") == "all-MiniLM-L6-v2" else model,
         "extractor": "llm" if config.use_llm_consolidation else "rules",
         "strict_metadata": config.strict_metadata_validation,
-        "consolidation_interval": None,  # it goes by `consolidation_threshold`
     }
