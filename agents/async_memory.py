@@ -123,10 +123,12 @@ class AsyncMemory:
 
     @classmethod
     def open(cls, path: StorePath, config: ConfigSource | None = None, **options: Any) -> _Opening[Self]:
+        """As `Memory.open`. Await the result, or use it in `async with`."""
         return _Opening(cls, lambda: Memory.open(path, config, **options))
 
     @classmethod
     def create(cls, path: StorePath, config: ConfigSource | None = None, **options: Any) -> _Opening[Self]:
+        """As `open`, but refuses a store that exists."""
         return _Opening(cls, lambda: Memory.create(path, config, **options))
 
     async def __aenter__(self) -> Self:
@@ -139,6 +141,7 @@ class AsyncMemory:
 
     @property
     def scope_name(self) -> str:
+        """The name of this handle's scope."""
         return self._memory.scope_name
 
     @property

@@ -18,16 +18,16 @@ R = TypeVar("R")
 
 
 @dataclass(frozen=True, slots=True)
-class Look(Read[R]):
-    """`function(scope, now, ...)`. If `settled`, it first lets quick background work catch up."""
+class ReadFunction(Read[R]):
+    """`function(scope, now, ...)`. If `catch_up`, it first lets quick background work catch up."""
 
     function: Callable[..., R]
     arguments: tuple[Any, ...]
     keywords: dict[str, Any]
-    settled: bool
+    catch_up: bool
 
     def prepare(self, owner: Owner, call: Call) -> None:
-        if self.settled:
+        if self.catch_up:
             owner.catch_up(call)
             owner.background.wait_briefly(call.scope_id, for_encoding=False)
 
@@ -35,8 +35,8 @@ class Look(Read[R]):
         return self.function(scope, call.now, *self.arguments, **self.keywords)
 
 
-class Reflect(Look[R]):
-    """A look at the self-model, which also draws on signatures and on what recalls left behind."""
+class ReadSelfModel(ReadFunction[R]):
+    """A read of the self-model, which also draws on signatures and on what recalls left behind."""
 
     __slots__ = ()
 

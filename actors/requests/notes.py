@@ -63,7 +63,7 @@ class Annotate(Command[list[str]]):
 
 
 @dataclass(frozen=True, slots=True)
-class Remark(Command[int]):
+class AddNote(Command[int]):
     """A link, an outcome or a use: an event whose only condition is that its episodes are there."""
 
     blind: ClassVar[bool] = True

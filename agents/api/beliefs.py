@@ -34,13 +34,13 @@ class BeliefMethods(Handle):
         if stance is not None:
             verdict, by, model = checks.member(stance, "stance", Stance), CALLER, None
         else:
-            claim, text, speaker, verdict = client.look_settled(beliefs.case, belief, episode)
+            claim, text, speaker, verdict = client.read_caught_up(beliefs.case, belief, episode)
             by, model = BY_RULES, None
             if llm is not None:
                 verdict, by, model = Stance(judge(llm, claim, text, speaker)), "llm", llm.model
         event = client.write(beliefs.revise, belief, episode, verdict, by, model)
         with already_stored("the revision"):
-            return client.look(beliefs.revision_report, belief, event)
+            return client.read(beliefs.revision_report, belief, event)
 
     def withdraw_belief(self, id: int, reason: str) -> None:
         """Stop holding a belief. Its history stays; `unlearn` removes that too."""
@@ -50,17 +50,17 @@ class BeliefMethods(Handle):
 
     def get_belief(self, id: int) -> Belief | None:
         """The belief with this id, or None if this scope has none."""
-        return self._client.look_settled(beliefs.get, checks.identifier(id, "the belief id"))
+        return self._client.read_caught_up(beliefs.get, checks.identifier(id, "the belief id"))
 
     def belief_history(self, id: int) -> list[BeliefRevision]:
         """A belief's revisions since it was first held, oldest first."""
-        return self._client.look_settled(beliefs.history, checks.identifier(id, "the belief id"))
+        return self._client.read_caught_up(beliefs.history, checks.identifier(id, "the belief id"))
 
     def what_do_i_believe(
         self, about: ConceptRef | None = None, *, include_withdrawn: bool = False
     ) -> list[Belief]:
         """The beliefs that name a concept, or all of them, surest first."""
         concept = None if about is None else concept_ref(about)
-        return self._client.look_settled(
+        return self._client.read_caught_up(
             introspection.what_do_i_believe, concept, checks.flag(include_withdrawn, "include_withdrawn")
         )

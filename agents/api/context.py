@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any, Unpack
 
 from mnemolog.actors.requests import notes
-from mnemolog.actors.requests.generic import Look, time_of
+from mnemolog.actors.requests.generic import ReadFunction, time_of
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.recall import RecallMethods, RecallOptions, as_query
@@ -77,13 +77,13 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
 
     def _latest_time(self) -> datetime:
         """Now, by whichever of the scopes that a recall reads is furthest on."""
-        client, request = self._client, Look(time_of, (), {}, settled=False)
+        client, request = self._client, ReadFunction(time_of, (), {}, catch_up=False)
         shared = client.ask_scopes(request, sharing.shared_scopes(client))
         return times.to_datetime(max([client.ask(request), *shared]))
 
     def _foremost(self, query: Query, with_goals: bool) -> list[Offer]:
         client, k = self._client, int(query.k)
-        request = Look(notes.listed, (query, "importance", 0, k), {}, settled=False)
+        request = ReadFunction(notes.listed, (query, "importance", 0, k), {}, catch_up=False)
         parts = [client.ask(request), *client.ask_scopes(request, sharing.shared_scopes(client))]
         half_life, now = (
             query.importance_half_life,

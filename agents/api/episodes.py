@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mnemolog.actors.requests import episodes
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.api.handle import Handle
 from mnemolog.client import sharing
 from mnemolog.client.scope_client import ScopeClient
@@ -95,7 +95,7 @@ class EpisodeMethods(Handle):
 
     def get_episode(self, id: int) -> Episode | None:
         """The episode, or None if it was unlearned or is neither this scope's nor shared with it."""
-        request = Look(episodes.get, (checks.identifier(id, "the episode id"),), {}, settled=True)
+        request = ReadFunction(episodes.get, (checks.identifier(id, "the episode id"),), {}, catch_up=True)
         if (own := self._client.ask(request)) is not None:
             return own
         return next(filter(None, self._client.ask_scopes(request, sharing.shared_scopes(self._client))), None)
@@ -121,7 +121,7 @@ class EpisodeMethods(Handle):
         first = checks.identifier(offset, "offset")
         page = slice(first, None if limit is None else first + checks.identifier(limit, "limit"))
         session = checks.optional_label(session, "session")
-        return self._client.look_settled(episodes.between, *bounds, session, page)
+        return self._client.read_caught_up(episodes.between, *bounds, session, page)
 
 
 def store(client: ScopeClient, observations: list[episodes.Observation], now: int) -> episodes.Stored:

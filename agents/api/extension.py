@@ -10,7 +10,7 @@ import numpy as np
 
 from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.episodes import Audience, Observation, Observe, Stored
-from mnemolog.actors.requests.generic import Look, Reflect
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.actors.requests.recall import RecallQuery
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.api import episodes
@@ -132,7 +132,7 @@ class Extension:
         return coordinator.every_scope(client, [log_of(event)])
 
 
-def _look(function: Callable[..., R], arguments: tuple[Any, ...], wait_for: Wait) -> Look[R]:
+def _look(function: Callable[..., R], arguments: tuple[Any, ...], wait_for: Wait) -> ReadFunction[R]:
     if wait_for not in (None, "facts", "signatures"):
         raise InvalidInputError('wait_for must be "facts", "signatures" or None')
     return (Reflect if wait_for == "signatures" else Look)(function, arguments, {}, wait_for is not None)

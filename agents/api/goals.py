@@ -37,15 +37,15 @@ class GoalMethods(Handle):
 
     def get_goal(self, id: int) -> Goal | None:
         """The goal with this id, or None if this scope has none."""
-        return self._client.look(goals.get, checks.identifier(id, "the goal id"))
+        return self._client.read(goals.get, checks.identifier(id, "the goal id"))
 
     def active_goals(self) -> list[Goal]:
         """The active goals, in the order in which they were set."""
-        return self._client.look(introspection.active_goals)
+        return self._client.read(introspection.active_goals)
 
     def goal_tree(self, root: int) -> GoalTree:
         """A goal with all its subgoals."""
-        return self._client.look(goals.tree, checks.identifier(root, "the goal id"))
+        return self._client.read(goals.tree, checks.identifier(root, "the goal id"))
 
     def _revise(self, goal: int, patch: GoalPatch, evidence: tuple[int, ...] = ()) -> None:
         event = goals.patch_event(patch, evidence)

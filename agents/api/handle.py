@@ -19,7 +19,7 @@ def name_of(client: ScopeClient, concept: Any) -> Any:
     """The name behind a concept's id. Anything else is left for its own check."""
     if not isinstance(concept, int) or isinstance(concept, bool):
         return concept
-    if (found := client.look_settled(graph.get_concept, concept_ref(concept))) is None:
+    if (found := client.read_caught_up(graph.get_concept, concept_ref(concept))) is None:
         raise NotFoundError(f"there is no concept with id {concept} in this scope")
     return found.canonical_name
 

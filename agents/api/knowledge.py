@@ -77,7 +77,7 @@ class KnowledgeMethods(Handle):
         `incoming` adds those that have the entity as their object. `history` adds, after the ones that
         hold, those that don't. A `depth` above 1 goes on from each object, that many hops in all.
         """
-        return self._client.look_settled(
+        return self._client.read_caught_up(
             graph.query_knowledge,
             concept=concept_ref(entity),
             valid_as_of=times.optional_micros(as_of, "as_of"),
@@ -90,11 +90,13 @@ class KnowledgeMethods(Handle):
 
     def what_about(self, concept: ConceptRef) -> list[SemanticMatch]:
         """The semantic atoms and learned facts that hold now and name the concept, surest first."""
-        return self._client.look_settled(graph.what_about, concept_ref(concept))
+        return self._client.read_caught_up(graph.what_about, concept_ref(concept))
 
     def contradictions(self, about: ConceptRef | None = None) -> list[Contradiction]:
         """Each fact that another has denied or replaced, in the order in which that came to be known."""
-        return self._client.look_settled(graph.contradictions, None if about is None else concept_ref(about))
+        return self._client.read_caught_up(
+            graph.contradictions, None if about is None else concept_ref(about)
+        )
 
     def define_concept(
         self, name: str, concept_type: ConceptType | str = ConceptType.Other, aliases: Sequence[str] = ()
@@ -104,11 +106,11 @@ class KnowledgeMethods(Handle):
 
     def get_concept(self, concept: ConceptRef) -> Concept | None:
         """The concept with this name, alias or id, or None if this scope has none."""
-        return self._client.look_settled(graph.get_concept, concept_ref(concept))
+        return self._client.read_caught_up(graph.get_concept, concept_ref(concept))
 
     def concepts(self) -> list[Concept]:
         """All of this scope's concepts, the most mentioned first."""
-        return self._client.look_settled(graph.concepts)
+        return self._client.read_caught_up(graph.concepts)
 
     def consolidate(self) -> ConsolidationReport:
         """Consolidate episodes into facts now, once they are encoded and extracted. Writes continue."""
@@ -124,6 +126,6 @@ class KnowledgeMethods(Handle):
         """Decode a signature, with the names and predicates that this scope knows and any in `names`."""
         given = map(checked_value, checks.items(names, "names"))
         extra = checks.bounded(given, "names", lambda name: len(str(name)), checks.MAX_TRIPLES_CHARS)
-        return self._client.look_settled(
+        return self._client.read_caught_up(
             decoding.signature_to_triples, checks.instance(sig, "sig", HV), extra
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
 
 from mnemolog.actors.requests import episodes, notes
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.actors.requests.media import reading, storing
 from mnemolog.api.episodes import ObserveContext
 from mnemolog.api.handle import Handle
@@ -66,7 +66,7 @@ class MediaMethods(Handle):
         command = functools.partial(storing.ObserveMedia, observation)
         destination = sharing.destination(client, *observation.audience)
         stored = media.with_files(destination, parts, text is not None, command, now)
-        if not client.connection.config.strict_metadata and (schema := destination.look(notes.schema)):
+        if not client.connection.config.strict_metadata and (schema := destination.read(notes.schema)):
             warn_of_schema(schema.problems(observation.event.metadata), stacklevel=2)
         return stored
 
@@ -96,7 +96,7 @@ class MediaMethods(Handle):
 
 def _find(client: ScopeClient, look: Any, episode_id: int) -> Any:
     """In this scope, or in one that is shared with it."""
-    request = Look(look, (checks.identifier(episode_id, "the episode id"),), {}, settled=False)
+    request = ReadFunction(look, (checks.identifier(episode_id, "the episode id"),), {}, catch_up=False)
     found = client.ask(request) or next(
         filter(None, client.ask_scopes(request, sharing.shared_scopes(client))), None
     )

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, TypeVar, Unpack, get_args
 
 from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.calls import Request
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.actors.requests.notes import MigrationPlan, Order
 from mnemolog.api.handle import Handle
 from mnemolog.api.recall import as_query
@@ -54,13 +54,13 @@ class NoteMethods(Handle):
         if order not in get_args(Order):
             raise InvalidInputError(f"order must be one of {', '.join(get_args(Order))}")
         limit = None if limit is None else checks.identifier(limit, "limit")
-        return self._client.look_settled(
+        return self._client.read_caught_up(
             notes.listed, _query(filters), order, checks.identifier(offset, "offset"), limit
         )
 
     def count_episodes(self, **filters: Unpack[EpisodeFilters]) -> int:
         """The number of this scope's own episodes that pass the filters."""
-        return self._client.look(notes.counted, _query(filters))
+        return self._client.read(notes.counted, _query(filters))
 
     def annotate(
         self,
@@ -95,7 +95,7 @@ class NoteMethods(Handle):
     def mark_used(self, ids: Sequence[int]) -> None:
         """Count a use of these episodes of one scope. `importance_half_life` runs from the last use."""
         if episodes := checks.identifiers(ids, "ids"):
-            self._ask_holder(episodes[0], notes.Remark(events.EpisodesUsed(), episodes))
+            self._ask_holder(episodes[0], notes.AddNote(events.EpisodesUsed(), episodes))
 
     def link(self, from_id: int, relation: str, to_id: int, strength: float = 1.0) -> int:
         """Relate two episodes of one scope, and return the link's id. It goes when either is unlearned."""
@@ -103,12 +103,12 @@ class NoteMethods(Handle):
         if ends[0] == ends[1]:
             raise InvalidInputError("an episode cannot be linked to itself")
         event = events.Linked(checked_relation(relation, "relation"), checks.fraction(strength, "strength"))
-        return self._ask_holder(ends[0], notes.Remark(event, ends))
+        return self._ask_holder(ends[0], notes.AddNote(event, ends))
 
     def links(self, id: int, relation: str | None = None) -> list[Link]:
         """The links from and to an episode, oldest first."""
         relation = None if relation is None else checked_relation(relation, "relation")
-        return self._ask_holder(id := _id(id), Look(notes.links, (id, relation), {}, settled=False))
+        return self._ask_holder(id := _id(id), ReadFunction(notes.links, (id, relation), {}, catch_up=False))
 
     def record_outcome(
         self, id: int, score: float | bool, note: str | None = None, metadata: Mapping[str, Any] | None = None
@@ -119,13 +119,13 @@ class NoteMethods(Handle):
             None if note is None else checks.text(note, "note"),
             checks.json_object(metadata, "metadata"),
         )
-        return self._ask_holder(id := _id(id), notes.Remark(event, [id]))
+        return self._ask_holder(id := _id(id), notes.AddNote(event, [id]))
 
     def outcomes(self, ids: Sequence[int] | None = None) -> list[Outcome]:
         """The outcomes of these episodes, or of all this scope's own, oldest first."""
         if ids is None:
-            return self._client.look(notes.outcomes, None)
-        request = Look(notes.outcomes, (checks.identifiers(ids, "ids"),), {}, settled=False)
+            return self._client.read(notes.outcomes, None)
+        request = ReadFunction(notes.outcomes, (checks.identifiers(ids, "ids"),), {}, catch_up=False)
         parts = [
             self._client.ask(request),
             *self._client.ask_scopes(request, sharing.shared_scopes(self._client)),
@@ -139,11 +139,11 @@ class NoteMethods(Handle):
 
     def get_schema(self) -> MetadataSchema | None:
         """This scope's metadata schema, or None if none is registered."""
-        return self._client.look(notes.schema)
+        return self._client.read(notes.schema)
 
     def plan_migration(self, migration: SchemaMigration, *, backfill: bool = True) -> MigrationPlan:
         """A dry run of `migrate_schema`, which refuses what that would."""
-        return self._client.look(notes.plan, _migration(migration, backfill))
+        return self._client.read(notes.plan, _migration(migration, backfill))
 
     def migrate_schema(self, migration: SchemaMigration, *, backfill: bool = True) -> None:
         """Change the schema and, with `backfill`, the metadata of every episode so far. It is one event."""
@@ -157,7 +157,7 @@ class NoteMethods(Handle):
         except NotFoundError:
             client.require_access()
             near = [one for one in sharing.shared_scopes(client) if partition_of(one) == log_of(episode)]
-            held = client.ask_scopes(Look(notes.records, ([episode],), {}, settled=False), near)
+            held = client.ask_scopes(ReadFunction(notes.records, ([episode],), {}, catch_up=False), near)
             if not (holders := [scope_id for scope_id, found in zip(near, held, strict=True) if found]):
                 raise
         return client.ask_scopes(request, holders)[0]

@@ -24,7 +24,7 @@ class ProcedureMethods(Handle):
 
     def get_procedure(self, p: int) -> Procedure | None:
         """The procedure with this id, or None if this scope has none."""
-        return self._client.look(procedures.get, _id(p))
+        return self._client.read(procedures.get, _id(p))
 
     def recall_procedure(self, query: str | Query, k: int | None = None) -> list[Procedure]:
         """The procedures that suit a cue, best first. Of two that suit it alike, the more reliable."""
@@ -36,11 +36,11 @@ class ProcedureMethods(Handle):
 
     def procedure_stats(self, p: int) -> ProcedureStats:
         """How often a procedure has run, and how well."""
-        return self._client.look(procedures.stats, _id(p))
+        return self._client.read(procedures.stats, _id(p))
 
     def execution_traces(self, p: int) -> list[ExecutionTrace]:
         """The recorded runs of a procedure, oldest first."""
-        return self._client.look(procedures.traces, _id(p))
+        return self._client.read(procedures.traces, _id(p))
 
     def run_procedure(
         self, p: int, tools: Mapping[str, Callable[..., Any]], inputs: Mapping[str, Any] | None = None

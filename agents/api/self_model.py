@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from mnemolog.actors.requests.generic import Reflect
+from mnemolog.actors.requests.generic import ReadSelfModel
 from mnemolog.api.handle import Handle, concept_ref
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.times import TimeLike
@@ -24,19 +24,19 @@ R = TypeVar("R")
 class SelfModelMethods(Handle):
     def what_did_i_learn(self, since: TimeLike | None = None) -> list[LearningEvent]:
         """What was stored, formed, revised or unlearned from `since` on, oldest first."""
-        return self._reflect(learning_log, times.optional_micros(since, "since"), self._audits())
+        return self._read_self_model(learning_log, times.optional_micros(since, "since"), self._audits())
 
     def self_vector(self) -> HV:
         """A slow average of the scope's episodes, moved at each consolidation. All zeros before the first."""
-        return self._reflect(introspection.self_vector_at, None)
+        return self._read_self_model(introspection.self_vector_at, None)
 
     def self_vector_at(self, time: TimeLike) -> HV:
         """The self-vector as it was at that time."""
-        return self._reflect(introspection.self_vector_at, times.to_micros(time, "time"))
+        return self._read_self_model(introspection.self_vector_at, times.to_micros(time, "time"))
 
     def self_vector_history(self, since: TimeLike | None = None) -> list[SelfVectorSnapshot]:
         """The snapshots of the self-vector from `since` on, oldest first."""
-        return self._reflect(introspection.self_vector_history, times.optional_micros(since, "since"))
+        return self._read_self_model(introspection.self_vector_history, times.optional_micros(since, "since"))
 
     def introspect(self, q: IntrospectionQuery | ConceptRef | None = None) -> IntrospectionResult:
         """A summary of what the scope knows, believes and wants. A name narrows it to one concept."""
@@ -50,12 +50,12 @@ class SelfModelMethods(Handle):
             times.optional_micros(asked.since, "since"),
         )
         limit = checks.integer(asked.limit, "limit", 1, MAX_K)
-        return self._reflect(introspection.introspect, about, since, limit, self._audits())
+        return self._read_self_model(introspection.introspect, about, since, limit, self._audits())
 
-    def _reflect(
+    def _read_self_model(
         self, function: Callable[Concatenate[Scope, int, P], R], /, *arguments: P.args, **keywords: P.kwargs
     ) -> R:
-        return self._client.ask(Reflect(function, arguments, keywords, settled=True))
+        return self._client.ask(ReadSelfModel(function, arguments, keywords, catch_up=True))
 
     def _audits(self) -> list[Audit]:
         return self._client.connection.control().audits_of(self._client.scope_id)

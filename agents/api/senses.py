@@ -38,7 +38,7 @@ class SenseMethods(Handle):
     def working_state(self) -> SensoryBuffer:
         """The latest sensory frames, whether or not they became episodes."""
         config = self._client.connection.config
-        return self._client.look(
+        return self._client.read(
             senses.buffer, config.sensory_buffer_capacity, config.sensory_buffer_duration
         )
 
@@ -59,7 +59,7 @@ class SenseMethods(Handle):
 
     def session_context(self, session: str) -> dict[str, Any]:
         """The conversation's working memory, without what has expired."""
-        return self._client.look(senses.context, checks.label(session, "session"))
+        return self._client.read(senses.context, checks.label(session, "session"))
 
     def clear_context(self, session: str, key: str | None = None) -> None:
         """Drop one key of a conversation's working memory, or all of it."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from mnemolog.actors.requests.calls import Call, Request, raising
-from mnemolog.actors.requests.generic import Look, Write
+from mnemolog.actors.requests.generic import ReadFunction, Write
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.client.connection import Connection
 from mnemolog.eventlog.errors import NotFoundError
@@ -52,16 +52,16 @@ class ScopeClient:
         ):
             raise NotFoundError(f"this scope is not in team {self.scope_name!r:.60}; call join_team first")
 
-    def look(
+    def read(
         self, function: Callable[Concatenate[Scope, int, P], R], /, *arguments: P.args, **keywords: P.kwargs
     ) -> R:
-        return self.ask(Look(function, arguments, keywords, settled=False))
+        return self.ask(ReadFunction(function, arguments, keywords, catch_up=False))
 
-    def look_settled(
+    def read_caught_up(
         self, function: Callable[Concatenate[Scope, int, P], R], /, *arguments: P.args, **keywords: P.kwargs
     ) -> R:
-        """As `look`, at what is extracted and consolidated."""
-        return self.ask(Look(function, arguments, keywords, settled=True))
+        """As `read`, but first waits briefly for extraction and consolidation."""
+        return self.ask(ReadFunction(function, arguments, keywords, catch_up=True))
 
     def write(
         self,

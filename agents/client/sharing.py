@@ -1,6 +1,6 @@
 """Teams and the organisation. Each is a scope of its own, and the control log says who may read it."""
 
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, events
@@ -38,7 +38,9 @@ def leave(client: ScopeClient, name: object) -> None:
 
 def teams(client: ScopeClient) -> list[str]:
     joined = client.connection.control().memberships.get(client.agent_id, frozenset())
-    return sorted(filter(None, client.ask_scopes(Look(_scope_name, (), {}, settled=False), sorted(joined))))
+    return sorted(
+        filter(None, client.ask_scopes(ReadFunction(_scope_name, (), {}, catch_up=False), sorted(joined)))
+    )
 
 
 def shared_scopes(client: ScopeClient) -> list[str]:

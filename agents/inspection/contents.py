@@ -122,7 +122,7 @@ def _knowledge(scope: Scope, now: int) -> Json:
 def _beliefs(scope: Scope, now: int) -> Json:
     """First those whose confidence has moved the most, up and down together."""
     standing = sorted(
-        scope.beliefs.standing(),
+        scope.beliefs.current(),
         key=lambda one: -sum(abs(r.new_confidence - r.previous_confidence) for r in one.belief.revision_log),
     )
     shown = [

@@ -140,16 +140,16 @@ class Beliefs(Journal):
         return {"beliefs": [held.belief for held in self.everything()]}
 
     def everything(self) -> list[Held]:
-        return [held.copy() for held in self.standing()]
+        return [held.copy() for held in self.current()]
 
-    def standing(self) -> list[Held]:
+    def current(self) -> list[Held]:
         """As `everything`, for a reader that changes none of them and hands none out."""
         touched = self._consolidation.touched(0, len(self._epochs) - 1) if len(self._epochs) else []
         return self._gather((self._keys[entry.id] for entry in self.living_assertions()), touched, None)
 
     def digest(self, digest: Digest) -> None:
         super().digest(digest)
-        for held in self.standing():
+        for held in self.current():
             digest.add(digest.ranks(held.roots), round(held.belief.confidence, 9), held.belief.withdrawn_at)
 
     def _index(self, row: int, entry: Entry) -> None:

@@ -100,7 +100,7 @@ def _frames(scope: Scope, since: int) -> Iterator[LearningEvent]:
 
 def _beliefs(scope: Scope, since: int) -> Iterator[LearningEvent]:
     start = times.to_datetime(since)
-    for held in scope.beliefs.standing():
+    for held in scope.beliefs.current():
         belief, about = held.belief, held.roots[0]
         if belief.t_tx_start is not None and belief.t_tx_start >= start:
             details = {"claim": belief.claim, "confidence": held.first_confidence}

@@ -19,8 +19,8 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from answers import stored_texts, texts
 from actor_groups import actors_of, crash, wait_until
+from answers import stored_texts, texts
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, Memory, UnlearnTarget

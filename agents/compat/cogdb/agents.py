@@ -48,7 +48,7 @@ class Agents:
     def scope(self, agent_id: str | None) -> Memory:
         return self.memory.scope(self.name(agent_id))
 
-    def look(self, agent_id: str | None, function: Callable[..., R], *arguments: Any) -> list[R]:
+    def read(self, agent_id: str | None, function: Callable[..., R], *arguments: Any) -> list[R]:
         """`function(scope, now, ...)` of an agent's scope, or of all."""
         extension = (self.memory if agent_id is None else self.scope(agent_id)).extension
         return extension.read_each(

@@ -103,7 +103,7 @@ class EpisodicStore:
         """An agent's takes in what it gave to its teams and the organisation."""
         agents = self._agents
         if agent_id is None:
-            return sum(agents.look(None, views.count_units, agents.session))
+            return sum(agents.read(None, views.count_units, agents.session))
         return sum(agents.look_readable(agent_id, views.count_units, agents.session, agent_id))
 
     def end_session(self) -> None:
@@ -159,7 +159,7 @@ class SemanticStore:
         )
         for _ in range(checks.integer(depth, "depth", 1, _MAX_DEPTH)):
             new = [
-                one for part in agents.look(agent_id, views.touching, frontier, active_only) for one in part
+                one for part in agents.read(agent_id, views.touching, frontier, active_only) for one in part
             ]
             found.update((one.id, one) for one in new)
             reached = {name_key(name) for one in new for name in (one.subject, one.object)} - seen
@@ -173,7 +173,7 @@ class SemanticStore:
 
     def count(self, agent_id: str | None = None) -> int:
         """The facts that hold now."""
-        return sum(self._agents.look(agent_id, views.count_triples))
+        return sum(self._agents.read(agent_id, views.count_triples))
 
 
 class ProceduralStore:
@@ -216,7 +216,7 @@ class ProceduralStore:
         return self._agents.delete("procedure", procedure_id)
 
     def count(self, agent_id: str | None = None) -> int:
-        return sum(self._agents.look(agent_id, views.count_templates))
+        return sum(self._agents.read(agent_id, views.count_templates))
 
 
 def _native(step: ProcedureStep) -> NativeStep:

@@ -9,7 +9,7 @@ import numpy as np
 from mnemolog.actors.requests.erasure import hiding, purging
 from mnemolog.actors.requests.erasure.hiding import ScopeMatches
 from mnemolog.actors.requests.erasure.names import Explain
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.actors.requests.upkeep import ListScopes
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import backends, diagnostics, events
@@ -199,7 +199,7 @@ def _copies_naming(
     if target.kind == "concept":
         names = sorted({name for search in wanted.values() if search for name in search.names})
     else:
-        names = client.ask_scopes(Look(_scope_name, (), {}, settled=False), wanted)
+        names = client.ask_scopes(ReadFunction(_scope_name, (), {}, catch_up=False), wanted)
     return [copy_id for copy_id, copy in copies.items() if names_target(copy.location, target.kind, names)]
 
 

@@ -45,9 +45,9 @@ class Diff:
 
 
 def between(start: Position, end: Position, before: ScopeClient, after: ScopeClient) -> Diff:
-    old, new = before.look(_successors), after.look(_successors)
+    old, new = before.read(_successors), after.read(_successors)
     differing = sorted({episode for episode, _ in old.items() ^ new.items()})
-    first, last = before.look(_records, differing), after.look(_records, differing)
+    first, last = before.read(_records, differing), after.read(_records, differing)
     changes = {kind: _changes(first[kind], last[kind]) for kind in first}
     named = {part.name: changes.pop(part.name) for part in fields(Diff) if part.name in changes}
     return Diff(start, end, **named, others={kind: found for kind, found in changes.items() if found})

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.requests.erasure import extractions, hiding
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
@@ -172,7 +172,9 @@ def apply(client: ScopeClient, original: Store) -> ErasuresReport:
             purges.append(coordinator.purge(client, report.audit_id))
         basis = (left.intersection(audit.event.suppressed or ()) | late.suppressed(audit)) - done
         if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
-            parts = client.ask_scopes(Look(_suppression, (new,), {}, settled=False), audit.event.scopes)
+            parts = client.ask_scopes(
+                ReadFunction(_suppression, (new,), {}, catch_up=False), audit.event.scopes
+            )
             audit_id = client.ask(
                 hiding.RecordUnlearn(
                     UnlearnTarget("belief", new[0]), parts, *why, client.connection.clock_kind, []

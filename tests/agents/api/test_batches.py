@@ -21,7 +21,7 @@ from mnemolog import (
     UnlearnTarget,
 )
 from mnemolog.actors.background.loop import JobLoop
-from mnemolog.actors.requests.generic import Look
+from mnemolog.actors.requests.generic import ReadFunction
 
 NAMES = [f"agent {number}" for number in range(40)]
 
@@ -157,7 +157,7 @@ def test_background_work_keeps_to_the_budget(open_local):
 def test_a_replay_in_the_middle_of_a_read_shows_nothing_unlearned(open_local, monkeypatch):
     db = open_local()
     db.unlearn(UnlearnTarget.episode(secret := db.observe("a secret")), "asked")
-    prepare = Look.prepare
+    prepare = ReadFunction.prepare
 
     def prepare_then_replay(*arguments):
         prepare(*arguments)
@@ -165,7 +165,7 @@ def test_a_replay_in_the_middle_of_a_read_shows_nothing_unlearned(open_local, mo
             thread.submit(db.replay).result()
 
     kept = db.observe("kept")
-    monkeypatch.setattr(Look, "prepare", prepare_then_replay)
+    monkeypatch.setattr(ReadFunction, "prepare", prepare_then_replay)
     assert (db.get_episode(secret), db.get_episode(kept).text) == (None, "kept")
 
 
