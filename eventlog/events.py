@@ -44,6 +44,7 @@ class Observed(CallerEvent):
     """An episode. Its sources are the episodes that the caller derived it from."""
 
     kind = "observed"
+    version = 2
     text: Title[str]
     at: Now
     source: Content[str | None] = None
@@ -56,6 +57,12 @@ class Observed(CallerEvent):
     session_only: System[bool | None] = None
     importance: System[float | None] = None
     tags: Content[list[str] | None] = None
+    read_later: System[bool | None] = None  # by the reader, with the turns before it
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 2 only adds optional fields."""
+        return fields if version == 1 else Event.upgrade(version, fields)
 
 
 @dataclass(slots=True)
@@ -169,6 +176,7 @@ class Learned(CallerEvent):
     """
 
     kind = "learned"
+    version = 2
     lineage = Lineage.NEEDS_ONE
     subject: Content[str]
     predicate: Content[str]
@@ -181,6 +189,13 @@ class Learned(CallerEvent):
     source: Content[str | None] = None
     session: Content[str | None] = None
     extractor: System[str | None] = None  # what read it from its one source, if the caller did not state it
+    attribute: System[str | None] = None  # the reader's label, which tells a job from a diet under `is_a`
+    change: System[str | None] = None  # "new", "also", "ended" or "ended-any", where the text says so
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 2 only adds optional fields."""
+        return fields if version == 1 else Event.upgrade(version, fields)
 
 
 @dataclass(slots=True)
@@ -198,6 +213,39 @@ class Extracted(Event):
     """The background extractor is done with these episodes, whether or not it found anything."""
 
     kind = "extracted"
+    episodes: EventIds[list[int]]
+
+
+@dataclass(slots=True)
+class Read(Event):
+    """The reader has read its first source after the others, nearest first. What it found cites this."""
+
+    kind = "read"
+    reader: System[str]
+    has_statements: System[bool]  # by the reader or by the rules
+
+
+@dataclass(slots=True)
+class ReadRequested(Event):
+    """These episodes are to be read, again if need be."""
+
+    kind = "read_requested"
+    episodes: EventIds[list[int]]
+
+
+@dataclass(slots=True)
+class Judged(Event):
+    """The consolidator's verdicts on its first source. The other sources are the assertions it compared."""
+
+    kind = "judged"
+    verdicts: System[list[tuple[int, int, str]]]  # the places of two of those, and what one does to the other
+
+
+@dataclass(slots=True)
+class Compared(Event):
+    """The consolidator is done with these episodes, whether or not it had anything new to say."""
+
+    kind = "compared"
     episodes: EventIds[list[int]]
 
 

@@ -68,6 +68,7 @@ class Control:
         self.redactions: dict[int, events.CopyRedacted] = {}  # by the id of each of the others
         self.keys: dict[bytes, int] = {}
         self._revisions: dict[str, int] = {}
+        self._restores: dict[str, int] = {}  # replaced, never changed
 
     @cached_property
     def hidden(self) -> Array:
@@ -88,6 +89,12 @@ class Control:
     def suppressed(self) -> Array:
         in_force = (audit for audit in self.audits.values() if audit.restored_at is None)
         return np.array([event for audit in in_force for event in audit.event.suppressed or ()], np.int64)
+
+    @cached_property
+    def retracted(self) -> frozenset[int]:
+        """The assertions that were unlearned as facts, while the episodes that they were read from stay."""
+        of_facts = (one for one in self.audits.values() if one.event.target_kind in ("fact", "events"))
+        return frozenset(selected_by(one for one in of_facts if one.restored_at is None).tolist())
 
     def audits_of(self, scope_id: str) -> list[Audit]:
         return [audit for audit in self.audits.values() if scope_id in audit.event.scopes]
@@ -112,6 +119,10 @@ class Control:
         """The sequence number of the latest unlearn or restore: a scope's, or any."""
         return self._revisions.get(scope_id, 0)
 
+    def restored_at(self, scope_id: str) -> int:
+        """The sequence number of the latest restore that reached a scope."""
+        return self._restores.get(scope_id, 0)
+
     def shared_with(self, scope_id: str) -> list[str]:
         """The shared scopes that a scope may read."""
         return sorted({*self.memberships.get(scope_id, ()), *self.memberships.get(NO_SCOPE, ())})
@@ -123,6 +134,7 @@ class Control:
         later.memberships, later.citing_partitions = dict(self.memberships), self.citing_partitions
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
         later.policy, later.copies, later.redactions = self.policy, dict(self.copies), dict(self.redactions)
+        later._restores = self._restores
         for row in sorted(rows):
             later._apply(row)
         return later
@@ -177,6 +189,9 @@ class Control:
                 self._update(row.sources[0], target_value=event.value)
             case events.Restored():
                 self._update(event.audit_id, restored_at=row.tx_time, target_value=None)
+                self._restores = self._restores | dict.fromkeys(
+                    self.audits[event.audit_id].event.scopes, row.seq
+                )
                 self._revise(event.audit_id, row.seq)
             case events.PurgeStarted():
                 self._update(event.audit_id, purge_started_at=row.tx_time, target_value=None)

@@ -14,7 +14,17 @@ import numpy as np
 
 from mnemolog.eventlog.events import Lineage, type_of
 from mnemolog.eventlog.rows import Row
-from mnemolog.projections.columns import NO_OFFSETS, Array, Column, Mask, Saved, position, positions, present
+from mnemolog.projections.columns import (
+    NO_OFFSETS,
+    Array,
+    Column,
+    Mask,
+    Saved,
+    State,
+    position,
+    positions,
+    present,
+)
 from mnemolog.projections.jit import kernel
 
 _NOTHING = np.zeros(0, np.int64)
@@ -27,18 +37,20 @@ class Ledger(Saved):
         "_alive",
         "_ids",
         "_needs_one",
+        "_retired",
         "_source_offsets",
         "_sources",
         "generation",
         "hidden",
         "suppressed",
     )
-    saved = ("_ids", "_needs_one", "_source_offsets", "_sources")
+    saved = ("_ids", "_needs_one", "_retired", "_source_offsets", "_sources")
 
     def __init__(self) -> None:
         self.generation = 0  # changes whenever an event may have been hidden or brought back
         self._ids = Column(np.int64)
         self._needs_one = Column(np.bool_)
+        self._retired = Column(np.int64)
         self._sources = Column(np.int64)
         self._source_offsets = Column.of(NO_OFFSETS)
         self.hidden = self.suppressed = _NOTHING
@@ -69,9 +81,29 @@ class Ledger(Saved):
 
     def hide(self, hidden: Array, suppressed: Array = _NOTHING) -> None:
         """Set the ids that the store's unlearns select, in ascending order."""
-        self.hidden, self.suppressed = hidden, suppressed
+        self.hidden = np.union1d(hidden, self._retired.values) if len(self._retired) else hidden
+        self.suppressed = suppressed
         self._alive = Column(np.bool_)
         self.generation += 1
+
+    def retire(self, events: Sequence[int]) -> None:
+        """Count workers' results as hidden from now on, since later ones have taken their place."""
+        self._retired.extend(events)
+        if events and self.surviving(events):
+            self.hide(self.hidden, self.suppressed)
+
+    def unlearned(self) -> Mask:
+        """What is not alive for any reason but being retired."""
+        return ~(
+            self.alive_without(np.setdiff1d(self.hidden, self._retired.values))
+            if len(self._retired)
+            else self.alive
+        )
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        if len(self._retired):
+            self.hide(self.hidden, self.suppressed)
 
     @contextlib.contextmanager
     def supposing(self, hidden: Array, suppressed: Array) -> Iterator[None]:

@@ -35,12 +35,15 @@ from mnemolog.projections.search.gists import LEXICAL, Gists
 from mnemolog.projections.search.index import TextIndex
 from mnemolog.projections.search.knowledge import ClaimIndex, FactIndex
 from mnemolog.projections.search.lexical import terms_signature
+from mnemolog.projections.semantic.candidates import Candidates
 from mnemolog.projections.semantic.concepts import Concepts
 from mnemolog.projections.semantic.consolidation import Consolidation
 from mnemolog.projections.semantic.epochs import Epochs
 from mnemolog.projections.semantic.facts import Facts
+from mnemolog.projections.semantic.readings import Readings
 from mnemolog.projections.semantic.triples import triples_signature
 from mnemolog.projections.semantic.unread import Unread
+from mnemolog.projections.semantic.verdicts import Verdicts
 
 _EMPTY_BYTES = 24_000
 _EPISODE_BYTES = 150
@@ -87,7 +90,10 @@ class Scope(Saved):
         self.tracks = Tracks(self.episodes, kernels)
         self.unread = Unread(self.episodes)
         self.concepts = Concepts(self.ledger, self.episodes)
-        self.facts = Facts(self.ledger, self.episodes, self.supersessions, self.concepts)
+        self.readings = Readings(self.ledger, self.episodes)
+        self.verdicts = Verdicts(self.ledger, self.episodes)
+        self.facts = Facts(self.ledger, self.episodes, self.supersessions, self.concepts, self.verdicts)
+        self.candidates = Candidates(self.facts)
         self.epochs = Epochs(self.episodes)
         self.consolidation = Consolidation(self.ledger, self.facts, self.epochs)
         self.beliefs = Beliefs(self.ledger, self.episodes, self.facts, self.epochs, self.consolidation)
@@ -118,7 +124,9 @@ class Scope(Saved):
             self.gists,
             self.tracks,
             self.unread,
+            self.readings,
             self.facts,
+            self.verdicts,
             self.epochs,
             *self.journals,
         )
@@ -162,6 +170,7 @@ class Scope(Saved):
             return
         self.ledger.extend(rows)
         self._last_hash = rows[-1].chain_hash
+        rows = self.readings.attributed(rows)
         by_type: dict[type, list[tuple[Row, Any]]] = {}
         contents = list(map(events.to_event, rows))
         for row, event in zip(self.clock.stamp(rows, contents), contents, strict=True):
@@ -185,7 +194,7 @@ class Scope(Saved):
             self.weight += 2 * size + len(batch) * (_EPISODE_BYTES + _SIGNATURE_BYTES)
             if cited := [source for row, _ in batch for source in row.sources]:
                 self._cites_others |= ABSENT in positions(self.ledger.ids, cited)
-        elif event_type is not events.Encoded:
+        elif event_type not in (events.Encoded, events.Read):
             self.weight += 2 * size + len(batch) * _OBJECT_BYTES
         if event_type is events.ScopeNamed:
             self.namings.update((row.id, named) for row, named in batch)
@@ -224,7 +233,7 @@ class Scope(Saved):
             revision := control.revision() if self._cites_others else control.revision(self.id)
         ) == self.revision:
             return migrated and len(self.tracks) > 0
-        self.revision = revision
+        self.revision, self.verdicts.restored_at = revision, control.restored_at(self.id)
         self.ledger.hide(control.hidden, control.suppressed)
         self.clock.review()
         self.gists.table.evict(self.episodes.alive)
@@ -312,7 +321,8 @@ class Scope(Saved):
         digest = Digest()
         self.index.digest(digest)
         for part in self._projections:
-            digest.add()  # a boundary, so that no part can pass for the next
+            if part not in (self.readings, self.verdicts):  # which add nothing to a scope without a reader
+                digest.add()  # a boundary, so that no part can pass for the next
             part.digest(digest)
         for epoch in self.effective_epochs():
             digest.add(events.to_content(self.epochs[epoch].rules))

@@ -5,12 +5,11 @@ commit. Large writes, and every other extractor, go through the background job. 
 """
 
 import re
-import threading
 from collections.abc import Sequence
 
 import numpy as np
 
-from mnemolog.actors.background.hosting import Host, spread
+from mnemolog.actors.background.hosting import Host, LazyWorker, spread
 from mnemolog.actors.background.jobs import BATCH_EPISODES
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.transaction import Transaction
@@ -20,7 +19,10 @@ from mnemolog.projections.columns import Mask
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import Triple
 from mnemolog.workers.batches import Failure
-from mnemolog.workers.extraction.base import Extractor, Utterance
+from mnemolog.workers.encoding import encoders
+from mnemolog.workers.encoding.onnx_encoder import MINILM, OnnxEncoder
+from mnemolog.workers.extraction.base import Extractor, Reader, Utterance
+from mnemolog.workers.extraction.reader.reader import ModelReader
 from mnemolog.workers.extraction.rules import RuleExtractor
 from mnemolog.workers.extraction.worker import EpisodeText, ExtractionWorker, triple_of
 
@@ -34,7 +36,7 @@ _ONE_QUESTION = re.compile(r"[\w ,'-]*\?\s*")  # most cues; the rules take no fa
 
 def extractor_of(config: Config) -> Extractor | None:
     option = config.extractor
-    if option == "rules":
+    if option in ("auto", "reader", "rules"):
         return RuleExtractor()
     if option == "spacy":
         from mnemolog.workers.extraction.spacy_extractor import SpacyExtractor
@@ -50,10 +52,26 @@ def extractor_of(config: Config) -> Extractor | None:
         return None
     if not isinstance(option, Extractor):
         raise InvalidInputError(
-            f'unknown extractor {option!r:.60}; use "rules", "spacy", "llm", "none" or an Extractor object'
+            f'unknown extractor {option!r:.60}; use "auto", "reader", "rules", '
+            '"spacy", "llm", "none" or an Extractor object'
         )
     checks.label(option.name, "the extractor's name")
     return option
+
+
+def reader_of(config: Config, encoder: str | None, named: encoders.EncoderChoice | None) -> Reader | None:
+    """The reader for a store with this encoder. By default there is one only where it needs no download."""
+    if config.extractor != "reader" and (config.extractor, encoder) != ("auto", MINILM):
+        return None
+    model = (named if named and named.name == MINILM else encoders.of_store(MINILM)).model
+    assert isinstance(model, OnnxEncoder)
+    return ModelReader(model)
+
+
+def episode_text(scope: Scope, row: int) -> EpisodeText:
+    episodes = scope.episodes
+    at = scope.clock.as_logged(int(episodes.ids[row]), int(episodes.valid_starts[row]))
+    return EpisodeText(episodes.texts[row], episodes.speakers[row], at, episodes.confidence(row))
 
 
 def triples_in(text: str, now: int) -> list[Triple]:
@@ -68,10 +86,8 @@ class ExtractionJob:
     name = "extraction"
 
     def __init__(self, config: Config, host: Host) -> None:
-        self._extractor, self._host = extractor_of(config), host
+        self._extractor, self._worker = extractor_of(config), LazyWorker(host)
         self.batch = _QUICK_BATCH_EPISODES if self.is_quick else BATCH_EPISODES
-        self._worker: ExtractionWorker | None = None
-        self._lock = threading.Lock()
 
     @property
     def is_on(self) -> bool:
@@ -103,13 +119,7 @@ class ExtractionJob:
         return np.zeros(len(scope.episodes), np.bool_) if idle else scope.unread.mask
 
     def item(self, scope: Scope, row: int) -> EpisodeText:
-        episodes = scope.episodes
-        return EpisodeText(
-            episodes.texts[row],
-            episodes.speakers[row],
-            scope.clock.as_logged(int(episodes.ids[row]), int(episodes.valid_starts[row])),
-            episodes.confidence(row),
-        )
+        return episode_text(scope, row)
 
     def compute(self, items: Sequence[EpisodeText]) -> list[list[events.Event] | Failure]:
         return spread(self._loaded(), "read", items)
@@ -124,10 +134,6 @@ class ExtractionJob:
         transaction.add(events.Extracted(list(results)))
 
     def _loaded(self) -> ExtractionWorker:
-        with self._lock:
-            if self._worker is None:
-                assert self._extractor is not None
-                worker = self._host(f"extractor/{self._extractor.name}", ExtractionWorker(self._extractor))
-                worker.load()
-                self._worker = worker
-            return self._worker
+        extractor = self._extractor
+        assert extractor is not None
+        return self._worker.get(f"extractor/{extractor.name}", lambda: ExtractionWorker(extractor))

@@ -1,7 +1,8 @@
 """How an engine gets a worker to run: in its own process, or wherever its runtime puts it."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeVar
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeVar, cast
 
 W = TypeVar("W")
 
@@ -29,3 +30,19 @@ class Pooled:
 
 def spread(worker: object, method: str, items: Sequence[Any]) -> list[Any]:
     return worker.spread(method, items) if isinstance(worker, Pooled) else getattr(worker, method)(items)
+
+
+class LazyWorker:
+    """A worker that is hosted and loaded when it is first needed."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._lock = host, threading.Lock()
+        self._loaded: dict[str, Any] = {}
+
+    def get(self, name: str, make: Callable[[], W]) -> W:
+        with self._lock:
+            if name not in self._loaded:
+                worker: Any = self._host(name, make())
+                worker.load()
+                self._loaded[name] = worker
+            return cast(W, self._loaded[name])

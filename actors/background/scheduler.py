@@ -5,13 +5,15 @@ import threading
 import time
 from collections.abc import Iterator
 
+from mnemolog.actors.background.consolidation import ConsolidationJob
 from mnemolog.actors.background.encoding import EncodingJob
 from mnemolog.actors.background.extraction import RULES_PER_SECOND, ExtractionJob
 from mnemolog.actors.background.hosting import Host
-from mnemolog.actors.background.jobs import FailedJob
+from mnemolog.actors.background.jobs import BackgroundJob, FailedJob
 from mnemolog.actors.background.loop import JobLoop, Scopes
 from mnemolog.actors.background.media import MediaJob
 from mnemolog.actors.background.outbox import Outbox
+from mnemolog.actors.background.reading import READS_PER_SECOND, ReadingJob
 from mnemolog.eventlog.storage import Storage
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.encoding.encoders import EncoderChoice
@@ -31,8 +33,17 @@ class Background:
         self.encoding.choice(control_log.at_open().encoder)  # refuses another encoder at once
         self.extraction = ExtractionJob(config, host)
         self.media = MediaJob(control_log, storage, config, host)
-        self.loops = [JobLoop(scopes, job) for job in (self.encoding, self.extraction, self.media)]
-        self.encoding_loop, self.extraction_loop, self.media_loop = self.loops
+        self.reading = ReadingJob(config, self.encoding, host)
+        # In the order in which to wait for them: each of the last three goes on from the one before.
+        jobs: list[BackgroundJob] = [
+            self.encoding,
+            self.media,
+            self.extraction,
+            self.reading,
+            ConsolidationJob(self.reading, host),
+        ]
+        self.loops = [JobLoop(scopes, job) for job in jobs]
+        self.encoding_loop, self.media_loop, self.extraction_loop, *self._understanding = self.loops
         self._wait_seconds, self._deadline = config.encode_wait.total_seconds(), _Deadline()
 
     def notice(self, scope: Scope) -> None:
@@ -61,6 +72,9 @@ class Background:
         if self.extraction.is_quick:  # after a bulk load, each read would spend its whole wait in vain
             left = max(deadline - time.monotonic(), 0)
             self.extraction_loop.wait_for(scope_id, left, most_rows=self._wait_seconds * RULES_PER_SECOND)
+        for loop in self._understanding if self.reading.is_quick else ():
+            left = max(deadline - time.monotonic(), 0)
+            loop.wait_for(scope_id, left, most_rows=self._wait_seconds * READS_PER_SECOND)
         if for_encoding:
             self.encoding_loop.wait_for(scope_id, max(deadline - time.monotonic(), 0))
 

@@ -203,6 +203,10 @@ class Observe(Command[Stored], PickledAsFields):
                 [EpisodeText.of(one.event) for one in self.observations if one.read is None]
             )
         )
+        encoder, reading = owner.control_log.current().encoder, owner.background.reading
+        for one in self.observations:
+            if one.read is None:
+                reading.mark(one.event, encoder)
         read = [next(extracted) if one.read is None else one.read for one in self.observations]
         cited = {episode for one in self.observations for episode in one.derived_from}
         return _Prepared(read, _other_scopes_episodes(owner, call, cited) if cited else {})

@@ -1,15 +1,20 @@
-"""Learning a fact."""
+"""Learning a fact, and having episodes read again for theirs."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from mnemolog.actors.requests.base import Command
+from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.owner import Owner
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import Triple, predicate_key
-from mnemolog.workers.extraction.worker import triple_fields
+from mnemolog.workers.extraction.base import Reader
+from mnemolog.workers.extraction.worker import CALLER, triple_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,3 +64,23 @@ class Learn(Command[int]):
 
 def _statement(event: events.Learned) -> tuple[object, ...]:
     return event.subject, event.predicate, event.object
+
+
+@dataclass(frozen=True, slots=True)
+class RequestReading(Command[int]):
+    """Has the reader read a scope's episodes, again if it has already. Returns how many."""
+
+    def prepare(self, owner: Owner, call: Call) -> Reader:
+        if (reader := owner.background.reading.reader(owner.control_log.current().encoder)) is None:
+            raise InvalidInputError('there is no reader; open the store with extractor="reader" or "llm"')
+        return reader
+
+    def decide(self, scope: Scope, transaction: Transaction) -> int:
+        episodes, facts, reader = scope.episodes, scope.facts, transaction.call.prepared
+        given = {one.evidence[0] for one in facts.assertions if one.event.extractor == CALLER}
+        rows = np.flatnonzero(episodes.alive & ~episodes.session_only).tolist()
+        wanted = [int(episodes.ids[row]) for row in rows if reader.wants(episodes.speakers[row])]
+        wanted = [episode for episode in wanted if episode not in given]
+        if wanted and transaction.earlier(key := transaction.call.key()) is None:
+            transaction.add(events.ReadRequested(wanted), (), key)
+        return len(wanted)

@@ -73,6 +73,7 @@ class Sense(Command[int]):
 
     def prepare(self, owner: Owner, call: Call) -> Sensing:
         owner.background.encoding.ensure_encoder(call.now)
+        owner.background.reading.mark(self.episode, owner.control_log.current().encoder)
         return Sensing(
             _embedding(owner, call, self.episode),
             owner.background.extraction.at_once([EpisodeText.of(self.episode)])[0],

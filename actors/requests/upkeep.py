@@ -74,8 +74,16 @@ class CountScope(Read[Stats]):
             episodes=int(np.count_nonzero(scope.episodes.alive)),
             facts=sum(period.holds_at(call.now) for period in scope.facts.periods()),
             events=len(scope.ledger),
-            unlearned_events=int(np.count_nonzero(~scope.ledger.alive)),
-            pending=int(np.count_nonzero(scope.unencoded() | scope.unread.mask | scope.tracks.pending())),
+            unlearned_events=int(np.count_nonzero(scope.ledger.unlearned())),
+            pending=int(
+                np.count_nonzero(
+                    scope.unencoded()
+                    | scope.unread.mask
+                    | scope.readings.pending()
+                    | scope.verdicts.pending()
+                    | scope.tracks.pending()
+                )
+            ),
             failed=[failure for failure in prepared if scope.ledger.is_alive(failure.episode_id)],
         )
 

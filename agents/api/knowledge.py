@@ -116,6 +116,13 @@ class KnowledgeMethods(Handle):
         """Consolidate episodes into facts now, once they are encoded and extracted. Writes continue."""
         return self._client.ask(Consolidate())
 
+    def reread(self) -> int:
+        """Have the reader read this scope's episodes, again if it has already. Returns how many.
+
+        That happens in the background: `stats().pending` tells how far it is, and `flush` waits for it.
+        """
+        return self._client.ask(facts.RequestReading())
+
     def triples_to_signature(self, triples: Iterable[Triple | tuple[str, str, Value]]) -> HV:
         """Encode triples as one hypervector, which `signature_to_triples` decodes."""
         if not (checked := checked_triples(triples, "triples")):

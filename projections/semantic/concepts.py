@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from hashlib import blake2b
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import Row
@@ -147,17 +147,25 @@ class Concepts(Journal):
         return self.ids[rows + [row for row, alias in aliases if test(alias)]]
 
     def in_episode(self, episode: int) -> events.Mentioned:
-        rows = self._by_episode.get(episode)
-        return self.entries.peek(rows[-1]).event if rows and self.alive[rows[-1]] else events.Mentioned([])
+        found = [self.entries.peek(row).event for row in self._by_episode.get(episode) if self.alive[row]]
+        if len(found) == 1:
+            return cast(events.Mentioned, found[0])
+        concepts = {
+            name_key(one[0]): one for event in found for one in event.concepts
+        }  # of the rules and the reader
+        dates = dict.fromkeys(day for event in found for day in event.dates or ())
+        return events.Mentioned(list(concepts.values()), list(dates) or None)
 
     def _resolve(self, rows: Iterable[int]) -> dict[str, str]:
         aliases: dict[str, str] = {}
+        shared = set()  # "Ana's sister" is nobody's alias once two people have been called that
         for entry in sorted(self.entries[row] for row in rows):
             for name, _, others in entry.event.concepts:
                 root = _root(aliases, name_key(name))
                 for key in map(name_key, others):
-                    if key != root:
-                        aliases.setdefault(key, root)
+                    if key != root and _root(aliases, aliases.setdefault(key, root)) != root and "'s " in key:
+                        shared.add(key)
+        aliases = {key: root for key, root in aliases.items() if key not in shared}
         return {key: _root(aliases, key) for key in aliases}
 
 

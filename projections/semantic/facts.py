@@ -22,6 +22,7 @@ from mnemolog.projections.episodic.episodes import Episodes, Supersessions
 from mnemolog.projections.ledger import Ledger, Members
 from mnemolog.projections.records import Fact
 from mnemolog.projections.semantic.concepts import Concepts
+from mnemolog.projections.semantic.effects import NO_EFFECTS, effects_of
 from mnemolog.projections.semantic.statements import (
     ORDER_BITS,
     Assertion,
@@ -39,6 +40,7 @@ from mnemolog.projections.semantic.triples import (
     predicate_key,
     value_key,
 )
+from mnemolog.projections.semantic.verdicts import Verdicts
 
 _ROUGH_DATE = 31 * 86_400 * 10**6
 
@@ -109,11 +111,13 @@ class _Sweep:
         ended = [statement.opposite]
         if event.supersede and not statement.negated:
             ended += [other for other in holding if not other.negated]
-        for other in filter(None, (holding.pop(other, None) for other in ended)):
-            if other.end > start:
-                other.end, other.successor = max(start, other.start), period
+        self.end(ended, period, start)
         holding[statement] = period
-        self.last = assertion.turn, assertion.order
+
+    def end(self, statements: Iterable[Statement], successor: Period, start: int) -> None:
+        for other in filter(None, (self._holding.pop(one, None) for one in statements)):
+            if other.end > start:
+                other.end, other.successor = max(start, other.start), successor
 
 
 class Facts(Members):
@@ -121,12 +125,15 @@ class Facts(Members):
     __slots__ = (
         "_by_evidence",
         "_concepts",
+        "_effects",
+        "_effects_version",
         "_episodes",
         "_figures",
         "_graph",
         "_memo",
         "_memo_version",
         "_supersessions",
+        "_verdicts",
         "assertions",
         "sessions",
         "sources",
@@ -134,7 +141,12 @@ class Facts(Members):
     saved = (*Members.saved, "_by_evidence", "_figures", "assertions", "sessions", "sources")
 
     def __init__(
-        self, ledger: Ledger, episodes: Episodes, supersessions: Supersessions, concepts: Concepts
+        self,
+        ledger: Ledger,
+        episodes: Episodes,
+        supersessions: Supersessions,
+        concepts: Concepts,
+        verdicts: Verdicts,
     ) -> None:
         super().__init__(ledger)
         self.assertions = Assertions()
@@ -143,6 +155,8 @@ class Facts(Members):
         self._episodes, self._supersessions, self._concepts = episodes, supersessions, concepts
         self._figures = Column(np.int64, 4, changing=True)
         self._by_evidence = Multimap()
+        self._verdicts, self._effects = verdicts, NO_EFFECTS
+        self._effects_version: object = None
         self._graph: Graph | None = None
         self._memo: dict[Hashable, Any] = {}
         self._memo_version: object = None
@@ -174,10 +188,14 @@ class Facts(Members):
 
     @property
     def graph(self) -> Graph:
-        if self._graph is None or self._graph.aliases is not self._concepts.aliases:
-            self._graph = Graph(self.assertions, self._concepts.aliases)
-        self._graph.catch_up()
-        return self._graph
+        graph, aliases = self._graph, self._concepts.aliases
+        if graph is None or graph.aliases is not aliases or self._effects_version != self._verdicts.version:
+            self._effects_version = self._verdicts.version
+            self._effects = effects_of(self._verdicts.in_force(), self.ids, self.assertions, aliases)
+            if graph is None or graph.aliases is not aliases or graph.rewordings != self._effects.rewordings:
+                graph = self._graph = Graph(self.assertions, aliases, self._effects.rewordings)
+        graph.catch_up()
+        return graph
 
     def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
         learned = [(row, event) for row, event in batch if isinstance(event, events.Learned)]
@@ -200,7 +218,7 @@ class Facts(Members):
         if tx_time is not None:
             mask, memo = mask & (self.tx_times <= tx_time), {}
         elif (
-            version := (self._ledger.generation, self.graph, len(self._supersessions))
+            version := (self._ledger.generation, self.graph, len(self._supersessions), self._effects_version)
         ) != self._memo_version:
             memo = self._memo = {}
             self._memo_version = version
@@ -329,9 +347,14 @@ class Facts(Members):
             digest.add(period.start, period.end, digest.ranks(self.ids[period.rows].tolist()))
 
     def _add(self, row: Row, event: events.Learned, origin: int, tx_time: int) -> tuple[int, int, int, bool]:
-        order = origin << ORDER_BITS
-        if self.assertions and self.assertions[-1].origin == origin:  # one origin's are logged together
-            order = min(self.assertions[-1].order + 1, order + (1 << ORDER_BITS) - 1)
+        # One extractor's are logged together. The reader's come after those of the rules, whenever it ran.
+        order = origin << ORDER_BITS | (event.attribute is not None) << ORDER_BITS - 1
+        if (
+            self.assertions
+            and (last := self.assertions[-1]).origin == origin
+            and last.event.extractor == event.extractor
+        ):
+            order = min(last.order + 1, (origin + 1 << ORDER_BITS) - 1)
         value = StoredValue(event.object, event.object_is_time).value
         key = name_key(event.subject), predicate_key(event.predicate), value_key(value)
         self.assertions.append(Assertion(event, row.sources, key, order, self._turn(event, origin)))
@@ -356,8 +379,18 @@ class Facts(Members):
             (waiting and waiting[0][:2] < sweep.last) or not self.graph.restated.isdisjoint(new)
         ):
             sweep, waiting = _Sweep(), self._in_valid_order(rivals, known)  # the news changes its past
-        for _, _, row, statement in waiting:
-            sweep.take(statement, row, self.assertions[row], known)
+        if not sweep.seen:  # new verdicts clear the memo, so a sweep that goes on has had them all
+            enders = {one: self._effects.enders[one] for one in rivals.keys() & self._effects.enders.keys()}
+            waiting = sorted(waiting + self._in_valid_order(enders, known)) if enders else waiting
+        for turn, order, row, statement in waiting:
+            assertion, sweep.last = self.assertions[row], (turn, order)
+            if not self._effects.enders or (said := self.statement(row)) == statement:
+                sweep.take(statement, row, assertion, known)
+            else:
+                start = assertion.event.valid_from
+                sweep.end(
+                    [statement], Period(said, start, times.NEVER, [row], origin=assertion.origin), start
+                )
         sweep.seen, memo[name] = {statement: len(rows) for statement, rows in rivals.items()}, sweep
         return sweep.periods
 

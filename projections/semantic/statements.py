@@ -17,6 +17,7 @@ from mnemolog.projections.packing import pack, unpack
 from mnemolog.projections.semantic.triples import NEGATION, StatementKey, StoredValue, Value
 
 Slot = tuple[str, str]  # the keys of a subject and of a predicate without its negation
+Rewordings = dict[tuple[str, str, str], str]  # from a subject, a predicate and an object to the first wording
 ORDER_BITS = 10
 
 
@@ -97,7 +98,7 @@ class Assertions(Packed[Assertion]):
 
 
 class Graph:
-    """Assertions by statement, under one reading of the aliases."""
+    """Assertions by statement, under one reading of the aliases and rewordings."""
 
     __slots__ = (
         "_assertions",
@@ -108,10 +109,11 @@ class Graph:
         "_size",
         "aliases",
         "restated",
+        "rewordings",
     )
 
-    def __init__(self, assertions: Assertions, aliases: dict[str, str]) -> None:
-        self.aliases = aliases
+    def __init__(self, assertions: Assertions, aliases: dict[str, str], rewordings: Rewordings) -> None:
+        self.aliases, self.rewordings = aliases, rewordings
         self._assertions, self._size = assertions, len(assertions)
         self._names: dict[str, list[str]] = {}
         for alias, root in aliases.items():
@@ -138,12 +140,8 @@ class Graph:
     def statement(self, key: StatementKey) -> Statement:
         subject, predicate, value = key
         affirmed = predicate.removeprefix(NEGATION)
-        return Statement(
-            self.aliases.get(subject, subject),
-            affirmed,
-            self.aliases.get(value, value),
-            affirmed != predicate,
-        )
+        said = self.aliases.get(subject, subject), affirmed, self.aliases.get(value, value)
+        return Statement(said[0], affirmed, self.rewordings.get(said, said[2]), affirmed != predicate)
 
     def of_slot(self, slot: Slot) -> dict[Statement, list[int]]:
         """The rows, alive or not, by statement."""

@@ -21,22 +21,15 @@ _TYPES = {"F32": "<f4", "F16": "<f2"}
 _WEIGHT_RANGE = 63  # with the full 127, sums overflow on processors without VNNI
 
 
-class Bert:
-    def __init__(self, files: models.ModelFiles, providers: list[Any], rounded: bool | None = None) -> None:
-        config = files.settings("config.json")
-        rounded = providers == ["CPUExecutionProvider"] if rounded is None else rounded
-        if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
-            raise EncoderError(f"the model in {files.folder} is no BERT; wrap it in an object of your own")
-        try:
-            self._tensors = {name: one for path in files.weights for name, one in _mapped(path).items()}
-            self._session = session_of(self._graph(config, rounded), providers)
-        except (OSError, ValueError, TypeError, KeyError) as error:
-            raise EncoderError(f"cannot load the model in {files.folder}: {error!r}") from error
-        self.tokenizer = models.tokenizer(files.folder / "tokenizer.json")
+class Transformer:
+    """BERT's embeddings and layers. It keeps only the embedding tables of the tensors that it is given."""
 
-    @property
-    def is_classifier(self) -> bool:
-        return "classifier.weight" in self._tensors
+    def __init__(
+        self, tensors: dict[str, Array], config: dict[str, Any], providers: list[Any], rounded: bool
+    ) -> None:
+        self._tensors = tensors
+        self._session = session_of(self._graph(config, rounded), providers)
+        self._tensors = {name: one for name, one in tensors.items() if name.startswith("embeddings.")}
 
     def states(self, ids: Array, types: Array) -> Array:
         """(tokens, width): the last layer's output."""
@@ -46,14 +39,6 @@ class Bert:
         )
         states: Array = self._session.run(None, {Graph.INPUT: np.expand_dims(embedded, 0)})[0][0]
         return states
-
-    def logits(self, ids: Array, types: Array) -> Array:
-        def dense(name: str, vector: Array) -> Array:
-            weight, bias = self._parameters(name)
-            result: Array = (weight * vector).sum(axis=1) + bias
-            return result
-
-        return dense("classifier", np.tanh(dense("pooler.dense", self.states(ids, types)[0])))
 
     def _parameters(self, name: str) -> tuple[Array, Array]:
         return self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
@@ -84,6 +69,32 @@ class Bert:
             inner = graph.apply("com.microsoft:Gelu", dense(f"{layer}.intermediate.dense", states))
             states = output(f"{layer}.output", inner, states)
         return graph.model(states)
+
+
+class Bert:
+    def __init__(self, files: models.ModelFiles, providers: list[Any], rounded: bool | None = None) -> None:
+        config = files.settings("config.json")
+        rounded = providers == ["CPUExecutionProvider"] if rounded is None else rounded
+        if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
+            raise EncoderError(f"the model in {files.folder} is no BERT; wrap it in an object of your own")
+        try:
+            self._tensors = {name: one for path in files.weights for name, one in _mapped(path).items()}
+            self.states = Transformer(self._tensors, config, providers, rounded).states
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise EncoderError(f"cannot load the model in {files.folder}: {error!r}") from error
+        self.tokenizer = models.tokenizer(files.folder / "tokenizer.json")
+
+    @property
+    def is_classifier(self) -> bool:
+        return "classifier.weight" in self._tensors
+
+    def logits(self, ids: Array, types: Array) -> Array:
+        def dense(name: str, vector: Array) -> Array:
+            weight, bias = self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
+            result: Array = (weight * vector).sum(axis=1) + bias
+            return result
+
+        return dense("classifier", np.tanh(dense("pooler.dense", self.states(ids, types)[0])))
 
 
 def _mapped(path: Path) -> dict[str, Array]:

@@ -86,10 +86,15 @@ class OnnxEncoder:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _loaded=None, _lock=threading.Lock())
 
+    @property
+    def files(self) -> _Files:
+        """The model and its tokenizer, which are fetched if need be."""
+        return self._files or _fetch()
+
     def load(self) -> _Loaded:
         with self._lock:
             if self._loaded is None:
-                files = self._files or _fetch()
+                files = self.files
                 if files.name() != self.name:
                     raise EncoderError(
                         f"{files.model} is damaged or has changed; delete it and fetch it again"

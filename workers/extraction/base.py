@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from mnemolog.projections.semantic.triples import Value
@@ -14,6 +15,22 @@ class Utterance(NamedTuple):
     text: str
     speaker: str | None  # whom "I" means; None is "user"
     at: datetime  # what "yesterday" is relative to
+
+
+class Turn(NamedTuple):
+    """An utterance, with the ends of the few that came before it, earliest first."""
+
+    utterance: Utterance
+    context: Sequence[Utterance] = ()
+
+
+class Change(StrEnum):
+    """What a text says of how a statement stands to earlier ones."""
+
+    New = "new"  # it is in place of an earlier value
+    Also = "also"  # it is beside one
+    Ended = "ended"
+    EndedAny = "ended-any"  # its object is only the common noun for what has ended: "my job"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +53,8 @@ class Statement:
     confidence: float = 1.0
     valid_from: datetime | None = None  # if the text dates it; else it holds from the episode's time
     single_valued: bool = False  # a subject has one such object at a time, so this ends the others
+    attribute: str | None = None  # the reader's label for it
+    change: Change | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,3 +89,15 @@ class Extractor(Protocol):
 
     def extract(self, utterances: Sequence[Utterance], /) -> Sequence[Extraction]:
         """Return one extraction for each utterance, in order."""
+
+
+class Reader(Protocol):
+    """An extractor that sees context. A turn's result must not depend on the others in its call."""
+
+    @property
+    def name(self) -> str: ...
+
+    def wants(self, speaker: str | None) -> bool:
+        """Whether this speaker's turns are to be read at all."""
+
+    def read(self, turns: Sequence[Turn], /) -> Sequence[Extraction]: ...

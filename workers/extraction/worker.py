@@ -9,7 +9,16 @@ from mnemolog.projections.semantic.concepts import ConceptType
 from mnemolog.projections.semantic.english import FIRST_PERSON
 from mnemolog.projections.semantic.triples import NEGATION, StoredValue, Triple, opposite, predicate_key
 from mnemolog.workers.batches import Failure, each_or_failure
-from mnemolog.workers.extraction.base import Extraction, Extractor, StatedBelief, Statement, Utterance
+from mnemolog.workers.extraction.base import (
+    Change,
+    Extraction,
+    Extractor,
+    Reader,
+    StatedBelief,
+    Statement,
+    Turn,
+    Utterance,
+)
 from mnemolog.workers.extraction.vocabulary import SINGLE_VALUED
 
 CALLER = "caller"  # stands for the extractor where the caller passed the triples
@@ -29,36 +38,64 @@ class EpisodeText(NamedTuple):
     def of(cls, event: events.Observed) -> "EpisodeText":
         return cls(event.text, event.speaker, event.at, 1.0 if event.confidence is None else event.confidence)
 
+    @property
+    def utterance(self) -> Utterance:
+        return Utterance(self.text, self.speaker, times.to_datetime(self.at))
+
+
+class EpisodeInContext(NamedTuple):
+    episode: EpisodeText
+    context: list[EpisodeText]
+
 
 class ExtractionWorker:
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
 
     def load(self) -> None:
-        try:
-            getattr(self._extractor, "load", lambda: None)()
-        except ExtractionError:
-            raise
-        except Exception as error:
-            raise ExtractionError(
-                f"extractor {self._extractor.name!r} could not be loaded: {error}"
-            ) from error
+        _load(self._extractor)
 
     def read(self, episodes: Sequence[EpisodeText]) -> list[list[events.Event] | Failure]:
         """For each episode, the events that are to cite it."""
         return each_or_failure(self._read, episodes)
 
     def _read(self, episodes: Sequence[EpisodeText]) -> list[list[events.Event]]:
-        name = self._extractor.name
-        found = list(
-            self._extractor.extract([Utterance(e.text, e.speaker, times.to_datetime(e.at)) for e in episodes])
-        )
-        if len(found) != len(episodes) or not all(isinstance(one, Extraction) for one in found):
-            raise ExtractionError(f"extractor {name!r} must return one Extraction for each utterance")
-        try:
-            return [events_of(one, episode, name) for one, episode in zip(found, episodes, strict=True)]
-        except InvalidInputError as error:
-            raise ExtractionError(f"extractor {name!r} returned something unusable: {error}") from None
+        found = self._extractor.extract([one.utterance for one in episodes])
+        return _drafted(list(found), episodes, self._extractor.name)
+
+
+class ReadingWorker:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def load(self) -> None:
+        _load(self._reader)
+
+    def read(self, items: Sequence[EpisodeInContext]) -> list[list[events.Event] | Failure]:
+        """For each episode, what was found. Each goes alone, so that a failure repeats no other's work."""
+        return [found for item in items for found in each_or_failure(self._read, [item])]
+
+    def _read(self, items: Sequence[EpisodeInContext]) -> list[list[events.Event]]:
+        turns = [Turn(episode.utterance, [one.utterance for one in context]) for episode, context in items]
+        return _drafted(list(self._reader.read(turns)), [item.episode for item in items], self._reader.name)
+
+
+def _load(extractor: Extractor | Reader) -> None:
+    try:
+        getattr(extractor, "load", lambda: None)()
+    except ExtractionError:
+        raise
+    except Exception as error:
+        raise ExtractionError(f"extractor {extractor.name!r} could not be loaded: {error}") from error
+
+
+def _drafted(found: list[Extraction], episodes: Sequence[EpisodeText], name: str) -> list[list[events.Event]]:
+    if len(found) != len(episodes) or not all(isinstance(one, Extraction) for one in found):
+        raise ExtractionError(f"extractor {name!r} must return one Extraction for each utterance")
+    try:
+        return [events_of(one, episode, name) for one, episode in zip(found, episodes, strict=True)]
+    except InvalidInputError as error:
+        raise ExtractionError(f"extractor {name!r} returned something unusable: {error}") from None
 
 
 def events_of(found: Extraction, episode: EpisodeText, extractor: str) -> list[events.Event]:
@@ -127,6 +164,8 @@ def _learned(statement: Statement, episode: EpisodeText, extractor: str) -> even
         supersede=bool(statement.single_valued) and not triple.predicate.startswith(NEGATION),
         confidence=triple.confidence * episode.confidence,
         extractor=extractor,
+        attribute=checks.optional_label(statement.attribute, "attribute"),
+        change=None if statement.change is None else checks.member(statement.change, "change", Change).value,
     )
 
 

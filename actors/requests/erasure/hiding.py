@@ -60,6 +60,9 @@ class Select(Read[ScopeMatches | None]):
 
     def prepare(self, owner: Owner, call: Call) -> None:
         owner.background.outbox.flush()  # a traced cue may mention the target
+        if self.target.kind == "fact":  # which a turn that is not read yet may state too
+            owner.catch_up(call)
+            owner.background.wait_briefly(call.scope_id, for_encoding=False)
 
     def answer(self, scope: Scope, call: Call, prepared: None) -> ScopeMatches | None:
         selected = select(scope, self.target, self.search)

@@ -1,0 +1,84 @@
+"""Choosing the earlier statements that the consolidator compares an episode's statements with.
+
+The choice is a rule over the statements that are alive and of earlier episodes, and uses no model and no
+alias. So it is the same whenever it is made, and leaving out a statement that was not chosen changes nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemolog.eventlog import events
+from mnemolog.projections.columns import Array, Column, label_hash
+from mnemolog.projections.search.terms import telling_terms
+from mnemolog.projections.semantic import roles
+from mnemolog.projections.semantic.facts import Facts
+from mnemolog.projections.semantic.triples import NEGATION
+
+_MAX_OWN = 32
+_FOR_EACH = 12  # earlier statements
+_FOR_A_CHANGE = 40  # which may end something in quite other words
+_TERMS = 6
+_FILLERS = frozenset(
+    telling_terms(
+        "drinking eating playing doing going watching listening using old new class classes lessons"
+    )
+)
+
+
+class Case(NamedTuple):
+    """An episode's own statements, and after them earlier ones, newest first."""
+
+    ids: list[int]
+    statements: list[events.Learned]
+    own: int
+
+
+def object_terms(value: str) -> list[int]:
+    terms = telling_terms(value)
+    return [term for term in terms if term not in _FILLERS] or terms
+
+
+def topic_terms(predicate: str) -> list[int]:
+    """What a predicate such as `has_dentist` or `choir_time` is about."""
+    head, _, last = predicate.rpartition("_")
+    topic = roles.of_predicate(predicate) or (head if last in ("time", "place") else "")
+    return telling_terms(topic.replace("_", " ")) if topic else []
+
+
+class Candidates:
+    __slots__ = ("_facts", "_features")
+
+    def __init__(self, facts: Facts) -> None:
+        self._facts = facts
+        self._features = Column(np.int64, 2 + _TERMS)  # by wording: its subject, its predicate, its terms
+
+    def case(self, episode: int) -> Case:
+        facts = self._facts
+        own = [row for row in facts.citing([episode]) if facts.alive[row] and not facts.stated[row]]
+        own = sorted(own, key=lambda row: facts.orders[row])[:_MAX_OWN]
+        earlier = np.flatnonzero(facts.alive & (facts.origins < episode))
+        earlier = earlier[np.argsort(facts.orders[earlier], kind="stable")[::-1]]
+        earlier = earlier[np.sort(np.unique(facts.wordings.codes[earlier], return_index=True)[1])]
+        features = self._caught_up()
+        theirs, chosen = features[facts.wordings.codes[earlier]], set[int]()
+        for row in own:
+            mine = features[facts.wordings.codes[row]]
+            shares_a_term = np.isin(theirs[:, 2:], mine[2:][mine[2:] != 0]).any(axis=1)
+            likeness = 4 * shares_a_term + 2 * (theirs[:, 1] == mine[1]) + 3 * (theirs[:, 0] == mine[0])
+            changes = facts.assertions[row].event.change is not None
+            fitting = np.flatnonzero(likeness if changes else (likeness > 0) & (likeness != 3))
+            best = fitting[np.argsort(-likeness[fitting], kind="stable")]
+            chosen.update(best[: _FOR_A_CHANGE if changes else _FOR_EACH].tolist())
+        rows = [*own, *earlier[sorted(chosen)].tolist()]
+        return Case(facts.ids[rows].tolist(), [facts.assertions[row].event for row in rows], len(own))
+
+    def _caught_up(self) -> Array:
+        added = []
+        for subject, worded, value in self._facts.wordings.distinct[len(self._features) :]:
+            predicate = worded.removeprefix(NEGATION)
+            terms = [*topic_terms(predicate), *object_terms(value), *[0] * _TERMS][:_TERMS]
+            added.append((label_hash(subject), label_hash(predicate), *(term >> 1 for term in terms)))
+        if added:
+            self._features.extend(added)
+        return self._features.values

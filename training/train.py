@@ -1,0 +1,130 @@
+"""Trains the reader on `dialogues/` and writes its weights. It needs torch."""
+
+import argparse
+import random
+import time
+from pathlib import Path
+
+import dialogues
+import numpy as np
+import torch
+from examples import IGNORED, Example, examples
+from model import Network
+from torch import Tensor
+from torch.nn import functional
+
+from mnemolog.workers.encoding import onnx_encoder
+from mnemolog.workers.extraction.reader import base_model
+from mnemolog.workers.extraction.reader.labels import BEGINS, INSIDE, LABELS, OUTSIDE, ROLE
+from mnemolog.workers.media import models
+
+HERE = Path(__file__).parent
+HELD_OUT_ONE_IN = 25
+BATCH_TOKENS = 900
+WARM_UP = 0.04
+TAG_WEIGHT = 8.0  # most words are outside any span, so their mean loss is small
+
+
+def padded(rows: list[list[int]], filler: int = 0) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
+
+
+def tags_of(example: Example, roles: bool) -> list[int]:
+    tags = [OUTSIDE] * len(example.window.words)
+    for first, last, label, *_ in example.targets:
+        if (LABELS[label] == ROLE) == roles:
+            tags[first : last + 1] = [BEGINS] + [INSIDE] * (last - first)
+    return tags
+
+
+def step(network: Network, batch: list[Example]) -> tuple[Tensor, np.ndarray]:
+    """The loss, and counts: spans begun rightly, begun, wanted; then right labels, statuses and subjects."""
+    ids, firsts = padded([one.window.ids for one in batch]), padded([one.window.firsts for one in batch])
+    states = network.states(ids, padded([one.window.types for one in batch]), ids > 0)
+    words = states[torch.arange(len(batch))[:, None], firsts]
+    wanted = torch.stack(
+        [padded([tags_of(one, roles) for one in batch], IGNORED) for roles in (False, True)], -1
+    )
+    tags = network.tags(words).unflatten(-1, (2, 3))
+    loss = TAG_WEIGHT * functional.cross_entropy(tags.flatten(0, 2), wanted.flatten())
+    begun = (tags.argmax(-1) == BEGINS) & (wanted != IGNORED)
+    counts = [(begun & (wanted == BEGINS)).sum(), begun.sum(), (wanted == BEGINS).sum(), 0, 0, 0]
+    if spans := [(row, *one[:5], *one.pointers) for row, (_, targets) in enumerate(batch) for one in targets]:
+        table = torch.tensor(spans)
+        row, first, last, *classes = table.T[:6]
+        *logits, pointers = network.spans(
+            words[row], firsts[row] > 0, first, last, classes[0] == LABELS.index(ROLE)
+        )
+        for place, (given, right) in enumerate(zip(logits, classes, strict=True), 3):
+            loss += functional.cross_entropy(given, right, label_smoothing=0.02)
+            counts[place] = (given.argmax(-1) == right).sum()
+        loss += (
+            functional.cross_entropy(pointers.flatten(0, 1), table[:, 6:].flatten(), reduction="sum")
+            / len(row)
+            / 2
+        )
+    return loss, np.array([*map(int, counts), len(spans)])
+
+
+def batches(found: list[Example], vary: random.Random) -> list[list[Example]]:
+    """Of windows of about one length, in random order."""
+    made: list[list[Example]] = [[]]
+    for example in sorted(found, key=lambda one: (len(one.window.ids), vary.random())):
+        if (len(made[-1]) + 1) * len(example.window.ids) > BATCH_TOKENS:
+            made.append([])
+        made[-1].append(example)
+    return vary.sample(made, len(made))
+
+
+def report(network: Network, held_out: list[Example]) -> str:
+    network.eval()
+    with torch.no_grad():
+        right, begun, wanted, *classes, spans = sum(
+            step(network, one)[1] for one in batches(held_out, random.Random(0))
+        )
+    shares = zip(("label", "status", "subject"), classes, strict=True)
+    return f"spans: precision {right / max(begun, 1):.3f}, recall {right / wanted:.3f}; " + ", ".join(
+        f"{name} {count / spans:.3f}" for name, count in shares
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rank", type=int, default=32, help="of the update; 0 trains only the heads")
+    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--rate", type=float, default=1.5e-3)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", type=Path, default=HERE.parent / "workers/extraction/reader/weights.npz")
+    options = parser.parse_args()
+    vary = random.Random(options.seed)
+    torch.manual_seed(options.seed)
+    files = onnx_encoder.OnnxEncoder().files
+    tokenizer = models.tokenizer(files.tokenizer)
+    written = [list(dialogues.read(path)) for path in sorted((HERE / "dialogues").glob("*.txt"))]
+    held_out = examples(tokenizer, [one for file in written for one in file[::HELD_OUT_ONE_IN]], None)
+    kept = [one for file in written for index, one in enumerate(file) if index % HELD_OUT_ONE_IN]
+    base = {
+        name: torch.tensor(values).contiguous() for name, values in base_model.tensors(files.model).items()
+    }
+    network = Network(base, options.rank)
+    weights = list(network.weights().values())
+    optimiser = torch.optim.AdamW(weights, options.rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    for epoch in range(options.epochs):
+        started, made = time.monotonic(), batches(examples(tokenizer, kept, vary), vary)
+        network.train()
+        for index, batch in enumerate(made):
+            done = (epoch + (index + 1) / len(made)) / options.epochs
+            optimiser.param_groups[0]["lr"] = options.rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+            optimiser.zero_grad()
+            step(network, batch)[0].backward()
+            torch.nn.utils.clip_grad_norm_(weights, 2.0)
+            optimiser.step()
+        print(f"epoch {epoch + 1}, {time.monotonic() - started:.0f} s; {report(network, held_out)}")
+        np.savez_compressed(
+            options.out, **{name: one.detach().half().numpy() for name, one in network.weights().items()}
+        )
+
+
+if __name__ == "__main__":
+    main()

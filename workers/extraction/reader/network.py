@@ -1,0 +1,125 @@
+"""Runs the trained network: MiniLM with a low-rank update on onnxruntime, then small heads in numpy."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemolog.projections.columns import Array
+from mnemolog.workers.encoding.bert import Transformer
+from mnemolog.workers.extraction.reader import base_model, labels
+from mnemolog.workers.extraction.reader.windows import Window
+
+WEIGHTS = Path(__file__).with_name("weights.npz")
+_IN_A_SPAN = 0.5
+_MAX_PHRASE_WORDS = 4  # of a subject or a key
+
+
+class Span(NamedTuple):
+    """One object in a window, and what the network makes of it."""
+
+    object: str
+    in_context: bool
+    label: str
+    key: str
+    subject_kind: str
+    subject: str
+    statuses: dict[str, float]
+    sureness: float  # that there is such a span
+    label_sureness: float
+
+
+class Network:
+    def __init__(self, model: Path) -> None:
+        tensors = base_model.tensors(model)
+        with np.load(WEIGHTS) as stored:
+            trained = {name: stored[name].astype(np.float32) for name in stored.files}
+        for layer in [name.removesuffix(".up") for name in trained if name.endswith(".up")]:
+            tensors[f"{layer}.weight"] += trained.pop(f"{layer}.up") @ trained.pop(f"{layer}.down")
+            tensors[f"{layer}.bias"] = trained.pop(f"{layer}.bias")
+        self._transformer = Transformer(tensors, base_model.CONFIG, ["CPUExecutionProvider"], rounded=True)
+        self._heads = trained
+
+    def spans(self, window: Window) -> Iterator[Span]:
+        words = self._transformer.states(np.array(window.ids), np.array(window.types))[window.firsts]
+        tags = _softmax(self._dense("tags", words).reshape(len(words), 2, 3))
+        for is_role in 0, 1:
+            for first, last in _runs(tags[:, is_role], window):
+                sureness = 1 - float(tags[first : last + 1, is_role, labels.OUTSIDE].min())
+                yield self._span(window, words, (first, last), is_role, sureness)
+
+    def _span(
+        self, window: Window, words: Array, place: tuple[int, int], is_role: int, sureness: float
+    ) -> Span:
+        first, last = place
+        features = [words[first], words[last], words[first : last + 1].mean(axis=0), [is_role]]
+        span = np.maximum(self._dense("span", np.concatenate(features, dtype=np.float32)), 0)
+        label = _softmax(self._dense("label", span)[:-1])
+        name = labels.ROLE if is_role else labels.LABELS[label.argmax()]
+        kind = labels.SUBJECTS[self._dense("subject", span).argmax()]
+        key = subject = ""
+        if name.endswith(":") or kind in ("named", "my:"):
+            pointers = self._pointers(words, span, first)
+            pointers[:, first : last + 1] = -np.inf
+            subject, key = (window.phrase(*_best_phrase(*pair)) for pair in (pointers[:2], pointers[2:]))
+        statuses = dict(zip(labels.STATUSES, _softmax(self._dense("status", span)).tolist(), strict=True))
+        figures = sureness, 1.0 if is_role else float(label.max())
+        return Span(
+            window.phrase(first, last), first < window.own, name, key, kind, subject, statuses, *figures
+        )
+
+    def _pointers(self, words: Array, span: Array, first: int) -> Array:
+        """(pointers, words): how well each word does as the start or the end of the subject or the key."""
+        query = self._dense("query", span).reshape(len(labels.POINTERS), -1)
+        keys = self._dense("key", words).reshape(len(words), *query.shape)
+        distances = np.clip(np.arange(len(words)) - first, -labels.REACH, labels.REACH) + labels.REACH
+        scores: Array = np.einsum("pd,wpd->pw", query, keys) / query.shape[1] ** 0.5
+        scores += self._heads["distance"][:, distances]
+        return scores
+
+    def _dense(self, name: str, values: Array) -> Array:
+        # Not BLAS, whose threads would spin beside the encoder's and may sum in another order.
+        product: Array = np.einsum("...i,oi->...o", values, self._heads[f"{name}.weight"])
+        product += self._heads[f"{name}.bias"]
+        return product
+
+
+def _softmax(logits: Array) -> Array:
+    raised: Array = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    raised /= raised.sum(axis=-1, keepdims=True)
+    return raised
+
+
+def _runs(tags: Array, window: Window) -> list[tuple[int, int]]:
+    """The first and last word of each span. None ends inside a word such as "e-bike" or "4.5"."""
+    runs: list[tuple[int, int]] = []
+    words = window.words
+
+    def joined(index: int) -> bool:
+        """Whether the word is a hyphen or a dot with a letter or digit right on either side."""
+        text, start, end, _ = words[index]
+        return (
+            text[start:end] in "-./:&@"
+            and start > 0
+            and (text[start - 1] + text[end : end + 1].ljust(1)).isalnum()
+        )
+
+    for index in np.flatnonzero(tags[:, labels.OUTSIDE] < 1 - _IN_A_SPAN).tolist():
+        first = last = index
+        while first > 1 and joined(first - 1):
+            first -= 2
+        while last + 2 < len(words) and joined(last + 1):
+            last += 2
+        goes_on = tags[index, labels.INSIDE] > tags[index, labels.BEGINS] and index != window.own
+        if runs and runs[-1][1] >= first - goes_on:
+            runs[-1] = runs[-1][0], max(last, runs[-1][1])
+        else:
+            runs.append((first, last))
+    return runs
+
+
+def _best_phrase(starts: Array, ends: Array) -> tuple[int, int]:
+    lengths = np.arange(len(ends)) - np.arange(len(starts))[:, None]
+    scores = np.where((lengths >= 0) & (lengths < _MAX_PHRASE_WORDS), starts[:, None] + ends, -np.inf)
+    return divmod(int(scores.argmax()), len(ends))

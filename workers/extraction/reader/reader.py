@@ -1,0 +1,185 @@
+"""From the network's spans to statements, in the vocabulary that all extractors share."""
+
+import functools
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from mnemolog.projections.search.terms import telling_terms
+from mnemolog.projections.semantic import english, names, roles
+from mnemolog.projections.semantic.triples import Value, in_words, name_key, predicate_key
+from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
+from mnemolog.workers.extraction import vocabulary
+from mnemolog.workers.extraction.base import Change, Extraction, Statement, Turn
+from mnemolog.workers.extraction.findings import Findings
+from mnemolog.workers.extraction.reader import labels
+from mnemolog.workers.extraction.reader.network import Network, Span
+from mnemolog.workers.extraction.reader.windows import windows
+from mnemolog.workers.extraction.rules import RuleExtractor
+
+_CONFIDENCE = 0.85  # at most, and so below that of the rules
+_SURE_ENOUGH = 0.45
+_SURE_TO_REPLACE = 0.75
+_MAX_OBJECT_WORDS = 6
+_PREDICATES = {
+    "job": "is_a",
+    "diet": "is_a",
+    "marital": "is",
+    "condition": "has_condition",
+    "reading": "reads",
+    "watching": "watches",
+    "goal": "works_toward",
+}
+_DEEDS = english.words("visited attended bought made won did graduated_from")
+_NO_OBJECTS = english.FUNCTION_WORDS | english.words("one ones thing things stuff something everything")
+_loading = threading.Lock()
+
+
+class ModelReader:
+    """Reads what people say, and not what an assistant or a tool does."""
+
+    name = "reader"
+
+    def __init__(self, encoder: OnnxEncoder) -> None:
+        self.encoder = encoder
+
+    def load(self) -> tuple[Any, Network]:
+        with _loading:
+            return self.encoder.load().tokenizer, _network(self.encoder.files.model)
+
+    def wants(self, speaker: str | None) -> bool:
+        return not roles.is_program(speaker)
+
+    def read(self, turns: Sequence[Turn], /) -> list[Extraction]:
+        return [self._read(turn) for turn in turns]
+
+    def _read(self, turn: Turn) -> Extraction:
+        tokenizer, network = self.load()
+        said = turn.utterance
+        context = [(one.speaker == said.speaker, one.text) for one in turn.context]
+        spans = [span for window in windows(tokenizer, said.text, context) for span in network.spans(window)]
+        statements = _Statements(turn)
+        for span in sorted(spans, key=lambda span: span.label != labels.ROLE):
+            statements.add(span)
+        return statements.findings.extraction()
+
+
+@functools.cache
+def _network(model: Any) -> Network:
+    """One copy serves every store in the process."""
+    return Network(model)
+
+
+class _Statements:
+    def __init__(self, turn: Turn) -> None:
+        self.findings = Findings(turn.utterance, _CONFIDENCE)
+        self._turn = turn
+        self._replaced: set[tuple[str, str]] = set()
+
+    @functools.cached_property
+    def _by_rules(self) -> Extraction:
+        return RuleExtractor().extract([self._turn.utterance])[0]
+
+    def add(self, span: Span) -> None:
+        holds, denies = (sum(span.statuses[one] for one in side) for side in (labels.HOLDING, labels.DENYING))
+        group = labels.HOLDING if holds > denies else labels.DENYING
+        status, sureness = max(sorted(group), key=span.statuses.__getitem__), max(holds, denies)
+        if span.statuses["think"] > sureness:
+            status, sureness = "think", span.statuses["think"]
+        subject, value, negated = self._subject(span), _value(span), status in labels.DENYING
+        sureness *= span.sureness
+        if sureness < _SURE_ENOUGH or subject is None or value is None or (negated and span.label in _DEEDS):
+            return
+        if (predicate := _predicate(span)) is None or name_key(subject) == name_key(str(value)):
+            return
+        statement = self.findings.statement(subject, predicate, value, negated)
+        if span.label in labels.LABELS[: -len(labels.KEYED)]:  # "prefers" is not to become "likes"
+            statement = replace(statement, predicate=predicate)
+        if status == "think":
+            if not self._by_rules.beliefs:
+                self.findings.believe(in_words(subject, statement.predicate, value), statement)
+            return
+        statement = self._as_the_rules_word_it(statement)
+        slot = name_key(subject), statement.predicate
+        sure = status == "new" or (status == "asserted" and sureness * span.label_sureness > _SURE_TO_REPLACE)
+        ends_others = statement.single_valued and sure and slot not in self._replaced
+        if ends_others:
+            self._replaced.add(slot)
+        self.findings.state(
+            replace(
+                statement,
+                confidence=round(_CONFIDENCE * sureness, 2),
+                single_valued=ends_others,
+                attribute=span.label.rstrip(":"),
+                change=Change(status) if status in list(Change) else None,
+            )
+        )
+        if not negated and isinstance(value, str):
+            self._link(span, subject, value)
+
+    def _subject(self, span: Span) -> str | None:
+        speaker = self.findings.speaker
+        if span.subject_kind == "you":
+            others = [
+                one.speaker for one in self._turn.context if one.speaker != self._turn.utterance.speaker
+            ]
+            return others[-1] if others and not roles.is_program(others[-1]) else None
+        if span.subject_kind in ("me", "?"):
+            return speaker if span.subject_kind == "me" else None
+        if not _is_phrase(span.subject):
+            return None
+        role = vocabulary.relation(span.subject.lower())
+        return f"{speaker}'s {role}" if span.subject_kind == "my:" or role in roles.PEOPLE else span.subject
+
+    def _as_the_rules_word_it(self, statement: Statement) -> Statement:
+        """So that a fact which both find is one fact, with the rules' date."""
+        words = set(telling_terms(str(statement.object)))
+        for other in self._by_rules.statements:
+            theirs = set(telling_terms(str(other.object)))
+            if (
+                (other.subject, other.negated) == (statement.subject, statement.negated)
+                and (words <= theirs or theirs <= words)
+                and (roles.of_predicate(other.predicate) is None)
+                == (roles.of_predicate(statement.predicate) is None)
+            ):
+                return other
+        return statement
+
+    def _link(self, span: Span, subject: str, name: str) -> None:
+        """Say that "my sister" and "Priya", or the speaker and the name they give, are one."""
+        if not names.can_be_name(name_key(name)):
+            return
+        role = vocabulary.relation(span.key.lower())
+        if span.label == labels.ROLE and role in roles.LINKED:
+            self.findings.mention(name, "other" if role in roles.PETS else "person", f"{subject}'s {role}")
+        elif span.label in ("name", "goes_by"):
+            self.findings.mention(subject, "person", name)
+
+
+def _is_phrase(text: str) -> bool:
+    return any(map(str.isalnum, text)) and not _NO_OBJECTS.issuperset(text.lower().split())
+
+
+def _value(span: Span) -> Value | None:
+    words = span.object.strip(" ,;:!?\"'“”‘’(-").split()
+    while len(words) > 1 and words[0] in ("a", "an", "the", "my", "our"):
+        del words[0]
+    while words and words[-1].lower() in ("and", "or", "the", "a", "of", "in", "at", "for", "to", "with"):
+        del words[-1]
+    text = " ".join(words)
+    if len(words) > _MAX_OBJECT_WORDS or not _is_phrase(text):
+        return None
+    return int(text) if span.label == "age" and text.isdecimal() and len(text) < 4 else text
+
+
+def _predicate(span: Span) -> str | None:
+    if span.label not in labels.KEYED:
+        return _PREDICATES.get(span.label, span.label)
+    if not _is_phrase(key := span.key.lower()):
+        return None
+    if span.label == "verb:":
+        return predicate_key(key)
+    if span.label == labels.ROLE:
+        return vocabulary.ATTRIBUTES.get(key) or predicate_key(f"has {vocabulary.relation(key)}")
+    return predicate_key(f"{key} {'time' if span.label == 'when:' else 'place'}")
