@@ -10,7 +10,7 @@ import numpy as np
 
 from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.episodes import Audience, Observation, Observe, Stored
-from mnemolog.actors.requests.generic import ReadFunction
+from mnemolog.actors.requests.generic import ReadFunction, ReadSelfModel
 from mnemolog.actors.requests.recall import RecallQuery
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.api import episodes
@@ -69,7 +69,7 @@ class Extension:
         attributes of `scope` are the projections, which may change between releases. `wait_for` gives
         background work a bounded time to catch up.
         """
-        return self._client.ask(_look(function, arguments, wait_for))
+        return self._client.ask(_request(function, arguments, wait_for))
 
     def read_each(
         self, scopes: Reach, function: Callable[..., R], *arguments: Any, wait_for: Wait = None
@@ -79,7 +79,7 @@ class Extension:
         `scopes` is "own", "readable" (this one, then those shared with it), "all", or an id, which
         stands for the scopes that may hold it.
         """
-        return self._client.ask_scopes(_look(function, arguments, wait_for), self._scope_ids(scopes))
+        return self._client.ask_scopes(_request(function, arguments, wait_for), self._scope_ids(scopes))
 
     def recall_each(self, scopes: Reach, query: Query) -> list[Recall]:
         """Each scope's own answer to a query: not merged, not reranked, and not counted as an access."""
@@ -116,7 +116,7 @@ class Extension:
         if not (any_scope and edits):
             return self._client.ask(notes.Annotate(edits))
         near = self._scope_ids(first := edits[0][0])
-        held = self._client.ask_scopes(_look(notes.records, ([first],), None), near)
+        held = self._client.ask_scopes(_request(notes.records, ([first],), None), near)
         if not (holders := [scope_id for scope_id, found in zip(near, held, strict=True) if found]):
             raise NotFoundError(f"id {first} is not an episode, or was unlearned")
         return self._client.ask_scopes(notes.Annotate(edits), holders)[0]
@@ -132,10 +132,12 @@ class Extension:
         return coordinator.every_scope(client, [log_of(event)])
 
 
-def _look(function: Callable[..., R], arguments: tuple[Any, ...], wait_for: Wait) -> ReadFunction[R]:
+def _request(function: Callable[..., R], arguments: tuple[Any, ...], wait_for: Wait) -> ReadFunction[R]:
     if wait_for not in (None, "facts", "signatures"):
         raise InvalidInputError('wait_for must be "facts", "signatures" or None')
-    return (Reflect if wait_for == "signatures" else Look)(function, arguments, {}, wait_for is not None)
+    return (ReadSelfModel if wait_for == "signatures" else ReadFunction)(
+        function, arguments, {}, wait_for is not None
+    )
 
 
 def _annotated(

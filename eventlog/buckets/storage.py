@@ -125,7 +125,7 @@ class BucketStorage:
         def put(store: Any) -> Any:
             return store.put(name, data, mode="create", use_multipart=False, attributes={_WRITER: writer})
 
-        def read(store: Any) -> Any:
+        def look(store: Any) -> Any:
             return store.get(name, options={"head": True})
 
         for _ in attempts():
