@@ -3,9 +3,12 @@ VENV ?= .venv
 DATA ?= data
 EXTRAS ?= dev  # more for the tests, such as multimodal,nlp
 BIN := $(VENV)/bin
-LAYERS := actors workers projections eventlog
+LAYERS := agents actors workers projections eventlog
+UV := $(BIN)/uv --quiet
+# The strict mode installs a tree of links under build/, laid out as the package, which editors and mypy can read.
+INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS) --config-settings editable_mode=strict --editable
 
-.PHONY: demo test lint types bench clean
+.PHONY: demo test coverage lint types docs lock bench clean FORCE
 
 demo: $(VENV)/.has-core  ## a short story: observe, recall, unlearn, purge, replay
 	$(BIN)/mnemolog demo $(ARGS)
@@ -13,30 +16,53 @@ demo: $(VENV)/.has-core  ## a short story: observe, recall, unlearn, purge, repl
 test: $(VENV)/.has-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
+coverage: $(VENV)/.has-dev  ## counts the tests' own processes, and not Ray's actors or compiled kernels
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(LAYERS:%=--cov=%) \
+		--cov-report term:skip-covered --cov-report html:build/coverage $(ARGS)
+
 lint: $(VENV)/.has-dev
+	@$(UV) lock --check --offline --python $(BIN)/python \
+		|| { echo 'uv.lock does not match pyproject.toml: run make lock' >&2; exit 1; }
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# mypy can't follow the package-dir mapping, so it gets a copy laid out as the package is installed.
 types: $(VENV)/.has-dev
-	@rm -rf build/types && mkdir -p build/types && cp -pR agents build/types/mnemolog && cp -pR $(LAYERS) build/types/mnemolog
-	cd build/types && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache mnemolog
+	$(BIN)/mypy --package mnemolog
 
-bench: $(VENV)/.has-bench  ## about an hour. DATA is a folder of conversations; see docs/benchmarks.md
+docs: $(VENV)/.has-docs  ## the manual as a site, in build/site
+	$(BIN)/mkdocs build
+
+lock: $(BIN)/uv  ## after a change of dependencies. ARGS=--upgrade takes newer releases
+	$(UV) lock --python $(BIN)/python $(ARGS)
+
+bench: $(VENV)/.has-bench  ## about an hour. DATA is a folder of conversations; see docs/reference/benchmarks.md
 	for name in recall confidence scan; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 	for name in observe unlearn cognition million crowd ingest; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) build dist *.egg-info .coverage .hypothesis .mypy_cache .pytest_cache .ruff_cache
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Mnemolog needs Python 3.11 or newer: make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.has-core: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv==0.13.15
+
+# Rewritten only when a source file is added or removed, which is when the links must be made again.
+build/sources.txt: FORCE
+	@mkdir -p build
+	@find $(LAYERS) -name __pycache__ -prune -o -type f ! -name '.*' -print | sort > $@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+# torch is left out, so that a CPU build that is already installed stays.
+$(VENV)/pins.txt: uv.lock | $(BIN)/uv
+	$(UV) export --frozen --python $(BIN)/python --all-extras --prune torch --no-emit-project --no-hashes --output-file $@
+
+$(VENV)/.has-core: pyproject.toml build/sources.txt | $(BIN)/python
+	$(INSTALL) .
 	@touch $@
 
-$(VENV)/.has-dev $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable '.[$*,cloud,haystack,langgraph,mcp,$(strip $(EXTRAS))]'
+$(VENV)/.has-dev $(VENV)/.has-docs $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml build/sources.txt $(VENV)/pins.txt
+	$(INSTALL) '.[$*,cloud,haystack,langgraph,mcp,$(strip $(EXTRAS))]' --constraint $(VENV)/pins.txt
 	@touch $@ $(VENV)/.has-core
