@@ -4,6 +4,7 @@ Starting Ray's actors takes seconds, so `db` is a fresh scope of a store that th
 A test that needs a store of its own takes `open_store`.
 """
 
+import gc
 import itertools
 import os
 import signal
@@ -17,6 +18,9 @@ from hypothesis import HealthCheck, settings
 from mnemolog import Memory
 
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
+# The tests start hundreds of processes, each of which would compile the package and start a pool of threads.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -25,6 +29,17 @@ settings.load_profile("seeded")
 
 _CLOCK = Clock()
 _SCOPE_NUMBERS = itertools.count()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported here stays for the run. Frozen, it is not searched for garbage at every purge."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

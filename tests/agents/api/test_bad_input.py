@@ -82,7 +82,7 @@ METHODS = {
 
 @pytest.fixture
 def local(open_local):
-    db = open_local()
+    db = open_local(partitions=1)  # one log to verify, before and after each case
     before = db.verify().head_hash
     yield db
     assert db.verify().head_hash == before
