@@ -79,14 +79,13 @@ class Partition:
         """The control log's state when this last caught up."""
         return self._control
 
-    def drop(self, is_outdated: Callable[[Scope], bool]) -> int:
-        """Unload some scopes without saving them. Returns how many."""
+    def drop(self, is_outdated: Callable[[Scope], bool]) -> None:
+        """Unload some scopes without saving them."""
         with self._lock:
             outdated = [scope.id for scope in self._scopes.values() if is_outdated(scope)]
             for scope_id in outdated:
                 del self._scopes[scope_id]
             self._scope_cache.forget(outdated)
-            return len(outdated)
 
     def save(self) -> None:
         """Start snapshots of the scopes that the next owner would otherwise have to replay."""

@@ -45,22 +45,28 @@ class PurgeEviction:
             return
         concerned, selected = {scope for audit in new for scope in audit.event.scopes}, selected_by(new)
 
+        mapping = []
+
         def is_outdated(scope: Scope) -> bool:
             if scope.id not in concerned:
                 return False
-            if np.isin(selected, scope.ledger.ids).any():
-                return scope.holds_any_of(control.purged)  # or else it was loaded from the rewritten files
-            return scope.saved_events > 0  # it lost nothing but its snapshot, which it may still map
+            # One that lost nothing has lost its snapshot. One that lost something may have been loaded since.
+            lost = np.isin(selected, scope.ledger.ids).any()
+            outdated = scope.holds_any_of(control.purged) if lost else scope.saved_events > 0
+            mapping.append(outdated and scope.saved_events > 0)
+            return outdated
 
         partitions = self._partitions()
-        dropped = sum(partition.drop(is_outdated) for partition in partitions)
+        for partition in partitions:
+            partition.drop(is_outdated)
         self._lineage.clear()
         for partition in partitions:
             with contextlib.suppress(MnemologError):  # whoever uses it next meets the same error
                 partition.load(())  # its log lets go of the segments that the purge replaced
-        self._uncollected = not dropped  # the purge's own owner has unloaded its scopes already
-        if dropped:
-            gc.collect()  # a scope has cycles, and its files stay mapped until it is collected
+        # A scope has cycles, and its files stay mapped until it is collected. Else the next poll will do.
+        self._uncollected = not any(mapping)
+        if any(mapping):
+            gc.collect()
 
     def poll(self) -> None:
         """Check the control log for purges that finished while the engine was idle."""
