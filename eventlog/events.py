@@ -58,6 +58,7 @@ class Observed(CallerEvent):
     importance: System[float | None] = None
     tags: Content[list[str] | None] = None
     read_later: System[bool | None] = None  # by the reader, with the turns before it
+    utc_offset_minutes: System[int | None] = None  # of `at` as it was given, unless that is 0
 
     @classmethod
     def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:

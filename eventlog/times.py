@@ -1,6 +1,7 @@
 """Times. The log and the projections hold whole microseconds since 1970, in UTC."""
 
-from datetime import UTC, date, datetime, timedelta
+import contextlib
+from datetime import UTC, date, datetime, timedelta, timezone
 
 from mnemolog.eventlog.errors import InvalidInputError
 
@@ -11,10 +12,10 @@ LATEST = 253_402_300_799_999_999  # the end of the year 9999
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY = 86_400 * 10**6
 _MICROSECOND = timedelta(microseconds=1)
+_MINUTE = timedelta(minutes=1)
 
 
-def to_micros(value: object, name: str) -> int:
-    """Read a datetime, a date or ISO 8601 text. A time without a zone is UTC, on every machine."""
+def _read(value: object, name: str) -> datetime:
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value.strip())
@@ -24,14 +25,23 @@ def to_micros(value: object, name: str) -> int:
             ) from None
     if not isinstance(value, date):
         raise InvalidInputError(f"{name} must be a datetime or ISO 8601 text, not {type(value).__name__}")
-    moment = (
-        value if isinstance(value, datetime) else datetime(value.year, value.month, value.day, tzinfo=UTC)
-    )
+    return value if isinstance(value, datetime) else datetime(value.year, value.month, value.day, tzinfo=UTC)
+
+
+def to_micros(value: object, name: str) -> int:
+    """Read a datetime, a date or ISO 8601 text. A time without a zone is UTC, on every machine."""
+    moment = _read(value, name)
     try:
         moment = moment.replace(tzinfo=UTC) if moment.utcoffset() is None else moment.astimezone(UTC)
     except (OverflowError, ValueError):
         raise InvalidInputError(f"{name} is not a time within the years 1 to 9999 in UTC") from None
     return (moment - _EPOCH) // _MICROSECOND
+
+
+def offset_minutes(value: object, name: str) -> int:
+    """How far ahead of UTC a time was given, in whole minutes."""
+    offset = _read(value, name).utcoffset()
+    return int(offset / _MINUTE) if offset else 0
 
 
 def optional_micros(value: object, name: str) -> int | None:
@@ -59,8 +69,12 @@ def is_date(value: object) -> bool:
     return True
 
 
-def to_datetime(micros: int) -> datetime:
-    return _EPOCH + timedelta(0, 0, int(micros))
+def to_datetime(micros: int, offset_minutes: int | None = None) -> datetime:
+    moment = _EPOCH + timedelta(0, 0, int(micros))
+    if offset_minutes:
+        with contextlib.suppress(OverflowError):  # within a day of the years 1 and 9999, only UTC may have it
+            return moment.astimezone(timezone(offset_minutes * _MINUTE))
+    return moment
 
 
 def optional_datetime(micros: int | None) -> datetime | None:

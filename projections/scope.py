@@ -95,7 +95,7 @@ class Scope(Saved):
         self.facts = Facts(self.ledger, self.episodes, self.supersessions, self.concepts, self.verdicts)
         self.candidates = Candidates(self.facts)
         self.epochs = Epochs(self.episodes)
-        self.consolidation = Consolidation(self.ledger, self.facts, self.epochs)
+        self.consolidation = Consolidation(self.ledger, self.episodes, self.facts, self.epochs)
         self.beliefs = Beliefs(self.ledger, self.episodes, self.facts, self.epochs, self.consolidation)
         self.goals = Goals(self.ledger, self.episodes)
         self.procedures = Procedures(self.ledger, self.episodes)
@@ -294,8 +294,10 @@ class Scope(Saved):
                     speaker=episodes.speakers[row],
                     provenance=episodes.provenance(row),
                     confidence=episodes.confidence(row),
-                    t_valid_start=times.to_datetime(episodes.valid_starts[row]),
-                    t_valid_end=None if link is None else times.to_datetime(replaced.valid_ends[link]),
+                    t_valid_start=episodes.valid_start(row),
+                    t_valid_end=None
+                    if link is None
+                    else times.to_datetime(replaced.valid_ends[link], episodes.utc_offset(row)),
                     t_tx_start=times.to_datetime(episodes.tx_times[row]),
                     t_tx_end=None if link is None else times.to_datetime(replaced.tx_times[link]),
                     superseded_by=None if link is None else int(episodes.ids[replaced.new[link]]),

@@ -71,7 +71,9 @@ def reader_of(config: Config, encoder: str | None, named: encoders.EncoderChoice
 def episode_text(scope: Scope, row: int) -> EpisodeText:
     episodes = scope.episodes
     at = scope.clock.as_logged(int(episodes.ids[row]), int(episodes.valid_starts[row]))
-    return EpisodeText(episodes.texts[row], episodes.speakers[row], at, episodes.confidence(row))
+    return EpisodeText(
+        episodes.texts[row], episodes.speakers[row], at, episodes.confidence(row), episodes.utc_offset(row)
+    )
 
 
 def triples_in(text: str, now: int) -> list[Triple]:

@@ -97,6 +97,8 @@ class Observation(NamedTuple):
             confidence=None if confidence == 1 else confidence,
             metadata=checks.json_object(get("metadata"), "metadata"),
         )
+        if at is not None:
+            event.utc_offset_minutes = times.offset_minutes(at, "at") or None
         if get("importance") is not None:
             event.importance = checks.fraction(get("importance"), "importance")
         if get("tags") is not None:

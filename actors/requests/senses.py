@@ -17,6 +17,7 @@ from mnemolog.projections.mind.senses import SensoryBuffer
 from mnemolog.projections.mind.surprise import Surprise, surprise
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import telling_terms
+from mnemolog.projections.semantic.names import label_of
 from mnemolog.workers.encoding.worker import Passage
 from mnemolog.workers.extraction.worker import EpisodeText
 from mnemolog.workers.media.frames import MultimodalFrame
@@ -45,7 +46,9 @@ def _embedding(owner: Owner, call: Call, episode: events.Observed) -> Embedding 
 
 def surprise_of(scope: Scope, episode: events.Observed, embedding: Embedding | None) -> Surprise:
     vectors = None if embedding is None else embedding.vectors
-    terms = telling_terms(f"{episode.text} {episode.speaker or ''}")  # as an episode's signature has them
+    terms = telling_terms(
+        f"{episode.text} {label_of(episode.speaker or '')}"
+    )  # as an episode's signature has them
     return surprise(scope, episode.text, scope.signatures(terms, vectors), episode.speaker)
 
 

@@ -16,6 +16,8 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.memory import Memory
 from mnemolog.projections.erasure.targets import UnlearnTarget
 from mnemolog.projections.search.query import MAX_K
+from mnemolog.projections.semantic import english
+from mnemolog.workers.extraction.predicates import VERB_WORDS
 
 extras.require("langgraph.store.base", "langgraph")
 
@@ -94,6 +96,7 @@ class MnemologStore(BaseStore):
             "text": text or address.session,
             "source": items.SOURCE,
             "session": address.session,
+            "speaker": address.speaker,
             "metadata": items.metadata(address, value, indexed=bool(text)),
             "triples": None if text else [],
         }
@@ -170,9 +173,15 @@ def _lines(value: Any, name: str = "") -> Iterator[str]:
         for part in value:
             yield from _lines(part, name)
     elif isinstance(value, str):
-        yield value if len(value.split(maxsplit=_SENTENCE_WORDS)) >= _SENTENCE_WORDS else f"{name}: {value}"
+        yield value if _is_sentence(value) else f"{name}: {value}" if value.strip() else name
     elif value is not None:
         yield f"{name}: {json.dumps(value)}"
+
+
+def _is_sentence(text: str) -> bool:
+    if len(text.split(maxsplit=_SENTENCE_WORDS)) >= _SENTENCE_WORDS:
+        return True
+    return not VERB_WORDS.isdisjoint(english.tokens(text.lower())[1:-1])  # "I like tea"
 
 
 def _item_fields(item: Current) -> dict[str, Any]:

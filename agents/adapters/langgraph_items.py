@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.semantic.names import USER_OF
 
 SOURCE = "langgraph"
 _START = f"{SOURCE}:"
@@ -30,6 +31,11 @@ class Address(NamedTuple):
     def session(self) -> str:
         """A namespace's labels are not empty and have no dot, so the first two dots end it."""
         return f"{_prefix(self.namespace)}.{self.key}"
+
+    @property
+    def speaker(self) -> str:
+        """Whom "I" and "the user" mean: each namespace is one person's."""
+        return USER_OF + ".".join(self.namespace)
 
     @classmethod
     def of(cls, session: str) -> Address:

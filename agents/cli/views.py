@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TextIO
 
 from rich.cells import cell_len
@@ -108,8 +108,7 @@ def _words(value: object) -> str:
         case None:
             return "-"
         case datetime():
-            moment = value if value.tzinfo is None else value.astimezone(UTC).replace(tzinfo=None)
-            return moment.isoformat(" ", "seconds")
+            return value.isoformat(" ", "seconds").removesuffix("+00:00")
         case bool():
             return str(value).lower()
         case bytes():

@@ -125,8 +125,10 @@ def _counted(text: str, hints: Hints) -> datetime:
         start = datetime.combine(_EXCEL_EPOCH, time(), hints.zone)
         return start + timedelta(seconds=round(number * UNITS[unit]))
     if text.isdigit():  # a float cannot hold nanoseconds since 1970
-        return _EPOCH + timedelta(microseconds=int(text) * round(UNITS[unit] * 1e9) // 1000)
-    return _EPOCH + timedelta(seconds=number * UNITS[unit])
+        elapsed = timedelta(microseconds=int(text) * round(UNITS[unit] * 1e9) // 1000)
+    else:
+        elapsed = timedelta(seconds=number * UNITS[unit])
+    return (_EPOCH + elapsed).astimezone(hints.zone)
 
 
 def _days(text: str, hints: Hints) -> date | dict[str, date]:

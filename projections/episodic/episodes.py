@@ -1,12 +1,13 @@
 """The episodic projection: a scope's observations, in columns, in the order they were stored."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic_core import from_json
 
-from mnemolog.eventlog import events
+from mnemolog.eventlog import events, times
 from mnemolog.eventlog.bulk import to_json
 from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import ABSENT, Array, Column, Labels, Mask, Strings, positions
@@ -20,6 +21,7 @@ class Episodes(Members):
     __slots__ = (
         "_session_only",
         "_tx_times",
+        "_utc_offsets",
         "_valid_starts",
         "details",
         "marked",
@@ -37,6 +39,7 @@ class Episodes(Members):
         self.sessions: Labels[str] = Labels()
         self.speakers: Labels[str] = Labels()
         self._valid_starts = Column(np.int64)
+        self._utc_offsets = Column(np.int16)  # in minutes
         self._tx_times = Column(np.int64)
         self._session_only = Column(np.bool_)
         self.details = Strings()  # what is seldom set or seldom read, as JSON
@@ -54,6 +57,17 @@ class Episodes(Members):
     def session_only(self) -> Mask:
         return self._session_only.values
 
+    def utc_offset(self, row: int) -> int:
+        """That of the time that it was given, in minutes."""
+        return int(self._utc_offsets.values.item(row))
+
+    def local_starts(self, rows: Array | slice = slice(None)) -> Array:
+        """Valid times as their speakers' clocks showed them."""
+        return self.valid_starts[rows] + self._utc_offsets.values[rows].astype(np.int64) * 60_000_000
+
+    def valid_start(self, row: int) -> datetime:
+        return times.to_datetime(self.valid_starts.item(row), self.utc_offset(row))
+
     def visible_in(self, session: str | None) -> Mask:
         """What a reader sees who names this session, or none."""
         return self.alive & (~self.session_only if session is None else self.sessions.equal_to(session))
@@ -69,6 +83,7 @@ class Episodes(Members):
         self._ids.extend([row.id for row, _ in batch])
         self._tx_times.extend([row.tx_time for row, _ in batch])
         self._valid_starts.extend([event.at for event in observed])
+        self._utc_offsets.extend([event.utc_offset_minutes or 0 for event in observed])
         self.texts.extend([event.text for event in observed])
         self.sources.extend([event.source for event in observed])
         self.sessions.extend([event.session for event in observed])
@@ -125,6 +140,8 @@ class Episodes(Members):
         rows = np.flatnonzero(self.alive)
         digest.introduce(self.ids[rows].tolist())
         digest.add_array(self.valid_starts[rows])
+        if (offsets := self._utc_offsets.values[rows]).any():
+            digest.add_array(offsets)
         digest.add_array(self.tx_times[rows])
         digest.add_array(self.session_only[rows])
         for strings in (self.texts, self.details):

@@ -7,7 +7,7 @@ import numpy as np
 import regex
 
 from mnemolog.projections.episodic.episodes import Episodes
-from mnemolog.projections.semantic import english, names
+from mnemolog.projections.semantic import names
 from mnemolog.projections.semantic.triples import name_key
 
 # What every such turn holds. Both `re` and Arrow can run it.
@@ -23,12 +23,6 @@ _OPENING = regex.compile(
     rf"\s*(?:(?:{_GREETING})?[Ii](?:['’]m| am) {_NAME}(?=[,.!;\n]|\Z| (?:and|from|[-–—]) )"
     rf"|{_GREETING}[Tt]his is {_NAME}(?=[.!\n]|\Z|,? (?:and I|speaking|calling|from)\b))"
 )
-# "I'm South African" and "I'm Senior Engineer" have the shape of a name.
-_DESCRIBING = english.ROLES | english.words(
-    """north south east west northern southern eastern western middle native latin african asian american
-    european indian canadian irish catholic orthodox senior junior chief head lead vice director engineer
-    officer president team type stage positive negative sorry"""
-)
 
 
 def introductions(episodes: Episodes) -> Iterator[tuple[int, str]]:
@@ -38,5 +32,5 @@ def introductions(episodes: Episodes) -> Iterator[tuple[int, str]]:
     for row in np.unique(offsets.searchsorted(starts, side="right") - 1).tolist():
         if found := _OPENING.match(episodes.texts[row][:_OPENING_CHARS]):
             key = name_key(found["name"])
-            if names.can_be_name(key) and _DESCRIBING.isdisjoint(key.split()):
+            if names.can_be_introduced(key):
                 yield row, key

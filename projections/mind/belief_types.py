@@ -95,8 +95,8 @@ class Belief:
         return text_signature(self.claim) if self.triple is None else triples_signature([self.triple])
 
 
-def confidence_of(prior: float, supporting: int, contradicting: int) -> float:
-    """Each episode in favour doubles the odds, and each one against divides them by three."""
+def confidence_of(prior: float, supporting: float, contradicting: float) -> float:
+    """Each witness in favour doubles the odds, and each one against divides them by three."""
     if not supporting and not contradicting:
         return prior
     prior = min(max(prior, 1 - _PRIOR_LIMIT), _PRIOR_LIMIT)

@@ -1,15 +1,17 @@
 """Beliefs: asserted by a caller, stated in an episode, or promoted by consolidation.
 
-Confidence is a function of the prior and of how many surviving episodes are for and against. It is
-worked out on reading, so neither the order of the evidence nor what was unlearned leaves a mark.
+Confidence is a function of the prior and of the surviving episodes for and against. It is worked out on
+reading, so what was unlearned leaves no mark.
 """
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple
 
 from mnemolog.eventlog import events, times
@@ -17,32 +19,17 @@ from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.journal import Entry, Journal
 from mnemolog.projections.ledger import Ledger
-from mnemolog.projections.mind.belief_types import (
-    BY_RULES,
-    WITHDRAWN_BELOW,
-    Belief,
-    BeliefRevision,
-    Stance,
-    confidence_of,
-)
+from mnemolog.projections.mind.belief_types import BY_RULES, Belief, BeliefRevision, Stance
+from mnemolog.projections.mind.evidence import Topic, fact_steps
+from mnemolog.projections.mind.revisions import History, Step
 from mnemolog.projections.records import Provenance, provenance_of
-from mnemolog.projections.semantic.consolidation import Agreement, Consolidation
+from mnemolog.projections.semantic.consolidation import Consolidation
 from mnemolog.projections.semantic.epochs import Epochs
 from mnemolog.projections.semantic.facts import Facts, Known, Statement
 from mnemolog.projections.semantic.triples import StoredValue, in_words, name_key
 
 _PROMOTED_PRIOR = 0.5
-
-
-class _Step(NamedTuple):
-    origin: int
-    time: int
-    reason: str
-    stances: dict[int, Stance]
-    prior: float | None = None
-    withdraws: bool = False
-    model: str | None = None
-    event: int | None = None
+_ORIGIN = attrgetter("origin")
 
 
 class Held(NamedTuple):
@@ -79,10 +66,23 @@ class Held(NamedTuple):
         )
 
 
+class _Basis(NamedTuple):
+    """What a belief rests on, before any judgement, withdrawal or later fact."""
+
+    outline: Belief
+    roots: list[int]
+    topic: Topic | None
+    version: object  # of the steps
+    steps: Callable[[], list[Step]]
+    opinions: Sequence[int] = ()  # the episodes that voice it
+
+
 class _Kept(NamedTuple):
-    version: object  # of all that it was worked out from, remarks apart
-    remarks: int
-    held: Held | None
+    version: object  # of all that it was worked out from
+    held: Held | None = None
+    history: History | None = None
+    basis: object = None  # while this stays the same, the history can go on
+    next_row: int = 0  # the first assertion that it has not seen
 
 
 class Beliefs(Journal):
@@ -174,23 +174,42 @@ class Beliefs(Journal):
 
     def _kept(self, about: str | Statement, known: Known) -> Held | None:
         """The belief with this claim's key, or promoted from this statement. Only news has it redone."""
-        version = (
-            len(self._by_claim.get(about, ()))
-            if isinstance(about, str)
-            else self._consolidation.version(about.slot)
-        )
         memo: dict[str | Statement, _Kept] = known.memo.setdefault(Beliefs, {})
         kept = memo.get(about)
-        if kept is None or kept.version != version or kept.remarks != self._remarks(kept.held):
-            held = self._asserted(about, known) if isinstance(about, str) else self._promoted(about, known)
-            kept = memo[about] = _Kept(version, self._remarks(held), held)
-        return kept.held
+        if kept is not None and kept.version == self._version(about, kept.held):
+            return kept.held
+        basis = self._asserted(about, known) if isinstance(about, str) else self._promoted(about, known)
+        if basis is None:
+            memo[about] = _Kept(self._version(about, None))
+            return None
+        remarks = self.remarks_on(basis.roots)
+        version = basis.version, basis.topic, len(remarks)
+        history = self._continued(kept, basis, known) if kept and kept.basis == version else None
+        history = history or self._history(basis, remarks, known)
+        held = Held(
+            history.belief(basis.outline, basis.roots[0]),
+            basis.roots,
+            history.closed,
+            history.first_confidence,
+            history.by_event,
+            list(history.withdrawals),
+            None if isinstance(about, str) else about,
+            basis.topic.statement if basis.topic else None,
+        )
+        memo[about] = _Kept(self._version(about, held), held, history, version, len(self._facts))
+        return held
+
+    def _version(self, about: str | Statement, held: Held | None) -> object:
+        if not isinstance(about, str):
+            return self._consolidation.version(about.slot), self._remarks(held)
+        newest = self._facts.graph.newest(held.says.slot) if held and held.says else None
+        return len(self._by_claim.get(about, ())), newest, self._remarks(held)
 
     def _remarks(self, held: Held | None) -> int:
         remarked = self._by_root
         return 0 if held is None else sum(len(remarked[root]) for root in remarked.keys() & held.roots)
 
-    def _asserted(self, key: str, known: Known) -> Held | None:
+    def _asserted(self, key: str, known: Known) -> _Basis | None:
         entries = sorted(self.entries[row] for row in self._by_claim.get(key, ()) if self.alive[row])
         entries = [entry for entry in entries if known.tx_time is None or entry.time <= known.tx_time]
         if not entries:
@@ -198,16 +217,19 @@ class Beliefs(Journal):
         # An opinion in a later episode is evidence. It sets no prior and takes back no withdrawal.
         leading = [entry for entry in entries if entry is entries[0] or entry.event.extractor is None]
         priors = {entry.id: entry.event.confidence for entry in leading}
-        steps = [
-            _Step(
-                e.origin,
-                e.time,
-                "asserted again",
-                dict.fromkeys(self._ledger.surviving(e.sources) if e.sources else (), Stance.Supports),
-                priors.get(e.id),
-            )
-            for e in entries
-        ]
+
+        def steps() -> list[Step]:
+            return [
+                Step(
+                    e.origin,
+                    e.time,
+                    "asserted again",
+                    dict.fromkeys(self._ledger.surviving(e.sources) if e.sources else (), Stance.Supports),
+                    priors.get(e.id),
+                )
+                for e in entries
+            ]
+
         event: events.BeliefAsserted = leading[-1].event
         outline = Belief(
             claim=event.text,
@@ -218,18 +240,24 @@ class Beliefs(Journal):
             t_valid_end=times.optional_datetime(event.valid_until),
             provenance=provenance_of(event),
         )
-        held = self._follow(outline, [entry.id for entry in entries], steps, known.tx_time)
-        triple = outline.triple
-        return held if triple is None else held._replace(says=self._facts.graph.statement(triple.key))
+        first, topic = entries[0], None
+        if (triple := outline.triple) is not None:
+            # A caller's belief starts when it is asserted, which says nothing of how long it has been so.
+            since = -times.NEVER if first.event.extractor is None else first.event.valid_from
+            until = times.NEVER if event.valid_until is None else event.valid_until
+            topic = Topic(self._facts.graph.statement(triple.key), first.origin, since, until)
+        opinions = [entry.origin for entry in entries if entry.event.extractor is not None]
+        return _Basis(outline, [entry.id for entry in entries], topic, len(entries), steps, opinions)
 
-    def _promoted(self, statement: Statement, known: Known) -> Held | None:
+    def _promoted(self, statement: Statement, known: Known) -> _Basis | None:
         facts, agreement = self._facts, self._consolidation.agreement(statement, known)
         if not self._consolidation.is_over(agreement.belief_epoch, known):
             return None
         if self._ledger.suppresses(roots := facts.ids[agreement.rows]):
             return None
         periods = facts.timeline(statement.slot, known, [statement.object])
-        period = next(period for period in periods if period.statement == statement and period.latest)
+        own = [period for period in periods if period.statement == statement]
+        period = own[-1]
         wording = facts.wording(period)
         subject, predicate = wording.event.subject, wording.event.predicate
         outline = Belief(
@@ -241,101 +269,66 @@ class Beliefs(Journal):
             t_valid_end=times.optional_datetime(period.end),
             provenance=Provenance("consolidation"),
         )
-        held = self._follow(outline, roots.tolist(), self._epoch_steps(agreement, known), known.tx_time)
-        return held._replace(promoted_from=statement, says=statement)
+        _, end, rules = self._epochs[agreement.belief_epoch or 0]
+        count = bisect_left(agreement.support, end, key=lambda support: support.origin)
 
-    def _epoch_steps(self, agreement: Agreement, known: Known) -> list[_Step]:
-        """One step for the promotion, and one for each later epoch that brought evidence."""
-        stances: defaultdict[int, dict[int, Stance]] = defaultdict(dict)
-        against = self._consolidation.against(agreement.statement, known)
-        for stance, side in ((Stance.Supports, agreement.support), (Stance.Contradicts, against)):
-            for origin, episode in side:
-                if episode is not None and (epoch := self._epochs.covering(origin)) is not None:
-                    stances[max(epoch, agreement.belief_epoch or 0)][episode] = stance
-        return [
-            _Step(
-                self._epochs[epoch].end,
-                self._epochs[epoch].rules.at,
-                "consolidated",
-                stances[epoch],
-                None if index else _PROMOTED_PRIOR,
-            )
-            for index, epoch in enumerate(sorted(stances))
+        def steps() -> list[Step]:
+            episodes = (episode for _, episode in agreement.support[:count] if episode is not None)
+            stances = dict.fromkeys(episodes, Stance.Supports)
+            return [Step(end, rules.at, "consolidated", stances, _PROMOTED_PRIOR)]
+
+        return _Basis(outline, roots.tolist(), Topic(statement, end, own[0].start), (rules.at, count), steps)
+
+    def _fact_steps(self, basis: _Basis, known: Known, first_row: int = 0) -> list[Step]:
+        if basis.topic is None:
+            return []
+        return fact_steps(self._facts, self._episodes, basis.topic, known, first_row)
+
+    def _continued(self, kept: _Kept, basis: _Basis, known: Known) -> History | None:
+        """The kept history with the new facts, unless they change its past."""
+        if basis.topic and (self._facts.origins[kept.next_row :] <= basis.topic.after).any():
+            return None  # an episode from before the belief was read late
+        history, steps = kept.history, self._fact_steps(basis, known, kept.next_row)
+        for step in sorted(steps, key=_ORIGIN):
+            if history is None or not history.can_take(step):
+                return None
+            history.take(step, step.stances)
+        return history
+
+    def _history(self, basis: _Basis, remarks: list[int], known: Known) -> History:
+        given = [_step_of(self.entries[row]) for row in remarks if self.alive[row]]
+        given = [step for step in given if known.tx_time is None or step.time <= known.tx_time]
+        (first, *again), found = basis.steps(), self._fact_steps(basis, known)
+        worded = {*basis.opinions, *(episode for step in found for episode in step.stances)}
+        if basis.topic is not None:
+            worded.update(self._facts.evidence(self._stating(basis.topic, known)))
+        # A judgement of an episode, or citing it as evidence, takes the place of what its facts say.
+        judged = {episode for step in (first, *again, *given) for episode in step.stances}
+        found = [
+            step._replace(stances={one: step.stances[one] for one in step.stances if one not in judged})
+            for step in found
         ]
+        subject = basis.topic.statement.subject if basis.topic else None
+        history = History(self._consolidation.witnesses(subject), first, worded)
+        for step in sorted([*again, *given, *found], key=_ORIGIN):
+            history.take(step, worded)
+        return history
 
-    def _follow(self, outline: Belief, roots: list[int], steps: list[_Step], tx_time: int | None) -> Held:
-        rows = [row for row in self.remarks_on(roots) if self.alive[row]]
-        later = sorted(
-            [*steps[1:], *(_step_of(self.entries[row]) for row in rows)], key=lambda step: step.origin
-        )
-        steps = [steps[0], *(step for step in later if tx_time is None or step.time <= tx_time)]
-        stances: dict[int, Stance] = {}
-        prior, first, closed = 0.0, 0.0, False
-        confidence: float | None = None
-        withdrawal: tuple[int, str] | None = None
-        withdrawals: list[tuple[int, str]] = []
-        log: list[BeliefRevision] = []
-        by_event: dict[int, BeliefRevision] = {}
-        for step in steps:
-            news = any(
-                stances.get(episode, Stance.Unrelated) != stance for episode, stance in step.stances.items()
-            )
-            stances.update(step.stances)
-            if step.prior is not None:
-                prior, closed = step.prior, False
-            counted = list(stances.values())
-            previous, confidence = (
-                confidence,
-                confidence_of(prior, counted.count(Stance.Supports), counted.count(Stance.Contradicts)),
-            )
-            if step.withdraws:
-                closed, withdrawal = True, (step.time, step.reason)
-            elif not closed:
-                refuted = confidence < min(WITHDRAWN_BELOW, prior)
-                withdrawal = (withdrawal or (step.time, "contradicted by the evidence")) if refuted else None
-            if withdrawal is not None and withdrawal not in withdrawals[-1:]:
-                withdrawals.append(withdrawal)
-            if previous is None:
-                first = confidence
-                continue
-            trigger = next(iter(step.stances)) if len(step.stances) == 1 else None
-            reason = f"withdrawn: {step.reason}" if step.withdraws else step.reason
-            revision = BeliefRevision(
-                times.to_datetime(step.time),
-                previous,
-                confidence,
-                trigger,
-                reason,
-                step.model is not None,
-                step.model,
-                step.withdraws,
-            )
-            by_event[step.event or 0] = revision
-            if news or step.withdraws or confidence != previous:
-                log.append(revision)
-        belief = replace(
-            outline,
-            id=roots[0],
-            confidence=confidence or 0.0,
-            evidence=sorted(episode for episode, stance in stances.items() if stance == Stance.Supports),
-            contradictions=sorted(
-                episode for episode, stance in stances.items() if stance == Stance.Contradicts
-            ),
-            revision_log=log,
-            t_tx_start=times.to_datetime(steps[0].time),
-            withdrawn_at=None if withdrawal is None else times.to_datetime(withdrawal[0]),
-            withdrawal_reason=None if withdrawal is None else withdrawal[1],
-        )
-        return Held(belief, roots, closed, first, by_event, withdrawals)
+    def _stating(self, topic: Topic, known: Known) -> list[int]:
+        """The rows that state or deny it, also from before it was believed."""
+        statement, assertions = topic.statement, self._facts.assertions
+        in_slot = self._facts.statements(statement.slot)
+        rows = (*in_slot.get(statement, ()), *in_slot.get(statement.opposite, ()))
+        return [row for row in rows if known.mask[row] and assertions[row].event.valid_from < topic.until]
 
 
-def _step_of(entry: Entry) -> _Step:
+def _step_of(entry: Entry) -> Step:
     event = entry.event
     if isinstance(event, events.BeliefWithdrawn):
-        return _Step(entry.origin, entry.time, event.text, {}, withdraws=True, event=entry.id)
+        return Step(entry.origin, entry.time, event.text, {}, withdraws=True, event=entry.id)
     # That the rules see no connection is no reason to drop what the episode already counts for.
     abstains = event.judge == BY_RULES and event.stance == Stance.Unrelated
-    return _Step(
+    return Step(
         entry.origin,
         entry.time,
         event.stance,

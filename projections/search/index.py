@@ -14,6 +14,7 @@ from mnemolog.projections.search.gists import Gists
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
 from mnemolog.projections.search.terms import each_term, telling_terms, terms, terms_between
 from mnemolog.projections.search.threads import Threads
+from mnemolog.projections.semantic.names import label_of
 
 _ROWS_AT_ONCE = 16_384
 _BYTES_AT_ONCE = 1 << 21
@@ -45,7 +46,7 @@ class TextIndex(Saved):
         episodes = self._episodes
         if len(self._speaker_terms) < len(episodes.speakers.distinct):
             for speaker in episodes.speakers.distinct[len(self._speaker_terms) :]:
-                self._speaker_terms.append(spoken := telling_terms(speaker))
+                self._speaker_terms.append(spoken := telling_terms(label_of(speaker)))
                 self._speakers_by_term.setdefault(spoken[0], []).append(len(self._speaker_terms) - 1)
         while (start := len(self.keywords)) < (end := len(episodes)):
             postings = self._next(start, end)

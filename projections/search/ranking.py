@@ -78,7 +78,7 @@ def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array,
         weight.statement * (not wording.about_assistant),
     )
     if len(periods):
-        bonuses += weight.period * _nearness(episodes.valid_starts[rows], periods)
+        bonuses += weight.period * _nearness(episodes.local_starts(rows), periods)
     floor = count / (count + _BM25_FLOOR_ROWS)
     by_words = signals.standardised(bm25, sizes, sampled, _PRIOR_BM25_SPREAD, floor, weight.length)
 
@@ -108,7 +108,10 @@ def _shortlist(
     """The best by words and by meaning, overall, in the periods and of the entity, with their neighbours."""
     scope, allowed, k = selection.scope, selection.allowed, selection.search.k
     masks = [allowed]
-    if len(periods) and (dated := shortlist.in_periods(scope.episodes.valid_starts, allowed, periods)).any():
+    if (
+        len(periods)
+        and (dated := shortlist.in_periods(scope.episodes.local_starts(), allowed, periods)).any()
+    ):
         masks.append(dated)
     if selection.named is not None and (named := selection.named & allowed).any():
         masks.append(named)

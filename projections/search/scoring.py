@@ -138,7 +138,7 @@ class ScoredCandidates:
     def matches(self) -> list[RecallMatch]:
         scope, rows = self._selection.scope, self._ranking.rows
         episodes, space = scope.episodes, scope.space
-        ids, starts, session_only = episodes.ids, episodes.valid_starts, episodes.session_only
+        ids, session_only = episodes.ids, episodes.session_only
         shared, team = space and Visibility(space), scope.name if space == Visibility.Team else None
         notes = self._selection.notes
         noted, any_media, matches = notes.in_use, len(scope.tracks), []
@@ -153,7 +153,7 @@ class ScoredCandidates:
                 similarity=0.0 if math.isnan(cosine := self._ranking.cosines.item(index)) else cosine,
                 **(notes.shown(row) if noted else {"provenance": episodes.provenance(row)}),
                 speaker=episodes.speakers[row],
-                t_valid_start=times.to_datetime(starts.item(row)),
+                t_valid_start=episodes.valid_start(row),
                 score=self._scores.item(index),
                 goal_biased=bias > 0,
                 goal_bias=bias,

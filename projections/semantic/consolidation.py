@@ -17,11 +17,13 @@ import numpy as np
 
 from mnemolog.eventlog import times
 from mnemolog.projections.columns import Mask
+from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.records import Fact
 from mnemolog.projections.semantic.epochs import Epochs
 from mnemolog.projections.semantic.facts import Facts, Known, Period
 from mnemolog.projections.semantic.statements import Assertion, Slot, Statement
+from mnemolog.projections.semantic.witnesses import AGAINST, FOR, Witnesses
 
 _Clashes = dict[Statement, list[tuple[int, Period]]]
 
@@ -44,7 +46,17 @@ class Support(NamedTuple):
 class _Tally:
     """A statement's surviving assertions, and the episodes behind them."""
 
-    __slots__ = ("earliest", "episodes", "latest", "rows", "seen", "support")
+    __slots__ = (
+        "earliest",
+        "episodes",
+        "independent",
+        "latest",
+        "rows",
+        "seen",
+        "support",
+        "weighed",
+        "witnesses",
+    )
 
     def __init__(self) -> None:
         self.seen = 0  # how many rows, alive or not
@@ -52,6 +64,10 @@ class _Tally:
         self.support: list[Support] = []
         self.episodes: set[int] = set()
         self.earliest, self.latest = (times.NEVER, 0), (-times.NEVER, 0)  # by valid time, then order
+        # These are worked out only for a statement that has enough support to need them.
+        self.witnesses: Witnesses | None = None
+        self.weighed = 0  # how much of `support`
+        self.independent: list[Support] = []  # the first of each witness
 
 
 class Agreement(NamedTuple):
@@ -71,10 +87,14 @@ class Findings(NamedTuple):
 
 
 class Consolidation:
-    __slots__ = ("_epochs", "_facts", "_ledger")
+    __slots__ = ("_episodes", "_epochs", "_facts", "_ledger")
 
-    def __init__(self, ledger: Ledger, facts: Facts, epochs: Epochs) -> None:
-        self._ledger, self._facts, self._epochs = ledger, facts, epochs
+    def __init__(self, ledger: Ledger, episodes: Episodes, facts: Facts, epochs: Epochs) -> None:
+        self._ledger, self._episodes, self._facts, self._epochs = ledger, episodes, facts, epochs
+
+    def witnesses(self, subject: str | None) -> Witnesses:
+        """None as yet, for a claim about this subject."""
+        return Witnesses(self._ledger, self._episodes, self._facts.graph.aliases, subject)
 
     def version(self, slot: Slot) -> object:
         """Within one `Known.memo`, it changes whenever what was found about this slot may have."""
@@ -89,20 +109,48 @@ class Consolidation:
         return earlier[1]
 
     def _agreement(self, statement: Statement, known: Known) -> Agreement:
-        epochs, tally = self._epochs, self._tally(statement, known)
-        atom_epoch = belief_epoch = opposed_from = None
-        for count, (origin, _) in enumerate(tally.support, 1):
-            if (epoch := epochs.covering(origin)) is None:
-                break
-            _, end, rules = epochs[epoch]
-            if atom_epoch is None and count >= rules.min_evidence:
-                atom_epoch = epoch
-            if belief_epoch is None and count >= rules.belief_threshold:
-                opposed_from = opposed_from or self._opposed_from(statement, known)
-                belief_epoch = epoch if opposed_from >= end else None
-            if atom_epoch is not None and opposed_from is not None:
-                break
+        tally = self._tally(statement, known)
+        atom_epoch = self._first_with(tally.support, "min_evidence")
+        belief_epoch = self._first_with(tally.support, "belief_threshold")
+        if belief_epoch is not None:
+            self._weigh(tally, statement)
+            belief_epoch = self._first_with(tally.independent, "belief_threshold")
+        if belief_epoch is not None and self._opposed_from(statement, known) < self._epochs[belief_epoch].end:
+            belief_epoch = None
         return Agreement(statement, tally.rows, tally.support, atom_epoch, belief_epoch)
+
+    def _first_with(self, support: list[Support], threshold: str) -> int | None:
+        """The first epoch by whose end there is as much support as this one of its rules asks for."""
+        for count, (origin, _) in enumerate(support, 1):
+            if (epoch := self._epochs.covering(origin)) is None:
+                break
+            if count >= getattr(self._epochs[epoch].rules, threshold):
+                return epoch
+        return None
+
+    def _weigh(self, tally: _Tally, statement: Statement) -> float:
+        """The weight of the witnesses in its favour."""
+        if tally.witnesses is None:
+            tally.witnesses = self.witnesses(statement.subject)
+        for support in tally.support[tally.weighed :]:
+            if support.episode is not None:
+                tally.witnesses.take(support.episode, FOR)
+            if len(tally.witnesses) > len(tally.independent):
+                tally.independent.append(support)
+        tally.weighed = len(tally.support)
+        return tally.witnesses.weight(FOR)
+
+    def _weight_against(self, statement: Statement, known: Known) -> float:
+        kept: dict[Statement, tuple[list[Support], Witnesses]] = known.memo.setdefault(Witnesses, {})
+        against, earlier = self.against(statement, known), kept.get(statement)
+        if earlier is None or against[: len(earlier[0])] != earlier[0]:
+            earlier = [], self.witnesses(statement.subject)
+        weighed, witnesses = earlier
+        for _, episode in against[len(weighed) :]:
+            if episode is not None:
+                witnesses.take(episode, AGAINST)
+        kept[statement] = against, witnesses
+        return witnesses.weight(AGAINST) + sum(episode is None for _, episode in against)
 
     def against(self, statement: Statement, known: Known) -> list[Support]:
         """One for each episode that contradicts it, in order of origin."""
@@ -135,9 +183,8 @@ class Consolidation:
         used_at = int(self._facts.used_at[agreement.rows].max())
         confidence = fact.confidence
         if fact.extracted:
-            confidence = (len(episodes) + 1) / (
-                len(episodes) + len(self.against(period.statement, known)) + 2
-            )
+            weight = self._weigh(self._tally(period.statement, known), period.statement)
+            confidence = (weight + 1) / (weight + self._weight_against(period.statement, known) + 2)
             idle_spans = (now - used_at) / self._epochs[agreement.atom_epoch].rules.decay_after
             confidence *= 0.5**idle_spans if idle_spans >= 1 else 1
         return replace(
@@ -267,10 +314,11 @@ class Consolidation:
     def _rivals(self, statement: Statement, known: Known) -> Iterator[Iterable[int]]:
         """The rows against it, by statement and in order of origin.
 
-        A denial at any time counts, and so does another value that came later and ended this one.
+        A denial at any time counts, and so does another value or a verdict that came later and ended it.
         """
         facts = self._facts
         yield self._tally(statement.opposite, known).rows
+        yield (row for row in facts.enders(statement) if known.mask[row])
         if statement.negated or statement.slot not in facts.graph.exclusive:
             return
         first = self._tally(statement, known).earliest

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -188,6 +189,10 @@ class Facts(Members):
 
     @property
     def graph(self) -> Graph:
+        return self._catch_up()
+
+    def _catch_up(self) -> Graph:
+        """Bring the graph and the effects of verdicts up to date."""
         graph, aliases = self._graph, self._concepts.aliases
         if graph is None or graph.aliases is not aliases or self._effects_version != self._verdicts.version:
             self._effects_version = self._verdicts.version
@@ -230,6 +235,11 @@ class Facts(Members):
     def statements(self, slot: Slot) -> dict[Statement, list[int]]:
         """The slot's assertions, alive or not."""
         return self.graph.of_slot(slot)
+
+    def enders(self, statement: Statement) -> list[int]:
+        """The living assertions that end it by a verdict of the consolidator, in order of origin."""
+        self._catch_up()
+        return self._effects.enders.get(statement, [])
 
     def timeline(self, slot: Slot, known: Known, objects: Collection[str] | None = None) -> list[Period]:
         """The slot's periods in order of their start: all, or at least those with one of `objects`."""
@@ -321,8 +331,8 @@ class Facts(Members):
             predicate=latest.event.predicate,
             object=latest.value,
             confidence=latest.event.confidence,
-            t_valid_start=times.to_datetime(period.start),
-            t_valid_end=times.optional_datetime(period.end),
+            t_valid_start=self._as_said(period.start, period),
+            t_valid_end=None if period.end == times.NEVER else self._as_said(period.end, period.successor),
             t_tx_start=times.to_datetime(self.tx_times[period.rows].min()),
             last_referenced=times.to_datetime(self.used_at[period.rows].max()),
             superseded_by=None if period.successor is None else int(self.ids[period.successor.rows[0]]),
@@ -359,6 +369,14 @@ class Facts(Members):
         key = name_key(event.subject), predicate_key(event.predicate), value_key(value)
         self.assertions.append(Assertion(event, row.sources, key, order, self._turn(event, origin)))
         return order, tx_time, tx_time, event.extractor is None
+
+    def _as_said(self, valid_time: int, period: Period | None) -> datetime:
+        """In the speaker's offset, if it is the time of the episode with which this period began."""
+        episodes = self._episodes
+        row = None if period is None else position(episodes.ids, self.assertions[period.rows[0]].origin)
+        if row is None or episodes.valid_starts[row] != valid_time:
+            return times.to_datetime(valid_time)
+        return episodes.valid_start(row)
 
     def _turn(self, event: events.Learned, origin: int) -> int:
         """Dates in speech are rough: "I moved last month" overrules what was said just after that date."""

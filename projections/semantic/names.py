@@ -17,6 +17,23 @@ _NO_NAMES = english.words(
     confidential secret anonymous redacted"""
 )
 
+# "I'm South African" and "I'm Senior Engineer" have the shape of a name.
+_DESCRIBING = english.ROLES | english.words(
+    """north south east west northern southern eastern western middle native latin african asian american
+    european indian canadian irish catholic orthodox senior junior chief head lead vice director engineer
+    officer president team type stage positive negative sorry"""
+)
+_ORIGINS = english.words(
+    """american african asian european indian canadian irish english british scottish welsh french german
+    dutch danish swedish norwegian finnish icelandic polish czech slovak hungarian romanian bulgarian serbian
+    croatian greek italian spanish portuguese swiss austrian belgian russian ukrainian turkish israeli
+    palestinian lebanese syrian iraqi iranian persian arab saudi egyptian moroccan nigerian ghanaian kenyan
+    ethiopian somali pakistani bangladeshi nepali afghan chinese taiwanese japanese korean thai vietnamese
+    filipino filipina malaysian indonesian singaporean australian aussie kiwi mexican cuban jamaican brazilian
+    argentinian chilean colombian peruvian venezuelan latino latina hispanic catholic protestant christian
+    muslim jewish hindu sikh buddhist mormon"""
+)
+
 _NUMBERED = re.compile(r"(?:the )?(.*?)(?:[ _#-]{0,2}\d{1,3}|[ _-][a-z])?")
 
 
@@ -31,6 +48,16 @@ def can_be_nickname(key: str) -> bool:
     return can_be_name(key) and _NO_NICKNAMES.isdisjoint(words) and not any(map(str.isdigit, key))
 
 
+def is_origin(key: str) -> bool:
+    """Whether it is a nationality or a faith, which has a capital like a name: "Italian"."""
+    return _ORIGINS.issuperset(re.split("[ -]", key))
+
+
+def can_be_introduced(key: str) -> bool:
+    """Whether it may be a name, where a description could stand as well, as after "I am"."""
+    return can_be_name(key) and _DESCRIBING.isdisjoint(key.split())
+
+
 def is_role(key: str) -> bool:
     """Whether it is a well-known role, perhaps numbered: "customer", "agent_7", "speaker b"."""
     match = _NUMBERED.fullmatch(key)
@@ -38,3 +65,9 @@ def is_role(key: str) -> bool:
 
 
 DEFAULT_SPEAKER = "user"
+USER_OF = f"{DEFAULT_SPEAKER} of "  # before an id, it makes a speaker who is one user among several
+
+
+def label_of(speaker: str) -> str:
+    """What a speaker is called in talk, and so in search: an id is no part of that."""
+    return DEFAULT_SPEAKER if speaker.startswith(USER_OF) else speaker

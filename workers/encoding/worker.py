@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc.bits import BITS
+from mnemolog.projections.semantic.names import label_of
 from mnemolog.workers.batches import Failure, each_or_failure
 
 _CHUNK_CHARS = 1000
@@ -72,7 +73,7 @@ class EncodingWorker:
         return list(np.split(vectors, np.cumsum([len(chunks) for chunks in chunked[:-1]], dtype=int)))
 
     def _chunks(self, passage: Passage) -> list[str]:
-        prefix = "" if passage.speaker is None else f"{passage.speaker[:_SPEAKER_CHARS]}: "
+        prefix = "" if passage.speaker is None else f"{label_of(passage.speaker)[:_SPEAKER_CHARS]}: "
         return [prefix + chunk for chunk in self._split(passage.text)]
 
     def _split(self, text: str) -> list[str]:

@@ -14,7 +14,7 @@ class Utterance(NamedTuple):
 
     text: str
     speaker: str | None  # whom "I" means; None is "user"
-    at: datetime  # what "yesterday" is relative to
+    at: datetime  # in the speaker's UTC offset; what "yesterday" is relative to
 
 
 class Turn(NamedTuple):

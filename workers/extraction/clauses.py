@@ -1,12 +1,14 @@
 """Finding statements by rule: a subject at the start of a clause, then a verb of the shared vocabulary."""
 
+import re
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from mnemolog.projections.semantic import english
-from mnemolog.projections.semantic.names import can_be_name
+from mnemolog.projections.semantic import english, roles
+from mnemolog.projections.semantic.names import can_be_introduced, can_be_name, can_be_nickname, is_origin
 from mnemolog.workers.extraction import names, predicates, vocabulary
-from mnemolog.workers.extraction.base import Statement
+from mnemolog.workers.extraction.base import Change, Statement
 from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.extraction.phrases import Phrase, Reader
 from mnemolog.workers.extraction.predicates import Claim, Verb
@@ -21,7 +23,18 @@ _HOUSEHOLD = english.RELATIONS | english.GROUPS
 _PAST_ONLY = english.words("formerly previously until")
 # What is said of "the server" or "dogs" is kept only for these; the rest is mostly figures of speech.
 _OF_THINGS = english.words("is allowed_in uses depends_on located_in written_in eats")
-_TELLING = predicates.VERB_WORDS | english.BE_NOW | english.RELATIONS
+_RELATIONS = english.RELATIONS | roles.ONE_AT_A_TIME
+# "I also work at Brill" leaves the first employer alone, and "I'm working at Brill today" names none.
+_CAN_BE_SEVERAL = english.words("works_at studies_at lives_in reports_to")
+_BESIDES = re.compile(
+    r"\b(?:also|too|as well|on the side|the weekend"
+    rf"|(?:weekend|evening|summer|{'|'.join(english.WEEKDAYS)})s)\b"
+)
+_FOR_NOW = re.compile(
+    r"\b(?<!as of )(?<!since )(?<!from )(?<!starting )"
+    r"(?:today|tonight|temporarily|this (?:morning|afternoon|evening|week|weekend))\b"
+)
+_TELLING = predicates.VERB_WORDS | english.BE_NOW | _RELATIONS
 
 
 class Subject(NamedTuple):
@@ -46,7 +59,7 @@ class ClauseParser:
         earlier, self._last = self._last, None
         end = 0
         for start in [0] + [i + 1 for i in range(passage.asserted) if words[i] in _BREAKS]:
-            if start < end:
+            if start < end or start >= passage.asserted:
                 continue
             if _TELLING.isdisjoint(words[start:]):
                 break  # without a verb or a relative, no subject is worth reading
@@ -57,7 +70,8 @@ class ClauseParser:
                 if subject is None:
                     continue
                 special = self._attribute(passage, i) or self._favourite(reader, i)
-                found += special or [self._findings.statement(*triple) for triple in subject.implied]
+                found += _qualified(passage, special, start, i, False)
+                found += [] if special else [self._findings.statement(*triple) for triple in subject.implied]
                 verb = None if special else predicates.verb_at(reader, subject.end)
                 if subject.kind in ("name", "relative") and len(subject.names) == 1 and verb:
                     self._last = subject
@@ -83,9 +97,8 @@ class ClauseParser:
                 continue
             holds, since = timing(passage, start, end, claim.is_event, self._findings.today)
             for name in subject.names if holds else ():
-                found.append(
-                    self._findings.statement(name, claim.predicate, claim.value, claim.negated, since)
-                )
+                said = self._findings.statement(name, claim.predicate, claim.value, claim.negated, since)
+                found += _qualified(passage, [said], start, end, claim.is_event)
                 found += self._named_relative(passage.reader, name, claim)
         return found
 
@@ -119,10 +132,10 @@ class ClauseParser:
         j = next((j for j in range(i + 1, i + 6) if words[j] in english.BE_NOW), None)
         if owner is None or j is None or not all(word[:1].isalpha() for word in words[i:j]):
             return []
-        noun = words[reader.skip(i, _RANKS) : j]
+        noun = words[_after_ranks(reader, i) : j]
         if noun and noun[0] in _FAVOURITE:
             predicate = "likes"
-        elif len(noun) == 1 and noun[0] in english.RELATIONS:
+        elif len(noun) == 1 and noun[0] in _RELATIONS:
             predicate = f"has_{vocabulary.relation(noun[0])}"
             j += words[j + 1] in ("called", "named")
         elif (predicate := vocabulary.ATTRIBUTES.get(" ".join(noun), "")) == "":
@@ -130,7 +143,11 @@ class ClauseParser:
         j = reader.skip(j + 1, english.ADVERBS)
         negated = words[j] == "not"
         j += negated
-        if predicate.startswith("has_") and words[j - 1] not in ("called", "named") and not reader.name(j):
+        if (
+            predicate.startswith("has_")
+            and words[j - 1] not in ("called", "named")
+            and not _is_person(reader, j)
+        ):
             return []  # "my sister is a nurse" does not name her
         if negated and predicate == "likes":  # what is not the favourite may still be liked
             return []
@@ -160,24 +177,27 @@ class ClauseParser:
         negated = words[j] == "not"
         j += negated + 2 * (words[j : j + 2] == ["one", "of"])
         owner, j = _owner(reader, j)
-        j = reader.skip(j, _RANKS)
+        j = _after_ranks(reader, j)
         if owner is not None and words[j].removesuffix("s") in _FAVOURITE and not negated:
             return [self._findings.statement(owner, "likes", phrase.text)]
         is_named = phrase.is_name and words[i] not in english.NOT_NAMES and not words[i].endswith("ing")
-        ends_there = not words[j + 1].isalpha() and words[j + 1] != "'s"
-        if owner is not None and is_named and words[j] in english.RELATIONS and ends_there:
+        after = words[j + 1 + (words[j + 1] == "now")]
+        ends_there = not after.isalpha() and after != "'s"
+        if owner is not None and is_named and words[j] in _RELATIONS and ends_there:
             predicate = f"has_{vocabulary.relation(words[j])}"
             return [self._findings.statement(owner, predicate, phrase.text, negated)]
         return []
 
     def _identity(self, passage: Passage, subject: Subject, verb: Verb) -> list[Claim]:
-        """ "I am 34", "I was born on 3 May 1990"."""
+        """ "I am 34", "I am Maya", "I was born on 3 May 1990"."""
         words, i = passage.reader.words, verb.end
         if verb.lemma != "be" or verb.negated or subject.kind not in ("speaker", "name", "relative"):
             return []
         if words[i : i + 2] == ["born", "on"]:
             stated = [d for d in passage.dates if d.start <= i + 3 and str(d.day.year) in words[d.end - 1]]
             return [Claim("born_on", dated.day, False, dated.end) for dated in stated[:1]]
+        if subject.kind == "speaker" and verb.tense == "present" and (name := _own_name(passage.reader, i)):
+            return [Claim("name", name.text, False, name.end)]
         is_age = words[i].isdecimal() and len(words[i]) < 3 and words[i + 1] in ("", ".", ",", "and", "now")
         return [Claim("age", int(words[i]), False, i + 1)] if is_age and verb.tense == "present" else []
 
@@ -186,9 +206,7 @@ def timing(
     passage: Passage, start: int, end: int, is_event: bool, today: datetime
 ) -> tuple[bool, datetime | None]:
     """Whether the clause over these tokens holds by now, and the day from which it does."""
-    words = passage.reader.words
-    while end < passage.reader.length and words[end] not in _BREAKS:
-        end += 1
+    words, end = passage.reader.words, _clause_end(passage, end)
     if not _PAST_ONLY.isdisjoint(words[start:end]):
         return False, None
     for dated in passage.dates:
@@ -199,6 +217,57 @@ def timing(
             if is_event or "since" in words[max(dated.start - 1, 0) : dated.start + 1]:
                 return True, dated.day
     return True, None
+
+
+def _qualified(
+    passage: Passage, found: list[Statement], start: int, end: int, is_event: bool
+) -> list[Statement]:
+    """The statements of the clause over these tokens, of which a second or a passing one ends no other."""
+    kept = []
+    for statement in found:
+        predicate = statement.predicate
+        if predicate in _CAN_BE_SEVERAL or (statement.single_valued and roles.of_predicate(predicate)):
+            words, last = passage.reader.words, _clause_end(passage, end)
+            clause = " ".join(words[start : last + 2 * (words[last + 1] == "too")])
+            if start and words[start - 1] == "," and start <= 3 and words[0] != "also":  # "On Sundays, I ..."
+                clause = " ".join([*words[: start - 1], clause])
+            if not is_event and _FOR_NOW.search(clause):
+                continue
+            if (
+                statement.single_valued
+                and _BESIDES.search(clause)
+                and (predicate != "lives_in" or not is_event)
+            ):
+                statement = replace(statement, single_valued=False, change=Change.Also)
+        kept.append(statement)
+    return kept
+
+
+def _clause_end(passage: Passage, end: int) -> int:
+    while end < passage.reader.length and passage.reader.words[end] not in _BREAKS:
+        end += 1
+    return end
+
+
+def _after_ranks(reader: Reader, i: int) -> int:
+    """ "My old friend" is a friend, but "my old boss" is no longer the boss."""
+    end = reader.skip(i, _RANKS)
+    return i if "old" in reader.words[i:end] and reader.words[end] in roles.ONE_AT_A_TIME else end
+
+
+def _is_person(reader: Reader, i: int) -> bool:
+    name = reader.name(i)
+    return name is not None and not is_origin(name.text.lower())
+
+
+def _own_name(reader: Reader, i: int) -> Phrase | None:
+    """What follows "I am", if it is a name and the clause ends with it."""
+    name = reader.name(i)
+    if name is None or name.text.isupper() or reader.words[name.end] not in _BREAKS | {"", ".", "!", "from"}:
+        return None
+    key = name.text.lower()
+    described = is_origin(key) or key in vocabulary.QUALITIES or key in vocabulary.KINDS
+    return name if can_be_nickname(key) and can_be_introduced(key) and not described else None
 
 
 def _recalls_the_past(passage: Passage) -> bool:
@@ -256,7 +325,7 @@ def party(reader: Reader, i: int) -> Subject | None:
 
 def _possession(reader: Reader, owner: str, i: int) -> Subject | None:
     words = reader.words
-    i = reader.skip(i, _RANKS)
+    i = _after_ranks(reader, i)
     noun = words[i]
     if noun in english.RELATIONS:
         comma = words[i + 1] == ","

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from mnemolog.projections.semantic.names import DEFAULT_SPEAKER
+from mnemolog.projections.semantic.names import DEFAULT_SPEAKER, label_of
 from mnemolog.projections.semantic.triples import Value, name_key, value_key
 from mnemolog.workers.extraction import dates, vocabulary
 from mnemolog.workers.extraction.base import Extraction, Mention, StatedBelief, Statement, Utterance
@@ -40,6 +40,8 @@ class Findings:
     ) -> Statement:
         """A statement in canonical form, which is not yet asserted."""
         predicate, flips = vocabulary.canonical(wording)
+        if subject.lower() == DEFAULT_SPEAKER == label_of(self.speaker):
+            subject = self.speaker
         if predicate == "is" and isinstance(value, str):
             quality = value.lower()
             flips ^= quality in vocabulary.OPPOSITES
@@ -49,7 +51,7 @@ class Findings:
         # Midnight would put "today I moved" before what was said this morning.
         since = since if since is not None and since < self.today else None
         # "Ana does not live in Oslo" must not end her living in Lima.
-        ends_others = predicate in vocabulary.SINGLE_VALUED and not negated
+        ends_others = vocabulary.has_one_value(predicate) and not negated
         return Statement(subject, predicate, value, negated, self._confidence, since, ends_others)
 
     def state(self, statement: Statement) -> None:

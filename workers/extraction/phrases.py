@@ -90,6 +90,8 @@ class Reader:
         words, name = self.words, self.name(i)
         end = name.end if name else i
         if name and words[end] == "'s" and self._is_content(end + 1):
+            if (rest := self.name(end + 1)) and not self._is_content(rest.end):  # "King's College"
+                return Phrase(f"{name.text}'s {rest.text}", rest.end, is_name=True)
             end += 1
         while end - i <= _MAX_WORDS and self._is_content(end):
             if end > i and self._ends_nouns(end):

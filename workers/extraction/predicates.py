@@ -16,6 +16,7 @@ _HARMLESS = english.ADVERBS | english.words("at all much either any more longer 
 # After these the phrase was a subject ("I know Tom is ..."), or is narrowed ("I like people who ...").
 _CONTINUES = english.AUXILIARIES | english.words("than or / = *")
 _NARROWS = english.PRONOUNS | english.QUESTION_WORDS | english.words("that the a an my your to until except")
+_AT_A_BUSINESS = english.words("works_at studies_at graduated_from volunteers_at visited joined")
 _LIKED = english.words("fan lover enthusiast")
 
 
@@ -37,7 +38,7 @@ class Claim(NamedTuple):
 def _verb_forms() -> dict[str, dict[str, str]]:
     lemmas = sorted({wording.split()[0] for wording in (*vocabulary.STATES, *vocabulary.EVENTS)})
     forms = {
-        form: {english.inflect(lemma, form): lemma for lemma in [*lemmas, "get", "leave", "stop"]}
+        form: {english.inflect(lemma, form): lemma for lemma in [*lemmas, "get", "give", "leave", "stop"]}
         for form in ("base", "third", "ing", "past", "participle")
     }
     forms["present"] = forms["base"] | forms["third"] | dict.fromkeys(english.BE_NOW, "be")
@@ -120,6 +121,15 @@ def _change(reader: Reader, verb: Verb) -> list[Claim]:
     words, i = reader.words, verb.end
     if verb.negated:
         return []
+    quits = words[i - 1] == "quit"
+    if verb.lemma == "give" and words[i] == "up":
+        verb, i = verb._replace(lemma="stop"), i + 1
+    if (quits or verb.lemma == "stop") and words[i] in vocabulary.HABITS:
+        return [c for c in objects(reader, vocabulary.HABITS[words[i]], i, True) if c.end == i + 1]
+    if verb.lemma == "leave" and words[i + 1 : i + 3] == ["job", "at"] and words[i] in ("my", "his", "her"):
+        return objects(reader, "works_at", i + 3, True)
+    if quits and reader.name(i):  # "I left Oslo" is no notice
+        return objects(reader, "works_at", i, True)
     if verb.lemma in ("start", "begin", "stop", "leave") and words[i] in _FORMS["ing"]:
         inner = Verb(_FORMS["ing"][words[i]], "present", verb.lemma in ("stop", "leave"), i + 1)
         return _by_table(reader, inner, vocabulary.STATES)
@@ -209,6 +219,8 @@ def objects(reader: Reader, predicate: str, i: int, negated: bool) -> list[Claim
     listed: list[Phrase] = []
     complete = 1  # without its "and", what follows a comma is no part of a list: "I like jazz, Tom"
     while len(listed) < _MAX_OBJECTS and (phrase := reader.noun_phrase(i)):
+        if predicate in _AT_A_BUSINESS and phrase.is_name and words[phrase.end] == "'s":  # "McDonald's"
+            phrase = phrase._replace(text=f"{phrase.text}'s", end=phrase.end + 1)
         if listed and (_opens_clause(reader, i, phrase) or predicate in vocabulary.SINGLE_VALUED):
             break
         if (negated and words[phrase.end] == "or") or _stands_alone(reader, phrase, predicate, negated):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mnemolog.workers.extraction import dates, names, sentences
+from mnemolog.workers.extraction import dates, names, quoting, sentences
 from mnemolog.workers.extraction.base import Extraction, Statement, Utterance
 from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.extraction.phrases import Reader
@@ -22,21 +22,21 @@ Parser = Callable[[Passage], list[Statement]]
 def read(utterance: Utterance, confidence: float, parser_for: Callable[[Findings], Parser]) -> Extraction:
     findings = Findings(utterance, confidence)
     parse = parser_for(findings)
-    for said in sentences.split(utterance.text):
-        passage = _passage(said, findings)
+    for said, own in quoting.own_lengths(sentences.split(utterance.text), findings.speaker):
+        passage = _passage(said, findings, own)
         for dated in passage.dates:
             findings.refer_to(dated.day)
         for statement in parse(passage) if passage.asserted else ():
             findings.state(statement)
         names.find_aliases(passage.reader, findings, passage.asserted)
         names.find_names(passage.reader, findings)
-        if opinion := sentences.opinion(said):
-            claim = _passage(opinion.claim, findings)
+        if own == len(said.words) and (opinion := sentences.opinion(said)):
+            claim = _passage(opinion.claim, findings, own)
             found = parse(claim) if claim.asserted else []
             findings.believe(opinion.claim.text, found[0] if len(found) == 1 else None, opinion.denied)
     return findings.extraction()
 
 
-def _passage(said: sentences.Sentence, findings: Findings) -> Passage:
-    reader = Reader(said, findings.speaker)
-    return Passage(said, reader, sentences.asserted_length(said), dates.find(said.words, findings.at))
+def _passage(said: sentences.Sentence, findings: Findings, own: int) -> Passage:
+    reader, asserted = Reader(said, findings.speaker), min(sentences.asserted_length(said), own)
+    return Passage(said, reader, asserted, dates.find(said.words, findings.at))

@@ -16,6 +16,10 @@ _TYPOGRAPHY = {
     "‘": "'",
     "“": '"',
     "”": '"',
+    "„": '"',
+    "«": '"',
+    "»": '"',
+    "：": ": ",
     "？": "?",
     "…": "...",
     "´": "'",
@@ -23,6 +27,11 @@ _TYPOGRAPHY = {
     "‑": "-",
     "\u00ad": "",
 }
+_FENCE = re.compile(r'```|"""')
+# A quotation over several lines, or one in single quotes.
+_QUOTED = re.compile(
+    r"""(?<!\S)(?:"(?=\w)([^"\n]*+\n[^"]*+)"|'(?=[A-Z])((?:[^'\n]|(?<=\w)'(?=\w))*+)')(?!\w)"""
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # One of these puts the whole sentence in doubt: "Tom likes jazz, Ana says".
@@ -47,6 +56,7 @@ class Sentence(NamedTuple):
     text: str
     tokens: list[str]
     words: list[str]  # the tokens in lower case
+    breaks: int = 0  # the line breaks before it, up to two
 
 
 class Opinion(NamedTuple):
@@ -60,17 +70,23 @@ def split(text: str) -> Iterator[Sentence]:
         text = _SURROGATE.sub("\ufffd", text)
         for fancy, plain in _TYPOGRAPHY.items():
             text = text.replace(fancy, plain)
-    for prose in text.split("```")[::2]:
-        start = 0
+    breaks = 0
+    for fenced in _FENCE.split(text)[::2]:
+        prose, start = _QUOTED.sub(_on_one_line, fenced), 0
         for end in _ends(prose):
-            if end - start <= MAX_SENTENCE_CHARS and (piece := prose[start:end].strip()):
-                yield sentence(piece)
-            start = end
+            if (piece := prose[start:end].strip()) and end - start <= MAX_SENTENCE_CHARS:
+                yield sentence(piece, breaks)
+                breaks = 0
+            breaks, start = min(breaks + prose.endswith("\n", start, end), 2), end
 
 
-def sentence(text: str) -> Sentence:
+def sentence(text: str, breaks: int = 0) -> Sentence:
     tokens = english.tokens(text)
-    return Sentence(text, tokens, list(map(str.lower, tokens)))
+    return Sentence(text, tokens, list(map(str.lower, tokens)), breaks)
+
+
+def _on_one_line(quoted: re.Match[str]) -> str:
+    return '"' + " ".join((quoted[1] or quoted[2]).replace('"', "").split()) + '"'
 
 
 def _ends(prose: str) -> Iterator[int]:
@@ -90,7 +106,7 @@ def _ends(prose: str) -> Iterator[int]:
 def is_unasserted(said: Sentence) -> bool:
     """Whether it is a question, a hypothetical or a report of what someone said."""
     words = said.words
-    if not _UNASSERTED.isdisjoint(words) or words[0] == ">":
+    if not _UNASSERTED.isdisjoint(words):
         return True
     return words[0] in _ASKING and said.tokens[0] != "Will"
 

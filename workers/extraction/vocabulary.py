@@ -2,13 +2,18 @@
 
 from typing import NamedTuple
 
-from mnemolog.projections.semantic import english
+from mnemolog.projections.semantic import english, roles
 from mnemolog.projections.semantic.triples import predicate_key
 
 SINGLE_VALUED: frozenset[str] = frozenset(
     {"age", "birthday", "born_in", "born_on", "comes_from", "email", "lives_in", "located_in", "married_to"}
     | {"name", "reports_to", "studies_at", "works_at"}
 )
+
+
+def has_one_value(predicate: str) -> bool:
+    """Whether a new object replaces the last: an employer, or a manager."""
+    return predicate in SINGLE_VALUED or roles.of_predicate(predicate) in roles.ONE_AT_A_TIME
 
 
 class Sense(NamedTuple):
@@ -127,6 +132,12 @@ QUALITIES = frozenset({*OPPOSITES, *OPPOSITES.values(), *SYNONYMS, *SYNONYMS.val
 )
 # "I am vegan" and "I am a vegan" are one fact.
 KINDS = english.words("vegan vegetarian pescatarian diabetic coeliac celiac")
+
+# What is given up, with the habit that this ends.
+HABITS = {
+    **dict.fromkeys(english.words("coffee tea caffeine alcohol beer wine soda milk"), "drinks"),
+    **dict.fromkeys(english.words("meat beef pork fish dairy cheese gluten bread sugar chocolate"), "eats"),
+}
 
 # "My job is ...", "Ana's name is ..."
 ATTRIBUTES = {

@@ -33,14 +33,16 @@ class EpisodeText(NamedTuple):
     speaker: str | None
     at: int
     confidence: float
+    utc_offset_minutes: int | None = None
 
     @classmethod
     def of(cls, event: events.Observed) -> "EpisodeText":
-        return cls(event.text, event.speaker, event.at, 1.0 if event.confidence is None else event.confidence)
+        confidence = 1.0 if event.confidence is None else event.confidence
+        return cls(event.text, event.speaker, event.at, confidence, event.utc_offset_minutes)
 
     @property
     def utterance(self) -> Utterance:
-        return Utterance(self.text, self.speaker, times.to_datetime(self.at))
+        return Utterance(self.text, self.speaker, times.to_datetime(self.at, self.utc_offset_minutes))
 
 
 class EpisodeInContext(NamedTuple):

@@ -263,8 +263,8 @@ class Tools:
             list[int] | None, meaning("Episodes that support it. Each raises the confidence.")
         ] = None,
     ) -> replies.BeliefId:
-        """Hold something that you think is true but are not sure of. Its confidence moves with the evidence
-        that revise_belief adds, and below 0.5 it is withdrawn."""
+        """Hold something that you think is true but are not sure of. Its confidence moves with the facts of
+        later episodes and with revise_belief, and below 0.5 it is withdrawn."""
         belief = Belief(claim, confidence, evidence=evidence or [])
         return replies.BeliefId(belief_id=self._memory.assert_belief(belief))
 

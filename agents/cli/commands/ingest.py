@@ -227,7 +227,7 @@ def _store(
 
 def _shown(entry: Entry, now: int) -> dict[str, Any]:
     event = entry.observation.event
-    at = None if event.at == now else times.to_datetime(event.at)
+    at = None if event.at == now else times.to_datetime(event.at, event.utc_offset_minutes)
     names = "speaker", "session", "source", "text", "metadata"
     return {"place": entry.place, "at": at, **{name: getattr(event, name) for name in names}}
 

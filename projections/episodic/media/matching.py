@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array, positions
 from mnemolog.projections.episodic.media.records import EncoderRole
 from mnemolog.projections.episodic.media.tracks import distances_to
@@ -100,7 +99,7 @@ def _match(
         similarity=math.sin(confidence * math.pi / 2),  # the cosine that goes with this share of equal bits
         **selection.notes.shown(row),
         speaker=episodes.speakers[row],
-        t_valid_start=times.to_datetime(episodes.valid_starts[row]),
+        t_valid_start=episodes.valid_start(row),
         score=confidence,
         visibility=own if scope.space is None else Visibility(scope.space),
         team=scope.name if scope.space == Visibility.Team else None,

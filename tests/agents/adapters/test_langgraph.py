@@ -276,3 +276,11 @@ def test_without_the_extra_the_import_names_it(monkeypatch):
     monkeypatch.delitem(sys.modules, "mnemolog.adapters.langgraph")
     with pytest.raises(MissingExtraError, match=r'pip install ".\[langgraph\]"'):
         importlib.import_module("mnemolog.adapters.langgraph")
+
+
+@pytest.mark.parametrize("who", ["I live", "The user lives", "User lives"])
+def test_each_namespace_is_one_person(store, db, who):
+    for user, city in (("u1", "Oslo"), ("u2", "Lima")):
+        store.put(("users", user), "home", {"note": f"{who} in {city}", "taste": "I like tea"})
+    assert db.contradictions() == []
+    assert {fact.object for fact in db.query_knowledge("user of users.u1")} == {"Oslo", "tea"}
