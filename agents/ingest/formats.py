@@ -3,23 +3,42 @@
 import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePath
+from typing import NamedTuple
 
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.ingest import conversations, json_stream, jsonl, parquet, prose, tables
-from mnemolog.ingest.records import Reading, Record
+from mnemolog.ingest import chat_logs, conversations, json_stream, jsonl, parquet, prose, tables
+from mnemolog.ingest.folders import File, Folder
+from mnemolog.ingest.records import LINES_LOOKED_AT, Reading, Record
 
-READERS: dict[str, Callable[[Reading], Iterator[Record]]] = {
-    "jsonl": lambda reading: conversations.records(reading, jsonl.values(reading)),
-    "json": lambda reading: conversations.records(reading, json_stream.values(reading)),
-    "csv": tables.records,
-    "tsv": tables.records,
-    "parquet": lambda reading: conversations.records(reading, parquet.values(reading)),
-    "text": prose.text,
-    "markdown": prose.markdown,
-    "chat": prose.chat,
+
+class Format(NamedTuple):
+    """A source of episodes. To add one, write its `read` and list it in `FORMATS`."""
+
+    read: Callable[[Reading], Iterator[Record]]
+    suffixes: tuple[str, ...] = ()
+    magic: bytes | None = None  # its first bytes
+    # Asked in the order of `FORMATS` when the name does not tell. It may only peek at the source.
+    recognises: Callable[[Reading], bool] | None = None
+    # If the folder is this source's export of an account: the files for `read`. The others are only counted.
+    export: Callable[[Folder], list[File]] | None = None
+
+
+FORMATS = {
+    "jsonl": Format(lambda reading: conversations.records(reading, jsonl.values(reading))),
+    "json": Format(lambda reading: conversations.records(reading, json_stream.values(reading))),
+    "csv": Format(tables.records, (".csv",)),
+    "tsv": Format(tables.records, (".tsv", ".tab")),
+    "parquet": Format(
+        lambda reading: conversations.records(reading, parquet.values(reading)), (".parquet",), b"PAR1"
+    ),
+    "text": Format(prose.text),
+    "markdown": Format(prose.markdown, (".md", ".markdown")),
+    "chat": Format(chat_logs.records, recognises=chat_logs.recognises),
 }
-_SUFFIXES = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".md": "markdown", ".markdown": "markdown"}
+READERS = FORMATS
+_BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+SUFFIXES = frozenset([*_BY_SUFFIX, *_JSON_SUFFIXES, ".txt", ".text", ".zip"])  # read in a folder
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 _FOREIGN = {  # by the first bytes
     b"PK\x03\x04": "a ZIP archive or an Office file; unpack it, or save the sheet as CSV",
@@ -30,35 +49,39 @@ _FOREIGN = {  # by the first bytes
 }
 _JSON_START = re.compile(r'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
 _TABLE_RULE = re.compile(r"[ :|-]{3,}+\n")  # under the header of a table in Markdown
-_LINES_LOOKED_AT = 30
 
 
 def records(reading: Reading) -> Iterator[Record]:
-    reading.format = reading.hints.format or _detect(reading)
-    return READERS[reading.format](reading)
+    reading.format = reading.hints.format or reading.format or _detect(reading)
+    return FORMATS[reading.format].read(reading)
+
+
+def suffix_of(name: str) -> str:
+    path = PurePath(name.lower())
+    return (path.with_suffix("") if path.suffix in _PACKED_SUFFIXES else path).suffix
 
 
 def _detect(reading: Reading) -> str:
     source, hints = reading.source, reading.hints
-    if source.head.startswith(b"PAR1"):
-        return "parquet"
+    for name, format in FORMATS.items():
+        if format.magic is not None and source.head.startswith(format.magic):
+            return name
     for magic, advice in _FOREIGN.items():
         if source.head.startswith(magic):
             raise InvalidInputError(f"{source.name} is {advice}")
-    path = PurePath(source.name.lower())
-    suffix = (path.with_suffix("") if path.suffix in _PACKED_SUFFIXES else path).suffix
-    if suffix == ".parquet" or suffix in _SUFFIXES:
-        return _SUFFIXES.get(suffix, "parquet")
+    if (suffix := suffix_of(source.name)) in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
     if hints.header or hints.delimiter:
         return "csv"
-    first = _first_line(reading)
+    first = reading.first_line()
     if suffix in _JSON_SUFFIXES or _JSON_START.match(first):
         return (
             "jsonl" if _is_one_value(first) or (suffix in _JSON_SUFFIXES[1:] and _is_cut(first)) else "json"
         )
-    if prose.starts_a_chat(first):
-        return "chat"
-    lines = source.peek(_LINES_LOOKED_AT)
+    for name, format in FORMATS.items():
+        if format.recognises is not None and format.recognises(reading):
+            return name
+    lines = source.peek(LINES_LOOKED_AT)
     header = tables.find_header(lines, hints)
     if header and header.delimiter == "|" and _TABLE_RULE.match("".join(lines[header.lines_above + 1 :])):
         header = None
@@ -71,15 +94,6 @@ def _detect(reading: Reading) -> str:
     ):
         return "csv"
     return "markdown" if not suffix and re.match(r"---\n|#{1,6} ", "".join(lines).lstrip()) else "text"
-
-
-def _first_line(reading: Reading) -> str:
-    """Reads no further, so that the first record of a slow pipe does not wait for the next ones."""
-    for count in range(1, _LINES_LOOKED_AT):
-        for line in reading.source.peek(count):
-            if line.strip() and not line.lstrip().startswith(jsonl.ASIDES):
-                return line
-    return ""
 
 
 def _is_one_value(line: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import jsonl
-from mnemolog.ingest.records import MAX_KEYS, Reading, Spool
+from mnemolog.ingest.records import ASIDES, MAX_KEYS, Reading, Spool
 from mnemolog.ingest.source import MAX_RECORD_CHARS, TOO_LONG, Source
 
 _SPACE = re.compile(r"[\s\ufeff]*")
@@ -50,7 +50,7 @@ class _Stream:
             self._advance(spaces.end())
             if len(self._text) - self._at < _LONGEST_WORD_CHARS and self._fill(_WINDOW_CHARS):
                 continue
-            if not self._text.startswith(jsonl.ASIDES, self._at):
+            if not self._text.startswith(ASIDES, self._at):
                 return self._text[self._at : self._at + 1]
             while (end := self._text.find("\n", self._at)) < 0:
                 self._advance(len(self._text))

@@ -7,10 +7,9 @@ from typing import Any
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.ingest.records import Reading
+from mnemolog.ingest.records import ASIDES, Reading
 
 TOO_DEEP = f"it is nested more than {checks.MAX_JSON_DEPTH} levels deep"
-ASIDES = ("//", "#", "```")  # a line that starts so is a comment, or the fence that it was copied with
 
 
 def values(reading: Reading) -> Iterator[tuple[int, Any]]:

@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import shutil
-import tempfile
 from collections.abc import Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -23,28 +21,23 @@ _MAX_ROW_BYTES = 4 * sources.MAX_RECORD_CHARS
 
 def values(reading: Reading) -> Iterator[tuple[str, Any]]:
     source, row = reading.source, 0
-    with contextlib.ExitStack() as stack:
-        file: Any = source.file
-        if file is None:  # the index of a Parquet file is at its end
-            with sources.reading(source.name):
-                shutil.copyfileobj(source.binary, file := stack.enter_context(tempfile.TemporaryFile()))
-        try:
-            table = pq.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
-            for index in range(table.num_row_groups):
-                group = table.metadata.row_group(index)
-                row_bytes = group.total_byte_size // max(group.num_rows, 1) + 1
-                if row_bytes > _MAX_ROW_BYTES:
-                    raise source.error(f"row {row + 1}", sources.TOO_LONG)
-                rows = min(_BATCH_BYTES // row_bytes + 1, _BATCH_ROWS)
-                for batch in table.iter_batches(rows, [index], use_threads=False):
-                    for record in _in_microseconds(batch).to_pylist():
-                        row += 1
-                        source.parsed_share = row / table.metadata.num_rows
-                        yield f"row {row}", _plain(record)
-        except InvalidInputError:
-            raise
-        except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
-            raise source.error(f"row {row + 1}", f"it cannot be read as Parquet: {error}") from None
+    try:
+        table = pq.ParquetFile(source.seekable(), buffer_size=1 << 16, pre_buffer=False)
+        for index in range(table.num_row_groups):
+            group = table.metadata.row_group(index)
+            row_bytes = group.total_byte_size // max(group.num_rows, 1) + 1
+            if row_bytes > _MAX_ROW_BYTES:
+                raise source.error(f"row {row + 1}", sources.TOO_LONG)
+            rows = min(_BATCH_BYTES // row_bytes + 1, _BATCH_ROWS)
+            for batch in table.iter_batches(rows, [index], use_threads=False):
+                for record in _in_microseconds(batch).to_pylist():
+                    row += 1
+                    source.parsed_share = row / table.metadata.num_rows
+                    yield f"row {row}", _plain(record)
+    except InvalidInputError:
+        raise
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise source.error(f"row {row + 1}", f"it cannot be read as Parquet: {error}") from None
 
 
 def _in_microseconds(batch: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Plain text, Markdown and transcripts.
+"""Plain text and Markdown.
 
 Where an episode ends depends only on the lines up to the next one, so a file that has grown is cut as before.
 """
@@ -8,11 +8,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import columns, dates
+from mnemolog.ingest.blocks import Block, lines
 from mnemolog.ingest.records import Conversation, Reading, Record
-from mnemolog.ingest.source import MAX_RECORD_LINES, TOO_MANY_LINES
 
 SPLITS = ("line", "paragraph", "section", "file")
 _WRAPPED_CHARS = range(40, 121)
@@ -28,53 +27,11 @@ _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,})")
 _PROPERTY = re.compile(r"(\w[\w -]{0,40}):(?:\s+(.*))?")
 _FRONT_MATTER_LINES = 200
 _PAGE_KEYWORDS = ("at", "speaker", "source", "session", "tags")
-_STAMP = r"\d{1,4}[/.-]\d\d?[/.-]\d{1,4},?[ T]\d\d?:\d\d[\d:.+Z-]{0,16}(?:\s?[AaPp]\.?[Mm]\.?)?"
-_SPEAKER = r"\**(?P<speaker>[^\s:*][^:*]{0,39}?)\**:\**(?:\s+|$)"
-_STAMPED_TURN = re.compile(rf"\u200e?\[?(?P<at>{_STAMP})\]?(?: -)? (?:{_SPEAKER})?")
-_TURN = re.compile(_SPEAKER)
-_OPENING_ROLES = ("user", "human", "assistant", "system")
-_ROLES = (*_OPENING_ROLES, "ai", "bot", "chatbot", "agent", "chatgpt", "gpt", "claude", "gemini")
-_MAX_NAME_WORDS = 3
-
-
-class _Block:
-    """The lines of one episode so far."""
-
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-        self.lines: list[str] = []
-        self._first = self._chars = 0
-
-    def add(self, number: int, line: str) -> None:
-        if not self.lines:
-            if not line:
-                return
-            self._first, self._chars = number, 0
-        self.lines.append(line)
-        self._chars += len(line) + 1
-        if self._chars > checks.MAX_TEXT_CHARS + 1 or len(self.lines) > MAX_RECORD_LINES:
-            too_long = f"it is longer than the limit of {checks.MAX_TEXT_CHARS:,} characters"
-            cause = TOO_MANY_LINES if len(self.lines) > MAX_RECORD_LINES else too_long
-            raise self._reading.source.error(self._first, f"{cause}; see --split")
-
-    def end(self, values: dict[str, Any], heading: str | None = None) -> Iterator[Record]:
-        text, self.lines = "\n".join(self.lines).strip(), []
-        if text:
-            whole = text if heading is None else f"{heading}\n{text}"
-            yield Record(f"line {self._first}", {**values, "text": whole})
-
-
-def _lines(reading: Reading) -> Iterator[tuple[int, str]]:
-    for number, line in reading.source.lines():
-        if "\0" in line.rstrip("\0\n") and reading.hints.format is None:
-            cause = "it has NUL bytes, as a binary file does; if it is text, give --format or --encoding"
-            raise reading.source.error(number, cause)
-        yield number, line.rstrip().rstrip("\0")
 
 
 def text(reading: Reading) -> Iterator[Record]:
-    block, split = _Block(reading), reading.hints.split
-    for number, line in _lines(reading):
+    block, split = Block(reading), reading.hints.split
+    for number, line in lines(reading):
         if split is None:
             goes_on = bool(block.lines and line) and _is_wrapped(block.lines, line)
         else:
@@ -86,52 +43,23 @@ def text(reading: Reading) -> Iterator[Record]:
     yield from block.end({})
 
 
-def _is_wrapped(lines: list[str], following: str) -> bool:
+def _is_wrapped(block: list[str], following: str) -> bool:
     """Whether a line break is only where an editor broke a paragraph."""
-    last = lines[-1]
+    last = block[-1]
     if len(last) not in _WRAPPED_CHARS or _ITEM.match(following):
         return False
-    if len(lines) > 1:
+    if len(block) > 1:
         return True
     return not _SENTENCE_END.search(last) and (
         following.lstrip()[0].islower() or bool(_LOOSE_END.search(last))
     )
 
 
-def starts_a_chat(line: str) -> bool:
-    if stamped := _STAMPED_TURN.match(line):
-        return stamped["speaker"] is not None or " - " in stamped[0]
-    turn = _TURN.match(line)
-    return turn is not None and turn["speaker"].lower() in _OPENING_ROLES
-
-
-def chat(reading: Reading) -> Iterator[Record]:
-    """`Name: words`, perhaps after a time. A line that starts no turn belongs to the one before."""
-    block, values = _Block(reading), dict[str, Any]()
-    stamped = None  # whether turns start with a time, as the first one shows
-    for number, line in _lines(reading):
-        turn = _STAMPED_TURN.match(line) if stamped is not False else None
-        if turn is None and not stamped and (turn := _TURN.match(line)):
-            name = turn["speaker"]
-            # Unless it was asked for, a chat is one of roles, and "Note:" in an answer starts no turn.
-            is_name = (
-                name[0].isalpha()
-                and len(name.split()) <= _MAX_NAME_WORDS
-                and reading.hints.format is not None
-            )
-            turn = turn if is_name or name.lower() in _ROLES else None
-        if turn is not None:
-            yield from block.end(values)
-            values, stamped, line = turn.groupdict(), turn.re is _STAMPED_TURN, line[turn.end() :]
-        block.add(number, line)
-    yield from block.end(values)
-
-
 def markdown(reading: Reading) -> Iterator[Record]:
     """A paragraph, a list's item or a block of code is an episode, with its heading as the first line."""
     page, fence, split = _Page(reading), None, reading.hints.split
     block, after_blank, in_item = page.block, False, False
-    for number, line in _lines(reading):
+    for number, line in lines(reading):
         if number <= page.front_matter_lines:
             continue
         opening = _FENCE.match(line)
@@ -169,7 +97,7 @@ class _Page:
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self.block = _Block(reading)
+        self.block = Block(reading)
         self._headings: dict[int, str] = {}  # by level
         self._bare: int | None = None  # the line of the last heading, while nothing is under it
         self.front_matter_lines, properties = _front_matter(reading)

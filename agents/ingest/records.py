@@ -1,5 +1,6 @@
 """What every format's reader is given, and what it yields."""
 
+import contextlib
 import pickle
 import tempfile
 import weakref
@@ -10,12 +11,15 @@ from datetime import UTC, tzinfo
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mnemolog.eventlog.errors import IoError
+from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.source import Source
 
 T = TypeVar("T")
 MAX_KEYS = 20_000  # of one record; a spreadsheet has at most 16,384 columns
 _SPOOL_MEMORY_BYTES = 1 << 20
 _SKIPS_NAMED = 10
+LINES_LOOKED_AT = 30
+ASIDES = ("//", "#", "```")  # a line that starts so is a comment, or the fence that it was copied with
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,7 @@ class Hints:
     keep: frozenset[str] = frozenset()  # columns for the metadata, as written
     drop: frozenset[str] = frozenset()
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    encoding: str | None = None
     header: tuple[str, ...] | None = None
     delimiter: str | None = None
     decimal: str | None = None
@@ -51,7 +56,7 @@ class Conversation(NamedTuple):
 
 class Record(NamedTuple):
     place: str  # "line 3"
-    values: Mapping[str, Any]
+    values: Mapping[str, Any]  # `observe`'s keywords, `triples` and `importance` too; the rest is metadata
     around: Conversation = Conversation()
 
 
@@ -61,11 +66,27 @@ class Reading:
 
     source: Source
     hints: Hints
+    folder: Folder | None = None  # that it lies in, unless it is a pipe
+    is_listed: bool = False  # found in a folder or an archive, rather than named by the user
     format: str = ""
     delimiter: str | None = None  # of a table, whose cells are all text
     columns: dict[str, list[str]] = field(default_factory=dict)  # those that each keyword was read from
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: dict[str, str] = field(default_factory=dict)  # by subject, so that each is given once
+
+    def first_line(self) -> str:
+        """Reads no further, so that the first record of a slow pipe does not wait for the next ones."""
+        for count in range(1, LINES_LOOKED_AT):
+            for line in self.source.peek(count):
+                if line.strip() and not line.lstrip().startswith(ASIDES):
+                    return line
+        return ""
+
+    @contextlib.contextmanager
+    def open(self, file: File) -> Iterator["Reading"]:
+        """Another file that this one needs, such as a list of users. Its counts and warnings go here."""
+        with file.open(self.hints.encoding) as source:
+            yield Reading(source, self.hints, file.folder, left_out=self.left_out, warnings=self.warnings)
 
     def bad(self, place: object, cause: object) -> None:
         """Stop at a record that cannot be read, or with --skip-bad count it."""

@@ -8,12 +8,16 @@ import io
 import lzma
 import os
 import re
+import shutil
 import stat
 import sys
+import tempfile
+import weakref
+import zipfile
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
@@ -70,7 +74,7 @@ class _Bytes(io.RawIOBase):
 
 class Source:
     def __init__(
-        self, name: str, stream: BinaryIO, size_bytes: int | None, encoding: str | None, newline: str | None
+        self, name: str, stream: IO[bytes], size_bytes: int | None, encoding: str | None, newline: str | None
     ) -> None:
         self.name, self.size_bytes = name, size_bytes
         with reading(name):
@@ -80,7 +84,8 @@ class Source:
                     unpacked = _Bytes(unpack(io.BufferedReader(self._packed)))
         self.head = unpacked.head
         self.binary = io.BufferedReader(unpacked)
-        self.file = stream if size_bytes is not None and unpacked is self._packed else None  # can seek
+        self.is_packed = unpacked is not self._packed
+        self._file = None if size_bytes is None or self.is_packed else stream  # can seek
         marked = next((found for mark, found in _ENCODINGS.items() if re.match(mark, self.head)), None)
         self._encoding = marked or encoding or "utf-8"
         try:
@@ -96,6 +101,16 @@ class Source:
         if self.parsed_share is None or self.size_bytes is None:
             return self._packed.position
         return round(self.parsed_share * self.size_bytes)
+
+    def seekable(self) -> IO[bytes]:
+        """For a format whose index is at its end. A stream is copied to a nameless file."""
+        if self._file is None:
+            with reading(self.name):
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+                shutil.copyfileobj(self.binary, self._file)
+        self._file.seek(0)
+        return self._file
 
     def problem(self, place: object, cause: object) -> str:
         return f"{self.name}, {f'line {place}' if isinstance(place, int) else place}: {cause}"
@@ -175,7 +190,7 @@ def open_source(path: str, encoding: str | None = None, newline: str | None = No
         yield Source("standard input", sys.stdin.buffer, None, encoding, newline)
         return
     if os.path.isdir(path):
-        raise InvalidInputError(f"cannot read {path}: it is a folder; name its files, as in FOLDER/*.md")
+        raise InvalidInputError(f"cannot read {path}: it is a folder")
     with contextlib.ExitStack() as stack:
         with reading(path):
             file = stack.enter_context(open(path, "rb"))
@@ -183,7 +198,15 @@ def open_source(path: str, encoding: str | None = None, newline: str | None = No
         yield Source(path, file, status.st_size if stat.S_ISREG(status.st_mode) else None, encoding, newline)
 
 
-_READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, lzma.LZMAError)
+_READ_ERRORS = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+)
 
 
 def _unreadable(name: str, error: Exception) -> InvalidInputError:

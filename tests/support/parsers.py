@@ -83,7 +83,7 @@ PARSERS = {
     "bucket": lambda text: Address.parse(f"s3://{text}", None),
     "bucket prefix": lambda text: Address.parse(f"s3://bucket/{text}", None),
     "export": lambda text: jsonl.Reader(io.BytesIO(text.encode()), "export"),
-    **{f"ingest {kind or 'detected'}": partial(_ingest, kind) for kind in [None, *formats.READERS]},
+    **{f"ingest {kind or 'detected'}": partial(_ingest, kind) for kind in [None, *formats.FORMATS]},
 }
 
 

@@ -169,7 +169,7 @@ SHAPES = st.recursive(
     st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
     | st.binary(max_size=30)
     | st.builds(json.dumps, SHAPES, indent=st.sampled_from([None, 1])),
-    st.sampled_from([None, None, *formats.READERS]),
+    st.sampled_from([None, None, *formats.FORMATS]),
 )
 def test_any_input_is_read_or_refused_by_name(data, format):
     try:
