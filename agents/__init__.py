@@ -14,6 +14,7 @@ from mnemolog.api.store import ReplayReport
 from mnemolog.async_memory import AsyncMemory
 from mnemolog.bams.benchmark import BamsBenchmark
 from mnemolog.bams.systems import AgentMemorySystem
+from mnemolog.client.profile_text import Profile
 from mnemolog.client.prompt_packing import Context, ContextItem
 from mnemolog.eventlog.errors import (
     BamsError,
@@ -225,6 +226,7 @@ __all__ = [
     "Procedure",
     "ProcedureStats",
     "ProcedureStep",
+    "Profile",
     "Provenance",
     "PurgePlan",
     "PurgeReport",

@@ -14,6 +14,7 @@ from mnemolog.api.alignment import AlignmentMethods
 from mnemolog.api.batches import BatchMethods
 from mnemolog.api.beliefs import BeliefMethods
 from mnemolog.api.context import ContextMethods
+from mnemolog.api.conversation import ConversationMethods
 from mnemolog.api.episodes import EpisodeMethods
 from mnemolog.api.erasure import ErasureMethods
 from mnemolog.api.extension import Extension
@@ -47,6 +48,7 @@ class Memory(
     EpisodeMethods,
     NoteMethods,
     ContextMethods,
+    ConversationMethods,
     BatchMethods,
     KnowledgeMethods,
     RecallMethods,

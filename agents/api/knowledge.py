@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from mnemolog.actors.requests import facts, generic
 from mnemolog.actors.requests.consolidation import Consolidate, ConsolidationReport
+from mnemolog.actors.requests.corrections import Correct
 from mnemolog.api.handle import Handle, concept_ref
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError
@@ -60,6 +61,13 @@ class KnowledgeMethods(Handle):
             checks.optional_label(idempotency_key, "idempotency_key"),
         )
         return self._client.ask(request)
+
+    def correct(self, fact_id: int, object: Value) -> int:
+        """Replace the object of one fact that holds, and return the corrected fact's id.
+
+        All other facts stay as they are. Unlearning the corrected fact brings the old one back.
+        """
+        return self._client.ask(Correct(checks.identifier(fact_id, "fact_id"), checked_value(object)))
 
     def query_knowledge(
         self,

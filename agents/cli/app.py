@@ -30,14 +30,18 @@ _SECTIONS = {
     ],
     "Remembering": [
         "episodes.observe",
+        "conversation.observe_messages",
         "ingest.ingest",
         "knowledge.learn",
+        "conversation.correct",
         "browsing.annotate",
         "knowledge.consolidate",
+        "conversation.reread",
     ],
     "Reading": [
         "episodes.recall",
         "episodes.context",
+        "conversation.profile",
         "browsing.episodes",
         "browsing.show",
         "knowledge.facts",

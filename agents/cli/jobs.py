@@ -11,16 +11,16 @@ _POLL_SECONDS = 0.5
 _FAILURES_SHOWN = 10
 
 
-def finish(memory: Memory) -> list[FailedJob]:
+def finish(memory: Memory, label: str = "Encoding") -> list[FailedJob]:
     """`flush`, with a bar that counts the scope's pending episodes down."""
     total = memory.stats().pending
     pool = ThreadPoolExecutor(1)
     try:
-        with progress.bar("Encoding", total or None) as advance:
+        with progress.bar(label, total or None) as advance:
             flushed = pool.submit(memory.flush)
             while not wait([flushed], _POLL_SECONDS).done:
                 pending = memory.stats().pending
-                advance(f"Encoding, {pending:,} to go", total - pending)
+                advance(f"{label}, {pending:,} to go", total - pending)
             return flushed.result()
     finally:
         pool.shutdown(wait=False)  # after an interrupt, closing the store ends the flush

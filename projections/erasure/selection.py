@@ -18,6 +18,7 @@ from mnemolog.projections.journal import Journal
 from mnemolog.projections.ledger import Members
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search import filters
+from mnemolog.projections.semantic import corrections
 from mnemolog.projections.semantic.facts import Statement
 
 _NONE = np.zeros(0, np.int64)
@@ -35,7 +36,8 @@ def select(scope: Scope, target: UnlearnTarget, search: Search | None) -> Select
         return Selected(_NONE) if target.value in scope.fenced.values else None
     selected = found if isinstance(found, Selected) else Selected(found)
     same_words = scope.working_memory.committed_as(set(selected.events.tolist()))
-    return selected._replace(events=np.union1d(selected.events, _ids(same_words)))
+    denials = corrections.denials_with(scope.facts, selected.events)
+    return selected._replace(events=np.union1d(selected.events, np.union1d(_ids(same_words), denials)))
 
 
 def _ids(ids: Iterable[int]) -> Array:
@@ -86,7 +88,10 @@ def _assertions(scope: Scope, statement: Statement) -> Array:
 
 def _fact(scope: Scope, assertion: int) -> Array | None:
     row = position(scope.facts.ids, assertion)
-    return None if row is None else _assertions(scope, scope.facts.statement(row))
+    if row is None:
+        return None
+    statement = scope.facts.statement(row)
+    return np.union1d(_assertions(scope, statement), corrections.denials_of(scope.facts, statement))
 
 
 def _belief(scope: Scope, belief: int) -> Selected | None:
