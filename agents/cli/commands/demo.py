@@ -1,6 +1,8 @@
 """A short story, told with a real store. Every result that it prints was just returned by that store."""
 
+import itertools
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,22 @@ from mnemolog.cli.views import Heading, Part, Rows, count
 
 _SECRET = "marzipan"
 _PRIVATE_SOURCE = "voicemail"
-_STORY = [
-    ("2025-02-03", "chat", "Ines", "I keep four beehives on my roof in Porto."),
-    ("2025-02-17", "chat", "Ines", "Wasp stings make me ill, so I carry an adrenaline pen."),
+_PRIVATE_SESSION = "health"
+# Ines's chats: a session, its date, and turns that alternate between her and the assistant.
+_SPRING = [
+    (
+        "hello",
+        "2025-02-03",
+        "Hi! I live in Porto, and I keep four beehives on the roof.",
+        "Lovely. And what do you do for a living?",
+        "nurse, mostly nights. My sister Clara helps with the bees",
+    ),
+    (_PRIVATE_SESSION, "2025-02-17", "I'm allergic to wasp stings. What should go in my kit?"),
+]
+_SUMMER = [("news", "2025-05-12", "Big news: we moved to Braga, and the bees came with us. I love hiking.")]
+_NOTES = [
     ("2025-03-09", "chat", "Rui", "The best place to sell honey is the Saturday market by the river."),
     ("2025-04-21", _PRIVATE_SOURCE, "Rui", f"The password for the workshop alarm is {_SECRET}."),
-    ("2025-05-12", "chat", "Ines", "We moved to Braga, and the bees came with us."),
     ("2025-05-30", "chat", "Rui", "The workshop roof leaks, so keep the jars on the top shelf."),
 ]
 _HONEY = "Where can I sell honey?"
@@ -46,6 +58,7 @@ def demo(common: Common) -> Result:
             progress.bar("Running the demo"),
         ):
             story = _Story(memory, Path(folder))
+            story.converse()
             story.remember()
             story.forget()
             story.check()
@@ -69,30 +82,39 @@ class _Story:
         self.failure: MnemologError | None = None
         self._memory, self._folder, self._steps = memory, folder, 0
 
-    def remember(self) -> None:
-        memory, results = self._memory, self.results
-        porto, _, _, password, braga, _ = results["episodes"] = memory.observe_many(
-            {"at": at, "source": source, "speaker": speaker, "text": text}
-            for at, source, speaker, text in _STORY
-        )
-        rows = [(at, source, spoken(speaker, text)) for at, source, speaker, text in _STORY]
+    def converse(self) -> None:
+        memory = self._memory
+        self._step("Talk. Ines chats, and a profile grows out of what she says.", self._chat(_SPRING))
+        first = self._profile("profile_first")
         self._step(
-            "Observe. It stores what it hears, with when and where.", Rows(["Date", "Source", "Text"], rows)
+            "Change. What she says later takes the place of what no longer holds.", self._chat(_SUMMER)
+        )
+        second = self._profile("profile_changed")
+        self._expect("Porto" in first and "Braga" in second and "Porto" not in second, "the move was missed")
+        report = memory.unlearn(UnlearnTarget.session(_PRIVATE_SESSION), "Ines asked")
+        self._step("Forget. She wants the chat about her health forgotten.", unlearned(report))
+        third = self._profile("profile_after")
+        self._expect(
+            "wasp" in second and "wasp" not in third, "the allergy was not learned and then forgotten"
         )
 
-        memory.learn("Ines", "lives_in", "Porto", valid_from="2025-02-03", source_episodes=[porto])
-        memory.learn("Ines", "lives_in", "Braga", valid_from="2025-05-12", source_episodes=[braga])
+    def remember(self) -> None:
+        memory, results = self._memory, self.results
+        _, password, _ = results["episodes"] = memory.observe_many(
+            {"at": at, "source": source, "speaker": speaker, "text": text}
+            for at, source, speaker, text in _NOTES
+        )
         memory.learn(
             "workshop alarm", "password", _SECRET, valid_from="2025-04-21", source_episodes=[password]
         )
         self._expect(not memory.flush(), "background jobs failed")
         results["encoder"] = memory.stats().encoder
-        results["facts"] = [
-            *memory.query_knowledge("Ines", predicate="lives_in", history=True),
-            *memory.query_knowledge("workshop alarm", predicate="password"),
-        ]
+        results["facts"] = memory.query_knowledge("workshop alarm", predicate="password")
+        rows = [(at, source, spoken(speaker, text)) for at, source, speaker, text in _NOTES]
         self._step(
-            "Learn. Each fact cites its episode, and a new home ends the old one.",
+            "Observe and learn. Rui leaves notes, and a fact is stated that cites one.",
+            Rows(["Date", "Source", "Text"], rows),
+            "",
             fact_rows(results["facts"]),
         )
 
@@ -147,6 +169,25 @@ class _Story:
     def _step(self, title: str, *parts: Part) -> None:
         self._steps += 1
         self.view += ["", Heading(f"{self._steps}. {title}"), *parts]
+
+    def _chat(self, chats: Sequence[tuple[str, ...]]) -> Rows:
+        rows = []
+        for session, at, *texts in chats:
+            turns = list(zip(itertools.cycle(("user", "assistant")), texts))
+            messages = [{"role": role, "content": text} for role, text in turns]
+            self._memory.observe_messages(messages, session=session, user="Ines", at=at)
+            rows += [(at, spoken("Ines" if role == "user" else role, text)) for role, text in turns]
+        return Rows(["Date", "Said"], rows)
+
+    def _profile(self, name: str) -> str:
+        self._expect(not self._memory.flush(), "background jobs failed")
+        # Counting bytes needs no download.
+        self.results[name] = profile = self._memory.profile("Ines", 4_000, tokenizer="bytes")
+        self.view += [
+            "Her profile:",
+            *(f"    {line}" for line in profile.text.splitlines() if line[0] == "-"),
+        ]
+        return profile.text
 
     def _ask(self, cue: str) -> object:
         matches = self._memory.recall(cue, k=1).matches

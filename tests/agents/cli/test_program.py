@@ -112,6 +112,9 @@ def test_progress_goes_to_a_terminal_on_standard_error(on_store, monkeypatch):
 def test_the_demo_forgets_and_leaves_nothing_behind(cli, tmp_path, monkeypatch, encoder):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     story = cli("demo", "--encoder", encoder, "--json").json
+    profiles = [story[f"profile_{stage}"]["text"] for stage in ("first", "changed", "after")]
+    shown = [[word for word in ("Porto", "Braga", "wasp") if word in text] for text in profiles]
+    assert shown == [["Porto", "wasp"], ["Braga", "wasp"], ["Braga"]]
     assert "marzipan" in story["recalled_before"][0]["text"]
     assert "marzipan" not in json.dumps(story["recalled_after"])
     assert story["files_with_secret_before"] > story["files_with_secret_after"] == 0
