@@ -60,6 +60,10 @@ class EpisodeId(Reply):
     episode_id: int
 
 
+class EpisodeIds(Reply):
+    episode_ids: list[int]
+
+
 class FactId(Reply):
     fact_id: int
 
@@ -133,6 +137,30 @@ class Fact(FactId):
             valid_from=fact.t_valid_start,
             valid_until=fact.t_valid_end,
         )
+
+
+class CitedFact(Fact):
+    episodes: Ids = []
+
+    @classmethod
+    def of(cls, fact: mnemolog.Fact) -> CitedFact:
+        return cls(**dict(Fact.of(fact)), episodes=fact.source_episodes)
+
+
+class Facts(Paged):
+    facts: list[CitedFact]
+
+
+class Learned(FactId):
+    ended: list[Fact] = Field([], description="The facts that it has replaced or denied.")
+
+    @classmethod
+    def of(cls, assertion: int, before: list[mnemolog.Fact], after: list[mnemolog.Fact]) -> Learned:
+        """From its subject's history before and after the assertion."""
+        own = {fact.id for fact in after if assertion in fact.assertions}
+        ends = {(fact.id, fact.t_valid_end) for fact in before}
+        ended = [f for f in after if f.superseded_by in own and (f.id, f.t_valid_end) not in ends]
+        return cls(fact_id=assertion, ended=list(map(Fact.of, ended[:_LISTED])))
 
 
 class BeliefId(Reply):

@@ -86,6 +86,28 @@ class Tools:
         return replies.EpisodeId(episode_id=episode)
 
     @tool(Effect.Adds)
+    def observe_messages(
+        self,
+        messages: Annotated[
+            list[dict[str, Any]],
+            meaning('Each like {"role": "user", "content": "..."}, or in Anthropic\'s or Gemini\'s shape.'),
+        ],
+        session: Session = None,
+        user: Annotated[str | None, meaning("The user's name, if several people use this memory.")] = None,
+        source: Source = None,
+        at: At = None,
+        idempotency_key: Annotated[
+            str | None, meaning("With the same key, only the new turns of a longer chat are stored.")
+        ] = None,
+    ) -> replies.EpisodeIds:
+        """Remember a stretch of conversation word for word, each turn as an episode. Facts about the user are
+        read from the user's own words, and never from a tool's output."""
+        ids = self._memory.observe_messages(
+            messages, session=session, user=user, source=source, at=at, idempotency_key=idempotency_key
+        )
+        return replies.EpisodeIds(episode_ids=ids)
+
+    @tool(Effect.Adds)
     def observe_multimodal(
         self,
         video: MediaPath = None,
@@ -128,9 +150,11 @@ class Tools:
         ] = None,
         source_episodes: Annotated[list[int] | None, meaning("The episodes that say so.")] = None,
         source: Source = None,
-    ) -> replies.FactId:
+    ) -> replies.Learned:
         """Record one definite fact as subject, predicate and object. It replaces the subject's current value
-        for that predicate, which is kept as history. For something uncertain, use assert_belief."""
+        for that predicate, which is kept as history and listed in the reply as ended. For something
+        uncertain, use assert_belief."""
+        before = self._memory.query_knowledge(checks.label(subject, "subject"), history=True)
         fact = self._memory.learn(
             subject,
             predicate,
@@ -141,7 +165,46 @@ class Tools:
             source_episodes=source_episodes,
             source=source,
         )
-        return replies.FactId(fact_id=fact)
+        return replies.Learned.of(fact, before, self._memory.query_knowledge(subject, history=True))
+
+    @tool(Effect.Adds)
+    def correct(
+        self,
+        fact_id: Annotated[int, meaning("From profile, facts or recall.")],
+        object: Annotated[str | int | float | bool, meaning("The right name or value.")],
+    ) -> replies.FactId:
+        """Replace the value of one fact that was recorded wrongly, and leave all others alone. For something
+        that was true and has changed, use learn."""
+        return replies.FactId(fact_id=self._memory.correct(fact_id, object))
+
+    @tool(Effect.Reads)
+    def profile(
+        self,
+        name: Annotated[str | None, meaning("Whose. The user's without it.")] = None,
+        token_budget: Annotated[
+            int, meaning("The most tokens that the block may take.", ge=1, le=20_000)
+        ] = 500,
+    ) -> replies.Context:
+        """Get what holds now about a person, the most useful first, with the ids of each fact and its
+        episodes. Use it at the start of a conversation."""
+        return replies.Context.model_validate(self._memory.profile(name, token_budget), from_attributes=True)
+
+    @tool(Effect.Reads)
+    def facts(
+        self,
+        about: Annotated[str, meaning("The name of a person, place or thing, or user.")],
+        predicate: Annotated[str | None, meaning("Only this one, such as lives_in.")] = None,
+        as_of: Annotated[str | None, meaning(f"What held at this time, if not now. {ISO}.")] = None,
+        history: Annotated[bool, meaning("Also those that no longer hold.")] = False,
+        limit: Limit = 20,
+        offset: Offset = 0,
+    ) -> replies.Facts:
+        """List the facts that have a name as their subject or object, with their ids and their evidence."""
+        found = self._memory.query_knowledge(
+            about, as_of, predicate=predicate, incoming=True, history=history
+        )
+        page, place = replies.paged(found, offset, limit)
+        return replies.Facts(facts=list(map(replies.CitedFact.of, page)), **place)
 
     @tool(Effect.Reads)
     def recall(

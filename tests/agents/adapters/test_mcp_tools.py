@@ -17,6 +17,8 @@ from mnemolog.adapters.mcp.server import Server
 READING = {
     "recall",
     "get_context",
+    "profile",
+    "facts",
     "between",
     "get_episode",
     "active_goals",
@@ -28,7 +30,9 @@ ADDING = {
     "observe",
     "observe_multimodal",
     "bams_self_score",
+    "observe_messages",
     "learn",
+    "correct",
     "set_goal",
     "assert_belief",
     "revise_belief",
@@ -84,6 +88,20 @@ def test_each_tool_has_hints_and_schemas_and_says_what_its_arguments_are(call):
         for argument in tool.input_schema["properties"].values():
             assert argument["description"]
             assert argument.keys() & {"type", "anyOf"}
+
+
+def test_a_chat_gives_facts_that_can_be_listed_corrected_and_replaced(call):
+    chat = [{"role": "user", "content": "I live in Oslo."}]
+    episodes = call("observe_messages", messages=chat)["episode_ids"]
+    [fact] = call("facts", about="user")["facts"]
+    assert (fact["statement"], fact["episodes"]) == ("user lives_in Oslo", episodes)
+    corrected = call("correct", fact_id=fact["fact_id"], object="Bergen")["fact_id"]
+    assert f"lives in Bergen [fact {corrected};" in call("profile")["text"]
+    moved = {"subject": "user", "predicate": "lives_in", "object": "Lima"}
+    assert [one["fact_id"] for one in call("learn", **moved)["ended"]] == [corrected]
+    assert "ended" not in call("learn", **moved)
+    assert call("facts", about="user", history=True, limit=1)["total"] == 3
+    assert "no longer holds" in call.error("correct", fact_id=corrected, object="Cork")
 
 
 def test_a_read_only_server_has_no_tool_that_writes(memory):

@@ -73,7 +73,10 @@ def test_a_cold_server_shakes_hands_before_loading_a_model_and_prints_only_json_
         assert "onnxruntime" not in log.read_text()
 
         episode = call("observe", text="Tom adores ramen.")
-        call("learn", subject="Tom", predicate="lives_in", object="Oslo")
+        call("correct", **call("learn", subject="Tom", predicate="lives_in", object="Oslo"), object="Bergen")
+        call("observe_messages", messages=[])
+        call("facts", about="Tom")
+        call("profile", name="Tom")
         call("revise_goal", **call("set_goal", description="Find a venue"), state="completed")
         call("revise_belief", **call("assert_belief", claim="Tom likes noodles"), **episode)
         for name in ("consolidate", "active_goals", "what_do_i_believe", "what_did_i_learn", "get_context"):
