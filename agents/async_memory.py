@@ -159,12 +159,15 @@ class AsyncMemory:
         return type(self)(self._memory.scope(name))
 
     async def team(self, name: str) -> Self:
+        """As `Memory.team`."""
         return type(self)(await asyncio.to_thread(self._memory.team, name))
 
     async def organisation(self) -> Self:
+        """As `Memory.organisation`."""
         return type(self)(await asyncio.to_thread(self._memory.organisation))
 
     async def at(self, point: Point) -> Self:
+        """As `Memory.at`."""
         return type(self)(await asyncio.to_thread(self._memory.at, point))
 
     def __await__(self) -> Generator[Any, None, Self]:
