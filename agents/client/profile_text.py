@@ -55,6 +55,8 @@ def _line(entry: Entry) -> str:
 def _verb(fact: Fact) -> str:
     predicate = predicate_key(fact.predicate).removeprefix(NEGATION)
     verb = _VERBS.get(predicate) or "is " * (predicate in _STATES) + predicate.replace("_", " ")
+    if verb == "is a" and re.match("[aeio]", str(fact.object), re.IGNORECASE):
+        verb = "is an"
     if not fact.negated:
         return verb
     first, _, rest = verb.partition(" ")
