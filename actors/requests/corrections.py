@@ -36,7 +36,7 @@ class Correct(Command[int]):
         alone = not (rivals or period.statement.negated) and any(one.event.supersede for one in assertions)
         right = replace(
             wrong,
-            **{"object_is_time": None, **triple_fields(triple)},
+            **triple_fields(triple),
             supersede=alone,
             confidence=1.0,
             extractor=None,
