@@ -31,6 +31,7 @@ class GoalState(StrEnum):
 
     @property
     def terminal(self) -> bool:
+        """Whether a goal in this state can change no more."""
         return self in (GoalState.Completed, GoalState.Abandoned)
 
 
