@@ -1,46 +1,175 @@
-"""Chats as lines of text: transcripts and messengers' logs."""
+"""Chats as lines of text: WhatsApp's exports, logs with a time on each turn, and transcripts of roles."""
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
+from mnemolog.ingest import chat_times, chats, whatsapp
 from mnemolog.ingest.blocks import Block, lines
-from mnemolog.ingest.records import Reading, Record
+from mnemolog.ingest.chat_times import Stamp
+from mnemolog.ingest.records import LINES_LOOKED_AT, Conversation, Reading, Record, Spool
 
-_STAMP = r"\d{1,4}[/.-]\d\d?[/.-]\d{1,4},?[ T]\d\d?:\d\d[\d:.+Z-]{0,16}(?:\s?[AaPp]\.?[Mm]\.?)?"
-_SPEAKER = r"\**(?P<speaker>[^\s:*][^:*]{0,39}?)\**:\**(?:\s+|$)"
-_STAMPED_TURN = re.compile(rf"\u200e?\[?(?P<at>{_STAMP})\]?(?: -)? (?:{_SPEAKER})?")
-_TURN = re.compile(_SPEAKER)
+_TURN = re.compile(r"\**(?P<speaker>[^\s:*][^:*]{0,39}?)\**:\**(?:\s+|$)")
+_SENDER = re.compile(r"(?:\*\*)?(?P<speaker>[^:：]{1,100}?)(?:\*\*)?(?::(?:\*\*)?(?:\s+|$)|：)")
 _OPENING_ROLES = ("user", "human", "assistant", "system")
 _ROLES = (*_OPENING_ROLES, "ai", "bot", "chatbot", "agent", "chatgpt", "gpt", "claude", "gemini")
 _MAX_NAME_WORDS = 3
+_TURNS_AFTER_A_TITLE = 3
+_OTHER_CALENDARS = (range(1300, 1500), range(2500, 2700))  # Persian or Islamic, and Thai
+# A clock and then a name, in whatever layout.
+_LIKE_A_TURN = re.compile(
+    r".{0,40}?\d[:.]\d\d\b(?:[^:]{0,60}[^\W\d][^:]{0,30}: |.{0,12}<\S{1,30}> |\t[^\t]{1,40}\t)"
+)
+
+
+class _Turn(NamedTuple):
+    stamp: Stamp
+    speaker: str | None  # None for a notice
+    has_attachment: bool
 
 
 def recognises(reading: Reading) -> bool:
-    line = reading.first_line()
-    if stamped := _STAMPED_TURN.match(line):
-        return stamped["speaker"] is not None or " - " in stamped[0]
-    turn = _TURN.match(line)
-    return turn is not None and turn["speaker"].lower() in _OPENING_ROLES
+    first = reading.first_line()
+    if opening := _stamped(first.rstrip()):
+        if opening[0].speaker is not None or opening[0].stamp.style == "dash":
+            return True
+    elif (turn := _TURN.match(first)) and turn["speaker"].lower() in _OPENING_ROLES:
+        return True
+    ahead = _ahead(reading)
+    spoken = sum(bool((found := _stamped(line)) and found[0].speaker) for line in ahead)
+    if opening:
+        return spoken > 0 or whatsapp.shows_in(first)
+    return spoken >= _TURNS_AFTER_A_TITLE or 0 < len(ahead) <= 2 * spoken
+
+
+def warn_if_like_one(reading: Reading) -> None:
+    """For a file that is about to be read as prose."""
+    ahead = _ahead(reading)
+    names = Counter(
+        turn["speaker"] for line in ahead if (turn := _TURN.match(line)) and _is_name(turn["speaker"])
+    )
+    recurring = [count for count in names.values() if count > 1]
+    named = sum(recurring) if len(names) > 1 else 0
+    timed = sum(bool(_LIKE_A_TURN.match(line)) for line in ahead)
+    if ahead and (2 * max(named, timed) >= len(ahead) or (len(recurring) > 1 and 3 * named >= len(ahead))):
+        reading.warn(
+            "chat",
+            1,
+            f"it looks like a chat, but is read as {reading.format}, without speakers or times; "
+            "--format chat reads lines such as 'Ida: words' or '25/03/2025, 12:05 - Ida: words'",
+        )
+
+
+def _ahead(reading: Reading) -> list[str]:
+    return [line.rstrip() for line in reading.source.peek(LINES_LOOKED_AT) if not line.isspace()]
 
 
 def records(reading: Reading) -> Iterator[Record]:
     """`Name: words`, perhaps after a time. A line that starts no turn belongs to the one before."""
-    block, values = Block(reading), dict[str, Any]()
-    stamped = None  # whether turns start with a time, as the first one shows
-    for number, line in lines(reading):
-        turn = _STAMPED_TURN.match(line) if stamped is not False else None
-        if turn is None and not stamped and (turn := _TURN.match(line)):
-            name = turn["speaker"]
-            # Unless it was asked for, a chat is one of roles, and "Note:" in an answer starts no turn.
-            is_name = (
-                name[0].isalpha()
-                and len(name.split()) <= _MAX_NAME_WORDS
-                and reading.hints.format is not None
-            )
-            turn = turn if is_name or name.lower() in _ROLES else None
-        if turn is not None:
+    block, rest = Block(reading), lines(reading)
+    values: dict[str, Any] = {}
+    is_timed = _has_times(reading)
+    for number, line in rest:
+        if not values and _stamped(line):
             yield from block.end(values)
-            values, stamped, line = turn.groupdict(), turn.re is _STAMPED_TURN, line[turn.end() :]
+            yield from _timed(reading, chain([(number, line)], rest))
+            return
+        # Unless it was asked for, a chat is one of roles, and "Note:" in an answer starts no turn.
+        if not is_timed and (turn := _TURN.match(line)):
+            name = turn["speaker"]
+            if name.lower() in _ROLES or (_is_name(name) and reading.hints.format is not None):
+                yield from block.end(values)
+                values, line = {"speaker": name}, line[turn.end() :]
         block.add(number, line)
     yield from block.end(values)
+
+
+def _has_times(reading: Reading) -> bool:
+    """Whether lines such as "Group: Allotment" are only a title above turns with times."""
+    if (turn := _TURN.match(reading.first_line())) and turn["speaker"].lower() in _ROLES:
+        return False
+    return any(map(_stamped, _ahead(reading)))
+
+
+def _is_name(text: str) -> bool:
+    return text[0].isalpha() and len(text.split()) <= _MAX_NAME_WORDS
+
+
+def _stamped(line: str) -> tuple[_Turn, str] | None:
+    """The turn that a line starts, and its first words."""
+    if (stamp := chat_times.read(line)) is None:
+        return None
+    rest, speaker = line[stamp.end :], None
+    if sender := _SENDER.match(rest):
+        name = whatsapp.unmarked(sender["speaker"]).removeprefix("~").strip()
+        if stamp.style == "bare" and re.search(r"\s[-–—]\s", name):
+            return None  # the word before the dash belongs to the clock, and is not known
+        # In 'Ida named the group "Re: boats"', the colon is within the quotes.
+        if name.count('"') % 2 == 0 and sum(map(name.count, "“”„«»")) % 2 == 0:
+            rest, speaker = rest[sender.end() :], name or sender["speaker"]
+    return _Turn(stamp, speaker, line.startswith("\u200e[")), rest
+
+
+def _timed(reading: Reading, numbered: Iterable[tuple[int, str]]) -> Iterator[Record]:
+    """All turns wait in a spool: only the whole file tells where its year stands, and what is a notice."""
+    turns: Spool[tuple[_Turn, str, str]] = Spool()
+    years, spoken = chat_times.YearFinder(), 0
+    is_marked = whatsapp.shows_in(PurePath(reading.source.name).name)
+    for turn, place, text in _turns(reading, numbered):
+        turns.append((turn, place, text))
+        years.add(turn.stamp)
+        spoken += turn.speaker is not None
+        is_marked = is_marked or (whatsapp.shows_in(text) and (turn.speaker is None or text[0] == "\u200e"))
+    is_chat = is_marked or 2 * spoken >= len(turns)  # and not a diary, whose lines have no speaker
+    hints, around = reading.hints, Conversation(name=_session(reading))
+    for turn, place, text in turns:
+        stamp = turn.stamp
+        if any(int(part) in calendar for part in stamp.date for calendar in _OTHER_CALENDARS):
+            reading.bad(place, f"the year of {stamp.written!r} is not of the Gregorian calendar")
+            continue
+        if stamp.style != "bare":
+            is_notice = turn.speaker is None or (
+                stamp.style == "bracket" and not turn.has_attachment and whatsapp.is_notice(text)
+            )
+            if is_chat and is_notice:
+                reading.left_out[chats.NOTICE] += 1
+                continue
+            text = whatsapp.words(text, turn.has_attachment)
+        is_year_last = hints.date_order is None and stamp.style != "bare" and years.is_year_last
+        at = stamp.written if hints.time_format else stamp.spelled(is_year_last)
+        yield from chats.said(
+            reading, Record(place, {"at": at, "speaker": turn.speaker, "text": text}, around), text
+        )
+
+
+def _turns(reading: Reading, numbered: Iterable[tuple[int, str]]) -> Iterator[tuple[_Turn, str, str]]:
+    """Each with its place and its text. The first line starts one, and sets the style of the others."""
+    block, start = Block(reading), 0
+    turn: _Turn | None = None
+
+    def ended(last: _Turn) -> tuple[_Turn, str, str]:
+        return last, f"line {start}", "".join(record.values["text"] for record in block.end({}))
+
+    for number, line in numbered:
+        found = _stamped(line)
+        if found and (turn is None or found[0].stamp.style == turn.stamp.style):
+            if turn is not None:
+                yield ended(turn)
+            (turn, line), start = found, number
+        elif (found and found[0].speaker) or (line.lstrip("[")[:1].isdigit() and _LIKE_A_TURN.match(line)):
+            cause = "it looks like a message with another form of time, and is joined to the one before"
+            reading.warn("chat", number, cause)
+        block.add(number, line)
+    if turn is not None:
+        yield ended(turn)
+
+
+def _session(reading: Reading) -> str | None:
+    """iOS names every chat `_chat.txt`, and its archive after the chat."""
+    if reading.folder is None:
+        return None
+    stem = PurePath(reading.source.name).stem
+    return reading.folder.name.removesuffix(".zip") or stem if stem == "_chat" else stem

@@ -3,13 +3,32 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
+from itertools import chain
 from pathlib import PurePath
 from typing import Any
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.ingest import columns
+from mnemolog.ingest import (
+    chatgpt,
+    chats,
+    claude,
+    claude_code,
+    codex,
+    columns,
+    discord,
+    generative_agents,
+    letta,
+    mcp_memory,
+    mem0,
+    message_lists,
+    messenger,
+    slack,
+    telegram,
+)
+from mnemolog.ingest.chats import UnreadableError
 from mnemolog.ingest.columns import folded
+from mnemolog.ingest.json_stream import Members
 from mnemolog.ingest.jsonl import TOO_DEEP
 from mnemolog.ingest.records import Conversation, Reading, Record, Spool
 
@@ -19,20 +38,35 @@ _LIST_KEYS = (*_CHAT_KEYS, *_WRAPPER_KEYS, "history", "chats")
 _ENVELOPES = ("message", "data")  # keys under which logs nest the message itself
 _PREAMBLE_ROLES = ("system", "developer")
 _ASIDE_PARTS = ("thinking", "reasoning", "thoughts")
+# Each has `recognises` and `records`. A session file is known by its first line, the others by an object.
+_SESSION_FILES = (claude_code, codex)
+_CHAT_EXPORTS = (chatgpt, claude, telegram, messenger)
+_OTHER_EXPORTS = (slack, discord, mem0, mcp_memory, letta)
 
 
 def records(reading: Reading, values: Iterable[tuple[object, Any]]) -> Iterator[Record]:
     """`values` come with their line's number, or with words for their place."""
-    walk, before, repeats = _Walk(reading), None, 0
-    for line, value in values:
-        repeats, before = repeats + 1 if line == before else 1, line
-        place = _place(line, repeats if repeats > 1 else None)
+    walk, rest = _Walk(reading), _with_places(values)
+    if (opening := next(rest, None)) is None:
+        return
+    for app in _SESSION_FILES if walk.knows_exports and isinstance(opening[1], dict) else ():
+        if app.recognises(opening[1]):
+            yield from app.records(reading, chain([opening], rest))
+            return
+    for place, value in chain([opening], rest):
         try:
             yield from walk.records(value, place, Conversation(), 0)
-        except _UnreadableError as error:
+        except UnreadableError as error:
             reading.bad(*error.args)
         except RecursionError:
             reading.bad(place, TOO_DEEP)
+
+
+def _with_places(values: Iterable[tuple[object, Any]]) -> Iterator[tuple[str, Any]]:
+    before, repeats = None, 0
+    for line, value in values:
+        repeats, before = repeats + 1 if line == before else 1, line
+        yield _place(line, repeats if repeats > 1 else None), value
 
 
 def _place(line: object, item: int | None) -> str:
@@ -41,27 +75,35 @@ def _place(line: object, item: int | None) -> str:
     )
 
 
-class _UnreadableError(Exception):
-    """Its arguments are the place and the cause."""
-
-
 class _Walk:
     def __init__(self, reading: Reading) -> None:
         self._reading, self._hints = reading, reading.hints
         self._unnamed = 0
+        # Whoever names the text or the list of records wants the file read as it is.
+        self.knows_exports = "text" not in self._hints.columns and self._hints.records_key is None
 
     def records(self, value: Any, place: str, around: Conversation, depth: int) -> Iterator[Record]:
         if depth > checks.MAX_JSON_DEPTH:
-            raise _UnreadableError(place, TOO_DEEP)
-        if isinstance(value, str):
+            raise UnreadableError(place, TOO_DEEP)
+        if depth == 0 and letta.recognises(packed := letta.unpacked(value)):
+            value = packed
+        if isinstance(value, Members):
+            members = ((f"line {line}, key {key!r:.60}", key, item) for line, key, item in value)
+            yield from self._keyed(members, around, depth)
+        elif isinstance(value, str):
             yield Record(place, {self._hints.columns.get("text", "text"): value}, around)
         elif isinstance(value, list):
             is_chat = bool(value) and isinstance(value[0], dict) and "role" in value[0]
             yield from self._within({}, "messages" if is_chat else "", value, place, around, depth)
         elif not isinstance(value, dict):
-            raise _UnreadableError(place, "it is not a JSON object")
-        elif isinstance(value.get("mapping"), dict) and "current_node" in value:
-            yield from self._within(value, "messages", self._branch(value, place), place, around, depth)
+            raise UnreadableError(place, "it is not a JSON object")
+        elif (found := self._exported(value, place, around)) is not None:
+            yield from found
+        elif self.knows_exports and (chat := message_lists.as_chat(value)):
+            yield from self._within(chat, "messages", chat["messages"], place, around, depth)
+        elif self._is_keyed(value):
+            members = ((f"{place}, key {key!r:.60}", key, item) for key, item in value.items())
+            yield from self._keyed(members, around, depth)
         elif _has_named_rows(value) and not any(columns.is_text(key, self._hints) for key in value):
             yield from self._named_rows(value, place, around)
         elif (key := self._list_key(value, place)) is not None:
@@ -70,13 +112,61 @@ class _Walk:
         elif rows := self._transposed(value := self._flat(value, place)):
             yield from self._within({}, "", rows, place, around, depth)
         else:
-            yield Record(place, value, around)
+            yield from message_lists.records(self._reading, value, place, around)
+
+    def _exported(self, value: dict[str, Any], place: str, around: Conversation) -> Iterator[Record] | None:
+        """The records of an object that is in the shape of some app's export."""
+        for app in (*_CHAT_EXPORTS, *_OTHER_EXPORTS) if self.knows_exports else (chatgpt,):
+            if app.recognises(value):
+                found: Iterator[Record] = app.records(self._reading, value, place, around)
+                return self._in_a_session(found) if app in _CHAT_EXPORTS else found
+        return None
+
+    def _in_a_session(self, chat: Iterator[Record]) -> Iterator[Record]:
+        named = None
+        for record in chat:
+            if "session" not in record.around.fields:
+                named = named or self._named(record.around, _digested(blake2b(digest_size=16), record.values))
+            yield record if named is None else record._replace(around=named)
+
+    def _named(self, around: Conversation, opening: str) -> Conversation:
+        """Without an id, a chat is known by its instructions and its first turn."""
+        self._unnamed += around.opening is None
+        return around._replace(
+            name=f"{PurePath(self._reading.source.name).stem}#{self._unnamed}", opening=opening
+        )
+
+    def _is_keyed(self, value: dict[str, Any]) -> bool:
+        """Whether its values are records or chats, each under its id."""
+        return bool(value) and all(
+            isinstance(item, dict)
+            and key not in _ENVELOPES
+            and not columns.is_known(key, self._hints)
+            and not columns.is_text(key, self._hints)
+            and any(columns.is_text(name, self._hints) or folded(name) in _CHAT_KEYS for name in item)
+            for key, item in value.items()
+        )
+
+    def _keyed(
+        self, members: Iterator[tuple[str, str, Any]], around: Conversation, depth: int
+    ) -> Iterator[Record]:
+        first = next(members)
+        if self.knows_exports and generative_agents.recognises(first[2]):
+            yield from generative_agents.records(self._reading, chain([first], members))
+            return
+        for place, key, item in chain([first], members):
+            try:
+                yield from self.records(
+                    {"id": key, **item} if isinstance(item, dict) else item, place, around, depth + 1
+                )
+            except UnreadableError as error:
+                self._reading.bad(*error.args)
 
     def _named_rows(self, table: dict[str, Any], place: str, around: Conversation) -> Iterator[Record]:
         names = list(map(str, self._listed("columns", table["columns"], place)))
         if len(set(names)) < len(names):
-            raise _UnreadableError(place, "two columns have one name; rename one")
-        for where, cells in _placed(table[_rows_key(table)], place, "row", None):
+            raise UnreadableError(place, "two columns have one name; rename one")
+        for where, cells in chats.placed(table[_rows_key(table)], place, "row"):
             if isinstance(cells, list) and len(cells) == len(names):
                 yield Record(where, dict(zip(names, cells, strict=True)), around)
             else:
@@ -84,10 +174,10 @@ class _Walk:
 
     def _count_words_beside(self, value: dict[str, Any], chosen: str) -> None:
         """What could have been records too, such as a chat's summary or a second list."""
-        read = (chosen, "system") if folded(chosen) in _CHAT_KEYS else (chosen,)
+        read = (chosen, *message_lists.SYSTEM_KEYS) if folded(chosen) in _CHAT_KEYS else (chosen,)
         for key, item in value.items():
             if key not in read and item:
-                first = _first(item)
+                first = chats.first(item)
                 names = first if isinstance(first, dict) else [key]
                 if any(columns.is_text(name, self._hints) for name in names):
                     self._reading.left_out[f"{key!r:.40} key"] += 1
@@ -111,63 +201,45 @@ class _Walk:
             return self._hints.records_key if lists else None
         known = [key for key in lists if folded(key) in _LIST_KEYS]
         texts = [key for key in value if key not in known and columns.is_text(key, self._hints)]
-        if chats := [key for key in known if folded(key) in _CHAT_KEYS]:
+        if chat_keys := [key for key in known if folded(key) in _CHAT_KEYS]:
             # A chat may have a summary or a description of its own.
             if "text" in self._hints.columns or "text" in value:
-                return None if texts else chats[0]
-            known = chats
-        elif texts or "role" in value or any(isinstance(value.get(key), dict) for key in _ENVELOPES):
+                return None if texts else chat_keys[0]
+            known = chat_keys
+        elif (
+            texts
+            or "role" in value
+            or message_lists.is_item(value)
+            or any(isinstance(value.get(key), dict) for key in _ENVELOPES)
+        ):
             return None
-        candidates = known or [key for key in lists if isinstance(_first(value[key]), dict)]
+        candidates = known or [key for key in lists if isinstance(chats.first(value[key]), dict)]
         if len(filled := [key for key in candidates if len(value[key])]) > 1:
             cause = f"either {filled[0]!r} or {filled[1]!r} could hold the records; choose with --records-key"
-            raise _UnreadableError(place, cause)
+            raise UnreadableError(place, cause)
         return next(iter(filled or candidates), None)
 
     def _within(
         self, header: dict[str, Any], key: str, items: Any, place: str, around: Conversation, depth: int
     ) -> Iterator[Record]:
         is_chat = folded(key) in _CHAT_KEYS
-        around = self._inherited(header, key, is_chat, around)
-        system = header.get("system") if is_chat else None
+        around = chats.inherited(self._reading, header, is_chat, around)
+        placed = chats.placed(items, place, "message" if is_chat else "item")
+        if is_chat and (system := message_lists.system_message(header)):
+            placed = chain([(place, system)], placed)
         opening, is_opening = blake2b(digest_size=16), is_chat and "session" not in around.fields
-        for where, item in _placed(items, place, "message" if is_chat else "item", system):
+        for where, item in placed:
             if is_opening and isinstance(item, dict) and self._list_key(item, where) is None:
-                # Without an id, a chat is known by its instructions and its first turn.
-                self._unnamed += around.opening is None
-                opening.update(json.dumps(self._flat(item, where), sort_keys=True, default=str).encode())
-                name = f"{PurePath(self._reading.source.name).stem}#{self._unnamed}"
-                around = around._replace(name=name, opening=opening.hexdigest())
+                around = self._named(around, _digested(opening, self._flat(item, where)))
                 is_opening = item.get("role", item.get("from")) in _PREAMBLE_ROLES
             try:
                 yield from self.records(item, where, around, depth + 1)
-            except _UnreadableError as error:
+            except UnreadableError as error:
                 self._reading.bad(*error.args)
-
-    def _inherited(
-        self, header: dict[str, Any], key: str, is_chat: bool, around: Conversation
-    ) -> Conversation:
-        scalars = {
-            name: item for name, item in header.items() if isinstance(item, str | int | float) and item != ""
-        }
-        found = columns.layout(
-            [name for name in scalars if not columns.is_text(name, self._hints)], self._hints
-        )
-        # A wrapper's date is that of the export. A chat's stands in for its messages'.
-        wanted = ("source", "session", "at") if is_chat else ("source", "session")
-        fields = {keyword: scalars[name] for keyword, name in found.columns.items() if keyword in wanted}
-        if not is_chat:
-            return around._replace(fields={**around.fields, **fields})
-        if "session" not in fields and (own := scalars.get("id", scalars.get("uuid"))) is not None:
-            fields["session"] = own
-        title = scalars.get("title", scalars.get("name"))
-        return Conversation({**around.fields, **fields}, {} if title is None else {"title": title})
 
     def _flat(self, value: dict[str, Any], place: str) -> dict[str, Any]:
         if Spool in map(type, value.values()):
             value = {key: self._listed(key, item, place) for key, item in value.items()}
-        if "sender" in value and "text" in value and isinstance(value.get("content"), list):
-            value = {**value, "text": value["text"] or value["content"], "content": None}  # Claude's has both
         for key in () if "text" in self._hints.columns or "text" in value else _ENVELOPES:
             if isinstance(inner := value.get(key), dict) and any(
                 columns.is_text(name, self._hints) for name in inner
@@ -179,43 +251,15 @@ class _Walk:
         if not isinstance(item, Spool):
             return item
         if item.bytes > 4 * checks.MAX_TEXT_CHARS:
-            raise _UnreadableError(
+            raise UnreadableError(
                 place, f"{key!r:.60} is too long; if it holds the records, give --records-key"
             )
         return [one for _, one in item]
 
-    def _branch(self, chat: dict[str, Any], place: str) -> list[dict[str, Any]]:
-        """ChatGPT keeps a tree of edits and regenerated answers. The chat is the path to its current node."""
-        nodes, path, at = dict(chat["mapping"]), [], chat["current_node"]
-        while isinstance(at, str) and isinstance(node := nodes.pop(at, None), dict):
-            path.append(node.get("message"))
-            at = node.get("parent")
-        if at is not None:
-            raise _UnreadableError(
-                place, f"the chat's messages are not linked up: {at!r:.60} is missing or in a loop"
-            )
-        if abandoned := sum(isinstance(node, dict) and bool(node.get("message")) for node in nodes.values()):
-            self._reading.left_out["edited or regenerated message"] += abandoned
-        kept = ("id", "author", "create_time", "content")
-        return [{key: one.get(key) for key in kept} for one in reversed(path) if isinstance(one, dict)]
 
-
-def _placed(items: Any, place: str, noun: str, system: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(system, Spool):
-        system = [part for _, part in system]
-    if system:
-        yield place, {"role": "system", "content": system}
-    if isinstance(items, Spool):
-        yield from ((f"line {line}, {noun} {number}", item) for number, (line, item) in enumerate(items, 1))
-    else:
-        yield from ((f"{place}, {noun} {number}", item) for number, item in enumerate(items, 1))
-
-
-def _first(items: Any) -> Any:
-    """The first item of a list; None for anything else."""
-    if isinstance(items, Spool):
-        return next((item for _, item in items), None)
-    return items[0] if isinstance(items, list) and items else None
+def _digested(digest: blake2b, message: Mapping[str, Any]) -> str:
+    digest.update(json.dumps(message, sort_keys=True, default=str).encode())
+    return digest.hexdigest()
 
 
 def _rows_key(table: dict[str, Any]) -> str:
@@ -224,8 +268,8 @@ def _rows_key(table: dict[str, Any]) -> str:
 
 def _has_named_rows(value: dict[str, Any]) -> bool:
     """Lists of cells under a list of names, as from pandas' orient="split" and from SQL consoles."""
-    return isinstance(_first(value.get("columns")), str) and isinstance(
-        _first(value.get(_rows_key(value))), list
+    return isinstance(chats.first(value.get("columns")), str) and isinstance(
+        chats.first(value.get(_rows_key(value))), list
     )
 
 
@@ -244,7 +288,8 @@ def text_of(content: Any, reading: Reading, separator: str = "\n", depth: int = 
             raise InvalidInputError("text must be a string, not true or false")
         return str(content)
     kind = content.get("type", content.get("content_type"))
-    for key in () if kind in _ASIDE_PARTS else ("text", "parts", "content", "value"):
+    is_aside = kind in _ASIDE_PARTS or content.get("thought") is True or chats.is_tool_part(content)
+    for key in () if is_aside else ("text", "parts", "content", "value"):
         if key in content:
             return text_of(content[key], reading, separator, depth + 1)
     if kind is None and depth == 0:

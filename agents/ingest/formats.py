@@ -6,7 +6,22 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.ingest import chat_logs, conversations, json_stream, jsonl, parquet, prose, tables
+from mnemolog.ingest import (
+    chat_logs,
+    chatgpt,
+    claude,
+    conversations,
+    discord,
+    generative_agents,
+    json_stream,
+    jsonl,
+    messenger,
+    parquet,
+    prose,
+    slack,
+    tables,
+    telegram,
+)
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import LINES_LOOKED_AT, Reading, Record
 
@@ -23,9 +38,13 @@ class Format(NamedTuple):
     export: Callable[[Folder], list[File]] | None = None
 
 
+def _json(reading: Reading) -> Iterator[Record]:
+    return conversations.records(reading, json_stream.values(reading))
+
+
 FORMATS = {
     "jsonl": Format(lambda reading: conversations.records(reading, jsonl.values(reading))),
-    "json": Format(lambda reading: conversations.records(reading, json_stream.values(reading))),
+    "json": Format(_json, (".af",)),
     "csv": Format(tables.records, (".csv",)),
     "tsv": Format(tables.records, (".tsv", ".tab")),
     "parquet": Format(
@@ -34,6 +53,13 @@ FORMATS = {
     "text": Format(prose.text),
     "markdown": Format(prose.markdown, (".md", ".markdown")),
     "chat": Format(chat_logs.records, recognises=chat_logs.recognises),
+    "chatgpt": Format(_json, export=chatgpt.export),
+    "claude": Format(_json, export=claude.export),
+    "telegram": Format(_json, export=telegram.export),
+    "slack": Format(_json, export=slack.export),
+    "discord": Format(discord.package, export=discord.export),
+    "messenger": Format(_json, export=messenger.export),
+    "generative-agents": Format(_json, export=generative_agents.export),
 }
 READERS = FORMATS
 _BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
@@ -53,6 +79,8 @@ _TABLE_RULE = re.compile(r"[ :|-]{3,}+\n")  # under the header of a table in Mar
 
 def records(reading: Reading) -> Iterator[Record]:
     reading.format = reading.hints.format or reading.format or _detect(reading)
+    if reading.hints.format is None and reading.format in ("text", "markdown"):
+        chat_logs.warn_if_like_one(reading)
     return FORMATS[reading.format].read(reading)
 
 

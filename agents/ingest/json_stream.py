@@ -3,14 +3,17 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from itertools import chain, islice
+from typing import Any, TypeVar
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import jsonl
 from mnemolog.ingest.records import ASIDES, MAX_KEYS, Reading, Spool
 from mnemolog.ingest.source import MAX_RECORD_CHARS, TOO_LONG, Source
 
+S = TypeVar("S", bound=Spool[Any])
 _SPACE = re.compile(r"[\s\ufeff]*")
+_SECTION = re.compile(r'\{\s*"(?:about|list)"')
 _NUMBERS = re.compile(r"\[\s*[-\d]")
 _WINDOW_CHARS = 1 << 16
 _SKIM_CHARS = 1 << 20
@@ -19,6 +22,13 @@ _SKIMMER = json.JSONDecoder(
 )  # keeps no object, so it soon finds that a value is cut off
 _MAX_SPOOLS = 64  # each may hold a file open
 _LONGEST_WORD_CHARS = 16  # a word, an escape or a number that was cut off fails this near to the end
+_MEMBERS_HELD = 1_000
+CHAT_SECTIONS = ("chats", "left_chats")  # of Telegram's export of an account, which is one object
+_MESSAGES_HELD = 200
+
+
+class Members(Spool[tuple[int, str, Any]]):
+    """An outermost object of very many objects, each with its line and its key."""
 
 
 def values(reading: Reading) -> Iterator[tuple[int, Any]]:
@@ -93,27 +103,36 @@ class _Stream:
         for _ in self._members("]"):
             yield self.line, self.value()
 
-    def object(self) -> dict[str, Any]:
+    def object(self, within: str | None = None) -> dict[str, Any] | Members:
         """Lists wait in spools, since what they are may depend on a key that comes after them."""
         line, room = self.line, MAX_RECORD_CHARS
         pairs: list[tuple[str, Any]] = []
-        for _ in self._members("}"):
-            start = self._dropped + self._at
-            if self.next_char() != '"':
-                raise self._expected("a key in double quotes")
-            key = self.value()
-            if not self.take(":"):
-                raise self._expected("':'")
-            if (
+        lines, start = [], self._dropped + self._at
+        for key in (keys := self._keys()):
+            lines.append(self.line)
+            if within is None and key in CHAT_SECTIONS and self._opens_a_section():
+                pairs.append((key, self.object(key)))
+            elif within in CHAT_SECTIONS and key == "list" and self.next_char() == "[":
+                pairs.append((key, self._spooled(self._chats())))
+            elif (
                 self.next_char() == "["
                 and len(pairs) < _MAX_SPOOLS
                 and not _NUMBERS.match(self._text, self._at)
             ):
                 room -= self._dropped + self._at - start
-                pairs.append((key, self._spooled()))
+                pairs.append((key, self._spooled(self.items())))
             else:
                 pairs.append((key, self.value()))
                 room -= self._dropped + self._at - start
+            start = self._dropped + self._at
+            if (
+                within is None
+                and len(pairs) == _MEMBERS_HELD
+                and all(type(item) is dict for _, item in pairs)
+            ):
+                held = ((number, *pair) for number, pair in zip(lines, pairs, strict=True))
+                rest = ((self.line, key, self.value()) for key in keys)
+                return self._filled(Members(), chain(held, rest))
             if room < 0:
                 raise self._source.error(line, TOO_LONG)
             if len(pairs) > MAX_KEYS:
@@ -123,10 +142,43 @@ class _Stream:
         except InvalidInputError as error:
             raise self._source.error(line, error) from None
 
-    def _spooled(self) -> Spool[tuple[int, Any]]:
-        spool: Spool[tuple[int, Any]] = Spool()
+    def _opens_a_section(self) -> bool:
+        self.next_char()
+        self._fill(_WINDOW_CHARS)
+        return _SECTION.match(self._text, self._at) is not None
+
+    def _keys(self) -> Iterator[str]:
+        """Stops before each value of an object."""
+        for _ in self._members("}"):
+            if self.next_char() != '"':
+                raise self._expected("a key in double quotes")
+            key = self.value()
+            if not self.take(":"):
+                raise self._expected("':'")
+            yield key
+
+    def _chats(self) -> Iterator[tuple[int, Any]]:
+        """A chat may have any length, so it comes as several, each with a part of its messages."""
+        for _ in self._members("]"):
+            line = self.line
+            chat = self.object("list") if self.next_char() == "{" else self.value()
+            if not isinstance(chat, dict):
+                yield line, chat
+                continue
+            lists = {key: (one for _, one in item) for key, item in chat.items() if isinstance(item, Spool)}
+            messages = lists.pop("messages", None)
+            chat |= {key: list(item) for key, item in lists.items()}
+            if messages is None:
+                yield line, chat
+            while messages and (part := list(islice(messages, _MESSAGES_HELD))):
+                yield line, {**chat, "messages": part}
+
+    def _spooled(self, items: Iterator[tuple[int, Any]]) -> Spool[tuple[int, Any]]:
+        return self._filled(Spool[tuple[int, Any]](), items)
+
+    def _filled(self, spool: S, items: Iterator[Any]) -> S:
         try:
-            for item in self.items():
+            for item in items:
                 spool.append(item)
         except RecursionError:
             raise self._source.error(self.line, jsonl.TOO_DEEP) from None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.eventlog import times
 from mnemolog.eventlog.errors import InvalidInputError, IoError
-from mnemolog.ingest import fields, formats
+from mnemolog.ingest import chats, fields, formats
 from mnemolog.ingest.records import Reading
 
 BATCH_RECORDS = 2_000
@@ -68,6 +68,8 @@ def _identity(record: fields.Fields) -> str:
     Stores remember the keys that are made of this: a change here would store old files again.
     """
     keywords = dict(record.keywords)
+    if keywords.get("triples") == chats.NO_FACTS:
+        del keywords["triples"]
     metadata = keywords.get("metadata", {})
     if "at" in keywords and (own := next((name for name in _IDS if name in metadata), None)):
         keywords["metadata"] = str(metadata[own])  # its reactions and counts may differ in the next export

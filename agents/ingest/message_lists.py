@@ -1,0 +1,81 @@
+"""Saved requests and replies of the chat APIs. `messages` tells who says what, as for `observe_messages`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mnemolog.ingest import chats, columns, messages
+from mnemolog.ingest.chats import items, mapping, string
+from mnemolog.ingest.records import Conversation, Hints, Reading, Record
+
+SYSTEM_KEYS = ("system", "system_instruction", "systemInstruction")
+_BODY_KEYS = ("content", "parts", "refusal", "audio", "output", "result", "summary")
+
+
+def as_chat(value: dict[str, Any]) -> dict[str, Any] | None:
+    """A request to the Responses API, or its reply, with its items under `messages`."""
+    firsts = [mapping(chats.first(value.get(key))) for key in ("input", "output")]
+    if isinstance(value.get("text"), str) or not any("role" in one or is_item(one) for one in firsts):
+        return None
+    turns: list[Any] = []
+    for key, role in ("input", messages.USER), ("output", messages.ASSISTANT):
+        turns += [{"role": role, "content": value[key]}] if string(value.get(key)) else items(value.get(key))
+    header = {key: item for key, item in value.items() if key not in ("input", "output", "text")}
+    return {**header, "system": value.get("instructions"), "messages": turns}
+
+
+def system_message(chat: dict[str, Any]) -> dict[str, Any] | None:
+    """Anthropic and Gemini have the system prompt beside the messages."""
+    system = next(filter(None, map(chat.get, SYSTEM_KEYS)), None)
+    content = mapping(system).get("parts", system)
+    return {"role": "system", "content": list(items(content)) or content} if content else None
+
+
+def is_item(value: dict[str, Any]) -> bool:
+    """An item of the Responses API that is no message."""
+    kind = string(value.get("type"))
+    if kind == "reasoning":
+        return "summary" in value and not isinstance(value["summary"], str)
+    is_call = kind.endswith(("_call", "_call_output")) and ("call_id" in value or "id" in value)
+    is_other = kind == "item_reference" or kind.startswith("mcp_")
+    return (is_call or is_other) and not any(columns.is_text(key, Hints()) for key in value)
+
+
+def records(reading: Reading, value: dict[str, Any], place: str, around: Conversation) -> Iterator[Record]:
+    """The turns of a message. Any other record is passed on as it is."""
+    role = messages.ROLES.get(string(value.get("role")).lower())
+    text_column = reading.hints.columns.get("text", "content")
+    if text_column not in _BODY_KEYS or not (is_item(value) if role is None else _has_parts(value)):
+        yield Record(place, value if role is None else _spoken_by(role, role, value), around)
+        return
+    message = chats.read_message(value, place)
+    if not message.turns:
+        reading.left_out[
+            chats.TOOL_USE if role != messages.USER and message.left_out else chats.TEXTLESS
+        ] += 1
+    elif message.left_out:
+        reading.left_out[chats.NON_TEXT] += message.left_out
+    key = reading.hints.columns.get("text", "parts" if "parts" in value else "content")
+    for turn in message.turns:
+        values = {name: item for name, item in value.items() if name not in _BODY_KEYS}
+        yield Record(place, _spoken_by(turn.role, role, {**values, key: turn.text}), around)
+
+
+def _has_parts(message: dict[str, Any]) -> bool:
+    """Other programs have a role and parts too, but give a text part's words another place."""
+    body = message.get("content", message.get("parts"))
+    if body is None:
+        return "text" not in message and any(message.get(key) for key in ("tool_calls", "refusal", "audio"))
+    return isinstance(body, list) and all(
+        isinstance(part, str)
+        or (isinstance(part, dict) and (part.get("type") != "text" or isinstance(part.get("text"), str)))
+        for part in body
+    )
+
+
+def _spoken_by(speaker: str, role: str | None, values: dict[str, Any]) -> dict[str, Any]:
+    if speaker not in (messages.TOOL, messages.SYSTEM):
+        return values
+    values = {"triples": chats.NO_FACTS, **values}
+    if speaker != role:  # it came in somebody else's message
+        return {**values, "role": speaker, "speaker": speaker}
+    return values
