@@ -48,6 +48,7 @@ nav:
       - Knowledge:
           - guides/knowledge.md
           - guides/extraction.md
+          - guides/llm.md
           - guides/consolidation.md
           - guides/beliefs.md
           - guides/neurosymbolic.md

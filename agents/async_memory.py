@@ -210,6 +210,7 @@ class AsyncMemory:
     get_concept = _awaited(Memory.get_concept)
     concepts = _awaited(Memory.concepts)
     consolidate = _awaited(Memory.consolidate)
+    reflect = _awaited(Memory.reflect)
     reread = _awaited(Memory.reread)
     triples_to_signature = _awaited(Memory.triples_to_signature)
     signature_to_triples = _awaited(Memory.signature_to_triples)

@@ -26,6 +26,7 @@ from mnemolog.api.notes import NoteMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
+from mnemolog.api.reflection import ReflectionMethods
 from mnemolog.api.self_model import SelfModelMethods
 from mnemolog.api.store import StoreMethods
 from mnemolog.client import sharing
@@ -51,6 +52,7 @@ class Memory(
     ConversationMethods,
     BatchMethods,
     KnowledgeMethods,
+    ReflectionMethods,
     RecallMethods,
     BeliefMethods,
     GoalMethods,

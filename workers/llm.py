@@ -2,9 +2,11 @@
 
 import http.client
 import json
+import re
 import time
 import urllib.error
 import urllib.request
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -19,6 +21,9 @@ MAX_REPLY_BYTES = 1_000_000
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 30.0
 _TRANSIENT_STATUSES = frozenset({408, 409, 429, 500, 502, 503, 504, 529})
+_MAX_REASON_CHARS = 400
+_KEY_PART_CHARS = 8  # a word of a server's reason that has this much of the key is left out
+_DROPPABLE = ("model", "temperature", "max_tokens", "response_format")
 _ADVICE = {401: "check api_key", 403: "check api_key", 404: "check base_url and model"}
 
 
@@ -39,7 +44,8 @@ class LlmProvider:
     """A chat model behind `base_url`, such as "http://127.0.0.1:8080/v1".
 
     `timeout` is in seconds, for each attempt. A failure that may pass is tried `retries` more times.
-    Errors never quote the key, the prompt or the reply. A pickle holds the key, as workers need it.
+    `fields` are added to each request, `drop` names those to leave out, and `strict` is sent with a schema.
+    Errors give the server's reason for a refusal, and never the key. A pickle holds the key, for workers.
     """
 
     def __init__(
@@ -50,12 +56,23 @@ class LlmProvider:
         timeout: float = 60.0,
         retries: int = 2,
         max_tokens: int = 1024,
+        *,
+        fields: Mapping[str, Any] | None = None,
+        drop: Sequence[str] = (),
+        strict: bool | None = None,
     ) -> None:
         self.base_url = _checked_url(base_url)
         self.model = checks.label(model, "model")
         self.timeout = checks.number(timeout, "timeout", 0.001, 86_400)
         self.retries = checks.integer(retries, "retries", 0, 10)
         self.max_tokens = checks.integer(max_tokens, "max_tokens", 1, 1_000_000)
+        self.fields = dict(sorted((checks.json_object(fields, "fields") or {}).items()))
+        if own := self.fields.keys() & {"messages", "stream"}:
+            raise InvalidInputError(f"fields cannot set {min(own)!r}")
+        self.drop = sorted(checks.labels(drop, "drop", "a field to drop"))
+        if unknown := set(self.drop).difference(_DROPPABLE):
+            raise InvalidInputError(f"drop takes {', '.join(_DROPPABLE)}, not {min(unknown)!r:.60}")
+        self.strict = None if strict is None else checks.flag(strict, "strict")
         self._api_key = None if api_key is None else checks.label(api_key, "api_key").strip()
         if self._api_key is not None and not _is_visible_ascii(self._api_key):
             raise InvalidInputError("api_key must be ASCII, without spaces or control characters")
@@ -89,11 +106,11 @@ class LlmProvider:
         body: dict[str, Any] = {"model": self.model, "temperature": 0, "max_tokens": self.max_tokens}
         if schema is not None:
             shape = schema.model_json_schema()
-            body["response_format"] = {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "schema": shape},
-            }
+            named = {"name": "reply", "schema": _closed(shape) if self.strict else shape}
+            strictness = {} if self.strict is None else {"strict": self.strict}
+            body["response_format"] = {"type": "json_schema", "json_schema": named | strictness}
             system += f"\nReply with one JSON object of this schema: {json.dumps(shape)}"
+        body = {name: value for name, value in body.items() if name not in self.drop} | self.fields
         body["messages"] = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         return json.dumps(body).encode()
 
@@ -111,16 +128,32 @@ class LlmProvider:
             with opener.open(request, timeout=self.timeout) as response:
                 return self._read(response, deadline)
         except urllib.error.HTTPError as error:
-            error.close()
-            status, pause = error.code, error.headers.get("Retry-After", "")
+            with error:
+                status, pause = error.code, error.headers.get("Retry-After", "")
+                # The reason for refusing a key tends to spell out both its ends.
+                reason = "" if status in (401, 403) else self._reason(error, deadline)
         except (OSError, http.client.HTTPException) as error:
             cause = getattr(error, "reason", error)
             if isinstance(cause, TimeoutError):
                 raise _TransientError(f"did not answer within {self.timeout:g} s") from None
             raise _TransientError(f"could not be reached: {type(cause).__name__}") from None
+        answered = f"answered HTTP {status}" + (f": {reason}" if reason else "")
         if status in _TRANSIENT_STATUSES:
-            raise _TransientError(f"answered HTTP {status}", float(pause) if pause.isdecimal() else 0)
-        raise LlmError(f"{self!r} answered HTTP {status}; {_ADVICE.get(status, 'its own log may say why')}")
+            raise _TransientError(answered, float(pause) if pause.isdecimal() else 0)
+        advice = _ADVICE.get(status, "" if reason else "its own log may say why")
+        raise LlmError(f"{self!r} {answered}" + (f"; {advice}" if advice else ""))
+
+    def _reason(self, refusal: Any, deadline: float) -> str:
+        """The server's own words, on one short line and without the key. Empty if they can't be read."""
+        try:
+            said = _message(self._read(refusal, deadline).decode(errors="replace"))
+        except (OSError, http.client.HTTPException, LlmError):
+            return ""
+        if key := self._api_key:
+            starts = range(max(len(key) - _KEY_PART_CHARS, 0) + 1)
+            parts = re.compile("|".join(re.escape(key[at : at + _KEY_PART_CHARS]) for at in starts))
+            said = " ".join("[key]" if parts.search(word) else word for word in said.split())
+        return "".join(filter(str.isprintable, " ".join(said.split())[:_MAX_REASON_CHARS]))
 
     def _read(self, response: http.client.HTTPResponse, deadline: float) -> bytes:
         received = bytearray()
@@ -136,15 +169,49 @@ class LlmProvider:
         try:
             choice = json.loads(reply)["choices"][0]
             if choice.get("finish_reason") == "length":
-                raise LlmError(f"{self!r} was cut off after {self.max_tokens} tokens; raise max_tokens")
+                raise LlmError(f"{self!r} was cut off; raise max_tokens, or the limit in its place")
             return checks.text(choice["message"]["content"], "content")
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise _TransientError("sent something that is not a chat completion with text") from None
 
 
-def as_data(**fields: str) -> str:
+def as_data(**fields: object) -> str:
     """Stored text as a JSON object for the user message, where it can't pass for an instruction's end."""
     return json.dumps(fields, ensure_ascii=False)
+
+
+def at_most(items: int, **options: Any) -> Any:
+    """A list field whose schema has a bound, without which a small model may repeat itself until cut off.
+
+    A longer list, from a server that does not enforce the bound, is still taken.
+    """
+    return pydantic.Field(json_schema_extra={"maxItems": items}, **options)
+
+
+def _closed(schema: dict[str, Any]) -> dict[str, Any]:
+    """The schema as strict mode wants it: every property is required, with no default and no others."""
+    closed = {name: value for name, value in schema.items() if name != "default"}
+    for name in closed.keys() & {"properties", "$defs"}:
+        closed[name] = {key: _closed(part) for key, part in schema[name].items()}
+    for name in closed.keys() & {"anyOf", "oneOf", "allOf", "prefixItems"}:
+        closed[name] = [_closed(part) for part in schema[name]]
+    if "items" in closed:
+        closed["items"] = _closed(schema["items"])
+    if "properties" in closed:
+        closed |= {"required": list(schema["properties"]), "additionalProperties": False}
+    return closed
+
+
+def _message(body: str) -> str:
+    """The message in an error's JSON, or else the whole body."""
+    try:
+        found = json.loads(body)
+    except (ValueError, RecursionError):
+        return body
+    for name in ("error", "message", "detail"):
+        if isinstance(found, dict) and name in found:
+            found = found[name]
+    return found if isinstance(found, str) else body
 
 
 def _validated(content: str, schema: type[Reply]) -> Reply:

@@ -1,7 +1,7 @@
 """The engine's side of extraction.
 
 The built-in rules take microseconds, so a small write is read on the spot and its facts share its
-commit. Large writes, and every other extractor, go through the background job. Both give one state.
+commit. Large writes, and other extractors, go through the background job. Both give one state.
 """
 
 import re
@@ -22,9 +22,16 @@ from mnemolog.workers.batches import Failure
 from mnemolog.workers.encoding import encoders
 from mnemolog.workers.encoding.onnx_encoder import MINILM, OnnxEncoder
 from mnemolog.workers.extraction.base import Extractor, Reader, Utterance
+from mnemolog.workers.extraction.llm_extractor import LlmExtractor
 from mnemolog.workers.extraction.reader.reader import ModelReader
 from mnemolog.workers.extraction.rules import RuleExtractor
-from mnemolog.workers.extraction.worker import EpisodeText, ExtractionWorker, triple_of
+from mnemolog.workers.extraction.worker import (
+    EpisodeInContext,
+    EpisodeText,
+    ExtractionWorker,
+    ReadingWorker,
+    triple_of,
+)
 
 RULES_PER_SECOND = 6000  # roughly, of chat turns on one core
 _QUICK_BATCH_EPISODES = 1024  # or else its commits take as long as the rules
@@ -43,11 +50,7 @@ def extractor_of(config: Config) -> Extractor | None:
 
         return SpacyExtractor()
     if option == "llm":
-        from mnemolog.workers.extraction.llm_extractor import LlmExtractor
-
-        if config.llm is None:
-            raise InvalidInputError('extractor="llm" needs llm=LlmProvider(...)')
-        return LlmExtractor(config.llm)
+        return _llm_extractor(config)
     if option in ("none", None):
         return None
     if not isinstance(option, Extractor):
@@ -59,8 +62,16 @@ def extractor_of(config: Config) -> Extractor | None:
     return option
 
 
+def _llm_extractor(config: Config) -> LlmExtractor:
+    if config.llm is None:
+        raise InvalidInputError('extractor="llm" needs llm=LlmProvider(...)')
+    return LlmExtractor(config.llm)
+
+
 def reader_of(config: Config, encoder: str | None, named: encoders.EncoderChoice | None) -> Reader | None:
     """The reader for a store with this encoder. By default there is one only where it needs no download."""
+    if config.extractor == "llm":
+        return _llm_extractor(config)
     if config.extractor != "reader" and (config.extractor, encoder) != ("auto", MINILM):
         return None
     model = (named if named and named.name == MINILM else encoders.of_store(MINILM)).model
@@ -89,6 +100,8 @@ class ExtractionJob:
 
     def __init__(self, config: Config, host: Host) -> None:
         self._extractor, self._worker = extractor_of(config), LazyWorker(host)
+        # The reading job reads for an LLM. Only episodes that already wait for extraction are left here.
+        self._llm = _llm_extractor(config) if config.extractor == "llm" else None
         self.batch = _QUICK_BATCH_EPISODES if self.is_quick else BATCH_EPISODES
 
     @property
@@ -102,7 +115,7 @@ class ExtractionJob:
 
     def at_once(self, episodes: Sequence[EpisodeText]) -> list[list[events.Event] | None]:
         """For each episode the events read from it, or None if that is left to the background."""
-        if self._extractor is None:
+        if self._extractor is None or self._llm is not None:
             return [[] for _ in episodes]
         if not self.is_quick:
             self._loaded()  # so that a missing model is reported before anything is stored
@@ -124,6 +137,9 @@ class ExtractionJob:
         return episode_text(scope, row)
 
     def compute(self, items: Sequence[EpisodeText]) -> list[list[events.Event] | Failure]:
+        if (llm := self._llm) is not None:
+            worker = self._worker.get(f"extractor/{llm.name}", lambda: ReadingWorker(llm))
+            return spread(worker, "read", [EpisodeInContext(item, []) for item in items])
         return spread(self._loaded(), "read", items)
 
     def gentle_batch(self) -> None:

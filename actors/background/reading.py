@@ -20,6 +20,7 @@ from mnemolog.workers.extraction.worker import EpisodeInContext, ReadingWorker
 
 READS_PER_SECOND = 100  # roughly, of chat turns on one core
 _CONTEXT_CHARS = 2000
+_LLM_BATCH_EPISODES = 8  # an unlearn or a close throws away the replies that are not committed
 
 
 class _Item(NamedTuple):
@@ -36,12 +37,13 @@ class _Result(NamedTuple):
 
 class ReadingJob:
     name = "reading"
-    batch = BATCH_EPISODES
 
     def __init__(self, config: Config, encoding: EncodingJob, host: Host) -> None:
         self._config, self._encoding = config, encoding
         self._readers: dict[str | None, Reader | None] = {}
         self._worker = LazyWorker(host)
+        self.is_llm = config.extractor == "llm"
+        self.batch = _LLM_BATCH_EPISODES if self.is_llm else BATCH_EPISODES
 
     @property
     def is_quick(self) -> bool:

@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mnemolog.actors.background.consolidation import ConsolidationJob
 from mnemolog.actors.background.encoding import EncodingJob
@@ -90,7 +91,13 @@ class Background:
         self.outbox.flush()
 
     def failures(self, scope_id: str | None = None) -> list[FailedJob]:
-        return [failure for loop in self.loops for failure in loop.failures(scope_id)]
+        found = [failure for loop in self.loops for failure in loop.failures(scope_id)]
+        if self.reading.is_llm:  # to a caller, that is the extractor
+            return [
+                replace(one, job=self.extraction.name) if one.job == self.reading.name else one
+                for one in found
+            ]
+        return found
 
     def close(self) -> None:
         self.media.close()

@@ -36,6 +36,7 @@ _SECTIONS = {
         "conversation.correct",
         "browsing.annotate",
         "knowledge.consolidate",
+        "knowledge.reflect",
         "conversation.reread",
     ],
     "Reading": [

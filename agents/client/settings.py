@@ -85,15 +85,18 @@ def _in_parts(setting: Setting) -> list[Setting]:
     if "." in name:
         return [setting]
     if isinstance(table, str) and table.lstrip().startswith("{"):
-        text, table = table, None
-        for parse in json.loads, lambda text: tomllib.loads(f"table = {text}")["table"]:
-            with contextlib.suppress(ValueError, RecursionError):
-                table = parse(text)
-        if table is None:  # not quoted: it may hold a secret
-            raise InvalidInputError(f"{origin}: {name} is not a valid TOML or JSON table")
+        with _blaming(origin):
+            table = _parsed_table(name, table)
     if not (isinstance(table, dict) and table):
         return [Setting(name, table, origin)]
     return [Setting(f"{name}.{part}", value, origin) for part, value in table.items()]
+
+
+def _parsed_table(name: str, text: str) -> Any:
+    for parse in json.loads, lambda text: tomllib.loads(f"table = {text}")["table"]:
+        with contextlib.suppress(ValueError, RecursionError):
+            return parse(text)
+    raise InvalidInputError(f"{name} is not a valid TOML or JSON table")  # not quoted: it may hold a secret
 
 
 @contextlib.contextmanager
@@ -171,8 +174,14 @@ def _table(name: str, values: dict[str, Any]) -> Any:
     for part, parameter in parts.items():
         if part not in values and parameter.default is parameter.empty:
             raise InvalidInputError(f"{name}.{part} is missing")
-        if isinstance(values.get(part), str) and not re.search(r"\bstr\b", str(parameter.annotation)):
-            values[part] = _scalar(values[part])
+        if isinstance(text := values.get(part), str):
+            kind = str(parameter.annotation)
+            if "Mapping" in kind:
+                values[part] = _parsed_table(f"{name}.{part}", text)
+            elif "Sequence" in kind:
+                values[part] = _words(text)
+            elif not re.search(r"\bstr\b", kind):
+                values[part] = _scalar(text)
     return _class_of(name)(**values)
 
 
@@ -204,8 +213,11 @@ def _readings(text: str, is_free: bool) -> list[Any]:
     duration = _DURATION.fullmatch(text)
     lengths = [timedelta(seconds=float(duration[1]) * _UNIT_SECONDS[duration[2]])] if duration else []
     flags = [text == "1"] if text in ("0", "1") else []
-    words = [word.strip() for word in text.split(",") if word.strip()]
-    return [*nothing, *lengths, _scalar(text), *flags, text, words]
+    return [*nothing, *lengths, _scalar(text), *flags, text, _words(text)]
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
 
 
 def _scalar(text: str) -> Any:

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.events import Read
 from mnemolog.eventlog.rows import CONTROL, to_rows, without_content
 from mnemolog.eventlog.store import Store, partition_of
 from mnemolog.operations.redaction import Redactor
@@ -34,9 +36,10 @@ create view facts as
             else payload ->> 'object' end as object,
         (payload ->> 'confidence')::double as confidence, utc(payload ->> 'valid_from') as valid_from,
         utc(payload ->> 'valid_until') as valid_until, tx_time,
-        array(select cited from unnest(sources) t(cited)
+        array(select cited from unnest(if(_readings.id is null, sources, [_readings.episode])) t(cited)
             where cited not in (select id from events where hidden) order by cited) as source_episodes
-    from events left join scopes on events.scope = scopes.id where kind = 'learned' and not hidden;
+    from events left join scopes on events.scope = scopes.id left join _readings on sources[1] = _readings.id
+    where kind = 'learned' and not hidden and _readings.retired is not true;
 create view unlearns as
     select id as audit_id, tx_time, payload ->> 'target_kind' as target_kind, payload ->> 'reason' as reason,
         payload ->> 'requested_by' as requested_by, payload -> 'counts' as counts,
@@ -54,12 +57,22 @@ def query(store: Store, statement: str, scope_id: str | None) -> pa.Table:
             kinds = [parsed.type for parsed in connection.extract_statements(statement)]
             if kinds != [duckdb.StatementType.SELECT]:
                 raise InvalidInputError("sql is read-only, and takes exactly one SELECT statement")
-            connection.register("events", pa.concat_tables(_visible_tables(store, scope_id)))
+            connection.register("events", events := pa.concat_tables(_visible_tables(store, scope_id)))
+            connection.register("_readings", _readings(events))
             connection.execute("set TimeZone = 'UTC'; set enable_external_access = false;" + _VIEWS)
             connection.execute("set lock_configuration = true")
             return pa.table(connection.sql(statement))
         except (duckdb.Error, OSError, pa.ArrowException) as error:  # the last two come mid-stream
             raise InvalidInputError(f"the SQL failed: {str(error).splitlines()[0]}") from None
+
+
+def _readings(events: pa.Table) -> pa.Table:
+    """Each `read` event with its episode, and whether a later reading of that episode has retired it."""
+    readings = events.filter(pc.field("kind") == Read.kind)
+    ids, episodes = readings["id"], pc.list_element(readings["sources"], 0)
+    found = pa.table({"id": ids, "episode": episodes})
+    latest = found.group_by("episode").aggregate([("id", "max")])["id_max"]
+    return found.append_column("retired", pc.invert(pc.is_in(ids, latest)))
 
 
 def _visible_tables(store: Store, scope_id: str | None) -> Iterator[pa.Table]:

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from mnemolog.client import settings
 from mnemolog.eventlog.errors import InvalidInputError, LlmError
 from mnemolog.workers import llm
 from mnemolog.workers.consolidation.judge import judge
@@ -85,6 +86,11 @@ def test_passing_failures_are_retried_with_bounded_pauses(server):
     [
         ((500, KEY.encode()), 3, "HTTP 500"),
         ((401, KEY.encode()), 1, "check api_key"),
+        ((400, b'{"error": {"message": "no\\nmax_tokens"}}'), 1, "HTTP 400: no max_tokens$"),
+        ((400, f'{{"error": "bad Bearer {KEY}, ok"}}'.encode()), 1, r"bad Bearer \[key\] ok$"),
+        ((400, f"\x1b{KEY[:9]}*** {'x' * 999}".encode()), 1, r"HTTP 400: \[key\] x{394}$"),
+        ((422, b'{"detail": [{"loc": "strict"}]}'), 1, "HTTP 422: .*strict"),
+        ((400, b""), 1, "its own log"),
         ((302, b""), 1, "HTTP 302"),
         ((200, b'{"choices": []}'), 3, "not a chat completion"),
         (says(None), 3, "not a chat completion"),
@@ -114,12 +120,44 @@ def test_a_slow_server_times_out(server, slowness):
     [
         *({"base_url": url} for url in ("", "127.0.0.1:80", "ftp://127.0.0.1", f"http://a:{KEY}@127.0.0.1")),
         *({"api_key": f"{KEY}\nX: y"}, {"timeout": 0}, {"retries": -1}, {"model": None}),
+        *(
+            {"fields": {"messages": []}},
+            {"fields": "x"},
+            {"drop": ["top_k"]},
+            {"drop": "model"},
+            {"strict": 1},
+        ),
     ],
 )
 def test_bad_options_are_refused(options):
     with pytest.raises(InvalidInputError, match=next(iter(options))) as caught:
         LlmProvider(**{"base_url": "http://127.0.0.1/v1", "model": "tiny", **options})
     assert KEY not in str(caught.value)
+
+
+def parts_of(schema):
+    if isinstance(schema, dict):
+        yield schema
+    if isinstance(schema, dict | list):
+        for part in schema.values() if isinstance(schema, dict) else schema:
+            yield from parts_of(part)
+
+
+def test_request_fields_are_set_and_dropped_from_config_and_every_list_is_bounded(server, monkeypatch):
+    monkeypatch.setenv("MNEMOLOG_LLM_DROP", "max_tokens, temperature")
+    given = [f"llm.base_url={server.url}", "llm.model=m", "llm.strict=true", "llm.fields={seed = 7}"]
+    server.replies = [says('{"facts": [], "concepts": [], "beliefs": []}')]
+    provider = settings.build(settings.gather(None, given), {}).llm
+    LlmExtractor(provider).extract([Utterance("hi", None, datetime(2023, 5, 24, tzinfo=UTC))])
+    body = server.requests[0][2]
+    assert (body.keys(), body["seed"]) == ({"model", "messages", "response_format", "seed"}, 7)
+    assert body["response_format"]["json_schema"]["strict"] is True
+    parts = list(parts_of(body["response_format"]))
+    assert [one.get("maxItems", 0) > 0 for one in parts if one.get("type") == "array"] == [True] * 4
+    objects = [one for one in parts if one.get("type") == "object"]
+    assert [(one["required"], one["additionalProperties"]) for one in objects] == [
+        (list(one["properties"]), False) for one in objects
+    ]
 
 
 def test_the_judge_passes_stored_text_as_data(server, provider):
@@ -147,8 +185,8 @@ def test_the_extractor_rewords_dates_and_drops_what_the_text_lacks(server, provi
     (found,) = LlmExtractor(provider).extract([Utterance(text, "Ana", datetime(2023, 5, 24, tzinfo=UTC))])
     day = datetime(2023, 5, 23, tzinfo=UTC)
     assert found.statements == (
-        Statement("Ana", "lives_in", "Lima", False, 0.8, day, single_valued=True),
-        Statement("Ana", "likes", "rain", True, 0.8),
+        Statement("Ana", "lives_in", "Lima", False, 0.8, day, True, "lives_in"),
+        Statement("Ana", "likes", "rain", True, 0.8, attribute="likes"),
     )
     assert found.concepts == (Mention("Lima", "place"), Mention("Ana", "person"), Mention("rain", "thing"))
     assert ([belief.claim for belief in found.beliefs], found.dates) == (["Tom is ill"], (day,))

@@ -165,6 +165,23 @@ def _flattened(trees: list[GoalTree], depth: int) -> Iterator[tuple[int, Goal]]:
         yield from _flattened(tree.children, depth + 1)
 
 
+def reflect(
+    common: Common,
+    store: StoreArgument,
+    limit: Annotated[int, typer.Option(metavar="N", help="The most episodes to show the model.")] = 40,
+) -> Result:
+    """Have the LLM draw a few insights from recent episodes.
+
+    \b
+    Example:
+      mnemolog reflect ./memory --config mnemolog.toml
+    """
+    with opened(store, common, workers=True) as memory, progress.bar("Reflecting"):
+        found = memory.reflect(limit)
+    rows = views.Rows(["Episode", "Insight"], [(one.id, one.text) for one in found])
+    return Result({"insights": found}, [rows if found else "No new insight."])
+
+
 def consolidate(common: Common, store: StoreArgument) -> Result:
     """Turn a scope's repeated facts into atoms and beliefs now.
 

@@ -9,6 +9,7 @@ import pydantic
 from mnemolog import LlmProvider
 from mnemolog.compat.engramia.providers import LLMProvider, ask
 from mnemolog.compat.engramia.types import EvalResult, EvolutionResult
+from mnemolog.workers.llm import at_most
 
 Llm = LlmProvider | LLMProvider
 Words = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
@@ -37,8 +38,8 @@ class _Verdict(pydantic.BaseModel):
 
 class PlannedStage(pydantic.BaseModel):
     task: Words
-    reads: list[Words] = []
-    writes: list[Words] = []
+    reads: list[Words] = at_most(32, default=[])
+    writes: list[Words] = at_most(32, default=[])
 
 
 class _Plan(pydantic.BaseModel):
@@ -47,7 +48,7 @@ class _Plan(pydantic.BaseModel):
 
 class _Rewrite(pydantic.BaseModel):
     improved_prompt: str
-    changes: list[str] = []
+    changes: list[str] = at_most(32, default=[])
 
 
 def evaluate(llm: Llm, task: str, code: str, output: str | None, runs: int) -> EvalResult:

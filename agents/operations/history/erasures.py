@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.requests.erasure import extractions, hiding
+from mnemolog.actors.requests.erasure.extractions import Extractions
 from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.eventlog.events import Event, to_event
+from mnemolog.eventlog.events import Event, Learned, to_event
 from mnemolog.eventlog.rows import Row, log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.operations.erasure import coordinator
@@ -62,53 +63,86 @@ class _Comparison:
         ours = _content_hashes(self._store, events, with_content=True)
         return {event for event, content_hash in ours.items() if self._theirs.get(event) == content_hash}
 
-    def not_copied(self) -> set[int]:
-        """The `ids` that the original wrote after the copy was made."""
-        ours = _content_hashes(self._store, self.ids, with_content=False)
-        return {event for event in self.ids if ours.get(event) != self._theirs.get(event)}
 
+class _OwnFindings:
+    """What this store has read, or will read, from shared episodes whose findings an unlearn concerns."""
 
-class _LateExtractions:
-    """What the original extracted from shared episodes after the two parted, where an unlearn concerns it."""
-
-    def __init__(self, client: ScopeClient, original: Store, comparison: _Comparison) -> None:
-        self._client, self._store, late = client, client.connection.open_store, comparison.not_copied()
-        self._hidden = {event for audit in comparison.wanted for event in audit.selected.tolist()}
-        scopes = {
-            scope for audit in comparison.wanted if late & _named_by(audit) for scope in audit.event.scopes
+    def __init__(self, client: ScopeClient, original: Store, wanted: list[Audit]) -> None:
+        self._client, self._store = client, client.connection.open_store
+        self._hidden = {event for audit in wanted for event in audit.selected.tolist()}
+        named = {event for audit in wanted for event in _named_by(audit)}
+        self._original = Extractions(original, {scope for audit in wanted for scope in audit.event.scopes})
+        self._named = {
+            row.id: row for rows in self._original.findings.values() for row in rows if row.id in named
         }
         read = {
             episode: rows
-            for episode, rows in extractions.in_background(original, scopes).items()
-            if episode not in self._hidden and any(row.id in late for row in rows)
+            for episode, rows in self._original.findings.items()
+            if episode not in self._hidden and any(row.id in named for row in rows)
         }
         theirs = _content_hashes(original, read, with_content=False)
         ours = _content_hashes(self._store, read, with_content=True)
         self._theirs = {episode: read[episode] for episode in ours if ours[episode] == theirs.get(episode)}
         self._scopes = {rows[0].scope for rows in self._theirs.values()}
-        self._ours = extractions.in_background(self._store, self._scopes)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._ours = Extractions(self._store, self._scopes)
 
     def adopt(self) -> None:
         """Give the episodes that this store has yet to read what the original has kept from them."""
         results: defaultdict[str, dict[int, list[Event]]] = defaultdict(dict)
-        for episode in self._theirs.keys() - self._ours.keys():
-            kept = [event for event in map(to_event, self._kept(episode)) if event is not None]
-            results[self._theirs[episode][0].scope][episode] = kept
-        if results:
-            self._client.ask_each_scope({scope: extractions.Adopt(one) for scope, one in results.items()})
-            self._ours = extractions.in_background(self._store, self._scopes)
+        for episode in self._unextracted():
+            kept = self._kept(self._original.in_background[episode])
+            results[self._scope_of(episode)][episode] = _events(kept)
+        readings = self._readings(self._theirs)
+        if scopes := results.keys() | readings.keys():
+            self._client.ask_each_scope(
+                {scope: extractions.Adopt(results[scope], readings[scope]) for scope in scopes}
+            )
+            self.refresh()
 
     def awaits(self, audit: Audit) -> bool:
-        """Whether this store has yet to read an episode that the unlearn concerns."""
-        return any(episode not in self._ours for episode, _ in self._among(_named_by(audit)))
+        """Whether this store has yet to read an episode that the unlearn concerns, or may read it again."""
+        episodes = {episode for episode, _ in self._among(_named_by(audit))}
+        asked = {
+            scope: ReadFunction(extractions.awaited, (readings,), {}, catch_up=False)
+            for scope, readings in self._readings(episodes).items()
+        }
+        return bool(
+            episodes & self._unextracted()
+            or self._unguarded(audit, set())
+            or any(any(self._client.ask_scopes(request, [scope])) for scope, request in asked.items())
+        )
+
+    def going_anyway(self, audit: Audit) -> set[int]:
+        """The findings that go with a turn that the unlearn selects. To select them would retract them."""
+        selected = set(audit.selected.tolist())
+        return {
+            event
+            for event in selected & self._named.keys()
+            if not selected.isdisjoint(self._original.turns_behind(self._named[event]))
+        }
 
     def selected(self, audit: Audit) -> set[int]:
         """This store's counterparts of what the unlearn selects, if they still have content."""
         found = set()
-        for episode, lost in self._among(set(audit.selected.tolist())):
-            kept = set(map(extractions.wording, self._kept(episode)))
+        for episode, lost in self._lost(audit):
+            kept = set(map(extractions.wording, self._kept(self._theirs[episode])))
             found |= {row.id for row in self._like(episode, lost) if extractions.wording(row) not in kept}
         return found
+
+    def placeholders(self, audit: Audit, going: set[int]) -> set[int]:
+        """Write one for each episode that would otherwise give an unlearned fact when it is read again."""
+        episodes = defaultdict(list)
+        for episode in sorted(self._unguarded(audit, going)):
+            episodes[self._scope_of(episode)].append(episode)
+        return {
+            placeholder
+            for scope, some in episodes.items()
+            for part in self._client.ask_scopes(extractions.AddPlaceholders(some), [scope])
+            for placeholder in part
+        }
 
     def suppressed(self, audit: Audit) -> set[int]:
         """This store's counterparts of the assertions that may give rise to no belief."""
@@ -119,14 +153,52 @@ class _LateExtractions:
             if not basis.erased and extractions.wording(row) == extractions.wording(basis)
         }
 
+    def _unextracted(self) -> set[int]:
+        return (self._theirs.keys() & self._original.in_background.keys()) - self._ours.in_background.keys()
+
+    def _readings(self, episodes: Iterable[int]) -> defaultdict[str, list[extractions.Reading]]:
+        """By scope, the original's readings in force of those episodes that no reader has read here."""
+        found = defaultdict(list)
+        for episode in sorted(set(episodes) - self._ours.latest.keys()):
+            row = self._original.latest.get(episode)
+            if row is not None and (event := to_event(row)) and self._hidden.isdisjoint(row.sources):
+                kept = [one for one in self._kept(self._theirs[episode]) if one.sources[0] == row.id]
+                found[row.scope].append(extractions.Reading(event, list(row.sources), _events(kept)))
+        return found
+
+    def _unguarded(self, audit: Audit, going: set[int]) -> set[int]:
+        """The episodes that lost a reader's fact in the original, and have nothing retracted here."""
+        retracted = self._client.connection.control().retracted | going
+        return {
+            episode
+            for episode, row in self._lost(audit)
+            if row.kind == Learned.kind and row.sources[0] in self._original.readings
+        } - {self._ours.episodes.get(event) for event in retracted}
+
+    def _lost(self, audit: Audit) -> list[tuple[int, Row]]:
+        return self._among(set(audit.selected.tolist()) - self.going_anyway(audit))
+
     def _among(self, ids: set[int]) -> list[tuple[int, Row]]:
         return [(episode, row) for episode, rows in self._theirs.items() for row in rows if row.id in ids]
 
-    def _kept(self, episode: int) -> list[Row]:
-        return [row for row in self._theirs[episode] if not row.erased and row.id not in self._hidden]
+    def _kept(self, rows: list[Row]) -> list[Row]:
+        return [row for row in rows if not row.erased and row.id not in self._hidden]
 
     def _like(self, episode: int, theirs: Row) -> list[Row]:
-        return [row for row in self._ours.get(episode, ()) if row.kind == theirs.kind and not row.erased]
+        """This store's own findings of that kind. Those that both have are matched by id."""
+        shared = {row.content_hash for row in self._theirs[episode]}
+        return [
+            row
+            for row in self._ours.findings.get(episode, ())
+            if row.kind == theirs.kind and not row.erased and row.content_hash not in shared
+        ]
+
+    def _scope_of(self, episode: int) -> str:
+        return self._theirs[episode][0].scope
+
+
+def _events(rows: list[Row]) -> list[Event]:
+    return [event for event in map(to_event, rows) if event is not None]
 
 
 def _named_by(audit: Audit) -> set[int]:
@@ -137,7 +209,7 @@ def unapplied(client: ScopeClient, original: Store) -> list[Audit]:
     """A dry run: the original's unlearns for which `apply` has something to do."""
     comparison = _Comparison(client, original)
     left, suppressed = comparison.still_here(comparison.ids), client.connection.control().suppressed.tolist()
-    late = _LateExtractions(client, original, comparison)
+    late = _OwnFindings(client, original, comparison.wanted)
     return [
         audit
         for audit in comparison.wanted
@@ -161,15 +233,21 @@ def apply(client: ScopeClient, original: Store) -> ErasuresReport:
         and own.purged_at is None
         and (own.id in shared or own.event.reason in reasons)
     ]
-    late = _LateExtractions(client, original, comparison)
+    late = _OwnFindings(client, original, wanted)
     late.adopt()
     left, done = still_here(comparison.ids), set[int]()
     for audit in wanted:
         why = _reason(original, audit), audit.event.requested_by
-        if events := sorted((left.intersection(audit.selected.tolist()) | late.selected(audit)) - done):
+        events = (left.intersection(audit.selected.tolist()) - late.going_anyway(audit)) | late.selected(
+            audit
+        )
+        events |= late.placeholders(audit, events)
+        while events := events - done:
             done.update(events)
-            report = coordinator.unlearn_events(client, events, *why, left & comparison.copies)
+            report = coordinator.unlearn_events(client, sorted(events), *why, left & comparison.copies)
             purges.append(coordinator.purge(client, report.audit_id))
+            late.refresh()  # this store's workers may have read an episode meanwhile
+            events = late.selected(audit)
         basis = (left.intersection(audit.event.suppressed or ()) | late.suppressed(audit)) - done
         if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
             parts = client.ask_scopes(

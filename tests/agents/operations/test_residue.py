@@ -24,7 +24,7 @@ MARKER = "Zygomyx"
 # They hold ids, counts, times and settings, and nothing that a user wrote; or they are the audit trail.
 WITHOUT_CONTENT = {
     *("superseded", "extracted", "fact_used", "consolidated", "evidence_judged", "context_cleared", "erased"),
-    "episodes_used",
+    *("episodes_used", "read", "read_requested", "judged", "compared"),
     *("store_created", "membership_changed", "encoder_chosen", "lineage_shared", "copy_taken"),
     *("media_attached", "media_encoded", "media_discarded"),  # test_media_erasure.py looks for their bytes
     *("bams_scored", "brain_calibrated", "policy_changed", "window_restarted", "copy_redacted"),
@@ -127,6 +127,7 @@ def plant(db):
     ):
         db.register_schema(MetadataSchema({"k": FieldSchema("any")}))
         db.migrate_schema(build(SchemaMigration(version := db.get_schema().version, version + 1)))
+    db.reread()
     db.consolidate()
 
 
