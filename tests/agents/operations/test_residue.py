@@ -134,7 +134,7 @@ def plant(db):
 @pytest.mark.parametrize("target", ["concept", "pattern", "scope"])
 def test_no_byte_of_any_field_is_left(open_local, tmp_path, target):
     root = tmp_path / "store"
-    store = open_local(encoder="minilm", compact_after_segments=16, partitions=1)
+    store = open_local(encoder="minilm", extractor="reader", compact_after_segments=16, partitions=1)
     kept = store.observe("Otto keeps the lighthouse")
     db = store.scope(MARKER if target == "scope" else "ana")
     plant(db)
