@@ -46,6 +46,7 @@ nav:
       - Finding: [guides/recall.md, guides/context.md, guides/inspect.md, guides/sharing.md]
       - Forgetting: [guides/erasure.md, guides/proof.md, guides/time-travel.md]
       - Knowledge:
+          - guides/profiles.md
           - guides/knowledge.md
           - guides/extraction.md
           - guides/llm.md
