@@ -64,5 +64,5 @@ $(VENV)/.has-core: pyproject.toml build/sources.txt | $(BIN)/python
 	@touch $@
 
 $(VENV)/.has-dev $(VENV)/.has-docs $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml build/sources.txt $(VENV)/pins.txt
-	$(INSTALL) '.[$*,cloud,haystack,langgraph,mcp,$(strip $(EXTRAS))]' --constraint $(VENV)/pins.txt
+	$(INSTALL) '.[$*,cloud,documents,haystack,langgraph,mcp,$(strip $(EXTRAS))]' --constraint $(VENV)/pins.txt
 	@touch $@ $(VENV)/.has-core

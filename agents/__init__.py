@@ -25,6 +25,7 @@ from mnemolog.eventlog.errors import (
     CommitUnknownError,
     DamagedLogError,
     DeviceError,
+    DuplicateWarning,
     EncoderError,
     EncoderVersionMismatchError,
     ExtractionError,
@@ -40,6 +41,7 @@ from mnemolog.eventlog.errors import (
     SchemaWarning,
     StorageError,
 )
+from mnemolog.ingest.importer import IngestReport
 from mnemolog.memory import Memory
 from mnemolog.operations.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
 from mnemolog.operations.history.copies import CopyReport
@@ -169,6 +171,7 @@ __all__ = [
     "DamagedLogError",
     "DeviceError",
     "Diff",
+    "DuplicateWarning",
     "Encoder",
     "EncoderBackend",
     "EncoderConfig",
@@ -192,6 +195,7 @@ __all__ = [
     "GpuConfig",
     "ImageClip",
     "ImportReport",
+    "IngestReport",
     "InlineLatent",
     "IntrospectionQuery",
     "IntrospectionResult",

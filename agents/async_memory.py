@@ -107,6 +107,7 @@ class AsyncExtension:
         self._memory = extension
 
     is_shared = _awaited(Extension.is_shared)
+    has_observed = _awaited(Extension.has_observed)
     text_model = _awaited(Extension.text_model)
     read = _awaited(Extension.read)
     read_each = _awaited(Extension.read_each)
@@ -278,6 +279,7 @@ class AsyncMemory:
     repartition = _awaited(Memory.repartition)
     fork = _awaited(Memory.fork)
     export_jsonl = _awaited(Memory.export_jsonl)
+    ingest = _awaited(Memory.ingest)
     import_jsonl = _awaited(Memory.import_jsonl)
     apply_erasures = _awaited(Memory.apply_erasures)
     compact = _awaited(Memory.compact)

@@ -18,6 +18,7 @@ from mnemolog.api.conversation import ConversationMethods
 from mnemolog.api.episodes import EpisodeMethods
 from mnemolog.api.erasure import ErasureMethods
 from mnemolog.api.extension import Extension
+from mnemolog.api.files import FileMethods
 from mnemolog.api.goals import GoalMethods
 from mnemolog.api.history import HistoryMethods
 from mnemolog.api.knowledge import KnowledgeMethods
@@ -51,6 +52,7 @@ class Memory(
     ContextMethods,
     ConversationMethods,
     BatchMethods,
+    FileMethods,
     KnowledgeMethods,
     ReflectionMethods,
     RecallMethods,

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import csv
+import html
 import io
 import json
 import subprocess
@@ -10,9 +11,11 @@ import sys
 import tempfile
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import chatter
+import openpyxl
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -27,6 +30,7 @@ PAST_A_LIMIT = {  # how each file starts, and what it then repeats
     "JSON, one endless record of small objects": ("a.json", '[{"text": "a", "parts": [', '{"a": 1},'),
     "JSON Lines, one endless line": ("a.jsonl", '{"text": "a"}\n', "x"),
     "CSV, a quote never closed": ("a.csv", 'n,text\n1,"', "x\n"),
+    "HTML, a comment never closed": ("a.html", "<!--", "x"),
     "Markdown, a fence never closed": ("a.md", "```\n", "x\n"),
 }
 
@@ -44,6 +48,24 @@ def write_files(folder, count):
     pq.write_table(pa.Table.from_pylist(rows), folder / "table.parquet")
     with (folder / "table.csv").open("w", newline="") as file:
         csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+    write_documents(folder, rows)
+
+
+def write_documents(folder, rows):
+    (folder / "page.html").write_text("".join(f"<p>{html.escape(row['text'])}</p>\n" for row in rows))
+    (folder / "cues.srt").write_text(
+        "".join(f"{n}\n00:00:01,000 --> 00:00:02,000\n{row['text']}\n\n" for n, row in enumerate(rows))
+    )
+    head = "From a@example.org Tue Mar 25 12:05:00 2025\nDate: 25 Mar 2025 12:05 +0000\n"
+    (folder / "mail.mbox").write_text(
+        "".join(f"{head}From: {row['speaker']}\n\n{row['text']}\n\n" for row in rows)
+    )
+    with zipfile.ZipFile(folder / "lines.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(folder / "lines.jsonl", "lines.jsonl")
+    sheet = (book := openpyxl.Workbook(write_only=True)).create_sheet()
+    for cells in [rows[0].keys(), *(row.values() for row in rows)]:
+        sheet.append(list(cells))
+    book.save(folder / "table.xlsx")
 
 
 def quietly(*arguments):

@@ -29,6 +29,10 @@ class SchemaWarning(UserWarning):
     """The same, without `strict_metadata`: the write was stored."""
 
 
+class DuplicateWarning(UserWarning):
+    """`ingest` is about to store again what an import with other options stored."""
+
+
 class NotFoundError(MnemologError, LookupError):
     """The id or store does not exist, belongs to another scope, or was unlearned."""
 

@@ -5,11 +5,13 @@ import csv
 import io
 import json
 import os
+import zipfile
 
 import pytest
+from documents import pdf, workbook, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from parsers import FRAGMENTS, PARSERS, run
+from parsers import FRAGMENTS, PARSERS, ingest_bytes, run
 
 from mnemolog import Memory, MnemologError
 from mnemolog.ingest.columns import KEYWORDS
@@ -59,6 +61,33 @@ def test_a_record_with_any_values_is_ingested_or_refused(record):
     csv.writer(table := io.StringIO()).writerows([record, record.values()])
     run("ingest csv", table.getvalue())
     run("ingest jsonl", json.dumps(record))
+
+
+@pytest.fixture(scope="module", params=["zip", "xlsx", "sheet", "pdf"])
+def binary(request):
+    """A file's bytes, and what wraps them once they are damaged."""
+    if request.param == "zip":
+        return zipped({"a/b.md": "# Boat\nTar", "c.zip": zipped({"d.txt": "Rope"})}), bytes
+    if request.param == "pdf":
+        pytest.importorskip("pypdf")
+        return pdf([["Tar.", "Rope."]]), bytes
+    pytest.importorskip("openpyxl")
+    book = workbook({"S": [["text", "n"], ["Tar", 1.5]]})
+    if request.param == "xlsx":
+        return book, bytes
+    archive, sheet = zipfile.ZipFile(io.BytesIO(book)), "xl/worksheets/sheet1.xml"
+    members = {name: archive.read(name) for name in archive.namelist()}
+    return members[sheet], lambda data: zipped({**members, sheet: bytes(data)})
+
+
+@FUZZ
+@given(changes=st.lists(st.tuples(st.integers(0, 1 << 16), st.integers(0, 255)), min_size=1, max_size=4))
+def test_a_damaged_binary_file_is_read_or_refused(binary, changes):
+    data, wrap = bytearray(binary[0]), binary[1]
+    for at, byte in changes:
+        data[at % len(data)] = byte
+    with contextlib.suppress(MnemologError):
+        ingest_bytes(wrap(data))
 
 
 @pytest.fixture(scope="module")

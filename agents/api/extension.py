@@ -106,6 +106,12 @@ class Extension:
             raise InvalidInputError("to replace, each must be private and have its own source and session")
         return self._client.ask(_Replace(checked), at)
 
+    def has_observed(self, idempotency_keys: Iterable[str]) -> list[bool]:
+        """For each key, whether this scope stored an episode under it, even one that is now unlearned."""
+        store, scope_id = self._client.connection.store, self._client.scope_id
+        hashes = [store.key_hash(scope_id, f"{events.Observed.kind}/{key}") for key in idempotency_keys]
+        return self.read(_has_keys, hashes)
+
     def annotate(self, changes: Mapping[int, Mapping[str, Any]], *, any_scope: bool = False) -> list[str]:
         """Change episodes of one scope in one commit, and return how they now break its schema.
 
@@ -130,6 +136,10 @@ class Extension:
             return coordinator.every_scope(client)
         event = checks.identifier(scopes, 'scopes, unless it is "own", "readable" or "all",')
         return coordinator.every_scope(client, [log_of(event)])
+
+
+def _has_keys(scope: Scope, now: int, hashes: list[bytes]) -> list[bool]:
+    return [scope.keys.event(key_hash) is not None for key_hash in hashes]
 
 
 def _request(function: Callable[..., R], arguments: tuple[Any, ...], wait_for: Wait) -> ReadFunction[R]:

@@ -1,7 +1,7 @@
 """The arguments that several commands share."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -89,12 +89,6 @@ def declare(function: Callable[..., Any], parameters: Iterable[inspect.Parameter
     named = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
     function.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
     function.__annotations__ = {parameter.name: parameter.annotation for parameter in named}
-
-
-def choice(given: str | None, flag: str, choices: Collection[str]) -> str | None:
-    if given is not None and given.lower() not in choices:
-        raise InvalidInputError(f"{flag} takes {' or '.join(map(repr, choices))}, not {given!r:.60}")
-    return None if given is None else given.lower()
 
 
 def metadata(text: str | None) -> dict[str, Any] | None:

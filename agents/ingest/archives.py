@@ -8,21 +8,21 @@ from typing import IO
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest.folders import File, Folder, is_hidden
-from mnemolog.ingest.source import Source, reading
+from mnemolog.ingest.source import Source, parsing
 
 MAGIC = (b"PK\x03\x04", b"PK\x05\x06")  # the second is an empty one
-MAX_UNPACKED_BYTES = 4 << 30
 MAX_MEMBERS = 200_000
+TOO_MANY = f"holds more than the limit of {MAX_MEMBERS:,} files; unpack it first"
 MAX_NESTING = 2  # an archive in an archive, as large accounts are exported
 _MAX_PATH_STEPS = 64
 
 
 def opened(file: IO[bytes], name: str) -> zipfile.ZipFile:
     """Closing it is left to whoever closes `file`."""
-    with reading(name):
+    with parsing(name, "a ZIP archive"):
         archive = zipfile.ZipFile(file)
     if len(archive.infolist()) > MAX_MEMBERS:
-        raise InvalidInputError(f"{name} holds more than the limit of {MAX_MEMBERS:,} files; unpack it first")
+        raise InvalidInputError(f"{name} {TOO_MANY}")
     return archive
 
 
@@ -49,16 +49,20 @@ def folder(archive: zipfile.ZipFile, name: str) -> Folder:
     return top
 
 
-@contextlib.contextmanager
-def _member(
-    archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str, encoding: str | None
-) -> Iterator[Source]:
+def require_readable(member: zipfile.ZipInfo, name: str) -> None:
     if member.flag_bits & 1:
         raise InvalidInputError(f"{name} is encrypted; unpack the archive first")
     # zipfile stops at a member's stated size, but only with these methods does it get there in small steps.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise InvalidInputError(f"{name} is packed by another method than Deflate; unpack the archive first")
-    with reading(name):
+
+
+@contextlib.contextmanager
+def _member(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str, encoding: str | None
+) -> Iterator[Source]:
+    require_readable(member, name)
+    with parsing(name, "a file in an archive"):
         stream = archive.open(member)
     with stream:
         source = Source(name, stream, None, encoding, None)

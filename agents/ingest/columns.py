@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from mnemolog.api.episodes import EpisodeMethods
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest.records import Hints
-from mnemolog.memory import Memory
 from mnemolog.projections.caches import TextCache
 from mnemolog.projections.unicode import normalize
 
@@ -32,7 +32,9 @@ FLAGS = {
     "session": "--session-column",
     "source": "--source-column",
 }
-KEYWORDS = tuple(name for name in inspect.signature(Memory.observe).parameters if name not in ("self", "ctx"))
+KEYWORDS = tuple(
+    name for name in inspect.signature(EpisodeMethods.observe).parameters if name not in ("self", "ctx")
+)
 _UNIT = re.compile(r"\((?:utc|gmt|ms|s)\)")
 _SEPARATORS = re.compile(r"[\s_/-]+")
 

@@ -123,7 +123,7 @@ class _Translator:
     def _typed(self, keyword: str, value: Any, column: str) -> Any:
         if keyword in _LABELS:
             return conversations.name_of(value) or None
-        if keyword == "at":
+        if keyword == "at" and not isinstance(value, datetime):  # a reader may have read it already
             absent = isinstance(value, str) and value.strip().lower() in dates.ABSENT
             hints = self._hints_for_utc if _IN_UTC.search(column) else self._hints
             return None if absent else dates.read(value, hints)

@@ -13,14 +13,20 @@ from mnemolog.ingest import (
     conversations,
     discord,
     generative_agents,
+    html_pages,
     json_stream,
     jsonl,
+    mail,
+    markdown,
     messenger,
     parquet,
+    pdf,
     prose,
     slack,
+    subtitles,
     tables,
     telegram,
+    workbooks,
 )
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import LINES_LOOKED_AT, Reading, Record
@@ -51,7 +57,12 @@ FORMATS = {
         lambda reading: conversations.records(reading, parquet.values(reading)), (".parquet",), b"PAR1"
     ),
     "text": Format(prose.text),
-    "markdown": Format(prose.markdown, (".md", ".markdown")),
+    "markdown": Format(markdown.records, (".md", ".markdown")),
+    "html": Format(html_pages.records, (".html", ".htm", ".xhtml"), recognises=html_pages.recognises),
+    "mail": Format(mail.records, (".eml", ".mbox"), recognises=mail.recognises),
+    "subtitles": Format(subtitles.records, (".srt", ".vtt"), recognises=subtitles.recognises),
+    "xlsx": Format(workbooks.records, (".xlsx", ".xlsm")),
+    "pdf": Format(pdf.records, (".pdf",), b"%PDF-"),
     "chat": Format(chat_logs.records, recognises=chat_logs.recognises),
     "chatgpt": Format(_json, export=chatgpt.export),
     "claude": Format(_json, export=claude.export),
@@ -61,15 +72,12 @@ FORMATS = {
     "messenger": Format(_json, export=messenger.export),
     "generative-agents": Format(_json, export=generative_agents.export),
 }
-READERS = FORMATS
 _BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = frozenset([*_BY_SUFFIX, *_JSON_SUFFIXES, ".txt", ".text", ".zip"])  # read in a folder
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 _FOREIGN = {  # by the first bytes
-    b"PK\x03\x04": "a ZIP archive or an Office file; unpack it, or save the sheet as CSV",
-    b"\xd0\xcf\x11\xe0": "an old Office file; save it as CSV or as text",
-    b"%PDF-": "a PDF; extract its text first, as with pdftotext",
+    b"\xd0\xcf\x11\xe0": "an old Office file; save it as xlsx, CSV or text",
     b"SQLite for": "an SQLite database; export a table as CSV",
     b"\x28\xb5\x2f\xfd": "packed with zstd; pipe it in through zstdcat",
 }

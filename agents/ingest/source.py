@@ -1,14 +1,13 @@
 """A file or standard input as bytes and as text: unpacked, decoded, and open to a look ahead."""
 
 import bz2
-import codecs
 import contextlib
 import gzip
 import io
+import json
 import lzma
 import os
 import re
-import shutil
 import stat
 import sys
 import tempfile
@@ -27,6 +26,8 @@ MAX_RECORD_CHARS = 2 * checks.MAX_TEXT_CHARS
 TOO_LONG = f"it is longer than the limit of {MAX_RECORD_CHARS:,} characters"
 MAX_RECORD_LINES = 100_000
 TOO_MANY_LINES = f"it is longer than the limit of {MAX_RECORD_LINES:,} lines"
+MAX_UNPACKED_BYTES = 4 << 30
+TOO_LARGE = f"unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB; unpack it first"
 PIECE_CHARS = 1 << 18
 _HEAD_BYTES = 10
 
@@ -35,30 +36,14 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = {  # by the first bytes: a byte-order mark, or where the zero bytes of Latin letters fall
-    rb"\xff\xfe\0\0|\0\0\xfe\xff": "utf-32",
-    rb"\xff\xfe|\xfe\xff": "utf-16",
-    rb"\xef\xbb\xbf": "utf-8-sig",
-    rb"([^\0]\0){3}": "utf-16-le",
-    rb"(\0[^\0]){3}": "utf-16-be",
-}
 _UNDECODABLE = re.compile("[\ud800-\udfff]")
-
-
-def _mark(error: UnicodeError) -> tuple[str, int]:
-    """The decoder reads ahead. Bad bytes are let through as surrogates, to be blamed on the right line."""
-    assert isinstance(error, UnicodeDecodeError)
-    return "".join(chr(0xDC00 + byte) for byte in error.object[error.start : error.end]), error.end
-
-
-codecs.register_error("mnemolog.mark", _mark)
 
 
 class _Bytes(io.RawIOBase):
     """A stream whose first bytes can be looked at, even in a pipe, and which counts what is read."""
 
     def __init__(self, stream: Any) -> None:
-        self._stream = stream
+        self._read = getattr(stream, "read1", stream.read)  # which does not wait for a pipe to fill
         self.head: bytes = stream.read(_HEAD_BYTES)
         self.position = 0
 
@@ -66,7 +51,7 @@ class _Bytes(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.head[self.position : self.position + len(buffer)] or self._stream.read1(len(buffer))
+        data = self.head[self.position : self.position + len(buffer)] or self._read(len(buffer))
         buffer[: len(data)] = data
         self.position += len(data)
         return len(data)
@@ -86,10 +71,11 @@ class Source:
         self.binary = io.BufferedReader(unpacked)
         self.is_packed = unpacked is not self._packed
         self._file = None if size_bytes is None or self.is_packed else stream  # can seek
-        marked = next((found for mark, found in _ENCODINGS.items() if re.match(mark, self.head)), None)
-        self._encoding = marked or encoding or "utf-8"
-        try:
-            self._text = io.TextIOWrapper(self.binary, self._encoding, "mnemolog.mark", newline)
+        unicode = json.detect_encoding(self.head)  # by a byte-order mark; it has nothing to do with JSON
+        self._encoding = encoding if encoding and unicode == "utf-8" else unicode
+        self.passes_bad_bytes = False  # as surrogates, for a reader that decodes them itself
+        try:  # the decoder reads ahead, so bad bytes are let through, to be blamed on the right line
+            self._text = io.TextIOWrapper(self.binary, self._encoding, "surrogateescape", newline)
         except LookupError:
             raise InvalidInputError(f"unknown --encoding {encoding!r}; try cp1252 or shift_jis") from None
         self._ahead: deque[tuple[int, str]] = deque()
@@ -108,7 +94,10 @@ class Source:
             with reading(self.name):
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
-                shutil.copyfileobj(self.binary, self._file)
+                while data := self.binary.read(PIECE_CHARS):
+                    self._file.write(data)
+                    if self.is_packed and self._file.tell() > MAX_UNPACKED_BYTES:
+                        raise InvalidInputError(f"{self.name} {TOO_LARGE}")
         self._file.seek(0)
         return self._file
 
@@ -165,7 +154,7 @@ class Source:
             text = self._text.readline(PIECE_CHARS) if chars is None else self._text.read(chars)
         except _READ_ERRORS as error:
             raise _unreadable(self.name, error) from None
-        if not text.isascii() and (bad := _UNDECODABLE.search(text)):
+        if not (text.isascii() or self.passes_bad_bytes) and (bad := _UNDECODABLE.search(text)):
             raise self.error(number + text.count("\n", 0, bad.start()), self._undecodable(ord(bad[0]) & 0xFF))
         self._line += text.count("\n")
         return (number, text) if text else None
@@ -219,3 +208,12 @@ def reading(name: str) -> Iterator[None]:
         yield
     except _READ_ERRORS as error:
         raise _unreadable(name, error) from None
+
+
+@contextlib.contextmanager
+def parsing(name: str, kind: str) -> Iterator[None]:
+    """Round a library's parser, which at a damaged file may raise anything."""
+    try:
+        yield
+    except Exception as error:
+        raise InvalidInputError(f"{name} cannot be read as {kind}: {error!s:.200}") from None

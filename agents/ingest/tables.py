@@ -66,7 +66,7 @@ def records(reading: Reading) -> Iterator[Record]:
         delimiter = hints.delimiter or _commonest_delimiter(head[filled[0]])
         header = Header(-1, delimiter, list(hints.header), 0)
     elif (found := find_header(head, hints)) is None:
-        raise source.error(filled[0] + 1, _no_header(head[filled[0]], hints))
+        raise source.error(filled[0] + 1, no_header(head[filled[0]], hints))
     else:
         header = found
     above = [line for line in head[: max(header.lines_above, 0)] if not _EXCEL_HINT.fullmatch(line)]
@@ -75,7 +75,7 @@ def records(reading: Reading) -> Iterator[Record]:
     # With one column there is nothing to separate, and so nothing that its writer had to quote.
     delimiter = _NO_DELIMITER if len(header.cells) == 1 else header.delimiter
     reading.format, reading.delimiter = "tsv" if delimiter == "\t" else "csv", delimiter
-    names = _names(header, reading)
+    names = names_of(header, reading)
     for line, cells in _rows(
         source, itertools.islice(source.lines(), header.lines_above + 1, None), delimiter
     ):
@@ -109,7 +109,7 @@ def _commonest_delimiter(line: str) -> str:
     return max(_DELIMITERS, key=lambda delimiter: len(_cells(line, delimiter)))
 
 
-def _no_header(line: str, hints: Hints) -> str:
+def no_header(line: str, hints: Hints) -> str:
     cells = ", ".join(
         repr(cell[:30]) for cell in _cells(line, hints.delimiter or _commonest_delimiter(line))[:12]
     )
@@ -121,7 +121,7 @@ def _no_header(line: str, hints: Hints) -> str:
     )
 
 
-def _names(header: Header, reading: Reading) -> list[str]:
+def names_of(header: Header, reading: Reading) -> list[str]:
     """The column names in snake case, so that metadata keys do not depend on a header's style."""
     if len(header.cells) > MAX_KEYS:
         raise reading.source.error(header.lines_above + 1, _TOO_WIDE)

@@ -5,12 +5,15 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import IO
 
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.ingest import archives, formats
+from mnemolog.ingest import archives, formats, workbooks
 from mnemolog.ingest.folders import DiskFolder, File, Folder
 from mnemolog.ingest.records import Hints, Reading
-from mnemolog.ingest.source import STANDARD_INPUT, open_source
+from mnemolog.ingest.source import MAX_UNPACKED_BYTES, STANDARD_INPUT, TOO_LARGE, Source, open_source
+
+_OFFICE_MEMBERS = ("[Content_Types].xml", "mimetype")
 
 
 @dataclass(slots=True)
@@ -18,11 +21,16 @@ class Walk:
     hints: Hints
     left_out: Counter[str] = field(default_factory=Counter)  # files, by their kind
     failures: list[str] = field(default_factory=list)  # of files in a folder, which do not stop the rest
-    _room_bytes: int = 0
+    _room_bytes: int = 0  # shared by an archive and those in it
+    _room_members: int = 0
 
-    def readings(self, path: str) -> Iterator[Reading]:
+    def readings(self, given: str | os.PathLike[str] | IO[bytes]) -> Iterator[Reading]:
         """Each is open until the next is asked for."""
-        if path != STANDARD_INPUT and os.path.isdir(path):
+        if not isinstance(given, str | os.PathLike):
+            source = Source(str(getattr(given, "name", "the file")), given, None, self.hints.encoding, None)
+            yield from self._file(Reading(source, self.hints), 0)
+            return
+        if (path := os.fspath(given)) != STANDARD_INPUT and os.path.isdir(path):
             yield from self._folder(DiskFolder(path), 0)
             return
         with open_source(path, self.hints.encoding) as source:
@@ -34,23 +42,31 @@ class Walk:
         if not source.head.startswith(archives.MAGIC):
             yield reading
             return
+        archive = archives.opened(source.seekable(), source.name)
+        if workbooks.MEMBER in (names := archive.namelist()):
+            reading.format = "xlsx"
+            yield reading
+            return
+        if any(name in names for name in _OFFICE_MEMBERS):
+            raise InvalidInputError(
+                f"{source.name} is a word processor's file or the like; save it as HTML, PDF or xlsx"
+            )
         if nesting == archives.MAX_NESTING:
             raise InvalidInputError(
                 f"{source.name} is past the limit of {archives.MAX_NESTING} archives one inside another"
             )
         if nesting == 0:
-            self._room_bytes = archives.MAX_UNPACKED_BYTES
-        archive = archives.opened(source.seekable(), source.name)
+            self._room_bytes, self._room_members = MAX_UNPACKED_BYTES, archives.MAX_MEMBERS
+        self._room_members -= len(names)
+        if self._room_members < 0:
+            raise InvalidInputError(f"{source.name} {archives.TOO_MANY}")
         yield from self._folder(archives.folder(archive, source.name), nesting + 1)
 
     def _folder(self, folder: Folder, nesting: int) -> Iterator[Reading]:
         chosen = list(self._chosen(folder))
         if nesting:
             if (size_bytes := sum(file.size_bytes for file, _ in chosen)) > self._room_bytes:
-                raise InvalidInputError(
-                    f"{folder.path} unpacks to more than the limit of {archives.MAX_UNPACKED_BYTES:,} bytes "
-                    "for an archive; unpack it first"
-                )
+                raise InvalidInputError(f"{folder.path} {TOO_LARGE}")
             self._room_bytes -= size_bytes
         for file, format in chosen:
             with self._noting_failure(), file.open(self.hints.encoding) as source:

@@ -10,8 +10,8 @@ from mnemolog.client import prompt_packing, settings
 from mnemolog.eventlog import anchors, times
 from mnemolog.eventlog.buckets.address import Address
 from mnemolog.ingest import columns, dates, formats, numbers, observations
-from mnemolog.ingest.records import Hints, Reading
-from mnemolog.ingest.source import Source
+from mnemolog.ingest.records import Hints
+from mnemolog.ingest.walk import Walk
 from mnemolog.operations.history import jsonl
 from mnemolog.projections.erasure import mentions
 from mnemolog.projections.mind import stance, surprise
@@ -27,6 +27,7 @@ FRAGMENTS = [
     *" \n\t\r\0a1.,:-_/\\\"'([{<#`*|=%&?@$+²٣東ß’",
     *["\u0301\u0316", "\u0f73", "\uff9e\u0301", "\u0301\u200b\u0316", "\ufdfa", "\x1b[", "\\u", "%2", "&#"],
     *["a ", "A ", "A. ", "1 ", "1,", "1.", "1:", "a-", "a_", "a'", "a:", "\n ", "- ", "# ", "```\n", "---\n"],
+    *["<p>", "<![", "<!--", "<nav>", "{{", "&a ", "*a", "!!", " --> ", "=?", "From "],
     *["I ", "not ", "and ", "Ana ", "Ana: ", "my ", "I live in ", "call me ", "last ", "May ", "days ago "],
     *[
         "2025-03-04",
@@ -45,8 +46,17 @@ FRAGMENTS = [
 
 
 def _ingest(kind, text):
-    source = Source("input", io.BufferedReader(io.BytesIO(text.encode())), None, None, None)
-    list(observations.batches(Reading(source, Hints(format=kind, skip_bad=True)), 0))
+    ingest_bytes(text.encode(), kind)
+
+
+def ingest_bytes(data, kind=None):
+    for reading in Walk(Hints(format=kind, skip_bad=True)).readings(io.BytesIO(data)):
+        list(observations.batches(reading, 0))
+
+
+def _ingest_within(kind, template, text):
+    """Random text seldom gets past the start of a structured file."""
+    _ingest(kind, template.replace("TEXT", text))
 
 
 def _cell(text):
@@ -83,6 +93,13 @@ PARSERS = {
     "bucket": lambda text: Address.parse(f"s3://{text}", None),
     "bucket prefix": lambda text: Address.parse(f"s3://bucket/{text}", None),
     "export": lambda text: jsonl.Reader(io.BytesIO(text.encode()), "export"),
+    "ingest front matter": partial(_ingest_within, "markdown", "---\nauthor: TEXT\ntags: [TEXT]\n---\na"),
+    "ingest cue": partial(_ingest_within, "subtitles", "WEBVTT\n\n00:01.000 --> 00:02.000\n<v TEXT>TEXT"),
+    "ingest mail headers": partial(
+        _ingest_within,
+        "mail",
+        "From: TEXT\nDate: TEXT\nSubject: =?TEXT?q?a?=\nContent-Type: text/html; TEXT\n\nTEXT",
+    ),
     **{f"ingest {kind or 'detected'}": partial(_ingest, kind) for kind in [None, *formats.FORMATS]},
 }
 

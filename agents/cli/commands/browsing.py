@@ -10,6 +10,7 @@ from mnemolog.cli.commands.episodes import spoken
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import AtOption, Common, LimitOption, StoreArgument
 from mnemolog.cli.output import Result
+from mnemolog.ingest.options import choice
 
 EpisodeId = Annotated[int, typer.Argument(metavar="EPISODE", help="Its id.")]
 
@@ -34,7 +35,7 @@ def episodes(
       mnemolog episodes ./memory --tag billing --limit 100 --json
     """
     filters = options.filters(session, metadata, tag, min_importance)
-    by: Any = options.choice(order, "--order", ("newest", "oldest", "importance"))
+    by: Any = choice(order, "--order", ("newest", "oldest", "importance"))
     with opened(store, common, at=at) as memory:
         found = memory.episodes(order=by, limit=limit, offset=offset, **filters)
         total = memory.count_episodes(**filters)

@@ -87,10 +87,27 @@ def test_a_bad_line_is_named_and_makes_no_store(ingest, store, line, cause):
     assert not store.exists()
 
 
-@pytest.mark.parametrize("name", ["absent.jsonl", "."])
-def test_an_unreadable_file_makes_no_store(on_store, store, tmp_path, name):
-    assert "cannot read" in on_store("ingest", tmp_path / name).error(2)
+def test_an_unreadable_file_makes_no_store(on_store, store, tmp_path):
+    assert "cannot read" in on_store("ingest", tmp_path / "absent.jsonl").error(2)
+    assert "holds no file of a known format" in on_store("ingest", tmp_path).error(0)
     assert not store.exists()
+
+
+def test_a_bad_note_among_several_fails_the_run_once_the_rest_is_stored(on_store, stored_texts, tmp_path):
+    (tmp_path / "a.md").write_bytes(b"fine\n\ncaf\xe9\n")
+    (tmp_path / "b.md").write_text("kept\n")
+    run = on_store("ingest", tmp_path / "a.md", tmp_path / "b.md", "--json")
+    assert (run.code, json.loads(run.out)["new"]) == (2, 1)
+    assert "a.md, line 3: it is not valid UTF-8" in run.err
+    assert stored_texts() == ["kept"]
+
+
+def test_other_flags_warn_of_duplicates_in_a_dry_run_too(ingest, stored_texts):
+    ingest(lines("a"))
+    assert "would be stored twice" in ingest(lines("a"), "--source", "s", "--dry-run").err
+    assert "nothing was stored" in ingest(lines("a"), "--source", "s", "--refuse-duplicates").error(2)
+    assert "storing duplicates" in ingest(lines("a"), "--source", "s").err
+    assert stored_texts() == ["a", "a"]
 
 
 @pytest.mark.usefixtures("batches_of_two")

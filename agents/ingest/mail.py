@@ -1,0 +1,153 @@
+"""Mail, as one message or an mbox of many. An episode is a message's subject and its writer's own words."""
+
+import email.policy
+import email.utils
+import io
+import re
+from collections.abc import Iterator
+from datetime import UTC
+from email.errors import MessageError
+from email.headerregistry import HeaderRegistry
+from email.message import EmailMessage
+from typing import Any
+
+from mnemolog.ingest import html_pages
+from mnemolog.ingest.records import LINES_LOOKED_AT, Conversation, Reading, Record
+
+MAX_MESSAGE_BYTES = 64 << 20  # with its attachments
+_MAX_HEADER_CHARS = 4_000
+_SEPARATOR = re.compile(r"From \S.{0,200} [A-Z][a-z]{2} +\d\d? \d\d:\d\d.{0,20} \d{4}")
+_HEADER = re.compile(r"([A-Za-z][\w-]{0,60}):(?:\s|$)")
+_MAIL_HEADERS = frozenset(["subject", "message-id", "mime-version", "received", "return-path"])
+_ID = re.compile(r"<([^<>\s]{1,200})>")
+_PLAIN_HEADERS = HeaderRegistry(use_default_map=False)
+
+
+def recognises(reading: Reading) -> bool:
+    if _SEPARATOR.match(first := reading.first_line()):
+        return True
+    if not (header := _HEADER.match(first)) or not (
+        "-" in header[1] or header[1].lower() in ("from", "to", "date", *_MAIL_HEADERS)
+    ):
+        return False
+    head = "".join(reading.source.peek(4 * LINES_LOOKED_AT)).partition("\n\n")[0]
+    names = {found[1].lower() for found in map(_HEADER.match, head.split("\n")) if found}
+    return "from" in names and bool(names & _MAIL_HEADERS)
+
+
+def records(reading: Reading) -> Iterator[Record]:
+    for line, data in _messages(reading):
+        try:
+            record = _record(line, email.message_from_bytes(data, policy=email.policy.default), reading)
+        # The parser's faults at broken MIME headers are of all these kinds.
+        except (MessageError, ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
+            reading.bad(line, f"the message cannot be read: {error!s:.200}")
+        else:
+            yield record
+
+
+def _messages(reading: Reading) -> Iterator[tuple[int, bytes]]:
+    """Each with its first line. `mailbox` would need a file by name, which a pipe or an archive lacks."""
+    first, held, is_mbox = 0, io.BytesIO(), False
+    reading.source.passes_bad_bytes = True  # each part names its own encoding
+    for number, line in reading.source.lines():
+        if (is_mbox or not first) and _SEPARATOR.match(line):
+            if held.tell():
+                yield first, held.getvalue()
+            first, held, is_mbox = number, io.BytesIO(), True
+        elif first or line.strip():
+            first = first or number
+            if is_mbox and line.startswith(">From "):
+                line = line[1:]
+            held.write(
+                line.encode(reading.hints.encoding or "utf-8", "surrogateescape")
+                if not line.isascii()
+                else line.encode()
+            )
+            if held.tell() > MAX_MESSAGE_BYTES:
+                raise reading.source.error(
+                    first, f"the message is past the limit of {MAX_MESSAGE_BYTES:,} bytes"
+                )
+    if held.tell():
+        yield first, held.getvalue()
+
+
+def _record(line: int, message: EmailMessage, reading: Reading) -> Record:
+    raw = {name.lower(): " ".join(value[:_MAX_HEADER_CHARS].split()) for name, value in message.raw_items()}
+    if not raw:
+        raise ValueError("it has no headers")
+    name, address = email.utils.parseaddr(raw.get("from", ""))
+    subject = _decoded(raw.get("subject", ""))
+    values: dict[str, Any] = {
+        "text": f"{subject}\n{_body(line, message, reading)}".strip(),
+        "speaker": _decoded(name or address or raw.get("from", ""))[:200],
+    }
+    if "\ufffd" in subject + values["speaker"]:
+        reading.warn("header", line, "a header is not valid text; its bad bytes are stored as \ufffd")
+    try:
+        sent = email.utils.parsedate_to_datetime(raw.get("date", ""))
+        values["at"] = (
+            sent
+            if sent.tzinfo
+            else sent.replace(tzinfo=reading.hints.zone if "-0000" not in raw["date"] else UTC)
+        )
+    except (ValueError, OverflowError):
+        reading.warn("date", line, "a message has no date that can be read, so it gets the time of this run")
+    if own := _ID.search(_decoded(raw.get("message-id", ""))):
+        values["message_id"] = own[1]
+    thread = _ID.search(" ".join(raw.get(key, "") for key in ("references", "in-reply-to", "message-id")))
+    metadata = {key: _decoded(raw[key]) for key in ("from", "to", "cc", "subject") if raw.get(key)}
+    kept = {key: value for key, value in metadata.items() if key not in reading.hints.drop}
+    return Record(f"line {line}", values, Conversation({}, kept, _decoded(thread[1]) if thread else None))
+
+
+def _decoded(header: str) -> str:
+    return " ".join(str(_PLAIN_HEADERS("any", header)).split())
+
+
+def _body(line: int, message: EmailMessage, reading: Reading) -> str:
+    texts = [text for part in _shown(message, reading) if (text := _text(line, part, reading).strip())]
+    own: list[str] = []
+    quotes = False
+    for written in "\n\n".join(texts).splitlines():
+        if not written.startswith(">"):
+            if written.strip() or own[-1:] != [""]:
+                own.append(written.rstrip())
+            continue
+        quotes = True  # someone else's words, which must give no fact about this writer
+        while own and not own[-1]:
+            own.pop()
+        if own and own[-1].endswith(("wrote:", "writes:")):
+            own.pop()
+    if quotes:
+        reading.left_out["quoted message"] += 1
+    return "\n".join(own)
+
+
+def _shown(part: Any, reading: Reading) -> Iterator[EmailMessage]:
+    """The parts that a mail program shows as the message. Of alternatives, the plain one."""
+    kind = part.get_content_type()
+    if kind == "multipart/alternative" and part.is_multipart():
+        yield from filter(None, [part.get_body(("plain", "html"))])
+    elif kind.startswith("multipart/") and part.is_multipart():
+        for inner in part.iter_parts():
+            yield from _shown(inner, reading)
+    elif kind.startswith(("text/plain", "text/html", "multipart/")) and not part.is_attachment():
+        yield part
+    else:
+        reading.left_out["attachment"] += 1
+
+
+def _text(line: int, part: Any, reading: Reading) -> str:
+    charset = part.get_content_charset("us-ascii")
+    if charset == "us-ascii":  # also what programs that know no better call anything
+        charset = reading.hints.encoding or "utf-8"
+    try:
+        text: str = (part.get_payload(decode=True) or b"").decode(charset, "replace")
+    except LookupError:
+        raise ValueError(f"its encoding {charset!r:.40} is unknown") from None
+    if "\ufffd" in text:
+        reading.warn(
+            "encoding", line, f"a message is not valid {charset}; its bad bytes are stored as \ufffd"
+        )
+    return html_pages.text_of(text) if part.get_content_subtype() == "html" else text

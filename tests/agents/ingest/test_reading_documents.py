@@ -1,0 +1,191 @@
+"""Mail, subtitles, HTML, workbooks and PDFs."""
+
+import sys
+from datetime import date, time
+
+import pytest
+from documents import pdf, workbook
+from readers import NOON, read, reading_of, refusal, texts
+
+from mnemolog import MissingExtraError
+from mnemolog.eventlog import times
+from mnemolog.ingest import mail, observations
+
+MBOX = b"""From ida@example.org Tue Mar 25 12:05:00 2025
+From: =?utf-8?q?Berg=2C_=C3=85se?= <ida@example.org>
+Date: Tue, 25 Mar 2025 14:05:00 +0200
+Subject: Oars
+Message-ID: <1@example.org>
+Content-Type: text/plain; charset=iso-8859-1
+
+Caf\xe9 at noon?
+
+From here it is a mile.
+>From there, two.
+
+From jo@example.org Tue Mar 25 13:00:00 2025
+From: jo@example.org
+Date: Tue, 25 Mar 2025 13:00:00 -0000
+Subject: Re: Oars
+Message-ID: <2@example.org>
+In-Reply-To: <1@example.org>
+Content-Type: multipart/mixed; boundary=b
+
+--b
+Content-Type: text/html; charset=utf-8
+Content-Transfer-Encoding: quoted-printable
+
+<style>p {}</style><p>Tr=C3=A8s bien</p><div>Ida wrote:</div><blockquote>I live in Oslo</blockquote>
+--b
+Content-Type: text/plain
+Content-Disposition: attachment; filename=list.txt
+
+rope
+--b--
+"""
+
+
+def left_out(data, name):
+    list(observations.batches(reading := reading_of(data, name), 0))
+    return reading.left_out
+
+
+@pytest.mark.parametrize("name", ["a.mbox", "Inbox"])
+def test_a_mailbox_gives_each_writers_own_words(name):
+    first, second = read(MBOX, name)
+    assert first.text == "Oars\nCafé at noon?\n\nFrom here it is a mile.\nFrom there, two."
+    assert (first.speaker, times.to_datetime(first.at)) == ("Berg, Åse", NOON)
+    assert (second.speaker, second.text) == ("jo@example.org", "Re: Oars\nTrès bien")
+    assert first.session == second.session == "1@example.org"
+    assert left_out(MBOX, name) == {"attachment": 1, "quoted message": 1}
+
+
+def test_one_message_is_told_from_prose(monkeypatch):
+    assert texts("From: Ida <i@example.org>\r\nSubject: Tar\r\n\r\nBuy it.\r\n") == ["Tar\nBuy it."]
+    assert texts("From the hill we saw it.\nFrom: here\n") == ["From the hill we saw it.", "From: here"]
+    assert "line 1: the message cannot be read" in refusal(MBOX.replace(b"iso-8859-1", b"klingon"))
+    monkeypatch.setattr(mail, "MAX_MESSAGE_BYTES", 300)
+    assert "line 13: the message is past the limit" in refusal(MBOX)
+
+
+SRT = """1
+00:00:01,000 --> 00:00:03,000
+{\\an8}<i>The gate code</i>
+changed, and it is
+
+2
+00:00:03,000 --> 00:00:04,000
+now 4 < 5.
+3
+00:01:05,500 --> 00:01:06,000
+
+1984
+"""
+VTT = """WEBVTT - a call
+Kind: captions
+
+NOTE not said
+by anyone
+
+opening
+00:01.000 --> 00:02.000 align:left
+<v.loud Ida Berg>Rope &amp; tar?</v><v Jo>yes
+
+NOTE nor this
+
+c-2
+00:02.000 --> 00:03.000
+Ana Ruiz: Good.
+"""
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_cues_give_their_words_alone(named):
+    found = read(SRT, "a.srt" if named else "in")
+    assert [(event.text, event.metadata["start_seconds"]) for event in found] == [
+        ("The gate code changed, and it is now 4 < 5.", 1),
+        ("1984", 65.5),
+    ]
+    assert [(event.speaker, event.text) for event in read(VTT, "a.vtt" if named else "in")] == [
+        ("Ida Berg", "Rope & tar?"),
+        ("Jo", "yes"),
+        ("Ana Ruiz", "Good."),
+    ]
+
+
+def test_rolling_captions_say_each_line_once():
+    cues = [" \nwe<00:00.500><c> sail</c>", "we sail\n ", "we sail\nat<00:02.500><c> noon</c>"]
+    data = "WEBVTT\n\n" + "".join(f"00:0{n}.000 --> 00:0{n + 1}.000\n{cue}\n\n" for n, cue in enumerate(cues))
+    assert texts(data) == ["we sail at noon"]
+
+
+def test_a_broken_timing_is_named():
+    assert "line 6: " in refusal(SRT.replace("00:00:04,000", "soon").replace("\n\n2", "\n2"), "a.srt")
+
+
+HTML = """<!DOCTYPE html><html><head><title>Log</title><meta name="author" content="Ida">
+<meta property="article:published_time" content="2025-03-25T12:05:00Z"><script>let a = "<p>no</p>"</script>
+<body><nav><ul><li>Home<nav>x</nav><li>About</ul></nav><h1>The <b>boat</b></h1>
+<p>Tar &amp;
+ r<i>op</i>e<br>and oars<ul><li>one<li>two</ul>
+<table><tr><th>Who<th>What<tr><td>Jo<td>sails</table><pre>a
+  b</pre>"""
+
+
+def test_a_page_gives_what_a_reader_sees():
+    found = read(HTML)
+    assert [event.text.removeprefix("The boat\n") for event in found] == [
+        *("Tar & rope\nand oars", "one", "two", "Who | What", "Jo | sails", "a\n  b")
+    ]
+    assert (found[0].speaker, times.to_datetime(found[0].at)) == ("Ida", NOON)
+    assert found[0].metadata == {"title": "Log", "heading": "The boat"}
+    assert len(texts(HTML, split="section")) == 1
+
+
+def test_each_visible_sheet_is_a_table():
+    pytest.importorskip("openpyxl")
+    calls = [["Calls in March"], [], ["Date", "Time", "Who", "Note", "Unit Price"]]
+    calls += [[date(2025, 3, 25), time(12, 5), "Ida", "Oars", 2.5], [], [None, None, "Jo", 42]]
+    sheets = {
+        "Calls": calls,
+        "Sums": [["a", "b"], [1, 2]],
+        "Old": [["text"], ["gone"]],
+        "More": [["text"], ["Tar"]],
+    }
+    reading = reading_of(workbook(sheets, hidden=["Old"]), "a.xlsx")
+    [entries] = observations.batches(reading, 0)
+    assert [(entry.place, entry.observation.event.text) for entry in entries] == [
+        ("sheet 'Calls', row 4", "Oars"),
+        ("sheet 'Calls', row 6", "42"),
+        ("sheet 'More', row 2", "Tar"),
+    ]
+    first = entries[0].observation.event
+    assert (first.speaker, times.to_datetime(first.at), first.metadata) == ("Ida", NOON, {"unit_price": 2.5})
+    assert (reading.left_out, list(reading.warnings)) == (
+        {"title line": 1, "hidden sheet": 1},
+        ["sheet 'Sums'"],
+    )
+    assert "--text-column" in refusal(workbook({"Sums": sheets["Sums"]}), "a.xlsx")
+    assert "--date-order" in refusal(workbook({"S": [["at", "text"], ["03/04/2025", "a"]]}), "a.xlsx")
+
+
+def test_a_pdf_gives_paragraphs_with_their_pages():
+    pytest.importorskip("pypdf")
+    full = "The harbour master wrote to say that the fees go up."
+    data = pdf([[full, "We shall pay.", "Buy rope."], [], ["Tar."]])
+    assert [(event.text, event.metadata["page"]) for event in read(data)] == [
+        (f"{full}\nWe shall pay.", 1),
+        ("Buy rope.", 1),
+        ("Tar.", 3),
+    ]
+    assert left_out(data, "a.pdf") == {"textless page": 1}
+    assert [len(texts(data, split=split)) for split in ("line", "section", "file")] == [4, 2, 1]
+    assert "OCR" in refusal(pdf([[]]))
+    assert "password" in refusal(pdf([["a"]], password="b"))
+    assert "cannot be read as a PDF" in refusal(data[:200])
+
+
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pypdf", None)
+    with pytest.raises(MissingExtraError, match=r"\[documents\]"):
+        read(b"%PDF-1.7")
