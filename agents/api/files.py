@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
@@ -27,7 +27,7 @@ class FileMethods(Handle):
         after each batch. Running it again stores nothing twice; with other keywords it may, after a
         `DuplicateWarning`. A bad file in a folder raises once the others are stored, unless `skip_bad`.
         """
-        inputs = list(files) if isinstance(files, list | tuple) else [files]
+        inputs: list[Any] = list(files) if isinstance(files, list | tuple) else [files]
         if not all(isinstance(one, str | os.PathLike) or hasattr(one, "readinto") for one in inputs):
             raise InvalidInputError("files must be a path, a file open in binary mode, or a list of these")
         if progress is not None and not callable(progress):

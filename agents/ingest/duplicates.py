@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +14,7 @@ from mnemolog.projections.scope import Scope
 
 _ZONES_APART_MICROS = 22 * 3_600_000_000
 _TEXTS_TO_TELL = 3  # fewer may be a habit, noted on another day
+_REPEAT_KEY = re.compile(r"ingest/\w+/(?!1$)\d+")  # of a record that came before in its file
 _PROBES, _PROBE_CHARS = 4, 20
 _BATCHES_PROBED = 3  # each probe searches all of the scope's text
 
@@ -31,9 +33,15 @@ class Duplicates:
         """
         if not self._rows or batch[0].audience != Audience():
             return None
-        used = self._extension.has_observed([str(one.idempotency_key) for one in batch])
-        repeated = {one.event.text for one in itertools.compress(batch, used)}  # in a file that has grown
-        new = {one.event.text: index for index, one in enumerate(batch) if one.event.text not in repeated}
+        keys = [str(one.idempotency_key) for one in batch]
+        # A file that has grown may say again what it said before.
+        used = self._extension.has_observed(keys)
+        repeated = {one.event.text for one in itertools.compress(batch, used)}
+        new = {
+            one.event.text: index
+            for index, one in enumerate(batch)
+            if one.event.text not in repeated and not _REPEAT_KEY.fullmatch(keys[index])
+        }
         if not new:
             return None
         times = {
@@ -49,7 +57,8 @@ class Duplicates:
         texts = [text for text in new if text not in same]
         lines = [max(text.split("\n"), key=len) for text in texts[:: -(-len(texts) // _PROBES)]]
         probes = [line.lstrip("-*+ ")[:200] for line in lines if len(line) >= _PROBE_CHARS]
-        return min(new.values()) if probes and self._extension.read(_holds_all, self._rows, probes) else None
+        is_held = self._extension.read(_holds_all, self._rows, probes)
+        return min(new.values()) if probes and is_held else None
 
 
 def _row_count(scope: Scope, now: int) -> int:

@@ -1,6 +1,5 @@
 """Mail, as one message or an mbox of many. An episode is a message's subject and its writer's own words."""
 
-import email.policy
 import email.utils
 import io
 import re
@@ -8,7 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC
 from email.errors import MessageError
 from email.headerregistry import HeaderRegistry
-from email.message import EmailMessage
+from email.message import Message
 from typing import Any
 
 from mnemolog.ingest import html_pages
@@ -38,7 +37,8 @@ def recognises(reading: Reading) -> bool:
 def records(reading: Reading) -> Iterator[Record]:
     for line, data in _messages(reading):
         try:
-            record = _record(line, email.message_from_bytes(data, policy=email.policy.default), reading)
+            # Not with `email.policy.default`, which is very slow over a long MIME header.
+            record = _record(line, email.message_from_bytes(data), reading)
         # The parser's faults at broken MIME headers are of all these kinds.
         except (MessageError, ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
             reading.bad(line, f"the message cannot be read: {error!s:.200}")
@@ -72,7 +72,7 @@ def _messages(reading: Reading) -> Iterator[tuple[int, bytes]]:
         yield first, held.getvalue()
 
 
-def _record(line: int, message: EmailMessage, reading: Reading) -> Record:
+def _record(line: int, message: Message, reading: Reading) -> Record:
     raw = {name.lower(): " ".join(value[:_MAX_HEADER_CHARS].split()) for name, value in message.raw_items()}
     if not raw:
         raise ValueError("it has no headers")
@@ -105,14 +105,14 @@ def _decoded(header: str) -> str:
     return " ".join(str(_PLAIN_HEADERS("any", header)).split())
 
 
-def _body(line: int, message: EmailMessage, reading: Reading) -> str:
+def _body(line: int, message: Message, reading: Reading) -> str:
     texts = [text for part in _shown(message, reading) if (text := _text(line, part, reading).strip())]
     own: list[str] = []
     quotes = False
     for written in "\n\n".join(texts).splitlines():
         if not written.startswith(">"):
             if written.strip() or own[-1:] != [""]:
-                own.append(written.rstrip())
+                own.append(written.rstrip("\0").rstrip())
             continue
         quotes = True  # someone else's words, which must give no fact about this writer
         while own and not own[-1]:
@@ -124,15 +124,21 @@ def _body(line: int, message: EmailMessage, reading: Reading) -> str:
     return "\n".join(own)
 
 
-def _shown(part: Any, reading: Reading) -> Iterator[EmailMessage]:
+def _shown(part: Any, reading: Reading) -> Iterator[Message]:
     """The parts that a mail program shows as the message. Of alternatives, the plain one."""
     kind = part.get_content_type()
     if kind == "multipart/alternative" and part.is_multipart():
-        yield from filter(None, [part.get_body(("plain", "html"))])
+        for inner in sorted(part.get_payload(), key=lambda one: one.get_content_type() != "text/plain"):
+            if inner.get_content_maintype() in ("text", "multipart"):
+                yield from _shown(inner, reading)
+                break
     elif kind.startswith("multipart/") and part.is_multipart():
-        for inner in part.iter_parts():
+        for inner in part.get_payload():
             yield from _shown(inner, reading)
-    elif kind.startswith(("text/plain", "text/html", "multipart/")) and not part.is_attachment():
+    elif (
+        kind.startswith(("text/plain", "text/html", "multipart/"))
+        and part.get_content_disposition() != "attachment"
+    ):
         yield part
     else:
         reading.left_out["attachment"] += 1
