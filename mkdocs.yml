@@ -42,7 +42,7 @@ nav:
   - index.md
   - tutorial.md
   - Guides:
-      - Storing: [guides/ingest.md, guides/notes.md, guides/multimodal.md, guides/senses.md]
+      - Storing: [guides/ingest.md, guides/exports.md, guides/notes.md, guides/multimodal.md, guides/senses.md]
       - Finding: [guides/recall.md, guides/context.md, guides/inspect.md, guides/sharing.md]
       - Forgetting: [guides/erasure.md, guides/proof.md, guides/time-travel.md]
       - Knowledge:

@@ -9,6 +9,7 @@ import zipfile
 
 import pytest
 from documents import pdf, workbook, zipped
+from exports import EXPORTS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from parsers import FRAGMENTS, PARSERS, ingest_bytes, run
@@ -108,3 +109,23 @@ def test_an_export_with_a_changed_field_is_read_or_refused(export, data, value):
     file = io.BytesIO("\n".join(map(json.dumps, lines)).encode())
     with contextlib.suppress(MnemologError):
         list(jsonl.Reader(file, "export").batches(lambda *_: None))
+
+
+def slots(value):
+    """Each place in a JSON value, as what holds it and its key there."""
+    for key in (
+        list(value) if isinstance(value, dict) else range(len(value) if isinstance(value, list) else 0)
+    ):
+        yield value, key
+        yield from slots(value[key])
+
+
+@pytest.mark.parametrize("app", EXPORTS)
+@FUZZ
+@given(data=st.data(), value=VALUES, indent=st.sampled_from([None, 1]))
+def test_an_apps_export_with_a_changed_value_is_ingested_or_refused(app, data, value, indent):
+    changed = json.loads(json.dumps(EXPORTS[app]))
+    places = list(slots(changed))
+    holder, key = places[data.draw(st.integers(0, len(places) - 1))]
+    holder[key] = value
+    run("ingest detected", json.dumps(changed, indent=indent))

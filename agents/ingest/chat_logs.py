@@ -19,9 +19,10 @@ _ROLES = (*_OPENING_ROLES, "ai", "bot", "chatbot", "agent", "chatgpt", "gpt", "c
 _MAX_NAME_WORDS = 3
 _TURNS_AFTER_A_TITLE = 3
 _OTHER_CALENDARS = (range(1300, 1500), range(2500, 2700))  # Persian or Islamic, and Thai
+_DATED = re.compile(r".{0,24}?\d[/.-] ?\d\d?[/.-] ?\d")
 # A clock and then a name, in whatever layout.
 _LIKE_A_TURN = re.compile(
-    r".{0,40}?\d[:.]\d\d\b(?:[^:]{0,60}[^\W\d][^:]{0,30}: |.{0,12}<\S{1,30}> |\t[^\t]{1,40}\t)"
+    r".{0,40}?\d(?:[:.]|\sh\s)\d\d\b(?:[^:]{0,60}[^\W\d][^:]{0,30}: |.{0,12}<\S{1,30}> |\t[^\t]{1,40}\t)"
 )
 
 
@@ -83,6 +84,8 @@ def records(reading: Reading) -> Iterator[Record]:
             if name.lower() in _ROLES or (_is_name(name) and reading.hints.format is not None):
                 yield from block.end(values)
                 values, line = {"speaker": name}, line[turn.end() :]
+        if not values:
+            _warn_if_dated(reading, number, line)
         block.add(number, line)
     yield from block.end(values)
 
@@ -159,12 +162,18 @@ def _turns(reading: Reading, numbered: Iterable[tuple[int, str]]) -> Iterator[tu
             if turn is not None:
                 yield ended(turn)
             (turn, line), start = found, number
-        elif (found and found[0].speaker) or (line.lstrip("[")[:1].isdigit() and _LIKE_A_TURN.match(line)):
-            cause = "it looks like a message with another form of time, and is joined to the one before"
-            reading.warn("chat", number, cause)
+        else:
+            _warn_if_dated(reading, number, line)
         block.add(number, line)
     if turn is not None:
         yield ended(turn)
+
+
+def _warn_if_dated(reading: Reading, number: int, line: str) -> None:
+    """For a line that starts no turn."""
+    if _DATED.match(plain := whatsapp.unmarked(line[:200])) and _LIKE_A_TURN.match(plain):
+        cause = "it looks like a message with another form of time, and is joined to the text before it"
+        reading.warn("chat", number, cause)
 
 
 def _session(reading: Reading) -> str | None:

@@ -10,6 +10,7 @@ from mnemolog.ingest.chats import items, mapping, string
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("mapping",)
 _SPOKEN = ("text", "multimodal_text")
 # The page draws citations and widgets from private-use characters: U+E200, kind, U+E202, arguments, U+E201.
 _WIDGET = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201")

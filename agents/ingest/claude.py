@@ -8,6 +8,7 @@ from mnemolog.ingest.chats import items, mapping, string
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("chat_messages",)
 _BULKY = ("content", "attachments", "files", "files_v2")
 
 

@@ -40,8 +40,10 @@ _PREAMBLE_ROLES = ("system", "developer")
 _ASIDE_PARTS = ("thinking", "reasoning", "thoughts")
 # Each has `recognises` and `records`. A session file is known by its first line, the others by an object.
 _SESSION_FILES = (claude_code, codex)
-_CHAT_EXPORTS = (chatgpt, claude, telegram, messenger)
-_OTHER_EXPORTS = (slack, discord, mem0, mcp_memory, letta)
+_CHAT_EXPORTS = (chatgpt, claude, messenger)
+_OTHER_EXPORTS = (telegram, slack, discord, mem0, mcp_memory, letta)
+# An object that an app recognises has one of its `KEYS`, so an ordinary record is spared their questions.
+_EXPORT_KEYS = frozenset(key for app in (*_CHAT_EXPORTS, *_OTHER_EXPORTS) for key in app.KEYS)
 
 
 def records(reading: Reading, values: Iterable[tuple[object, Any]]) -> Iterator[Record]:
@@ -85,7 +87,7 @@ class _Walk:
     def records(self, value: Any, place: str, around: Conversation, depth: int) -> Iterator[Record]:
         if depth > checks.MAX_JSON_DEPTH:
             raise UnreadableError(place, TOO_DEEP)
-        if depth == 0 and letta.recognises(packed := letta.unpacked(value)):
+        if depth == 0 and isinstance(value, str) and letta.recognises(packed := letta.unpacked(value)):
             value = packed
         if isinstance(value, Members):
             members = ((f"line {line}, key {key!r:.60}", key, item) for line, key, item in value)
@@ -116,6 +118,8 @@ class _Walk:
 
     def _exported(self, value: dict[str, Any], place: str, around: Conversation) -> Iterator[Record] | None:
         """The records of an object that is in the shape of some app's export."""
+        if _EXPORT_KEYS.isdisjoint(value):
+            return None
         for app in (*_CHAT_EXPORTS, *_OTHER_EXPORTS) if self.knows_exports else (chatgpt,):
             if app.recognises(value):
                 found: Iterator[Record] = app.records(self._reading, value, place, around)

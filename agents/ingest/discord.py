@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from mnemolog.ingest import chats, json_stream, tables
@@ -9,6 +10,8 @@ from mnemolog.ingest.chats import items, mapping, string
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("guild", "Contents")
+_COLUMNS = ("ID", "Timestamp", "Contents")
 _SPOKEN = (None, "Default", "Reply", "ThreadStarterMessage", 0, 19, "20", "21", "23")
 _BULKY = ("author", "attachments", "embeds", "stickers", "reactions", "mentions", "inlineEmojis")
 _MENTION = re.compile(r"<@!?(\d+)>")
@@ -23,8 +26,13 @@ def export(folder: Folder) -> list[File]:
 
 def package(reading: Reading) -> Iterator[Record]:
     """One channel's file, oldest first."""
+    rows: Iterator[tuple[str, dict[str, Any]]]
     if reading.source.name.endswith(".csv"):
-        rows = ((record.place, dict(record.values)) for record in tables.records(reading))
+        table = replace(reading, hints=replace(reading.hints, columns={"text": "Contents"}))
+        rows = (
+            (row.place, {key: row.values.get(key.lower()) for key in _COLUMNS})
+            for row in tables.records(table)
+        )
     else:
         rows = chats.objects(reading, ((f"line {line}", row) for line, row in json_stream.values(reading)))
     found = (record for place, row in rows for record in records(reading, row, place, Conversation()))
@@ -34,7 +42,7 @@ def package(reading: Reading) -> Iterator[Record]:
 
 
 def recognises(value: dict[str, Any]) -> bool:
-    return _is_channel(value) or {"ID", "Timestamp", "Contents"} <= value.keys()
+    return _is_channel(value) or all(key in value for key in _COLUMNS)
 
 
 def _is_channel(value: dict[str, Any]) -> bool:

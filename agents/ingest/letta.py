@@ -9,6 +9,8 @@ from mnemolog.ingest import chats, jsonl
 from mnemolog.ingest.chats import items, mapping, string
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("blocks", "core_memory")
+
 
 def unpacked(text: object) -> dict[str, Any]:
     """The object that a string holds as JSON, if any. Messages are written so, and some whole files."""

@@ -7,6 +7,8 @@ from mnemolog.ingest import chats
 from mnemolog.ingest.chats import mapping
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("entityType", "relationType", "entities", "relations")
+
 
 def _is_entity(value: dict[str, Any]) -> bool:
     return {"name", "entityType"} <= value.keys() and (

@@ -7,6 +7,7 @@ from mnemolog.ingest import chats
 from mnemolog.ingest.chats import mapping
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("relations",)
 _MEMORY_KEYS = ("results", "memories")
 
 

@@ -8,11 +8,14 @@ from mnemolog.ingest.chats import items, mapping, string
 from mnemolog.ingest.records import Conversation, Hints, Reading, Record
 
 SYSTEM_KEYS = ("system", "system_instruction", "systemInstruction")
-_BODY_KEYS = ("content", "parts", "refusal", "audio", "output", "result", "summary")
+_BODY_KEYS = ("content", "parts", "refusal", "audio")
+_OUTPUT_KEYS = ("content", "output", "result")
 
 
 def as_chat(value: dict[str, Any]) -> dict[str, Any] | None:
     """A request to the Responses API, or its reply, with its items under `messages`."""
+    if "input" not in value and "output" not in value:
+        return None
     firsts = [mapping(chats.first(value.get(key))) for key in ("input", "output")]
     if isinstance(value.get("text"), str) or not any("role" in one or is_item(one) for one in firsts):
         return None
@@ -32,7 +35,8 @@ def system_message(chat: dict[str, Any]) -> dict[str, Any] | None:
 
 def is_item(value: dict[str, Any]) -> bool:
     """An item of the Responses API that is no message."""
-    kind = string(value.get("type"))
+    if not (kind := string(value.get("type"))):
+        return False
     if kind == "reasoning":
         return "summary" in value and not isinstance(value["summary"], str)
     is_call = kind.endswith(("_call", "_call_output")) and ("call_id" in value or "id" in value)
@@ -55,8 +59,10 @@ def records(reading: Reading, value: dict[str, Any], place: str, around: Convers
     elif message.left_out:
         reading.left_out[chats.NON_TEXT] += message.left_out
     key = reading.hints.columns.get("text", "parts" if "parts" in value else "content")
+    values = {
+        name: item for name, item in value.items() if name not in (_BODY_KEYS if role else _OUTPUT_KEYS)
+    }
     for turn in message.turns:
-        values = {name: item for name, item in value.items() if name not in _BODY_KEYS}
         yield Record(place, _spoken_by(turn.role, role, {**values, key: turn.text}), around)
 
 

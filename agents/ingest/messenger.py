@@ -9,6 +9,7 @@ from mnemolog.ingest.chats import mapping, string
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("messages",)
 _THREADS = ("your_*_activity/messages/*/*", "messages/*/*")
 _NOTICE_TYPES = ("Call", "Subscribe", "Unsubscribe", "placeholder")
 _NOTICE = re.compile(

@@ -10,6 +10,7 @@ from mnemolog.ingest.chats import mapping, string
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("ts",)
 _DAY = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9].json"
 _STAMP = re.compile(r"\d{9,10}\.\d+")
 _SPOKEN = (

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mnemolog.eventlog.errors import InvalidInputError
@@ -12,6 +12,7 @@ from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.json_stream import CHAT_SECTIONS
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("messages", "date_unixtime", *CHAT_SECTIONS)
 _OWN_KEYS = ("date_unixtime", "text_entities", "from_id", "actor_id")
 _OPENING = re.compile(r'"(?:personal_information|date_unixtime|from_id|actor_id)"|"about":\s*"[^"]*Telegram')
 _OPENING_CHARS = 4096
@@ -29,10 +30,13 @@ def export(folder: Folder) -> list[File]:
 def recognises(value: dict[str, Any]) -> bool:
     message = mapping(chats.first(value.get("messages")))
     is_chat = any(key in message for key in _OWN_KEYS) and ("date" in message or "date_unixtime" in message)
-    return is_chat or any("list" in mapping(value.get(section)) for section in CHAT_SECTIONS)
+    is_message = {"date_unixtime", "text"} <= value.keys()
+    return is_chat or is_message or any("list" in mapping(value.get(section)) for section in CHAT_SECTIONS)
 
 
 def records(reading: Reading, value: dict[str, Any], place: str, around: Conversation) -> Iterator[Record]:
+    if "date_unixtime" in value:
+        yield from _said(reading, [(place, value)], around)
     yield from _chat(reading, value, place, around)
     for section in CHAT_SECTIONS:
         listed = chats.placed(mapping(value.get(section)).get("list"), place, "chat")
@@ -41,8 +45,14 @@ def records(reading: Reading, value: dict[str, Any], place: str, around: Convers
 
 
 def _chat(reading: Reading, chat: dict[str, Any], place: str, around: Conversation) -> Iterator[Record]:
-    around = chats.inherited(reading, chat, True, around)
-    for where, message in chats.objects(reading, chats.placed(chat.get("messages"), place, "message")):
+    placed = chats.objects(reading, chats.placed(chat.get("messages"), place, "message"))
+    return _said(reading, placed, chats.inherited(reading, chat, True, around))
+
+
+def _said(
+    reading: Reading, placed: Iterable[tuple[str, dict[str, Any]]], around: Conversation
+) -> Iterator[Record]:
+    for where, message in placed:
         if message.get("type") == "service":
             reading.left_out[chats.NOTICE] += 1
             continue
@@ -59,5 +69,5 @@ def _chat(reading: Reading, chat: dict[str, Any], place: str, around: Conversati
                 "at": message["date_unixtime"],
             }
         if isinstance(message.get("id"), int):
-            where = f"{where.rpartition(', ')[0]}, message with id {message['id']}"
+            where = f"{where.partition(',')[0]}, message with id {message['id']}"
         yield from chats.said(reading, Record(where, values, around), text)
