@@ -102,8 +102,9 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         ]
 
 
-def _episode(id: int, text: str, speaker: str | None, at: datetime) -> Offer:
-    return Offer(ContextItem(id, "episode", text), {"date": at.date().isoformat(), "speaker": speaker})
+def _episode(id: int, text: str, speaker: str | None, at: datetime, outdated: bool = False) -> Offer:
+    details = {"date": at.date().isoformat(), "speaker": speaker, "outdated": outdated or None}
+    return Offer(ContextItem(id, "episode", text), details)
 
 
 def _offers(found: Recall, procedures: list[Procedure], moment: datetime) -> Iterator[Offer]:
@@ -122,7 +123,8 @@ def _offers(found: Recall, procedures: list[Procedure], moment: datetime) -> Ite
         if (b := m.belief)
     )
     episodes = (
-        (m.confidence, _episode(m.episode_id, m.text, m.speaker, m.t_valid_start)) for m in found.matches
+        (m.confidence, _episode(m.episode_id, m.text, m.speaker, m.t_valid_start, m.outdated))
+        for m in found.matches
     )
     steps = (
         (_PROCEDURE_CONFIDENCE, Offer(ContextItem(one.id or 0, "procedure", _described(one)), {}))

@@ -83,6 +83,11 @@ class Gists(Saved):
         """The similarity of each row's best chunk to the cue; NaN where it is not encoded yet."""
         return bits.cosine(self.table.closest_in_runs(cue, self.starts[rows], self.chunk_counts[rows]))
 
+    def cosines_to(self, row: int, others: Array) -> Array:
+        """As `cosines`, with one row's first chunk for the cue."""
+        chunks = self._chunks(row)
+        return self.cosines(chunks[0], others) if len(chunks) else np.full(len(others), np.nan)
+
     def count_bits(self, rows: Array) -> Array:
         """For each bit, how many of these rows' chunks have it set."""
         counts = self.chunk_counts[rows]

@@ -41,6 +41,8 @@ class Ranking(NamedTuple):
     coverage: Array
     unit: float  # the best score before any bonus, or 1 if that is more; bonuses are shares of it
     considered: int  # how many rows were allowed
+    marks: Array  # the traits of each text
+    wording: Wording  # of the cue; one that names a period does not ask about now
 
 
 def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array, also: Array) -> Ranking:
@@ -78,6 +80,7 @@ def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array,
         weight.statement * (not wording.about_assistant),
     )
     if len(periods):
+        wording = wording._replace(asks_now=False, asks_earlier=False)
         bonuses += weight.period * _nearness(episodes.local_starts(rows), periods)
     floor = count / (count + _BM25_FLOOR_ROWS)
     by_words = signals.standardised(bm25, sizes, sampled, _PRIOR_BM25_SPREAD, floor, weight.length)
@@ -94,7 +97,7 @@ def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array,
         weight.answer,
         weight.conversation,
     )
-    return Ranking(rows, scores, cosines, coverage, unit, count)
+    return Ranking(rows, scores, cosines, coverage, unit, count, marks, wording)
 
 
 def _shortlist(

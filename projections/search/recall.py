@@ -14,6 +14,7 @@ from mnemolog.projections.mind.attention import goal_signature
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search import semantics
 from mnemolog.projections.search.knowledge import Lead
+from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.ranking import rank
 from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Recall, RecallMatch, surest_tier
@@ -60,25 +61,26 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
 
     scored, considered = None, int(np.count_nonzero(selection.allowed))
     if considered:
-        ranking = rank(
-            selection,
-            scope.signatures(cue_terms, cue.vector)[0],
-            cue_terms,
-            cue.periods,
-            links.rows,
-        )
+        signature, standings = scope.signatures(cue_terms, cue.vector)[0], Standings(selection, cue_terms)
         goals = [_probe(scope, *goal) for goal in cue.goals]
-        scored = ScoredCandidates(
-            selection, ranking, links, goals, cue.goal_weight, cue.thresholds, cue.depth
-        )
+
+        def score(also: Array) -> ScoredCandidates:
+            ranking = rank(selection, signature, cue_terms, cue.periods, also)
+            return ScoredCandidates(
+                selection, ranking, links, standings, goals, cue.goal_weight, cue.thresholds, cue.depth
+            )
+
+        scored = score(links.rows)
+        if scored.missing:
+            scored = score(np.concatenate([links.rows, scored.missing]))
     matches = [] if scored is None else scored.matches()
     goals_then = scope.goals.known_at(search.goals_as_of)
     active_goals, trace = sorted(goals_then.state.active), None
     if search.trace_attention:
         candidates = [] if scored is None else scored.trace()
-        signature, at = goal_signature(goals_then, active_goals), times.to_datetime(now)
+        goal, at = goal_signature(goals_then, active_goals), times.to_datetime(now)
         trace = AttentionTrace(
-            cue.recall_id, cue.query, candidates, signature, search.recency_window, at, considered
+            cue.recall_id, cue.query, candidates, goal, search.recency_window, at, considered
         )
     return Recall(
         matches=matches,

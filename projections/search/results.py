@@ -34,6 +34,7 @@ class RecallMatch(PickledAsFields):
     similarity: float = 0.0  # the cosine of its best chunk with the cue, as the signatures give it
     importance: float = DEFAULT_IMPORTANCE
     tags: list[str] = field(default_factory=list)
+    outdated: bool = False  # what it says on the cue's subject has since been replaced or has ended
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,8 @@ from mnemolog.projections.columns import Array, Mask, positions
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.records import Modality, Visibility
-from mnemolog.projections.search import repeats, signals
+from mnemolog.projections.search import precedence, repeats, signals
+from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.results import AttentionCandidate, RecallMatch
@@ -96,12 +97,13 @@ class ScoredCandidates:
         selection: Selection,
         ranking: Ranking,
         links: Links,
+        standings: Standings,
         goals: Sequence[Probe],
         goal_weight: float,
         limits: Thresholds,
         depth: int,
     ) -> None:
-        self._selection, self._ranking = selection, ranking
+        self._selection, self._ranking, self._standings = selection, ranking, standings
         search, rows = selection.search, ranking.rows
         scores, coverage, unit = ranking.scores, ranking.coverage, ranking.unit
         self._recency = self._goal_bias = np.zeros(len(rows))
@@ -126,7 +128,15 @@ class ScoredCandidates:
         if selection.notes.in_use or search.importance_half_life is not None:
             scores = scores + unit * selection.notes.favour(rows, search, selection.valid_time, direct)
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
-        self._order = repeats.spread(selection, rows, by_score, direct)
+        order = repeats.spread(selection, rows, by_score, direct)
+        self.missing: list[int] = []  # rows that belong among the matches, and are not on the shortlist
+        if ranking.wording.asks_now:
+            if ranking.wording.asks:
+                order = precedence.updates_first(selection, ranking, order, scores, direct)
+            order, self.missing = precedence.current_first(standings, rows, order, direct)
+        elif ranking.wording.asks_earlier:
+            order = precedence.replaced_first(standings, rows, order)
+        self._order = order
         self._scores, self._confidences = _confidences(
             direct, scores, by_score, self._order, ranking.considered
         )
@@ -160,6 +170,7 @@ class ScoredCandidates:
                 visibility=shared or (Visibility.Session if session_only[row] else Visibility.Private),
                 team=team,
                 modalities=scope.tracks.modalities(row) if any_media else [Modality.Text],
+                outdated=self._standings.of(row).outdated,
             )
             matches.append(match)
         return matches

@@ -12,13 +12,18 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.terms import telling_terms
 
-PERSONAL, DATED, ASKS, ENDS_ASKING = 1, 2, 4, 8
+PERSONAL, DATED, ASKS, ENDS_ASKING, CHANGED = 1, 2, 4, 8, 16
 
 _PERSONAL_WORDS = "i my me we our"
 _TIME_WORDS = """
     yesterday today tonight tomorrow ago last next recently week weeks weekend month months year years
     monday tuesday wednesday thursday friday saturday sunday
     january february march april june july august september october november december
+"""
+_CHANGE_WORDS = """
+    now nowadays new anymore longer instead actually correction update updated change changed switch switched
+    switching swapped replaced replacing moved moving relocated migrated upgraded downgraded renamed became
+    turned quit stopped dropped sold traded joined promoted raised lowered increased reduced rescheduled
 """
 _READ_BYTES = 400  # of a text's start for its words, and of its end for a question
 _KEY_LETTERS = 12  # of five bits each
@@ -28,6 +33,13 @@ _ASKS_WHEN = re.compile(
     r"^\W*when (?!i\b|we\b|you\b)|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date)\b"
     r"|\bhow many (?:day|week|month|year)s\b"
 )
+_ASKS_EARLIER = re.compile(
+    r"\b(?:before|used? to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initially|at first|prior to"
+    r"|back then|in the past|(?:my|our|his|her|their|the|'s) (?:old|first|earlier))\b"
+)
+_QUESTION = re.compile(r"\?|\b(?:what|which|who|where|when|how|my|our)\b")
+_PAST_TENSE = re.compile(r"\b(?:did|was|were|had|ever|ago|happened)\b")
+_PRESENT = re.compile(r"\b(?:now|nowadays|current(?:ly)?|these days|latest|still|at the moment)\b")
 _ABOUT_USER = re.compile(r"\b(?:i|my|mine|myself)\b")
 _ABOUT_ASSISTANT = re.compile(
     r"\b(?:did|have|had) you\b|\byou(?:'ve| have| had)? (?:said|told|gave|wrote|made|\w+[^e]ed)\b"
@@ -42,19 +54,26 @@ class Wording(NamedTuple):
     asks_when: bool
     roles: list[int]  # the terms of the speakers that "I" and "you" stand for in a chat with an assistant
     about_assistant: bool
+    asks: bool  # it is a question, or wants the latest, and is no mere list of words
+    asks_earlier: bool  # for what held before a change
+    asks_now: bool  # nothing in it points to the past
 
     @classmethod
     def of(cls, cue: str) -> "Wording":
         cue = cue[:_READ_BYTES].lower()
         about_assistant = "you" in cue and bool(_ABOUT_ASSISTANT.search(cue))
         roles = (_USER if _ABOUT_USER.search(cue) else []) + (_ASSISTANT if about_assistant else [])
-        return cls(bool(_ASKS_WHEN.search(cue)), roles, about_assistant)
+        present = bool(_PRESENT.search(cue))
+        earlier = not present and bool(_ASKS_EARLIER.search(cue))
+        now = present or not (earlier or _PAST_TENSE.search(cue))
+        asks = present or bool(_QUESTION.search(cue))
+        return cls(bool(_ASKS_WHEN.search(cue)), roles, about_assistant, asks, earlier, now)
 
 
 def _table() -> Array:
     """Each word's key and trait, at its key's remainder or the next free slot."""
     table = np.zeros((_SLOTS + 64, 2), np.int64)
-    for trait, words in ((PERSONAL, _PERSONAL_WORDS), (DATED, _TIME_WORDS)):
+    for trait, words in ((PERSONAL, _PERSONAL_WORDS), (DATED, _TIME_WORDS), (CHANGED, _CHANGE_WORDS)):
         for word in words.split():
             key = sum((ord(letter) & 31) << 5 * place for place, letter in enumerate(reversed(word)))
             slot = key % _SLOTS

@@ -99,6 +99,7 @@ class EpisodePart(Episode):
 class Match(Episode):
     confidence: Share
     low_confidence: bool = False
+    outdated: bool = Field(False, description="What it says on this subject no longer holds.")
     shared: Text | None = Field(None, description="The team that shares it, or organisation.")
 
 
@@ -208,6 +209,7 @@ class Recalled(Reply):
                 episode_id=match.episode_id,
                 confidence=match.confidence,
                 low_confidence=match.low_confidence,
+                outdated=match.outdated,
                 shared=match.visibility
                 if match.visibility == mnemolog.Visibility.Organisation
                 else match.team,

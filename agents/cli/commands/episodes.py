@@ -161,8 +161,9 @@ def recall(
 
 def _view(found: Recall, scope: str) -> list[views.Part]:
     rows = [
-        (m.episode_id, f"{m.confidence:.2f}", m.tier, m.t_valid_start.date(), spoken(m.speaker, m.text))
+        (m.episode_id, f"{m.confidence:.2f}", m.tier, m.t_valid_start.date(), text)
         for m in found.matches
+        for text in ["(outdated) " * m.outdated + spoken(m.speaker, m.text)]
     ]
     view: list[views.Part] = [
         views.Rows(["Episode", "Confidence", "Tier", "Date", "Text"], rows)

@@ -1,0 +1,91 @@
+"""Rules that reorder the best candidates where scores alone would not make plain sense.
+
+Each takes an order, which lists indices into the ranking's arrays, and returns another.
+"""
+
+import numpy as np
+
+from mnemolog.projections.columns import Array, Mask, position
+from mnemolog.projections.search.outdated import Standings
+from mnemolog.projections.search.ranking import Ranking
+from mnemolog.projections.search.selection import Selection
+from mnemolog.projections.search.wording import CHANGED
+
+_JUDGED = 10  # the first places, in which an outdated episode yields to its successor
+_UPDATED, _UPDATING = 3, 24  # the first places that may be updated, and those that may update them
+# The least cosine to the earlier episode and share of its score: with a word of change, and without.
+_UPDATE_COSINE, _UPDATE_SHARE = 0.3, 0.4
+_RESTATED_COSINE, _RESTATED_SHARE = 0.5, 0.7
+_QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
+
+
+def first(order: Array, chosen: Mask) -> Array:
+    """The chosen candidates, then the others."""
+    ahead = chosen[order]
+    return np.concatenate([order[ahead], order[~ahead]])
+
+
+def updates_first(
+    selection: Selection, ranking: Ranking, order: Array, scores: Array, direct: Array
+) -> Array:
+    """Put a speaker's later word on the same subject before the earlier one, if it tells of a change.
+
+    This serves where no fact was read. It is a guess, so it marks nothing as outdated.
+    """
+    scope, head = selection.scope, order[:_UPDATING]
+    rows, marks = ranking.rows[head], ranking.marks[head]
+    covered = ranking.coverage[head].tolist()
+    said, speakers = scope.episodes.valid_starts[rows].tolist(), scope.episodes.speakers.codes[rows].tolist()
+    changed, own = (marks & CHANGED != 0).tolist(), scores[head].tolist()
+    for old in range(min(_UPDATED, len(head))):
+        if ranking.cosines[head[old]] >= _QUOTED_COSINE:
+            break
+        later = [
+            new
+            for new in range(old + 1, len(head))
+            if said[new] > said[old]
+            and speakers[new] == speakers[old]
+            and (changed[new] or covered[new] >= covered[old])
+            and own[new] >= (_UPDATE_SHARE if changed[new] else _RESTATED_SHARE) * own[old] > 0
+        ]
+        alike = scope.gists.cosines_to(rows.item(old), rows[later]).tolist() if later else []
+        for new, cosine in zip(later, alike, strict=True):
+            if cosine >= (_UPDATE_COSINE if changed[new] else _RESTATED_COSINE):
+                direct[head[new]] = max(direct[head[new]], direct[head[old]])
+                return np.concatenate([order[:old], order[new : new + 1], order[old:new], order[new + 1 :]])
+    return order
+
+
+def current_first(standings: Standings, rows: Array, order: Array, direct: Array) -> tuple[Array, list[int]]:
+    """Put what holds before what it replaced. Also returns the successors that are not among `rows`.
+
+    A successor answers the cue as surely as what it replaced, so `direct` is raised for it.
+    """
+    moved: dict[int, None] = {}
+    missing = []
+    for index in order[:_JUDGED].tolist():
+        standing = standings.of(rows.item(index))
+        for row in () if standing.named else standing.successors:
+            if (successor := position(rows, row)) is None:
+                missing.append(row)
+            else:
+                moved[successor] = None
+                direct[successor] = max(direct[successor], direct[index])
+        moved[index] = None
+    if list(moved) == order[:_JUDGED].tolist():
+        return order, missing
+    rest = np.ones(len(rows), np.bool_)
+    rest[list(moved)] = False
+    return np.concatenate([list(moved), order[rest[order]]]), missing
+
+
+def replaced_first(standings: Standings, rows: Array, order: Array) -> Array:
+    """Put an outdated episode before its successor, for a cue that asks what held earlier."""
+    head = order[:_UPDATING].tolist()
+    for index in list(head):
+        successors = standings.of(rows.item(index)).successors
+        above = (place for place, one in enumerate(head[: head.index(index)]) if rows.item(one) in successors)
+        if successors and (place := next(above, None)) is not None:
+            head.remove(index)
+            head.insert(place, index)
+    return np.concatenate([head, order[len(head) :]])
