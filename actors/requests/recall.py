@@ -19,7 +19,7 @@ from mnemolog.projections.search.results import AttentionTrace, Recall
 from mnemolog.projections.search.scoring import Thresholds
 from mnemolog.projections.semantic.triples import TriplePattern
 from mnemolog.workers.encoding import encoders
-from mnemolog.workers.extraction.periods import periods_in
+from mnemolog.workers.extraction.periods import periods_in, without_periods
 
 _BIASING_GOALS = 8  # the newest
 _DAY = 86_400 * 10**6
@@ -62,11 +62,14 @@ class RecallQuery(Read[Recalled], PickledAsFields):
             config.similarity_threshold_tier_c,
             config.similarity_threshold_tier_d,
         )
+        moment = call.now if search.valid_as_of is None else search.valid_as_of
+        periods = periods_in(search.text, moment)
         cue = Cue(
             query=self.query,
             vector=vector,
             triples=lambda: search.extracted_triples or (triples_in(to_read, call.now) if to_read else ()),
-            periods=periods_in(search.text, call.now if search.valid_as_of is None else search.valid_as_of),
+            periods=periods,
+            undated=without_periods(search.text, moment) if len(periods) else search.text,
             goals=[
                 (goal, None if encoder is None else owner.background.encoding.vector(encoder, goal))
                 for goal in goals

@@ -3,26 +3,64 @@
 Each takes an order, which lists indices into the ranking's arrays, and returns another.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mnemolog.projections.columns import Array, Mask, position
+from mnemolog.projections.search import shortlist, signals
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.wording import CHANGED
 
+_CENTURY_MICROS = 36_525 * 86_400 * 10**6
 _JUDGED = 10  # the first places, in which an outdated episode yields to its successor
 _UPDATED, _UPDATING = 3, 24  # the first places that may be updated, and those that may update them
 # The least cosine to the earlier episode and share of its score: with a word of change, and without.
 _UPDATE_COSINE, _UPDATE_SHARE = 0.3, 0.4
 _RESTATED_COSINE, _RESTATED_SHARE = 0.5, 0.7
+_ALIKE_COSINE = 0.25  # how much less like the cue an episode may be, and count as otherwise alike
+_SPELLS_DATE = 0.99  # the coverage of an episode whose own text has the date too
 _QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
+
+
+class Dates(NamedTuple):
+    """The times that a cue names."""
+
+    periods: Array  # (start, end) rows
+    other_terms: list[int]  # of the rest of the cue, without stop words
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it only has a bound, as "before March" does."""
+        return bool((self.periods[:, 1] - self.periods[:, 0]).max() > _CENTURY_MICROS)
 
 
 def first(order: Array, chosen: Mask) -> Array:
     """The chosen candidates, then the others."""
     ahead = chosen[order]
     return np.concatenate([order[ahead], order[~ahead]])
+
+
+def surer_first(order: Array, direct: Array, sure: float) -> Array:
+    """Among the first places, a mere guess goes after the episodes with twice its evidence."""
+    head = order[:_JUDGED]
+    guesses = direct[head] < min(sure, direct[head].max() / 2)
+    return np.concatenate([head[~guesses], head[guesses], order[_JUDGED:]]) if guesses.any() else order
+
+
+def alike_in_period(selection: Selection, ranking: Ranking, best: int, dates: Dates) -> tuple[Mask, Array]:
+    """The candidates of the named periods that answer the rest of the cue as well as the best one does.
+
+    Also returns each candidate's coverage of that rest.
+    """
+    scope, rows = selection.scope, ranking.rows
+    coverage = signals.coverage(scope.index.keywords, dates.other_terms, selection.allowed, rows)
+    alike = (coverage >= coverage[best]) & ~(ranking.cosines < ranking.cosines[best] - _ALIKE_COSINE)
+    if ranking.coverage[best] > _SPELLS_DATE and not dates.is_open:
+        alike &= ranking.coverage >= ranking.coverage[best]
+    return shortlist.in_periods(scope.episodes.local_starts(rows), alike, dates.periods), coverage
 
 
 def updates_first(

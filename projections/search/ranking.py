@@ -6,20 +6,24 @@ Every statistic is taken over the allowed rows, in their order, so the result is
 holds nothing else.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import ABSENT, Array, present
+from mnemolog.projections.columns import ABSENT, Array, Mask, present
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
-from mnemolog.projections.search import shortlist, signals, weights
+from mnemolog.projections.search import identifiers, shortlist, signals, weights
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.wording import ASKS, DATED, ENDS_ASKING, PERSONAL, Wording, traits
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
 _BY_WORDS, _BY_MEANING = 100, 32  # the shortlist's parts; the cost of the second grows with its size
 _REACH = 2  # turns, before and after
+
+# A rare word singles an episode out only if the episode has this much of the cue's words.
+_RARE_SHARE_OF_HELD, _RARE_SHARE_OF_CUE = 0.6, 0.3
 
 _PRIOR_COSINE_SPREAD = 0.12
 _PRIOR_BM25_SPREAD = 1.0
@@ -43,6 +47,8 @@ class Ranking(NamedTuple):
     considered: int  # how many rows were allowed
     marks: Array  # the traits of each text
     wording: Wording  # of the cue; one that names a period does not ask about now
+    singled_out: Mask  # has the cue's identifiers or alone has its rare word, and has the most of its words
+    questions: Array  # the index of the question just before it, or ABSENT
 
 
 def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array, also: Array) -> Ranking:
@@ -53,12 +59,21 @@ def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array,
     scope, search, allowed, weight = selection.scope, selection.search, selection.allowed, weights.DEFAULT
     index, episodes, count = scope.index, scope.episodes, int(np.count_nonzero(allowed))
     lengths, found = index.keywords.lengths, index.keywords.occurrences(cue_terms, allowed)
+    exact = identifiers.holders(selection)
+    if exact:  # each counts as one more word
+        offsets = np.concatenate([found[0], found[0][-1] + np.cumsum(list(map(len, exact)))])
+        holding = np.concatenate(exact)
+        found = offsets, np.append(found[1], holding), np.append(found[2], np.ones(len(holding), np.uint8))
     whole = count <= SCORE_ALL_UP_TO
     sample = allowed.nonzero()[0] if whole else shortlist.sample_of(allowed, count)
     words = (*found, *signals.word_statistics(found[0], count, lengths, sample), lengths)
+    rare, least_coverage = _sole_holders(found[0], found[1], words[3])
+    if exact:
+        rare, least_coverage = reduce(np.intersect1d, exact)[-_BY_WORDS:], 0.0
     if whole:
         rows, sampled = sample, np.arange(count)
     else:
+        also = np.concatenate([also, rare])
         everything = search.exact or count <= 4 * search.k
         rows = (
             allowed.nonzero()[0] if everything else _shortlist(selection, cue, words, periods, also, sample)
@@ -97,7 +112,25 @@ def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array,
         weight.answer,
         weight.conversation,
     )
-    return Ranking(rows, scores, cosines, coverage, unit, count, marks, wording)
+    singled_out = np.zeros(len(rows), np.bool_)
+    if len(rare):
+        places = rows.searchsorted(rare)
+        singled_out[places] = coverage[places] >= max(coverage.max(), least_coverage)
+    questions = np.where(marks[around[:, 0]] & ASKS, around[:, 0], ABSENT)
+    return Ranking(rows, scores, cosines, coverage, unit, count, marks, wording, singled_out, questions)
+
+
+@kernel
+def _sole_holders(offsets: Array, postings: Array, rarity: Array) -> tuple[Array, float]:
+    """The rows that alone have a term, and the coverage that is most of what any rows have between them."""
+    rows, count, held, total = np.empty(len(rarity), np.int64), 0, 0.0, 0.0
+    for term in range(len(rarity)):
+        holding = offsets[term + 1] - offsets[term]
+        held, total = held + rarity[term] * (holding > 0), total + rarity[term]
+        if holding == 1:
+            rows[count] = postings[offsets[term]]
+            count += 1
+    return rows[:count], max(_RARE_SHARE_OF_HELD * held / total, _RARE_SHARE_OF_CUE)
 
 
 def _shortlist(

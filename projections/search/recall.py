@@ -15,12 +15,13 @@ from mnemolog.projections.scope import Scope
 from mnemolog.projections.search import semantics
 from mnemolog.projections.search.knowledge import Lead
 from mnemolog.projections.search.outdated import Standings
+from mnemolog.projections.search.precedence import Dates
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.ranking import rank
 from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Recall, RecallMatch, surest_tier
 from mnemolog.projections.search.scoring import Links, Probe, ScoredCandidates, Thresholds
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.search.terms import telling_terms
+from mnemolog.projections.search.terms import STOP_BIT, telling_terms
 from mnemolog.projections.semantic.triples import Triple, TriplePattern
 
 M = TypeVar("M", RecallMatch, BeliefMatch)
@@ -33,6 +34,7 @@ class Cue(NamedTuple):
     vector: Array | None  # its int8 embedding; None where signatures are lexical
     triples: Callable[[], Sequence[Triple]]  # its own, or else those read from its text
     periods: Array  # the (start, end) times that its text names
+    undated: str  # its text without them
     goals: Sequence[tuple[str, Array | None]]  # the descriptions that bias it, with their embeddings
     goal_weight: float
     thresholds: Thresholds
@@ -64,10 +66,13 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         signature, standings = scope.signatures(cue_terms, cue.vector)[0], Standings(selection, cue_terms)
         goals = [_probe(scope, *goal) for goal in cue.goals]
 
+        rest = telling_terms(cue.undated) if len(cue.periods) else []
+        dates = Dates(cue.periods, [term for term in rest if not term & STOP_BIT])
+
         def score(also: Array) -> ScoredCandidates:
             ranking = rank(selection, signature, cue_terms, cue.periods, also)
             return ScoredCandidates(
-                selection, ranking, links, standings, goals, cue.goal_weight, cue.thresholds, cue.depth
+                selection, ranking, links, standings, dates, goals, cue.goal_weight, cue.thresholds, cue.depth
             )
 
         scored = score(links.rows)

@@ -1,4 +1,4 @@
-"""Keeping the rewordings of one consolidated fact from filling a recall's first places."""
+"""Keeping the rewordings of one fact from filling a recall's first places."""
 
 from collections import Counter
 from enum import IntEnum
@@ -14,6 +14,7 @@ from mnemolog.projections.search.terms import telling_terms, terms
 from mnemolog.projections.semantic.facts import Statement
 
 _KEPT = 2  # of each atom's episodes
+_COMPARED, _ALIKE_COSINE = 5, 0.5
 _LOOKED_AT = 256
 _RELEVANT_SHARE = 0.5
 _DOUBTFUL = 3  # episodes that may be other answers to an open question, though nothing was read from them
@@ -30,7 +31,7 @@ class _Place(IntEnum):
 def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Array:
     """The same order, except that other relevant episodes go before an atom's third and later ones."""
     scope = selection.scope
-    if not len(scope.epochs) or not len(scope.facts):
+    if not len(scope.facts) or not (len(scope.epochs) or _starts_alike(selection, rows[order[:_COMPARED]])):
         return order
     head = order[:_LOOKED_AT].tolist()
     window = _Window(selection, rows[head[: 4 * selection.search.k]])
@@ -60,6 +61,15 @@ def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Ar
     return np.concatenate([np.array(moved, np.int64), order[len(moved) :]])
 
 
+def _starts_alike(selection: Selection, best_rows: Array) -> bool:
+    """A quick test, before any fact is read, of whether the best episodes may repeat one another."""
+    gists = selection.scope.gists
+    return any(
+        np.count_nonzero(gists.cosines_to(row, best_rows) >= _ALIKE_COSINE) > _KEPT
+        for row in best_rows[:_KEPT].tolist()
+    )
+
+
 class _Said(NamedTuple):
     speaker: str | None
     text: str
@@ -83,10 +93,7 @@ class _Window:
         shown = {row: self._extracted(row) for row in best_rows[: selection.search.k].tolist()}
         if not any(self._may_repeat(statement, model, shown) for statement, model in rows_of.items()):
             rows_of = {}
-        agreement = self._scope.consolidation.agreement
-        self.atoms = {
-            s: row for s, row in rows_of.items() if agreement(s, self._known).atom_epoch is not None
-        }
+        self.atoms = {s: row for s, row in rows_of.items() if self._is_repeated(s, row, shown)}
         cue = set(terms(selection.search.text))
         unnamed = {
             atom: row for atom, row in self.atoms.items() if not cue.issuperset(telling_terms(atom.object))
@@ -111,6 +118,16 @@ class _Window:
         return set(map(self._broadened, self._extracted(row))) or {
             atom for atom, model in self.atoms.items() if self._rewords(row, atom, model)
         }
+
+    def _is_repeated(self, statement: Statement, model: int, shown: dict[int, set[Statement]]) -> bool:
+        """Whether it is an atom, or is said too often among the first places though not consolidated yet."""
+        saying = (
+            statement in said if said else self._rewords(row, statement, model) for row, said in shown.items()
+        )
+        return (
+            sum(saying) > _KEPT
+            or self._scope.consolidation.agreement(statement, self._known).atom_epoch is not None
+        )
 
     def _may_repeat(self, statement: Statement, model: int, shown: dict[int, set[Statement]]) -> bool:
         stating = sum(any(one.slot == statement.slot for one in said) for said in shown.values() if said)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.eventlog import times
-from mnemolog.projections.columns import Array, Mask, positions
+from mnemolog.projections.columns import ABSENT, Array, Mask, positions
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.records import Modality, Visibility
@@ -32,6 +32,7 @@ _GOAL_BONUS = 2.0  # times the query's goal bias weight
 
 _CHANCE_COSINE = 0.15  # texts on different subjects still share this much
 _KEYWORD_TRUST = 0.8  # the confidence that all of a cue's words give by themselves
+_ANSWER_SHARE = 0.6  # of its question's likeness
 _SURE = 0.3  # the default least confidence of a match that is not flagged
 _CHANCE_SLOPE, _CHANCE_FROM, _MAX_CHANCE = 0.26, 1.2, 0.4
 _MIN_GOAL_AFFINITY = 0.15
@@ -98,6 +99,7 @@ class ScoredCandidates:
         ranking: Ranking,
         links: Links,
         standings: Standings,
+        dates: precedence.Dates,
         goals: Sequence[Probe],
         goal_weight: float,
         limits: Thresholds,
@@ -128,7 +130,20 @@ class ScoredCandidates:
         if selection.notes.in_use or search.importance_half_life is not None:
             scores = scores + unit * selection.notes.favour(rows, search, selection.valid_time, direct)
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
-        order = repeats.spread(selection, rows, by_score, direct)
+        # An answer is about what its question is about.
+        direct = np.maximum(direct, _ANSWER_SHARE * direct[ranking.questions] * (ranking.questions != ABSENT))
+        pivot = _pivot(ranking.considered)
+        order = by_score
+        if selection.named is None:  # or else the entity decides what is first
+            order = precedence.surer_first(order, direct, pivot)
+            if ranking.singled_out.any():
+                order = precedence.first(order, ranking.singled_out)
+        if len(dates.periods):
+            dated, rest = precedence.alike_in_period(selection, ranking, order.item(0), dates)
+            dated &= named >= named[order[0]]
+            order = precedence.first(order, dated)
+            direct = np.maximum(direct, likeness(ranking.cosines, rest) * dated)
+        order = repeats.spread(selection, rows, order, direct)
         self.missing: list[int] = []  # rows that belong among the matches, and are not on the shortlist
         if ranking.wording.asks_now:
             if ranking.wording.asks:
@@ -137,9 +152,7 @@ class ScoredCandidates:
         elif ranking.wording.asks_earlier:
             order = precedence.replaced_first(standings, rows, order)
         self._order = order
-        self._scores, self._confidences = _confidences(
-            direct, scores, by_score, self._order, ranking.considered
-        )
+        self._scores, self._confidences = _confidences(direct, scores, by_score, order, pivot)
         self._least_confidence = max(search.min_confidence, limits.nearest)
         self._floor = _TIERS.index(search.tier_floor)
         bounds = limits.gist, self._least_confidence, self._floor, max(search.k, depth)
@@ -215,26 +228,25 @@ class ScoredCandidates:
         return closeness
 
 
+def _pivot(considered: int) -> float:
+    """The likeness that earns the default threshold of confidence.
+
+    The more episodes were considered, the more alike is the best of them by chance alone. So it rises as
+    the largest of so many normal draws does.
+    """
+    chance = _CHANCE_SLOPE * (math.sqrt(math.log(considered)) - _CHANCE_FROM)
+    return _SURE + (1 - _SURE) * min(max(chance, 0.0), _MAX_CHANCE)
+
+
 @kernel
 def _confidences(
-    direct: Array, scores: Array, by_score: Array, order: Array, considered: int
+    direct: Array, scores: Array, by_score: Array, order: Array, pivot: float
 ) -> tuple[Array, Array]:
-    """Scores and confidences that fall along `order`.
-
-    The best match is as sure as the direct evidence for any of the first three. The others get their
-    share of that by score, or their own direct evidence if it is more, but never more than the one above.
-
-    The more episodes were considered, the more alike is the best of them by chance alone. So the likeness
-    that earns the default threshold rises as the largest of so many normal draws does.
-    """
-    chance = _CHANCE_SLOPE * (np.sqrt(np.log(considered)) - _CHANCE_FROM)
-    pivot = _SURE + (1 - _SURE) * min(max(chance, 0.0), _MAX_CHANCE)
-    placed, confidences = np.empty(len(scores)), np.empty(len(scores))
-    best, surest, above = scores[by_score[0]], direct[order[:3]].max(), 1.0
+    """Scores and confidences that fall along `order`. No match is surer than its own direct evidence."""
+    placed, confidences, above = np.empty(len(scores)), np.empty(len(scores)), 1.0
     for place, index in enumerate(order):
         placed[index] = scores[by_score[place]]
-        share = max(placed[index] / best, 0.0) if best > 0 else 0.0
-        above = min(above, max(surest * share, direct[index]))
+        above = min(above, direct[index])
         confidences[index] = (
             above * _SURE / pivot if above < pivot else 1 - (1 - above) * (1 - _SURE) / (1 - pivot)
         )

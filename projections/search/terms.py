@@ -27,6 +27,8 @@ _PIECE_CHARS = 1 << 16
 _LAST_SEPARATOR = regex.compile(r"(?r)[\s\p{P}]")
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー"
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
+# Letters that Unicode does not split into a base and an accent, as they are typed without them.
+_PLAIN_LETTERS = str.maketrans(dict(zip("øłđðħŧıŋæœþ", [*"olddhtin", "ae", "oe", "th"], strict=True)))
 _STOP_TEXT = """
     a about after again all also am an and any are as at be because been before being both but by can
     could d did do does doing during each for from had has have having he her here hers herself him
@@ -52,7 +54,7 @@ def normalise(text: str) -> str:
     if text.isascii():
         return text.lower()
     folded = normalize("NFKD", normalize("NFKC", text).casefold())
-    return normalize("NFC", _patterns()[0].sub("", folded))
+    return normalize("NFC", _patterns()[0].sub("", folded).translate(_PLAIN_LETTERS))
 
 
 def words(text: str) -> list[str]:

@@ -1,8 +1,7 @@
-"""The stretches of time that a cue names: "in May 2023", "on 3 June", "last week"."""
+"""The stretches of time that a cue names: "in May 2023", "last week", "before 3 June", "from May to July"."""
 
 import re
-from datetime import datetime, timedelta
-from itertools import pairwise
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -10,44 +9,91 @@ from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array
 from mnemolog.projections.semantic import english
 from mnemolog.workers.extraction import dates
+from mnemolog.workers.extraction.calendar_spans import MONTH, Mention, Span, mentions
 
 NONE = np.zeros((0, 2), np.int64)
 _MAX_CUE_CHARS = 1000
-_YEARS_BACK = 10
-_MONTH_NAMES = "|".join(month[:3] for month in english.MONTHS)
-_MAY_NAME_ONE = re.compile(rf"\d\d\d\d|day|night|week|month|year|this |\b(?:{_MONTH_NAMES})")
-_CURRENT = {("this", unit) for unit in ("week", "month", "year")}
-_MONTH = re.compile(rf"\b(?:{_MONTH_NAMES})")
+_MAY_NAME_ONE = re.compile(
+    rf"\d\d\d\d|\d/\d|day|night|week|month|year|quarter|this |spring|summer|autumn|fall|winter|\b{MONTH}\b"
+)
+_DAWN, _DUSK = datetime.min.replace(tzinfo=UTC), times.to_datetime(times.LATEST)
+_ON = r"(?: the)?(?: \w+day(?: ,)?)?(?: the)? $"
+_NEAR = re.compile(rf"\b(\w*day|night|week|weekend|month)s? (before|after){_ON}")
+_BOUND = re.compile(
+    r"\b(?:(?P<until>until|till|up to|through|by|on or before|no later than|not after)"
+    r"|(?P<since>since|starting(?: from| in| on)?|on or after|no earlier than|not before)"
+    rf"|(?P<before>before|prior to|earlier than|ahead of)|(?P<after>after|later than|following)){_ON}"
+)
+_ONWARDS = re.compile(r" (?:onwards?|or later|(?:to|until) (?:now|date)|on(?= \W|$))")
+_TO = re.compile(r" (?:to|until|till|through|thru|[-–—]) (?:the )?")
+_BETWEEN = re.compile(rf"\bbetween{_ON}")
 
 
 def periods_in(cue: str, now: int) -> Array:
     """(start, end) rows, in microseconds. A month or a day without a year is that of any recent year."""
-    if len(cue) > _MAX_CUE_CHARS or not _MAY_NAME_ONE.search(cue := cue.lower()):
-        return NONE
-    words, today, spans = english.tokens(cue), dates.day_of(times.to_datetime(now)), []
-    current = [dates.Dated(at, at + 2, today) for at, pair in enumerate(pairwise(words)) if pair in _CURRENT]
-    for start, end, day in [*dates.find(words, today), *current]:
-        said = " ".join(words[start:end])
-        yearless = _MONTH.search(said) and not re.search(r"\d\d\d\d|year|last|next", said)
-        if yearless and start and words[start - 1] in ("last", "next"):
-            yearless = False
-        for year in range(day.year - _YEARS_BACK, day.year + 2) if yearless else [day.year]:
-            try:
-                spans.append([times.to_micros(edge, "a date") for edge in _span(said, day.replace(year))])
-            except (ValueError, OverflowError):  # 29 February, or beyond the years 1 to 9999
-                continue
-    return np.array(spans, np.int64) if spans else NONE
+    text, today, found = _read(cue, now)
+    spans: list[Span] = []
+    while found:
+        one, *found = found
+        if found and _joined(text, one, found[0]):
+            spans += _range(one, found.pop(0), today)
+        else:
+            spans += _bounded(text, one, today)
+    edges = [[times.to_micros(edge, "a date") for edge in span] for span in spans if span[0] < span[1]]
+    return np.array(edges, np.int64) if edges else NONE
 
 
-def _span(said: str, day: datetime) -> tuple[datetime, datetime]:
-    """The whole year, month, week or day that was named, given a day in it."""
-    named_month = _MONTH.search(said)
-    if not named_month and (said.isdecimal() or "year" in said):
-        return day.replace(month=1, day=1), day.replace(day.year + 1, 1, 1)
-    if "month" in said or (named_month and not re.search(r"\b\d\d?(?!\d)", said)):
-        return day.replace(day=1), (day.replace(day=28) + timedelta(4)).replace(day=1)
-    if "weekend" in said:
-        return day, day + timedelta(2)
-    if "week" in said:
-        return (monday := day - timedelta(day.weekday())), monday + timedelta(7)
-    return day, day + timedelta(1)
+def without_periods(cue: str, now: int) -> str:
+    """The cue's other words."""
+    text, _, found = _read(cue, now)
+    for one in reversed(found):
+        text = text[: one.start] + text[one.end :]
+    return text
+
+
+def _read(cue: str, now: int) -> tuple[str, datetime, list[Mention]]:
+    today = dates.day_of(times.to_datetime(now))
+    if len(cue) > _MAX_CUE_CHARS or not _MAY_NAME_ONE.search(lower := cue.lower()):
+        return cue, today, []
+    lower = re.sub(rf"\b({MONTH})\.(?= ?\d)", r"\1 ", lower.replace('"', " "))
+    lower = re.sub(rf"\b(\d\d?)-({MONTH})-(\d{{4}})\b", r"\1 \2 \3", lower)
+    lower = re.sub(rf"\b(mid|{MONTH})-(?={MONTH}\b|\d{{4}})", r"\1 - ", lower).replace("mid - ", "mid ")
+    text = " ".join(english.tokens(lower)).lower()
+    return text, today, mentions(text, today)
+
+
+def _joined(text: str, first: Mention, second: Mention) -> bool:
+    link = text[first.end : second.start]
+    return bool(
+        _TO.fullmatch(link) or (link in (" and ", " and the ") and _BETWEEN.search(text[: first.start]))
+    )
+
+
+def _range(first: Mention, last: Mention, today: datetime) -> list[Span]:
+    """An end without a year takes it from the other: "November to February 2024" starts in 2023."""
+    if len(first.spans) < len(last.spans):
+        start = _latest(first, today)[0]
+        return [(start, min((end for _, end in last.spans if end > start), default=start))]
+    return [
+        (max((start for start, _ in first.spans if start < end), default=end), end) for _, end in last.spans
+    ]
+
+
+def _bounded(text: str, one: Mention, today: datetime) -> list[Span]:
+    lead, (start, end) = text[: one.start], _latest(one, today)
+    if near := _NEAR.search(lead):
+        reach = timedelta({"day": 1, "night": 1, "month": 31}.get(near[0].split()[0], 7))
+        if near[2] == "after":
+            return [(end, end + min(reach, _DUSK - end))]
+        return [(start - min(reach, start - _DAWN), start if reach.days == 1 else end)]
+    side = bound.lastgroup if (bound := _BOUND.search(lead)) else None
+    if side == "since" or _ONWARDS.match(text, one.end):
+        return [(start, _DUSK)]
+    if side == "after":
+        return [(end, _DUSK)]
+    return one.spans if side is None else [(_DAWN, start if side == "before" else end)]
+
+
+def _latest(one: Mention, today: datetime) -> Span:
+    """Of the spans that it may mean, the last that has begun."""
+    return max((span for span in one.spans if span[0] <= today), default=one.spans[0])
