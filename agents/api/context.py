@@ -17,7 +17,8 @@ from mnemolog.client.prompt_packing import Context, ContextItem, Offer, pack
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.mind.procedures import Procedure, ProcedureStep
-from mnemolog.projections.records import Episode
+from mnemolog.projections.records import Episode, Fact
+from mnemolog.projections.search.answers import facts_asked
 from mnemolog.projections.search.query import MAX_K, Query, to_json
 from mnemolog.projections.search.results import Recall
 from mnemolog.projections.semantic.triples import in_words
@@ -27,6 +28,7 @@ _MAX_BUDGET = 100_000_000
 _TOKENS_OF_A_SHORT_LINE = 25
 _PROCEDURE_CONFIDENCE = 0.3  # the least, and also its place among the episodes
 _LEAST_CONFIDENCE = 0.01  # below it, a match has nothing to do with the cue
+_READ_FOR_FACTS, _LEADING_FACTS = 5, 3  # the best episodes, and the most facts taken from them
 _NEED_A_CUE = {
     "min_confidence",
     "tier_floor",
@@ -73,7 +75,14 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
             procedures = self.recall_procedure(Query(asked.cue_text, k=1, min_confidence=floor))
         found = self.recall(asked)
         moment = asked.valid_as_of or self._latest_time()
-        return pack(list(_offers(found, procedures, moment)), budget, count)
+        leading = [_fact(fact) for fact in self._facts_asked(asked, found)]
+        others = [offer for offer in _offers(found, procedures, moment) if offer not in leading]
+        return pack(leading + others, budget, count)
+
+    def _facts_asked(self, query: Query, found: Recall) -> list[Fact]:
+        episodes = [match.episode_id for match in found.matches[:_READ_FOR_FACTS] if not match.low_confidence]
+        request = ReadFunction(facts_asked, (query, episodes), {}, catch_up=False)
+        return self._client.ask(request)[:_LEADING_FACTS] if episodes else []
 
     def _latest_time(self) -> datetime:
         """Now, by whichever of the scopes that a recall reads is furthest on."""
@@ -107,10 +116,14 @@ def _episode(id: int, text: str, speaker: str | None, at: datetime, outdated: bo
     return Offer(ContextItem(id, "episode", text), details)
 
 
+def _fact(fact: Fact) -> Offer:
+    return Offer(ContextItem(fact.id, "fact", in_words(fact.subject, fact.predicate, fact.object)), {})
+
+
 def _offers(found: Recall, procedures: list[Procedure], moment: datetime) -> Iterator[Offer]:
     """Each kind in recall's order, and the kinds merged by confidence."""
     facts = (
-        (m.confidence, Offer(ContextItem(m.atom_id, "fact", in_words(f.subject, f.predicate, f.object)), {}))
+        (m.confidence, _fact(f))
         for m in found.semantic_atoms
         if (f := m.atom).holds_at(moment)  # recall also returns what has been superseded
     )

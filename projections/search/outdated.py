@@ -48,6 +48,24 @@ class Standing(NamedTuple):
 _CURRENT = Standing()
 
 
+def periods_told(selection: Selection, row: int) -> list[Period]:
+    """The periods of the facts that an episode is evidence for."""
+    facts, known = selection.scope.facts, selection.known
+    return [
+        period
+        for cited in facts.citing([selection.scope.episodes.ids.item(row)])
+        if known.mask[cited]
+        for said in [facts.statement(cited)]
+        for period in facts.timeline(said.slot, known, [said.object])
+        if period.statement == said and cited in period.rows
+    ]
+
+
+def predicate_terms(predicate: str) -> frozenset[int]:
+    """The terms by which a cue may ask for a predicate."""
+    return frozenset(terms(f"{predicate} {_ASKED_AS.get(predicate, '')}"))
+
+
 class Standings:
     """The standing of episodes for one cue, at the time that the query asks about."""
 
@@ -71,25 +89,16 @@ class Standings:
 
     def _read(self, row: int) -> _Reading | None:
         """None unless one of its facts has an end."""
-        facts, known, episodes = self._facts, self._selection.known, self._selection.scope.episodes
-        periods = [
-            period
-            for cited in facts.citing([episodes.ids.item(row)])
-            if known.mask[cited]
-            for said in [facts.statement(cited)]
-            for period in facts.timeline(said.slot, known, [said.object])
-            if period.statement == said and cited in period.rows
-        ]
+        episodes, periods = self._selection.scope.episodes, periods_told(self._selection, row)
         if all(period.end == times.NEVER for period in periods):
             return None
         clauses = [frozenset(terms(part)) for part in _CLAUSE_END.split(episodes.texts[row][:_READ_CHARS])]
         told = []
         for period in periods:
-            subject, predicate, name, _ = period.statement
-            topic = terms(f"{subject} {predicate} {_ASKED_AS.get(predicate, '')}")
-            value = frozenset(telling_terms(name))
+            topic = predicate_terms(period.statement.predicate).union(terms(period.statement.subject))
+            value = frozenset(telling_terms(period.statement.object))
             own = frozenset[int]().union(*(clause for clause in clauses if clause & value))
-            told.append(_Told(period, frozenset(topic), value, own))
+            told.append(_Told(period, topic, value, own))
         return _Reading(told, [one for one in clauses if not any(one & fact.value for fact in told)])
 
     def _judge(self, row: int, reading: _Reading) -> Standing:

@@ -15,6 +15,7 @@ from mnemolog.projections.semantic.facts import Statement
 
 _KEPT = 2  # of each atom's episodes
 _COMPARED, _ALIKE_COSINE = 5, 0.5
+_SHORT_TERMS = 10  # a longer episode says more than the fact that it repeats
 _LOOKED_AT = 256
 _RELEVANT_SHARE = 0.5
 _DOUBTFUL = 3  # episodes that may be other answers to an open question, though nothing was read from them
@@ -63,10 +64,11 @@ def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Ar
 
 def _starts_alike(selection: Selection, best_rows: Array) -> bool:
     """A quick test, before any fact is read, of whether the best episodes may repeat one another."""
-    gists = selection.scope.gists
-    return any(
-        np.count_nonzero(gists.cosines_to(row, best_rows) >= _ALIKE_COSINE) > _KEPT
-        for row in best_rows[:_KEPT].tolist()
+    gists, lengths = selection.scope.gists, selection.scope.index.keywords.lengths
+    short = best_rows[lengths[best_rows] <= _SHORT_TERMS]
+    return len(short) > _KEPT and any(
+        np.count_nonzero(gists.cosines_to(row, short) >= _ALIKE_COSINE) > _KEPT
+        for row in short[:_KEPT].tolist()
     )
 
 

@@ -97,3 +97,11 @@ def test_a_context_marks_what_is_outdated(db):
     tell(db, "I live in Cork.", "I moved to Derry.")
     lines = db.get_context("Where do I live?", tokenizer="bytes").text.splitlines()
     assert ["Cork" in line for line in lines if '"outdated":true' in line] == [True]
+
+
+def test_a_context_leads_with_the_current_fact_that_the_cue_asks_about(db):
+    tell(db, "I live in Cork and I work at Acme.", "I moved to Derry.")
+    for options, town in (({}, "Derry"), ({"as_of": "2015-12-01"}, "Cork")):
+        items = db.get_context("Where do I live?", tokenizer="bytes", **options).items
+        assert [item.text for item in items if item.kind == "fact"] == [f"user lives in {town}"]
+        assert items[0].kind == "fact"
