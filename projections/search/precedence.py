@@ -16,7 +16,7 @@ from mnemolog.projections.search.wording import CHANGED
 
 _CENTURY_MICROS = 36_525 * 86_400 * 10**6
 _JUDGED = 10  # the first places, in which an outdated episode yields to its successor
-_UPDATED, _UPDATING = 3, 24  # the first places that may be updated, and those that may update them
+_UPDATED = 3  # the first places that a later episode among those may take by a guess
 # The least cosine to the earlier episode and share of its score: with a word of change, and without.
 _UPDATE_COSINE, _UPDATE_SHARE = 0.3, 0.4
 _RESTATED_COSINE, _RESTATED_SHARE = 0.5, 0.7
@@ -70,7 +70,7 @@ def updates_first(
 
     This serves where no fact was read. It is a guess, so it marks nothing as outdated.
     """
-    scope, head = selection.scope, order[:_UPDATING]
+    scope, head = selection.scope, order[:_JUDGED]
     rows, marks = ranking.rows[head], ranking.marks[head]
     covered = ranking.coverage[head].tolist()
     said, speakers = scope.episodes.valid_starts[rows].tolist(), scope.episodes.speakers.codes[rows].tolist()
@@ -119,7 +119,7 @@ def current_first(standings: Standings, rows: Array, order: Array, direct: Array
 
 def replaced_first(standings: Standings, rows: Array, order: Array) -> Array:
     """Put an outdated episode before its successor, for a cue that asks what held earlier."""
-    head = order[:_UPDATING].tolist()
+    head = order[:_JUDGED].tolist()
     for index in list(head):
         successors = standings.of(rows.item(index)).successors
         above = (place for place, one in enumerate(head[: head.index(index)]) if rows.item(one) in successors)

@@ -32,10 +32,13 @@ class _Place(IntEnum):
 def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Array:
     """The same order, except that other relevant episodes go before an atom's third and later ones."""
     scope = selection.scope
-    if not len(scope.facts) or not (len(scope.epochs) or _starts_alike(selection, rows[order[:_COMPARED]])):
+    if not len(scope.facts):
+        return order
+    alike = _starts_alike(selection, rows[order[:_COMPARED]])
+    if not (alike or len(scope.epochs)):
         return order
     head = order[:_LOOKED_AT].tolist()
-    window = _Window(selection, rows[head[: 4 * selection.search.k]])
+    window = _Window(selection, rows[head[: 4 * selection.search.k]], alike)
     if not window.atoms:
         return order
     seen: Counter[Statement] = Counter()
@@ -80,7 +83,7 @@ class _Said(NamedTuple):
 class _Window:
     """The atoms that the best episodes are evidence for."""
 
-    def __init__(self, selection: Selection, best_rows: Array) -> None:
+    def __init__(self, selection: Selection, best_rows: Array, starts_alike: bool) -> None:
         self._scope, self._known, episodes = selection.scope, selection.known, selection.scope.episodes
         # Each episode is held against many statements, and is read once.
         self._said = cache(lambda row: _Said(episodes.speakers[row], episodes.texts[row]))
@@ -95,7 +98,8 @@ class _Window:
         shown = {row: self._extracted(row) for row in best_rows[: selection.search.k].tolist()}
         if not any(self._may_repeat(statement, model, shown) for statement, model in rows_of.items()):
             rows_of = {}
-        self.atoms = {s: row for s, row in rows_of.items() if self._is_repeated(s, row, shown)}
+        counted = shown if starts_alike else {}
+        self.atoms = {s: row for s, row in rows_of.items() if self._is_repeated(s, row, counted)}
         cue = set(terms(selection.search.text))
         unnamed = {
             atom: row for atom, row in self.atoms.items() if not cue.issuperset(telling_terms(atom.object))

@@ -25,7 +25,7 @@ _TH = r"(?:st|nd|rd|th)?"
 _TO = r"(?:-| (?:-|–|to|and|through|until) (?:the )?)"
 # A bare month, season or year is a time only after one of these: "may", "fall" and "2000" have other uses.
 _LEAD = re.compile(
-    r"\b(?:in|during|before|after|since|until|till|through|throughout|between|from|by|of|for|around|over"
+    r"\b(?:in|during|before|after|since|until|till|through|throughout|between|from|by|of|around|over"
     r"|early|mid|late|(?:prior|up) to|(?:earlier|later) than)(?: the)? $"
 )
 _LINK = re.compile(r" (?:and|or|to|thru|[-–—,]) ")
