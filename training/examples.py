@@ -15,7 +15,8 @@ IGNORED = -100
 # Any value of these labels fits where another does, so swapping them teaches the wording and not the value.
 _SWAPPED = {"name", "goes_by", "lives_in", "comes_from", "works_at", "job", "studies_at", "drives", "takes"}
 _SWAPPED |= {"allergic_to", "condition", "likes", "uses", "reading", "watching", "visited", "studies", "has:"}
-_SWAP_SHARE, _BARE_SHARE, _SHORT_CONTEXT_SHARE = 0.35, 0.12, 0.5
+_SWAPPED |= {"does", "plays", "speaks", "drinks", "diet", "lives_at", "has", "member_of", "goes_to"}
+_SWAP_SHARE, _BARE_SHARE, _LOWER_SHARE, _SHORT_CONTEXT_SHARE, _JOINED_SHARE = 0.3, 0.1, 0.15, 0.5, 0.15
 _SHORT_CONTEXT_CHARS = 60
 
 
@@ -38,21 +39,33 @@ def examples(tokenizer: Any, dialogues: list[list[Turn]], vary: random.Random | 
     for one in (one for turns in dialogues for turn in turns for one in turn.statements):
         if one.status != "ended-any":
             values[one.label, one.key.lower()].append(one.object)
+    whole = [turn for turns in dialogues for turn in turns[:1] if turn.speaker != "A"]  # they need no context
     found = []
     for turns in dialogues:
         for index, turn in enumerate(turns):
             if turn.speaker != "A":
                 seen = turns[max(index - CONTEXT_TURNS, 0) : index + 1]
-                found += _of_turn(tokenizer, seen if vary is None else _varied(seen, values, vary))
+                found += _of_turn(tokenizer, seen if vary is None else _varied(seen, values, whole, vary))
     return found
 
 
-def _varied(turns: list[Turn], values: dict[tuple[str, str], list[str]], vary: random.Random) -> list[Turn]:
-    *before, turn = turns
-    for one in turn.statements:
+def _varied(
+    turns: list[Turn], values: dict[tuple[str, str], list[str]], whole: list[Turn], vary: random.Random
+) -> list[Turn]:
+    for one in turns[-1].statements:
         if one.label in _SWAPPED and one.status != "ended-any" and vary.random() < _SWAP_SHARE:
             turns = _swapped(turns, one.object, vary.choice(values[one.label, one.key.lower()]))
     *before, turn = turns
+    if vary.random() < _JOINED_SHARE:  # people run on, and change the subject
+        more = vary.choice(whole)
+        text = f"{turn.text}{'' if turn.text[-1] in '.!?' else '.'} {more.text}"
+        if not any(occurrences(one.object, turn.text) for one in more.statements):
+            turn = turn._replace(text=text, statements=[*turn.statements, *more.statements])
+    if vary.random() < _LOWER_SHARE:
+        *before, turn = (
+            one._replace(text=one.text.lower()) if one.speaker == turn.speaker else one
+            for one in [*before, turn]
+        )
     if vary.random() < _BARE_SHARE:  # as people type in a hurry
         bare = re.sub(r"[.,!]+(?=\s|$)|(?<=n)['’](?=t\b)|(?<=\b[Ii])['’](?=m\b|ve\b)", "", turn.text)
         turn = turn._replace(text=bare) if _has_all(turn, bare) else turn

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mnemolog.workers.extraction.reader.base_model import EPSILON, HEADS, LAYERS
+from mnemolog.workers.extraction.reader.base_model import EPSILON, HEADS, LAYERS, TYPES
 from mnemolog.workers.extraction.reader.labels import LABELS, POINTERS, REACH, STATUSES, SUBJECTS
+from mnemolog.workers.extraction.reader.windows import TOKEN_TYPES
 
 WIDTH, SPAN_WIDTH, POINTER_WIDTH = 384, 256, 48
-FROZEN_LAYERS = 1
 _DENSE = [f"attention.self.{part}" for part in ("query", "key", "value")]
 _DENSE += ["attention.output.dense", "intermediate.dense", "output.dense"]
 
@@ -19,12 +19,13 @@ class Network(nn.Module):
     def __init__(self, base: dict[str, Tensor], rank: int) -> None:
         super().__init__()
         self.base, self.updates = base, {}
-        for layer in range(FROZEN_LAYERS, LAYERS if rank else 0):
+        for layer in range(LAYERS if rank else 0):
             for name in (f"encoder.layer.{layer}.{part}" for part in _DENSE):
                 outputs, inputs = base[f"{name}.weight"].shape
                 self.updates[f"{name}.down"] = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
                 self.updates[f"{name}.up"] = nn.Parameter(torch.zeros(outputs, rank))
                 self.updates[f"{name}.bias"] = nn.Parameter(base[f"{name}.bias"].clone())
+        self.types = nn.Parameter(base[TYPES].repeat(TOKEN_TYPES // 2, 1), requires_grad=rank > 0)
         self.tags = nn.Linear(WIDTH, 2 * 3)
         self.span = nn.Linear(3 * WIDTH + 1, SPAN_WIDTH)
         self.label, self.status, self.subject = (
@@ -40,12 +41,9 @@ class Network(nn.Module):
 
     def states(self, ids: Tensor, types: Tensor, mask: Tensor) -> Tensor:
         """(windows, tokens, width)."""
-        tables = (
-            self.base[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
-        )
-        rows = ids, torch.arange(ids.shape[1]), types
-        states = self._norm("embeddings", sum(table[row] for table, row in zip(tables, rows, strict=True)))
-        states = self._drop(states)
+        words, places = (self.base[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position"))
+        embedded = words[ids] + places[: ids.shape[1]] + functional.embedding(types, self.types)
+        states = self._drop(self._norm("embeddings", embedded))
         for layer in (f"encoder.layer.{number}" for number in range(LAYERS)):
             parts = (
                 self._dense(f"{layer}.{part}", states).unflatten(-1, (HEADS, -1)).transpose(1, 2)

@@ -22,7 +22,8 @@ HERE = Path(__file__).parent
 HELD_OUT_ONE_IN = 25
 BATCH_TOKENS = 900
 WARM_UP = 0.04
-TAG_WEIGHT = 8.0  # most words are outside any span, so their mean loss is small
+TAG_WEIGHTS = torch.tensor([0.6, 1.0, 1.0])  # a missed span costs more than a false one
+TAG_WEIGHT = 7.0  # most words are outside any span, so their mean loss is small
 
 
 def padded(rows: list[list[int]], filler: int = 0) -> Tensor:
@@ -47,7 +48,7 @@ def step(network: Network, batch: list[Example]) -> tuple[Tensor, np.ndarray]:
         [padded([tags_of(one, roles) for one in batch], IGNORED) for roles in (False, True)], -1
     )
     tags = network.tags(words).unflatten(-1, (2, 3))
-    loss = TAG_WEIGHT * functional.cross_entropy(tags.flatten(0, 2), wanted.flatten())
+    loss = TAG_WEIGHT * functional.cross_entropy(tags.flatten(0, 2), wanted.flatten(), TAG_WEIGHTS)
     begun = (tags.argmax(-1) == BEGINS) & (wanted != IGNORED)
     counts = [(begun & (wanted == BEGINS)).sum(), begun.sum(), (wanted == BEGINS).sum(), 0, 0, 0]
     if spans := [(row, *one[:5], *one.pointers) for row, (_, targets) in enumerate(batch) for one in targets]:
@@ -94,6 +95,8 @@ def main() -> None:
     parser.add_argument("--rank", type=int, default=32, help="of the update; 0 trains only the heads")
     parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument("--rate", type=float, default=1.5e-3)
+    parser.add_argument("--start", type=Path, help="weights to go on from")
+    parser.add_argument("--files", default="**/*.txt", help="which of the dialogues")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=HERE.parent / "workers/extraction/reader/weights.npz")
     options = parser.parse_args()
@@ -101,14 +104,16 @@ def main() -> None:
     torch.manual_seed(options.seed)
     files = onnx_encoder.OnnxEncoder().files
     tokenizer = models.tokenizer(files.tokenizer)
-    written = [list(dialogues.read(path)) for path in sorted((HERE / "dialogues").glob("*.txt"))]
+    written = [list(dialogues.read(path)) for path in sorted((HERE / "dialogues").glob(options.files))]
     held_out = examples(tokenizer, [one for file in written for one in file[::HELD_OUT_ONE_IN]], None)
     kept = [one for file in written for index, one in enumerate(file) if index % HELD_OUT_ONE_IN]
     base = {
         name: torch.tensor(values).contiguous() for name, values in base_model.tensors(files.model).items()
     }
     network = Network(base, options.rank)
-    weights = list(network.weights().values())
+    for name, values in np.load(options.start).items() if options.start else ():
+        network.weights()[name].data.copy_(torch.from_numpy(values))
+    weights = [one for one in network.weights().values() if one.requires_grad]
     optimiser = torch.optim.AdamW(weights, options.rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     for epoch in range(options.epochs):
         started, made = time.monotonic(), batches(examples(tokenizer, kept, vary), vary)

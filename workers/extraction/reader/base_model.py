@@ -8,6 +8,7 @@ from mnemolog.projections.columns import Array
 
 LAYERS, HEADS, EPSILON = 6, 12, 1e-12
 CONFIG = {"num_hidden_layers": LAYERS, "num_attention_heads": HEADS, "layer_norm_eps": EPSILON}
+TYPES = "embeddings.token_type_embeddings.weight"
 _SUFFIX = "_quantized"
 
 

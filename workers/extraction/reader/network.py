@@ -38,6 +38,7 @@ class Network:
         for layer in [name.removesuffix(".up") for name in trained if name.endswith(".up")]:
             tensors[f"{layer}.weight"] += trained.pop(f"{layer}.up") @ trained.pop(f"{layer}.down")
             tensors[f"{layer}.bias"] = trained.pop(f"{layer}.bias")
+        tensors[base_model.TYPES] = trained.pop("types")
         self._transformer = Transformer(tensors, base_model.CONFIG, ["CPUExecutionProvider"], rounded=True)
         self._heads = trained
 

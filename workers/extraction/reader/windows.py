@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
+TOKEN_TYPES = 4
 MAX_CHARS = 20_000  # of a turn; the rest is not read
 CONTEXT_CHARS = 400  # of each earlier turn's end
 _TURN_TOKENS = 72
@@ -23,7 +24,7 @@ class Word(NamedTuple):
 
 class Window(NamedTuple):
     ids: list[int]
-    types: list[int]  # 0 for the context, 1 for the turn
+    types: list[int]  # 0 for the context and 1 for the turn; 2 more where the word has a capital
     words: list[Word]
     firsts: list[int]  # each word's first token
     own: int  # the first word that is not context
@@ -89,6 +90,9 @@ def _window(tokenizer: Any, before: list[tuple[bool, list[Word]]], part: list[Wo
             ids += word.ids
     ids.append(separator)
     types = [0] * context_tokens + [1] * (len(ids) - context_tokens)
+    for word, first in zip(words, firsts, strict=True):
+        if word.text[word.start].isupper():
+            types[first] += 2
     return Window(ids, types, words, firsts, len(words) - len(part))
 
 
