@@ -173,3 +173,4 @@ NOT_NAMES = (FUNCTION_WORDS | VAGUE | PRAISE | set(MONTHS) | set(NUMBERS)) | wor
     exactly true same gotcha bye goodbye cheers dear god omg long small hard self-care community education
     teamwork patience practice exercise health money confidence determination gratitude"""
 )
+TITLES = words("dr doctor mr mrs ms miss prof professor")

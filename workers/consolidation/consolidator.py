@@ -14,9 +14,10 @@ import numpy as np
 from mnemolog.eventlog import events
 from mnemolog.projections.caches import TextCache
 from mnemolog.projections.columns import Array
+from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import roles
 from mnemolog.projections.semantic.candidates import Case, object_terms, topic_terms
-from mnemolog.projections.semantic.english import words
+from mnemolog.projections.semantic.english import TITLES, words
 from mnemolog.projections.semantic.triples import NEGATION, predicate_key, value_key
 from mnemolog.projections.semantic.verdicts import Relation, Verdict
 from mnemolog.workers.batches import Failure, each_or_failure
@@ -44,6 +45,19 @@ _FAMILIES = [
     words("works_at is_a works_on"),
     words("is is_a has_condition"),
 ]
+# Common nouns by which people end something without naming it, with the attributes that each can mean.
+_COMMON_NOUNS = {
+    term: words(attributes)
+    for nouns, attributes in {
+        "pills tablets meds medication medicine injections prescription": "takes",
+        "job work company firm": "works_at job",
+        "car van truck bike motorbike": "drives",
+        "flat apartment house place room": "lives_at",
+        "team club class classes course lessons league group": "does plays member_of goes_to studies",
+    }.items()
+    for term in telling_terms(nouns)
+}
+_TITLES = frozenset(telling_terms(" ".join(TITLES)))
 _DAY = re.compile(r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)(?:s|n?es|rs|ur)?(?:days?)?|week(?:end|day)s?)\b")
 _CLOCK = re.compile(r"\d\s*[ap]\.?m\b|\d[:.]\d\d|o'clock|^\d\d?$|noon|morning|evening|night")
 
@@ -126,13 +140,13 @@ class Consolidator:
             return Relation.Ends
         if new.change == Change.EndedAny and _same_attribute(new, old):
             return 1.0
-        if new.change == Change.EndedAny and {new.attribute, old.attribute} == {"job", "works_at"}:
-            return Relation.Ends
+        if len(new.terms) == 1 and old.attribute in _COMMON_NOUNS.get(min(new.terms), ()):
+            return Relation.Ends if old.attribute in ("works_at", "job") else 0.9
         return self._nearness(new, old, _SAME_THING) if _related(new, old) else None
 
     def _replacing(self, new: _Claim, old: _Claim) -> Relation | float | None:
         changed = new.change == Change.New
-        if new.change == Change.Also or (new.terms & old.terms and not changed) or new.terms == old.terms:
+        if new.change == Change.Also or (new.terms & old.terms - _TITLES and not changed) or new.terms == old.terms:
             return None
         if changed and (new.predicate, old.predicate) == ("lives_in", "lives_at"):
             return Relation.Replaces

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.projections.columns import Array
+from mnemolog.projections.semantic import english
 from mnemolog.workers.encoding.bert import Transformer
 from mnemolog.workers.extraction.reader import base_model, labels
 from mnemolog.workers.extraction.reader.windows import Window
@@ -63,6 +64,10 @@ class Network:
         if name.endswith(":") or kind in ("named", "my:"):
             pointers = self._pointers(words, span, first)
             pointers[:, first : last + 1] = -np.inf
+            spelled = (window.phrase(place, place).lower() for place in range(len(words)))
+            pointers[::2, [not word[0].isalnum() or word in english.FUNCTION_WORDS for word in spelled]] -= (
+                100
+            )
             subject, key = (window.phrase(*_best_phrase(*pair)) for pair in (pointers[:2], pointers[2:]))
         statuses = dict(zip(labels.STATUSES, _softmax(self._dense("status", span)).tolist(), strict=True))
         figures = sureness, 1.0 if is_role else float(label.max())
@@ -113,7 +118,8 @@ def _runs(tags: Array, window: Window) -> list[tuple[int, int]]:
         while last + 2 < len(words) and joined(last + 1):
             last += 2
         goes_on = tags[index, labels.INSIDE] > tags[index, labels.BEGINS] and index != window.own
-        if runs and runs[-1][1] >= first - goes_on:
+        titled = first > 0 and window.phrase(first - 1, first - 1).lower() in english.TITLES
+        if runs and runs[-1][1] >= first - (goes_on or titled):
             runs[-1] = runs[-1][0], max(last, runs[-1][1])
         else:
             runs.append((first, last))

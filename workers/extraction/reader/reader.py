@@ -130,7 +130,8 @@ class _Statements:
         if not _is_phrase(span.subject):
             return None
         role = vocabulary.relation(span.subject.lower())
-        return f"{speaker}'s {role}" if span.subject_kind == "my:" or role in roles.PEOPLE else span.subject
+        is_role = role in roles.PEOPLE or (span.subject_kind == "my:" and span.subject.islower())
+        return f"{speaker}'s {role}" if is_role else span.subject
 
     def _as_the_rules_word_it(self, statement: Statement) -> Statement:
         """So that a fact which both find is one fact, with the rules' date."""
@@ -178,8 +179,8 @@ def _predicate(span: Span) -> str | None:
         return _PREDICATES.get(span.label, span.label)
     if not _is_phrase(key := span.key.lower()):
         return None
-    if span.label == "verb:":
+    if span.label == "verb:" and vocabulary.relation(key) not in roles.PEOPLE:
         return predicate_key(key)
-    if span.label == labels.ROLE:
+    if span.label in (labels.ROLE, "verb:"):
         return vocabulary.ATTRIBUTES.get(key) or predicate_key(f"has {vocabulary.relation(key)}")
     return predicate_key(f"{key} {'time' if span.label == 'when:' else 'place'}")

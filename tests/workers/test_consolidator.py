@@ -1,0 +1,79 @@
+"""What a new statement does to an earlier one, with the real encoder's idea of nearness."""
+
+import pytest
+
+from mnemolog.eventlog import events
+from mnemolog.projections.semantic.candidates import Case
+from mnemolog.workers.consolidation.consolidator import Consolidator
+from mnemolog.workers.encoding import encoders
+
+
+def statement(words):
+    """From "predicate/attribute: object (change)"."""
+    head, _, rest = words.partition(": ")
+    predicate, _, attribute = head.partition("/")
+    value, _, change = rest.removesuffix(")").partition(" (")
+    attribute = attribute or predicate.removeprefix("not_")
+    return events.Learned("Ana", predicate, value, 0, False, 0.8, attribute=attribute, change=change or None)
+
+
+@pytest.fixture(scope="module")
+def judge():
+    consolidator = Consolidator(encoders.of_store("minilm").model)
+    consolidator.load()
+
+    def verdicts(own, earlier):
+        said = [*own, *earlier]
+        (found,) = consolidator.judge([Case([], list(map(statement, said)), len(own))])
+        return [(str(one.relation), said[one.old]) for one in found]
+
+    return verdicts
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "relation"),
+    [
+        ("likes: dog", "likes: dogs", "same"),
+        ("likes: green tea", "likes: drinking green tea", "same"),
+        ("likes: green tea", "likes: black tea", None),
+        ("uses: C++", "uses: C#", None),
+        ("has: 2 cats", "has: 3 cats", None),
+        ("works_at: Stripe", "not_works_at: Stripe (ended)", "contradicts"),
+        ("works_at: Stripe", "not_works_at: job (ended-any)", "may_replace"),
+        ("is_a/job: barista", "not_works_at: job (ended-any)", "ends"),
+        ("likes: coffee", "not_drinks: coffee (ended)", "ends"),
+        ("likes: coffee", "not_likes: instant coffee", None),
+        ("drinks: instant coffee", "not_likes: coffee", "contradicts"),
+        ("choir_time/when: Tuesdays", "not_member_of: choir (ended)", "ends"),
+        ("choir_time/when: Tuesdays", "choir_time/when: Thursdays", "replaces"),
+        ("choir_time/when: Tuesdays", "choir_time/when: 7pm", None),
+        ("choir_time/when: Tuesdays", "not_gym_time/when: Tuesdays (ended)", None),
+        ("takes: omeprazole", "not_takes: tablets (ended)", "may_replace"),
+        ("takes: ramipril", "takes: amlodipine (new)", "may_replace"),
+        ("takes: ramipril", "takes: amlodipine", None),
+        ("drives: Skoda", "drives: Honda", "replaces"),
+        ("drives: Skoda", "drives: Honda (also)", None),
+        ("is_a/job: nurse", "is_a/job: ward manager (new)", "replaces"),
+        ("is_a/diet: vegan", "is_a/job: ward manager (new)", None),
+        ("has_dentist/has: Dr Roy", "has_dentist/has: Dr Okafor", "replaces"),
+        ("has_sister/has: Priya", "has_sister/has: Meena (new)", None),
+        ("has_rent/has: 900", "has_rent/has: 1050", "replaces"),
+        ("lives_at: Mill Lane", "lives_in: Derry (new)", "replaces"),
+        ("visited: Lisbon", "not_lives_in: Lisbon (ended)", None),
+        ("not_does: rowing (ended)", "member_of: rowing club", "contradicts"),
+    ],
+)
+def test_a_pair(judge, old, new, relation):
+    assert judge([new], [old]) == ([] if relation is None else [(relation, old)])
+
+
+def test_a_turn_that_names_the_old_value_leaves_nothing_to_guess(judge):
+    found = judge(
+        ["not_takes: ramipril (ended)", "takes: amlodipine (new)"], ["takes: metformin", "takes: ramipril"]
+    )
+    assert ("contradicts", "takes: ramipril") in found
+    assert ("may_replace", "takes: metformin") not in found
+
+
+def test_a_value_that_the_turn_repeats_is_not_replaced(judge):
+    assert judge(["gym_time/when: Mondays", "gym_time/when: Fridays"], ["gym_time/when: Mondays"]) == []
