@@ -146,7 +146,11 @@ class Consolidator:
 
     def _replacing(self, new: _Claim, old: _Claim) -> Relation | float | None:
         changed = new.change == Change.New
-        if new.change == Change.Also or (new.terms & old.terms - _TITLES and not changed) or new.terms == old.terms:
+        if (
+            new.change == Change.Also
+            or (new.terms & old.terms - _TITLES and not changed)
+            or new.terms == old.terms
+        ):
             return None
         if changed and (new.predicate, old.predicate) == ("lives_in", "lives_at"):
             return Relation.Replaces

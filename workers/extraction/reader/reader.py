@@ -1,6 +1,7 @@
 """From the network's spans to statements, in the vocabulary that all extractors share."""
 
 import functools
+import re
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,12 +11,12 @@ from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import english, names, roles
 from mnemolog.projections.semantic.triples import Value, in_words, name_key, predicate_key
 from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
-from mnemolog.workers.extraction import vocabulary
+from mnemolog.workers.extraction import quoting, sentences, vocabulary
 from mnemolog.workers.extraction.base import Change, Extraction, Statement, Turn
 from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.extraction.reader import labels
 from mnemolog.workers.extraction.reader.network import Network, Span
-from mnemolog.workers.extraction.reader.windows import windows
+from mnemolog.workers.extraction.reader.windows import MAX_CHARS, windows
 from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
@@ -33,6 +34,8 @@ _PREDICATES = {
 }
 _DEEDS = english.words("visited attended bought made won did graduated_from")
 _NO_OBJECTS = english.FUNCTION_WORDS | english.words("one ones thing things stuff something everything")
+_FIRST_PERSON = english.words("i my we")
+_QUOTATION = re.compile(r'["“][^"“”]*["”]')
 _loading = threading.Lock()
 
 
@@ -81,7 +84,27 @@ class _Statements:
     def _by_rules(self) -> Extraction:
         return RuleExtractor().extract([self._turn.utterance])[0]
 
+    @functools.cached_property
+    def _voices(self) -> tuple[str, str]:
+        """The speaker's own words, and those of others that they pass on."""
+        text, own, passed_on = self._turn.utterance.text[:MAX_CHARS], [], []
+        quoted = [found for found in _QUOTATION.findall(text) if english.FIRST_PERSON.search(found)]
+        for quotation in quoted:
+            text = text.replace(quotation, "")
+        for said, length in quoting.own_lengths(sentences.split(text), self.findings.speaker):
+            own += said.words[:length]
+            passed_on += said.words[length:]
+        if _FIRST_PERSON.isdisjoint(passed_on):  # "Allergies: nuts" is only a form
+            own, passed_on = own + passed_on, []
+        return " ".join(own), " ".join([*passed_on, *quoted]).lower()
+
+    def _is_passed_on(self, span: Span) -> bool:
+        own, passed_on = self._voices
+        return (word := span.object.lower().split()[-1]) in passed_on and word not in own
+
     def add(self, span: Span) -> None:
+        if self._is_passed_on(span):
+            return
         holds, denies = (sum(span.statuses[one] for one in side) for side in (labels.HOLDING, labels.DENYING))
         group = labels.HOLDING if holds > denies else labels.DENYING
         status, sureness = max(sorted(group), key=span.statuses.__getitem__), max(holds, denies)
