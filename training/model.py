@@ -8,7 +8,7 @@ from mnemolog.workers.extraction.reader.base_model import EPSILON, HEADS, LAYERS
 from mnemolog.workers.extraction.reader.labels import LABELS, POINTERS, REACH, STATUSES, SUBJECTS
 from mnemolog.workers.extraction.reader.windows import TOKEN_TYPES
 
-WIDTH, SPAN_WIDTH, POINTER_WIDTH = 384, 256, 48
+WIDTH, SCORER_WIDTH, SPAN_WIDTH, POINTER_WIDTH = 384, 64, 256, 48
 _DENSE = [f"attention.self.{part}" for part in ("query", "key", "value")]
 _DENSE += ["attention.output.dense", "intermediate.dense", "output.dense"]
 
@@ -27,6 +27,8 @@ class Network(nn.Module):
                 self.updates[f"{name}.bias"] = nn.Parameter(base[f"{name}.bias"].clone())
         self.types = nn.Parameter(base[TYPES].repeat(TOKEN_TYPES // 2, 1), requires_grad=rank > 0)
         self.tags = nn.Linear(WIDTH, 2 * 3)
+        self.whole = nn.Linear(5 * WIDTH + 1, SCORER_WIDTH)
+        self.score = nn.Linear(SCORER_WIDTH, 1)
         self.span = nn.Linear(3 * WIDTH + 1, SPAN_WIDTH)
         self.label, self.status, self.subject = (
             nn.Linear(SPAN_WIDTH, len(one)) for one in (LABELS, STATUSES, SUBJECTS)
@@ -58,6 +60,17 @@ class Network(nn.Module):
             inner = functional.gelu(self._dense(f"{layer}.intermediate.dense", states))
             states = self._output(f"{layer}.output", inner, states)
         return states
+
+    def scores(
+        self, words: Tensor, lengths: Tensor, row: Tensor, first: Tensor, last: Tensor, is_role: Tensor
+    ) -> Tensor:
+        """For each proposed span, the logit of its being an object, from exactly this word to that."""
+        sums = functional.pad(words, (0, 0, 1, 0)).cumsum(1)
+        mean = (sums[row, last + 1] - sums[row, first]) / (last + 1 - first)[:, None]
+        before, after = (first - 1).clamp(min=0), torch.minimum(last + 1, lengths[row] - 1)
+        edges = [words[row, place] for place in (before, first, last, after)]
+        features = torch.cat([*edges, mean, is_role[:, None].float()], 1)
+        return self.score(functional.relu(self.whole(self._drop(features))))[:, 0]
 
     def spans(
         self, words: Tensor, mask: Tensor, first: Tensor, last: Tensor, is_role: Tensor

@@ -16,6 +16,7 @@ from torch.nn import functional
 from mnemolog.workers.encoding import onnx_encoder
 from mnemolog.workers.extraction.reader import base_model
 from mnemolog.workers.extraction.reader.labels import BEGINS, INSIDE, LABELS, OUTSIDE, ROLE
+from mnemolog.workers.extraction.reader.proposals import proposals
 from mnemolog.workers.media import models
 
 HERE = Path(__file__).parent
@@ -39,8 +40,19 @@ def tags_of(example: Example, roles: bool) -> list[int]:
     return tags
 
 
-def step(network: Network, batch: list[Example]) -> tuple[Tensor, np.ndarray]:
-    """The loss, and counts: spans begun rightly, begun, wanted; then right labels, statuses and subjects."""
+def proposed(batch: list[Example], tags: Tensor) -> Tensor:
+    """Columns: the window, the first and last word, whether as a role, and whether it is an object."""
+    found, likely = [], tags.detach().softmax(-1).numpy()
+    for row, (window, targets) in enumerate(batch):
+        for is_role in 0, 1:
+            right = {one[:2] for one in targets if (LABELS[one.label] == ROLE) == is_role}
+            spans = sorted(right | {*proposals(likely[row, : len(window.words), is_role])})
+            found += [(row, *span, is_role, span in right) for span in spans]
+    return torch.tensor(found, dtype=torch.long).reshape(-1, 5).T
+
+
+def step(network: Network, batch: list[Example], scorer_weight: float = 0.5) -> tuple[Tensor, np.ndarray]:
+    """The loss, and counts: spans found rightly, found, wanted; then right labels, statuses and subjects."""
     ids, firsts = padded([one.window.ids for one in batch]), padded([one.window.firsts for one in batch])
     states = network.states(ids, padded([one.window.types for one in batch]), ids > 0)
     words = states[torch.arange(len(batch))[:, None], firsts]
@@ -49,8 +61,14 @@ def step(network: Network, batch: list[Example]) -> tuple[Tensor, np.ndarray]:
     )
     tags = network.tags(words).unflatten(-1, (2, 3))
     loss = TAG_WEIGHT * functional.cross_entropy(tags.flatten(0, 2), wanted.flatten(), TAG_WEIGHTS)
-    begun = (tags.argmax(-1) == BEGINS) & (wanted != IGNORED)
-    counts = [(begun & (wanted == BEGINS)).sum(), begun.sum(), (wanted == BEGINS).sum(), 0, 0, 0]
+    *places, is_object = proposed(batch, tags)
+    scores = network.scores(words, (firsts > 0).sum(1), *places)
+    loss += (
+        functional.binary_cross_entropy_with_logits(scores, is_object.float(), reduction="sum")
+        / len(batch)
+        * scorer_weight
+    )
+    counts = [((scores > 0) & (is_object > 0)).sum(), (scores > 0).sum(), is_object.sum(), 0, 0, 0]
     if spans := [(row, *one[:5], *one.pointers) for row, (_, targets) in enumerate(batch) for one in targets]:
         table = torch.tensor(spans)
         row, first, last, *classes = table.T[:6]
@@ -81,11 +99,11 @@ def batches(found: list[Example], vary: random.Random) -> list[list[Example]]:
 def report(network: Network, held_out: list[Example]) -> str:
     network.eval()
     with torch.no_grad():
-        right, begun, wanted, *classes, spans = sum(
+        right, found, wanted, *classes, spans = sum(
             step(network, one)[1] for one in batches(held_out, random.Random(0))
         )
     shares = zip(("label", "status", "subject"), classes, strict=True)
-    return f"spans: precision {right / max(begun, 1):.3f}, recall {right / wanted:.3f}; " + ", ".join(
+    return f"spans: precision {right / max(found, 1):.3f}, recall {right / wanted:.3f}; " + ", ".join(
         f"{name} {count / spans:.3f}" for name, count in shares
     )
 
@@ -94,9 +112,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rank", type=int, default=32, help="of the update; 0 trains only the heads")
     parser.add_argument("--epochs", type=int, default=6)
-    parser.add_argument("--rate", type=float, default=1.5e-3)
+    parser.add_argument("--rate", type=float, default=1.2e-3)
     parser.add_argument("--start", type=Path, help="weights to go on from")
     parser.add_argument("--files", default="**/*.txt", help="which of the dialogues")
+    parser.add_argument("--scorer-weight", type=float, default=0.5, help="of the loss on whole spans")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=HERE.parent / "workers/extraction/reader/weights.npz")
     options = parser.parse_args()
@@ -122,7 +141,7 @@ def main() -> None:
             done = (epoch + (index + 1) / len(made)) / options.epochs
             optimiser.param_groups[0]["lr"] = options.rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
             optimiser.zero_grad()
-            step(network, batch)[0].backward()
+            step(network, batch, options.scorer_weight)[0].backward()
             torch.nn.utils.clip_grad_norm_(weights, 2.0)
             optimiser.step()
         print(f"epoch {epoch + 1}, {time.monotonic() - started:.0f} s; {report(network, held_out)}")

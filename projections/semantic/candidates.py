@@ -43,7 +43,7 @@ def topic_terms(predicate: str) -> list[int]:
     """What a predicate such as `has_dentist` or `choir_time` is about."""
     head, _, last = predicate.rpartition("_")
     topic = roles.of_predicate(predicate) or (head if last in ("time", "place") else "")
-    return telling_terms(topic.replace("_", " ")) if topic else []
+    return telling_terms(roles.usual(topic).replace("_", " ")) if topic else []
 
 
 class Candidates:

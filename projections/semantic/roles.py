@@ -13,12 +13,31 @@ _KIN = words("mother father sister brother son daughter grandmother grandfather 
 # "My sister" means the one that was named, for as long as only one is.
 LINKED = ONE_AT_A_TIME | _KIN | PETS | words("roommate flatmate")
 PEOPLE = LINKED | words("aunt uncle cousin niece nephew friend colleague neighbour kid kids parents")
+# Anything else that someone has by a name, such as a tutor, a bank or a rent, is taken to be one at a time.
+SEVERAL = (PEOPLE - ONE_AT_A_TIME) | words(
+    """child children twin twins boy girl youngest eldest oldest mate pal kitty hen pet client customer student
+    pupil stepson stepdaughter grandkid grandchild teammate classmate housemate"""
+)
+_SAME_ROLE = {
+    **dict.fromkeys(
+        words("wife husband spouse girlfriend boyfriend gf bf fiance fiancee fiancé fiancée"), "partner"
+    ),
+    **dict.fromkeys(words("boss lead"), "manager"),
+    **dict.fromkeys(words("gp dr doc"), "doctor"),
+    **dict.fromkeys(words("advisor adviser"), "supervisor"),
+    "landlady": "landlord",
+}
 _PROGRAMS = words("assistant ai bot chatbot model system developer tool function")
 
 
 def of_predicate(predicate: str) -> str | None:
     """The "sister" of `has_sister`."""
     return predicate[4:] if predicate.startswith("has_") and predicate != "has_condition" else None
+
+
+def usual(role: str) -> str:
+    """One word for those that fill the same place in a life: a wife takes the place of a girlfriend."""
+    return _SAME_ROLE.get(role, role)
 
 
 def is_program(speaker: str | None) -> bool:

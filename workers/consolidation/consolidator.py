@@ -26,6 +26,7 @@ from mnemolog.workers.extraction.base import Change
 
 _CACHE_BYTES = 4 << 20
 _SAME_KIND = 0.3  # the cosine of two values, above which a new one may be in place of the other
+_RELATED_KIND = 0.4  # the same, where their predicates differ
 _SAME_THING = 0.55  # and above which ending one ends the other
 _DEEDS = words(
     """visited attended bought made won did graduated_from met sold read watched wrote painted lost received
@@ -155,15 +156,14 @@ class Consolidator:
         if changed and (new.predicate, old.predicate) == ("lives_in", "lives_at"):
             return Relation.Replaces
         if not _same_attribute(new, old):
-            return self._nearness(new, old, _SAME_THING) if changed and _related(new, old) else None
+            return self._nearness(new, old, _RELATED_KIND) if changed and _related(new, old) else None
         if new.attribute in ("when", "where"):
             return Relation.Replaces if _kind_of_time(new.object) & _kind_of_time(old.object) else None
         role = roles.of_predicate(new.predicate)
-        if role is not None and role in roles.PEOPLE:
-            one = role in roles.ONE_AT_A_TIME or (changed and role in ("roommate", "flatmate"))
-            return Relation.Replaces if one else None
+        if role is not None and role.rpartition("_")[2] in roles.SEVERAL:
+            return Relation.Replaces if changed and role in ("roommate", "flatmate", "housemate") else None
         if role is not None or new.attribute in (_ONE_WHEN_CHANGED if changed else _ONE_VALUE):
-            return Relation.Replaces if changed or role is None or _is_amount(new, old) else None
+            return Relation.Replaces
         return self._nearness(new, old, _SAME_KIND) if changed else None
 
     def _nearness(self, new: _Claim, old: _Claim, least: float) -> float | None:
@@ -203,10 +203,6 @@ def _same_attribute(new: _Claim, old: _Claim) -> bool:
     if new.predicate in ("is", "is_a"):
         return new.attribute == old.attribute
     return new.predicate == old.predicate
-
-
-def _is_amount(new: _Claim, old: _Claim) -> bool:
-    return all(re.search(r"\d", one.object) for one in (new, old))
 
 
 def _kind_of_time(text: str) -> set[str]:

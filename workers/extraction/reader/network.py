@@ -10,11 +10,15 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.semantic import english
 from mnemolog.workers.encoding.bert import Transformer
 from mnemolog.workers.extraction.reader import base_model, labels
+from mnemolog.workers.extraction.reader.proposals import proposals
 from mnemolog.workers.extraction.reader.windows import Window
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-_IN_A_SPAN = 0.5
+_LEAST_SURENESS = 0.2
 _MAX_PHRASE_WORDS = 4  # of a subject or a key
+
+
+Place = tuple[int, int]  # a first and a last word
 
 
 class Span(NamedTuple):
@@ -47,13 +51,28 @@ class Network:
         words = self._transformer.states(np.array(window.ids), np.array(window.types))[window.firsts]
         tags = _softmax(self._dense("tags", words).reshape(len(words), 2, 3))
         for is_role in 0, 1:
-            for first, last in _runs(tags[:, is_role], window):
-                sureness = 1 - float(tags[first : last + 1, is_role, labels.OUTSIDE].min())
-                yield self._span(window, words, (first, last), is_role, sureness)
+            for place, sureness in self._objects(words, proposals(tags[:, is_role]), is_role):
+                yield self._span(window, words, place, is_role, sureness)
 
-    def _span(
-        self, window: Window, words: Array, place: tuple[int, int], is_role: int, sureness: float
-    ) -> Span:
+    def _objects(self, words: Array, spans: list[Place], is_role: int) -> Iterator[tuple[Place, float]]:
+        """The best of each group of overlapping spans, with the probability that one of them is an object."""
+        if not spans:
+            return
+        edges = np.clip([(first - 1, first, last, last + 1) for first, last in spans], 0, len(words) - 1)
+        means = [words[first : last + 1].mean(axis=0) for first, last in spans]
+        parts = [words[edges].reshape(len(spans), -1), np.array(means), np.full((len(spans), 1), is_role)]
+        logits = self._dense("score", np.maximum(self._dense("whole", np.hstack(parts, dtype=np.float32)), 0))
+        left = sorted(
+            zip((1 / (1 + np.exp(-logits[:, 0].clip(-30)))).tolist(), spans, strict=True), reverse=True
+        )
+        while left:
+            first, last = best = left[0][1]
+            sureness = sum(chance for chance, (start, end) in left if start <= last and end >= first)
+            left = [one for one in left if one[1][0] > last or one[1][1] < first]
+            if sureness > _LEAST_SURENESS:
+                yield best, min(sureness, 1.0)
+
+    def _span(self, window: Window, words: Array, place: Place, is_role: int, sureness: float) -> Span:
         first, last = place
         features = [words[first], words[last], words[first : last + 1].mean(axis=0), [is_role]]
         span = np.maximum(self._dense("span", np.concatenate(features, dtype=np.float32)), 0)
@@ -78,9 +97,10 @@ class Network:
     def _pointers(self, words: Array, span: Array, first: int) -> Array:
         """(pointers, words): how well each word does as the start or the end of the subject or the key."""
         query = self._dense("query", span).reshape(len(labels.POINTERS), -1)
-        keys = self._dense("key", words).reshape(len(words), *query.shape)
+        # The keys' bias adds the same to every word, so it is left out.
+        wanted = np.einsum("pd,pdi->pi", query, self._heads["key.weight"].reshape(*query.shape, -1))
         distances = np.clip(np.arange(len(words)) - first, -labels.REACH, labels.REACH) + labels.REACH
-        scores: Array = np.einsum("pd,wpd->pw", query, keys) / query.shape[1] ** 0.5
+        scores: Array = np.einsum("pi,wi->pw", wanted, words) / query.shape[1] ** 0.5
         scores += self._heads["distance"][:, distances]
         return scores
 
@@ -97,36 +117,7 @@ def _softmax(logits: Array) -> Array:
     return raised
 
 
-def _runs(tags: Array, window: Window) -> list[tuple[int, int]]:
-    """The first and last word of each span. None ends inside a word such as "e-bike" or "4.5"."""
-    runs: list[tuple[int, int]] = []
-    words = window.words
-
-    def joined(index: int) -> bool:
-        """Whether the word is a hyphen or a dot with a letter or digit right on either side."""
-        text, start, end, _ = words[index]
-        return (
-            text[start:end] in "-./:&@"
-            and start > 0
-            and (text[start - 1] + text[end : end + 1].ljust(1)).isalnum()
-        )
-
-    for index in np.flatnonzero(tags[:, labels.OUTSIDE] < 1 - _IN_A_SPAN).tolist():
-        first = last = index
-        while first > 1 and joined(first - 1):
-            first -= 2
-        while last + 2 < len(words) and joined(last + 1):
-            last += 2
-        goes_on = tags[index, labels.INSIDE] > tags[index, labels.BEGINS] and index != window.own
-        titled = first > 0 and window.phrase(first - 1, first - 1).lower() in english.TITLES
-        if runs and runs[-1][1] >= first - (goes_on or titled):
-            runs[-1] = runs[-1][0], max(last, runs[-1][1])
-        else:
-            runs.append((first, last))
-    return runs
-
-
-def _best_phrase(starts: Array, ends: Array) -> tuple[int, int]:
+def _best_phrase(starts: Array, ends: Array) -> Place:
     lengths = np.arange(len(ends)) - np.arange(len(starts))[:, None]
     scores = np.where((lengths >= 0) & (lengths < _MAX_PHRASE_WORDS), starts[:, None] + ends, -np.inf)
     return divmod(int(scores.argmax()), len(ends))

@@ -20,8 +20,10 @@ from mnemolog.workers.extraction.reader.windows import MAX_CHARS, windows
 from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
-_SURE_ENOUGH = 0.45
-_SURE_TO_REPLACE = 0.75
+_SURE_ENOUGH, _SURE_IF_VAGUE, _SURE_TO_REPLACE = 0.35, 0.5, 0.45
+_LABEL_WEIGHT = 0.5  # a fact under a neighbouring label is often still true
+# Almost any noun can pass for the object of these.
+_VAGUE = english.words("is has does did made works_on goal prefers attended verb:")
 _MAX_OBJECT_WORDS = 6
 _PREDICATES = {
     "job": "is_a",
@@ -111,8 +113,9 @@ class _Statements:
         if span.statuses["think"] > sureness:
             status, sureness = "think", span.statuses["think"]
         subject, value, negated = self._subject(span), _value(span), status in labels.DENYING
-        sureness *= span.sureness
-        if sureness < _SURE_ENOUGH or subject is None or value is None or (negated and span.label in _DEEDS):
+        sureness *= span.sureness * span.label_sureness**_LABEL_WEIGHT
+        least = _SURE_IF_VAGUE if span.label in _VAGUE else _SURE_ENOUGH
+        if sureness < least or subject is None or value is None or (negated and span.label in _DEEDS):
             return
         if (predicate := _predicate(span)) is None or name_key(subject) == name_key(str(value)):
             return
@@ -125,7 +128,7 @@ class _Statements:
             return
         statement = self._as_the_rules_word_it(statement)
         slot = name_key(subject), statement.predicate
-        sure = status == "new" or (status == "asserted" and sureness * span.label_sureness > _SURE_TO_REPLACE)
+        sure = status == "new" or (status == "asserted" and sureness > _SURE_TO_REPLACE)
         ends_others = statement.single_valued and sure and slot not in self._replaced
         if ends_others:
             self._replaced.add(slot)
