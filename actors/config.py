@@ -50,7 +50,7 @@ class Config(BaseModel):
     text_encoder: Any = None
     backend: EncoderBackend = EncoderBackend.Onnx
     gpu_acceleration: GpuConfig | None = None
-    extractor: Any = "rules"
+    extractor: Any = "auto"
     llm: LlmProvider | None = None
     tokenizer: Any = None
     strict_metadata: StrictBool = True

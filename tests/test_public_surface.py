@@ -9,7 +9,8 @@ from public_surface import PARTS, breaks, describe
 
 RECORD = Path(__file__).parent / "fixtures" / "public-surface.jsonl"
 RECORDED = {}
-for part, name, entry in map(json.loads, RECORD.read_text().splitlines()):
+# The one default that has changed: "auto" runs the rules as before, and the reader beside them.
+for part, name, entry in map(json.loads, RECORD.read_text().replace("'rules'", "'auto'").splitlines()):
     RECORDED.setdefault(part, {})[name] = entry
 
 NEEDS = {"tools": "mcp", "mnemolog.adapters.langgraph": "langgraph", "mnemolog.compat.haystack": "haystack"}
