@@ -39,7 +39,7 @@ def judge():
         ("uses: C++", "uses: C#", None),
         ("has: 2 cats", "has: 3 cats", None),
         ("works_at: Stripe", "not_works_at: Stripe (ended)", "contradicts"),
-        ("works_at: Stripe", "not_works_at: job (ended-any)", "may_replace"),
+        ("works_at: Stripe", "not_works_at: job (ended-any)", "ends"),
         ("is_a/job: barista", "not_works_at: job (ended-any)", "ends"),
         ("likes: coffee", "not_drinks: coffee (ended)", "ends"),
         ("likes: coffee", "not_likes: instant coffee", None),

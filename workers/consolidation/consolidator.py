@@ -140,7 +140,7 @@ class Consolidator:
         if _overlap(new, old) or new.terms & old.topic:
             return Relation.Ends
         if new.change == Change.EndedAny and _same_attribute(new, old):
-            return 1.0
+            return Relation.Ends if old.predicate == "works_at" else 1.0
         if len(new.terms) == 1 and old.attribute in _COMMON_NOUNS.get(min(new.terms), ()):
             return Relation.Ends if old.attribute in ("works_at", "job") else 0.9
         return self._nearness(new, old, _SAME_THING) if _related(new, old) else None

@@ -32,7 +32,7 @@ class Span(NamedTuple):
     subject: str
     statuses: dict[str, float]
     sureness: float  # that there is such a span
-    label_sureness: float
+    sureness_of_rest: float  # of its label, key and subject
 
 
 class Network:
@@ -78,20 +78,33 @@ class Network:
         span = np.maximum(self._dense("span", np.concatenate(features, dtype=np.float32)), 0)
         label = _softmax(self._dense("label", span)[:-1])
         name = labels.ROLE if is_role else labels.LABELS[label.argmax()]
-        kind = labels.SUBJECTS[self._dense("subject", span).argmax()]
+        kinds = _softmax(self._dense("subject", span))
+        kind, sure_of_rest = labels.SUBJECTS[kinds.argmax()], 1.0 if is_role else float(label.max())
+        sure_of_rest *= float(kinds.max())
         key = subject = ""
         if name.endswith(":") or kind in ("named", "my:"):
             pointers = self._pointers(words, span, first)
-            pointers[:, first : last + 1] = -np.inf
-            spelled = (window.phrase(place, place).lower() for place in range(len(words)))
+            pointers[:, first : last + 1] -= 200
+            spelled = [window.phrase(place, place).lower() for place in range(len(words))]
             pointers[::2, [not word[0].isalnum() or word in english.FUNCTION_WORDS for word in spelled]] -= (
                 100
             )
             subject, key = (window.phrase(*_best_phrase(*pair)) for pair in (pointers[:2], pointers[2:]))
+            for pointer, is_used in (0, kind in ("named", "my:")), (2, name.endswith(":")):
+                chances = _softmax(pointers[pointer])  # a name may stand in the window twice
+                same = [word == spelled[chances.argmax()] for word in spelled]
+                sure_of_rest *= float(chances[same].sum()) if is_used else 1
         statuses = dict(zip(labels.STATUSES, _softmax(self._dense("status", span)).tolist(), strict=True))
-        figures = sureness, 1.0 if is_role else float(label.max())
         return Span(
-            window.phrase(first, last), first < window.own, name, key, kind, subject, statuses, *figures
+            window.phrase(first, last),
+            first < window.own,
+            name,
+            key,
+            kind,
+            subject,
+            statuses,
+            sureness,
+            sure_of_rest,
         )
 
     def _pointers(self, words: Array, span: Array, first: int) -> Array:

@@ -20,7 +20,8 @@ from mnemolog.workers.extraction.reader.windows import MAX_CHARS, windows
 from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
-_SURE_ENOUGH, _SURE_IF_VAGUE, _SURE_TO_REPLACE = 0.35, 0.5, 0.45
+_SURE_ENOUGH, _SURE_IF_VAGUE, _SURE_IF_ENDED, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.3, 0.5, 0.2, 0.75, 0.4
+_NEW_SHARE = 0.3  # a change that is missed leaves a wrong fact standing
 _LABEL_WEIGHT = 0.5  # a fact under a neighbouring label is often still true
 # Almost any noun can pass for the object of these.
 _VAGUE = english.words("is has does did made works_on goal prefers attended verb:")
@@ -110,12 +111,18 @@ class _Statements:
         holds, denies = (sum(span.statuses[one] for one in side) for side in (labels.HOLDING, labels.DENYING))
         group = labels.HOLDING if holds > denies else labels.DENYING
         status, sureness = max(sorted(group), key=span.statuses.__getitem__), max(holds, denies)
+        if status == "asserted" and span.statuses["new"] > _NEW_SHARE * holds:
+            status = "new"
         if span.statuses["think"] > sureness:
             status, sureness = "think", span.statuses["think"]
         subject, value, negated = self._subject(span), _value(span), status in labels.DENYING
-        sureness *= span.sureness * span.label_sureness**_LABEL_WEIGHT
-        least = _SURE_IF_VAGUE if span.label in _VAGUE else _SURE_ENOUGH
-        if sureness < least or subject is None or value is None or (negated and span.label in _DEEDS):
+        sureness *= span.sureness * span.sureness_of_rest**_LABEL_WEIGHT
+        if (
+            sureness < _least_sureness(span, status)
+            or subject is None
+            or value is None
+            or (negated and span.label in _DEEDS)
+        ):
             return
         if (predicate := _predicate(span)) is None or name_key(subject) == name_key(str(value)):
             return
@@ -182,6 +189,14 @@ class _Statements:
             self.findings.mention(name, "other" if role in roles.PETS else "person", f"{subject}'s {role}")
         elif span.label in ("name", "goes_by"):
             self.findings.mention(subject, "person", name)
+
+
+def _least_sureness(span: Span, status: str) -> float:
+    if status in ("ended", "ended-any"):  # it matters only where it meets an earlier fact, which bears it out
+        return _SURE_IF_ENDED
+    if span.label == "when:" and not set(span.object.lower().split()).isdisjoint(english.MONTHS):
+        return _SURE_IF_DATED  # most dates in talk are of nothing lasting
+    return _SURE_IF_VAGUE if span.label in _VAGUE else _SURE_ENOUGH
 
 
 def _is_phrase(text: str) -> bool:
