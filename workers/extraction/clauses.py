@@ -30,7 +30,7 @@ _BESIDES = re.compile(
     r"\b(?:also|too|as well|on the side|the weekend"
     rf"|(?:weekend|evening|summer|{'|'.join(english.WEEKDAYS)})s)\b"
 )
-_FOR_NOW = re.compile(
+FOR_NOW = re.compile(
     r"\b(?<!as of )(?<!since )(?<!from )(?<!starting )"
     r"(?:today|tonight|temporarily|this (?:morning|afternoon|evening|week|weekend))\b"
 )
@@ -231,7 +231,7 @@ def _qualified(
             clause = " ".join(words[start : last + 2 * (words[last + 1] == "too")])
             if start and words[start - 1] == "," and start <= 3 and words[0] != "also":  # "On Sundays, I ..."
                 clause = " ".join([*words[: start - 1], clause])
-            if not is_event and _FOR_NOW.search(clause):
+            if not is_event and FOR_NOW.search(clause):
                 continue
             if (
                 statement.single_valued

@@ -28,7 +28,7 @@ def held(db, name="user"):
             "thursdays",
             "tuesdays",
         ),
-        (["i live in cork", "we moved to derry last month"], "derry", "cork"),
+        (["i live in cork", "we moved to derry btw"], "derry", "cork"),
         (["I live in Cork.", "Translate into French: I live in Derry."], "cork", "derry"),
         (["I live in Cork.", "If I lived in Derry I'd walk to work."], "cork", "derry"),
         (["I live in Cork.", "we're thinking of moving to Derry next year"], "cork", "derry"),

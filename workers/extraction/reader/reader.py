@@ -13,6 +13,7 @@ from mnemolog.projections.semantic.triples import Value, in_words, name_key, pre
 from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
 from mnemolog.workers.extraction import quoting, sentences, vocabulary
 from mnemolog.workers.extraction.base import Change, Extraction, Statement, Turn
+from mnemolog.workers.extraction.clauses import FOR_NOW
 from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.extraction.reader import labels
 from mnemolog.workers.extraction.reader.network import Network, Span
@@ -21,6 +22,7 @@ from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
 _SURE_ENOUGH, _SURE_IF_VAGUE, _SURE_IF_ENDED, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.3, 0.5, 0.2, 0.75, 0.4
+_MAY_BE_FOR_NOW = 0.03  # is enough, in a turn that says "today" or "this week"
 _NEW_SHARE = 0.3  # a change that is missed leaves a wrong fact standing
 _LABEL_WEIGHT = 0.5  # a fact under a neighbouring label is often still true
 # Almost any noun can pass for the object of these.
@@ -106,7 +108,8 @@ class _Statements:
         return (word := span.object.lower().split()[-1]) in passed_on and word not in own
 
     def add(self, span: Span) -> None:
-        if self._is_passed_on(span):
+        for_now = span.statuses["temp"] > _MAY_BE_FOR_NOW and FOR_NOW.search(self._voices[0])
+        if for_now or self._is_passed_on(span):
             return
         holds, denies = (sum(span.statuses[one] for one in side) for side in (labels.HOLDING, labels.DENYING))
         group = labels.HOLDING if holds > denies else labels.DENYING
