@@ -92,8 +92,10 @@ class Control:
 
     @cached_property
     def retracted(self) -> frozenset[int]:
-        """The assertions that were unlearned as facts, while the episodes that they were read from stay."""
-        of_facts = (one for one in self.audits.values() if one.event.target_kind in ("fact", "events"))
+        """The assertions that were unlearned as facts or beliefs, while their episodes stay."""
+        of_facts = (
+            one for one in self.audits.values() if one.event.target_kind in ("fact", "belief", "events")
+        )
         return frozenset(selected_by(one for one in of_facts if one.restored_at is None).tolist())
 
     def audits_of(self, scope_id: str) -> list[Audit]:

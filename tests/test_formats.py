@@ -57,3 +57,12 @@ def test_its_unlearns_hold(db):
     purged, hidden = db.unlearn_history()
     assert (purged.status, hidden.status, db.scope("tom").stats().episodes) == ("purged", "hidden", 0)
     assert db.restore_within_window(hidden.audit_id).episodes_restored == 1
+
+
+@pytest.mark.parametrize("db", range(2, FORMAT_VERSION + 1), indirect=True)
+def test_its_readings_and_verdicts_are_there(db):
+    facts = db.scope("tom").team("choir").query_knowledge("user", predicate="choir_time", history=True)
+    assert [(fact.object, fact.t_valid_end is None) for fact in facts] == [
+        ("Thursdays", True),
+        ("Tuesdays", False),
+    ]

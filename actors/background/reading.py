@@ -13,7 +13,9 @@ from mnemolog.actors.config import Config
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events
 from mnemolog.projections.columns import Mask, position
+from mnemolog.projections.journal import Entry
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.terms import telling_terms
 from mnemolog.workers.batches import Failure
 from mnemolog.workers.extraction.base import Reader
 from mnemolog.workers.extraction.worker import EpisodeInContext, ReadingWorker
@@ -91,28 +93,54 @@ class ReadingJob:
         retracted = _retracted(scope, transaction.control.retracted)
         for episode, (reader, context, findings) in results.items():
             earlier = scope.facts.citing([episode])
+            findings = [one for one in findings if not _was_withdrawn(scope, episode, one)]
             if episode in retracted:
-                kept = {
-                    _said(scope.facts.assertions[row].event)
-                    for row in earlier
-                    if scope.facts.ids[row] not in transaction.control.retracted
-                }
-                findings = [
-                    one for one in findings if not isinstance(one, events.Learned) or _said(one) in kept
-                ]
+                findings = _without(retracted[episode], scope, episode, findings)
             has_statements = bool(earlier) or any(isinstance(one, events.Learned) for one in findings)
             reading = transaction.add(events.Read(reader, has_statements), [episode, *context])
             for event in findings:
                 transaction.add(event, [reading])
 
 
-def _retracted(scope: Scope, assertions: frozenset[int]) -> set[int]:
-    """The episodes that one of these was read from.
+def _retracted(scope: Scope, assertions: frozenset[int]) -> dict[int, set[int]]:
+    """These assertions, by the episode that each was read from."""
+    found: dict[int, set[int]] = {}
+    for one in (one for one in assertions if position(scope.ledger.ids, one) is not None):
+        for source in scope.ledger.sources_of(one)[:1]:
+            found.setdefault(scope.readings.episode_of(source), set()).add(one)
+    return found
 
-    A purged fact has no content to compare with, so another reading of them may only repeat what was kept.
-    """
-    own = (one for one in assertions if position(scope.ledger.ids, one) is not None)
-    return {scope.readings.episode_of(source) for one in own for source in scope.ledger.sources_of(one)[:1]}
+
+def _without(
+    retracted: set[int], scope: Scope, episode: int, findings: list[events.Event]
+) -> list[events.Event]:
+    """Leaves out what was unlearned. Once that is purged, it is known only as not among what was kept."""
+    facts = scope.facts
+    earlier = {int(facts.ids[row]): facts.assertions[row].event for row in facts.citing([episode])}
+    kept = {_said(event) for one, event in earlier.items() if one not in retracted}
+    known = retracted <= earlier.keys()
+    gone = {term for one in retracted & earlier.keys() for term in telling_terms(str(earlier[one].object))}
+
+    def stays(event: events.Event) -> bool:
+        if isinstance(event, events.BeliefAsserted):
+            return any(one.id not in retracted for one in _assertions_of(scope, episode, event.text))
+        if not isinstance(event, events.Learned) or _said(event) in kept:
+            return True
+        return known and gone.isdisjoint(telling_terms(str(event.object)))
+
+    return list(filter(stays, findings))
+
+
+def _was_withdrawn(scope: Scope, episode: int, finding: events.Event) -> bool:
+    if not isinstance(finding, events.BeliefAsserted):
+        return False
+    rows = scope.beliefs.remarks_on(one.id for one in _assertions_of(scope, episode, finding.text))
+    return any(isinstance(scope.beliefs.entries[row].event, events.BeliefWithdrawn) for row in rows)
+
+
+def _assertions_of(scope: Scope, episode: int, claim: str) -> list[Entry]:
+    entries = (scope.beliefs.entries[row] for row in scope.beliefs.same_claim(claim))
+    return [entry for entry in entries if entry.origin == episode]
 
 
 def _said(event: events.Learned) -> tuple[object, ...]:

@@ -3,14 +3,14 @@
 Events that another unlearn hides are selected too, so that each unlearn can be restored or purged alone.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mnemolog.eventlog import events, times
-from mnemolog.projections.columns import Array, position
+from mnemolog.projections.columns import Array, position, positions, present
 from mnemolog.projections.erasure import labels, mentions
 from mnemolog.projections.erasure.aliases import Search
 from mnemolog.projections.erasure.targets import UnlearnTarget
@@ -20,6 +20,8 @@ from mnemolog.projections.scope import Scope
 from mnemolog.projections.search import filters
 from mnemolog.projections.semantic import corrections
 from mnemolog.projections.semantic.facts import Statement
+from mnemolog.projections.semantic.names import DEFAULT_SPEAKER
+from mnemolog.projections.semantic.triples import name_key
 
 _NONE = np.zeros(0, np.int64)
 
@@ -36,8 +38,28 @@ def select(scope: Scope, target: UnlearnTarget, search: Search | None) -> Select
         return Selected(_NONE) if target.value in scope.fenced.values else None
     selected = found if isinstance(found, Selected) else Selected(found)
     same_words = scope.working_memory.committed_as(set(selected.events.tolist()))
-    denials = corrections.denials_with(scope.facts, selected.events)
+    denials = np.union1d(
+        corrections.denials_with(scope.facts, selected.events), _ids(_borrowing(scope, selected.events))
+    )
     return selected._replace(events=np.union1d(selected.events, np.union1d(_ids(same_words), denials)))
+
+
+def _borrowing(scope: Scope, selected: Array) -> Iterator[int]:
+    """The corrections that repeat a name or a value which the reader took from one of these context turns."""
+    facts, episodes = scope.facts, scope.episodes
+    for row in np.flatnonzero(facts.stated).tolist() if scope.readings.in_use else ():
+        event, evidence, *_ = facts.assertions[row]
+        if event.attribute is None and event.change != corrections.CORRECTED:
+            continue
+        turns = present(positions(episodes.ids, evidence)).tolist()
+        own = name_key(
+            " ".join(f"{episodes.speakers[one] or DEFAULT_SPEAKER} {episodes.texts[one]}" for one in turns)
+        )
+        context = {one for turn in turns for one in scope.readings.context_of(turn)}
+        going = name_key(" ".join(episodes.texts[one] for one in context if episodes.ids[one] in selected))
+        repeated = [event.subject, *[str(event.object)] * (event.change == corrections.CORRECTED)]
+        if any(key in going and key not in own for key in map(name_key, repeated)):
+            yield int(facts.ids[row])
 
 
 def _ids(ids: Iterable[int]) -> Array:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.eventlog import events
-from mnemolog.projections.columns import Array, Column, label_hash
+from mnemolog.projections.columns import ABSENT, Array, Column, label_hash
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import roles
 from mnemolog.projections.semantic.facts import Facts
+from mnemolog.projections.semantic.statements import ORDER_BITS
 from mnemolog.projections.semantic.triples import NEGATION
 
 _MAX_OWN = 32
@@ -57,20 +58,27 @@ class Candidates:
         facts = self._facts
         own = [row for row in facts.citing([episode]) if facts.alive[row] and not facts.stated[row]]
         own = sorted(own, key=lambda row: facts.orders[row])[:_MAX_OWN]
-        earlier = np.flatnonzero(facts.alive & (facts.origins < episode))
-        earlier = earlier[np.argsort(facts.orders[earlier], kind="stable")[::-1]]
-        earlier = earlier[np.sort(np.unique(facts.wordings.codes[earlier], return_index=True)[1])]
-        features = self._caught_up()
-        theirs, chosen = features[facts.wordings.codes[earlier]], set[int]()
+        if not own:
+            return Case([], [], 0)
+        features, codes, orders = self._caught_up(), facts.wordings.codes, facts.orders
+        earlier = np.flatnonzero(facts.alive & (orders < episode << ORDER_BITS))
+        latest = np.full(len(features), ABSENT)  # the order of each wording's latest assertion
+        np.maximum.at(latest, codes[earlier], orders[earlier])
+        earlier, chosen = earlier[orders[earlier] == latest[codes[earlier]]], set[int]()
+        theirs = features[codes[earlier]]
         for row in own:
-            mine = features[facts.wordings.codes[row]]
+            mine = features[codes[row]]
             shares_a_term = np.isin(theirs[:, 2:], mine[2:][mine[2:] != 0]).any(axis=1)
             likeness = 4 * shares_a_term + 2 * (theirs[:, 1] == mine[1]) + 3 * (theirs[:, 0] == mine[0])
             changes = facts.assertions[row].event.change is not None
             fitting = np.flatnonzero(likeness if changes else (likeness > 0) & (likeness != 3))
-            best = fitting[np.argsort(-likeness[fitting], kind="stable")]
-            chosen.update(best[: _FOR_A_CHANGE if changes else _FOR_EACH].tolist())
-        rows = [*own, *earlier[sorted(chosen)].tolist()]
+            ranks, most = (
+                likeness[fitting] << 56 | orders[earlier[fitting]],
+                _FOR_A_CHANGE if changes else _FOR_EACH,
+            )
+            best = fitting[np.argpartition(ranks, -most)[-most:]] if len(fitting) > most else fitting
+            chosen.update(earlier[best].tolist())
+        rows = [*own, *sorted(chosen, key=lambda row: (-orders[row], row))]
         return Case(facts.ids[rows].tolist(), [facts.assertions[row].event for row in rows], len(own))
 
     def _caught_up(self) -> Array:

@@ -13,15 +13,13 @@ _KIN = words("mother father sister brother son daughter grandmother grandfather 
 # "My sister" means the one that was named, for as long as only one is.
 LINKED = ONE_AT_A_TIME | _KIN | PETS | words("roommate flatmate")
 PEOPLE = LINKED | words("aunt uncle cousin niece nephew friend colleague neighbour kid kids parents")
-# Anything else that someone has by a name, such as a tutor, a bank or a rent, is taken to be one at a time.
+# Anything else that someone has, such as a tutor, a bank or a rent, is taken to be one at a time.
 SEVERAL = (PEOPLE - ONE_AT_A_TIME) | words(
-    """child children twin twins boy girl youngest eldest oldest mate pal kitty hen pet client customer student
-    pupil stepson stepdaughter grandkid grandchild teammate classmate housemate"""
+    """child children twin twins boy girl youngest eldest oldest mate pal kitty hen pet client customer
+    student pupil stepson stepdaughter grandkid grandchild teammate classmate housemate"""
 )
 _SAME_ROLE = {
-    **dict.fromkeys(
-        words("wife husband spouse girlfriend boyfriend gf bf fiance fiancee fiancé fiancée"), "partner"
-    ),
+    **dict.fromkeys(words("wife husband spouse girlfriend boyfriend gf bf fiance fiancee"), "partner"),
     **dict.fromkeys(words("boss lead"), "manager"),
     **dict.fromkeys(words("gp dr doc"), "doctor"),
     **dict.fromkeys(words("advisor adviser"), "supervisor"),

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.actors import policy
-from mnemolog.actors.requests.base import Operation, Read
+from mnemolog.actors.requests.base import Command, Operation, Read
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.erasure.audits import advance
 from mnemolog.actors.requests.owner import Owner
+from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import InvalidInputError
@@ -205,3 +206,17 @@ class EraseFromDevice(Operation[None]):
             return
         owner.catch_up_loaded(call.partition, self.scope_ids)
         gc.collect()  # an unloaded scope's copy on the device is wiped only when the scope is collected
+
+
+@dataclass(frozen=True, slots=True)
+class RereadForRestored(Command[None]):
+    """Has an episode read again if a reading that left a restored finding out has taken that one's place."""
+
+    selected: Array
+
+    def decide(self, scope: Scope, transaction: Transaction) -> None:
+        ledger, readings = scope.ledger, scope.readings
+        lost = [one for one in np.intersect1d(self.selected, ledger.ids).tolist() if not ledger.is_alive(one)]
+        sources = {source for one in lost for source in ledger.sources_of(one)[:1]}
+        if episodes := sorted(set(map(readings.episode_of, sources)) - sources):
+            transaction.add(events.ReadRequested(episodes))

@@ -110,6 +110,8 @@ def restore(client: ScopeClient, audit_id: int) -> RestoreReport:
     with already_stored("the restore"):
         control = client.connection.control()
         audit = control.audits[audit_id]
+        if audit.event.target_kind in ("fact", "belief"):
+            client.ask_scopes(hiding.RereadForRestored(audit.selected), audit.event.scopes)
         parts = client.ask_scopes(hiding.CountRestored(audit.selected), audit.event.scopes)
     counts = sum(parts, Counter[str]())
     purged = len(np.intersect1d(audit.selected, control.purged))

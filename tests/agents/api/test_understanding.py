@@ -121,3 +121,36 @@ def test_the_lag_of_both_workers_is_in_the_status(open_local, clock):
 def test_the_lexical_encoder_keeps_to_the_rules(db, clock):
     say(db, clock, "A: Which town are you in?", "Derry", "I like jazz.")
     assert held(db) == {"jazz"}
+
+
+def test_a_context_turn_is_not_read_as_news(model_db, clock):
+    say(model_db, clock, "A: Where do you live?", "Derry", "we moved to galway")
+    assert held(model_db) == {"galway"}
+
+
+@pytest.mark.parametrize("withdraw", [False, True])
+def test_a_belief_that_was_given_up_is_not_read_again(model_db, clock, withdraw):
+    say(model_db, clock, "pretty sure i'm allergic to cats")
+    (belief,) = model_db.what_do_i_believe()
+    if withdraw:
+        model_db.withdraw_belief(belief.id, "tested")
+    else:
+        model_db.purge(model_db.unlearn(UnlearnTarget.belief(belief.id), "asked").audit_id)
+    assert (model_db.reread(), model_db.flush(), model_db.what_do_i_believe()) == (1, [], [])
+
+
+def test_a_restored_fact_is_back_though_its_turn_was_read_without_it(model_db, clock):
+    say(model_db, clock, "i take sertraline and i drive a skoda")
+    (fact,) = model_db.query_knowledge("user", predicate="takes")
+    report = model_db.unlearn(UnlearnTarget.fact(fact.id), "asked")
+    assert (model_db.reread(), model_db.flush(), held(model_db)) == (1, [], {"skoda"})
+    model_db.restore_within_window(report.audit_id)
+    assert (model_db.flush(), held(model_db)) == ([], {"skoda", "sertraline"})
+
+
+def test_a_correction_goes_with_the_turn_that_gave_its_subject(model_db, clock):
+    named, _ = say(model_db, clock, "my sister Priya is staying over", "she's a nurse so she works odd hours")
+    model_db.correct(model_db.query_knowledge("Priya", predicate="is_a")[0].id, "doctor")
+    model_db.unlearn(UnlearnTarget.episode(named), "asked")
+    assert model_db.flush() == []
+    assert model_db.sql("select count(*) from events where payload like '%Priya%'")[0][0].as_py() == 0

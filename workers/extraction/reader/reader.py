@@ -21,7 +21,7 @@ from mnemolog.workers.extraction.reader.windows import MAX_CHARS, windows
 from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
-_SURE_ENOUGH, _SURE_IF_VAGUE, _SURE_IF_ENDED, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.3, 0.5, 0.2, 0.75, 0.4
+_SURE_ENOUGH, _SURE_IF_VAGUE, _SURE_IF_ENDED, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.2, 0.45, 0.2, 0.75, 0.3
 _MAY_BE_FOR_NOW = 0.03  # is enough, in a turn that says "today" or "this week"
 _NEW_SHARE = 0.3  # a change that is missed leaves a wrong fact standing
 _LABEL_WEIGHT = 0.5  # a fact under a neighbouring label is often still true
@@ -37,6 +37,7 @@ _PREDICATES = {
     "watching": "watches",
     "goal": "works_toward",
 }
+_PLACES = english.words("lives_in lives_at comes_from works_at studies_at")  # which fill no role
 _DEEDS = english.words("visited attended bought made won did graduated_from")
 _NO_OBJECTS = english.FUNCTION_WORDS | english.words("one ones thing things stuff something everything")
 _FIRST_PERSON = english.words("i my we")
@@ -67,9 +68,11 @@ class ModelReader:
         said = turn.utterance
         context = [(one.speaker == said.speaker, one.text) for one in turn.context]
         spans = [span for window in windows(tokenizer, said.text, context) for span in network.spans(window)]
+        places = {span.object for span in spans if span.label in _PLACES and span.sureness_of_rest > 0.5}
         statements = _Statements(turn)
         for span in sorted(spans, key=lambda span: span.label != labels.ROLE):
-            statements.add(span)
+            if span.label != labels.ROLE or span.object not in places:
+                statements.add(span)
         return statements.findings.extraction()
 
 
@@ -107,6 +110,11 @@ class _Statements:
         own, passed_on = self._voices
         return (word := span.object.lower().split()[-1]) in passed_on and word not in own
 
+    def _was_asked_about(self, span: Span) -> bool:
+        """Whether its object is in another speaker's turn just before. What was said earlier is not news."""
+        asked = (one for one in self._turn.context[-1:] if one.speaker != self._turn.utterance.speaker)
+        return any(span.object in " ".join(one.text.split()) for one in asked)
+
     def add(self, span: Span) -> None:
         for_now = span.statuses["temp"] > _MAY_BE_FOR_NOW and FOR_NOW.search(self._voices[0])
         if for_now or self._is_passed_on(span):
@@ -119,6 +127,8 @@ class _Statements:
         if span.statuses["think"] > sureness:
             status, sureness = "think", span.statuses["think"]
         subject, value, negated = self._subject(span), _value(span), status in labels.DENYING
+        if span.in_context and not negated and not self._was_asked_about(span):
+            return
         sureness *= span.sureness * span.sureness_of_rest**_LABEL_WEIGHT
         if (
             sureness < _least_sureness(span, status)
