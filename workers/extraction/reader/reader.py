@@ -38,6 +38,7 @@ _PREDICATES = {
     "goal": "works_toward",
 }
 _PLACES = english.words("lives_in lives_at comes_from works_at studies_at")  # which fill no role
+_NAMES = english.words("name goes_by")
 _DEEDS = english.words("visited attended bought made won did graduated_from")
 _NO_OBJECTS = english.FUNCTION_WORDS | english.words("one ones thing things stuff something everything")
 _FIRST_PERSON = english.words("i my we")
@@ -69,9 +70,13 @@ class ModelReader:
         context = [(one.speaker == said.speaker, one.text) for one in turn.context]
         spans = [span for window in windows(tokenizer, said.text, context) for span in network.spans(window)]
         places = {span.object for span in spans if span.label in _PLACES and span.sureness_of_rest > 0.5}
+        in_roles = [span for span in spans if span.label == labels.ROLE and span.object not in places]
+        named = {span.object for span in in_roles if vocabulary.relation(span.key.lower()) in roles.PEOPLE}
         statements = _Statements(turn)
-        for span in sorted(spans, key=lambda span: span.label != labels.ROLE):
-            if span.label != labels.ROLE or span.object not in places:
+        for span in in_roles:
+            statements.add(span)
+        for span in spans:  # the "Ana" of "my sister Ana" is nobody else's name
+            if span.label != labels.ROLE and not (span.label in _NAMES and span.object in named):
                 statements.add(span)
         return statements.findings.extraction()
 
@@ -200,7 +205,9 @@ class _Statements:
         role = vocabulary.relation(span.key.lower())
         if span.label == labels.ROLE and role in roles.LINKED:
             self.findings.mention(name, "other" if role in roles.PETS else "person", f"{subject}'s {role}")
-        elif span.label in ("name", "goes_by"):
+        elif span.label in _NAMES and "'s " in subject:
+            self.findings.mention(name, "person", subject)
+        elif span.label in _NAMES:
             self.findings.mention(subject, "person", name)
 
 
