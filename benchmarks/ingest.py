@@ -19,11 +19,14 @@ import openpyxl
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pypdf
 from measuring import percentiles, print_table, timed
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from mnemolog import cli
 
 MB = 1 << 20
+PAGE_LINES = 50
 PAST_A_LIMIT = {  # how each file starts, and what it then repeats
     "JSON, nested without end": ("a.json", "", "["),
     "JSON, one endless string": ("a.json", '[{"text": "', "x"),
@@ -66,6 +69,22 @@ def write_documents(folder, rows):
     for cells in [rows[0].keys(), *(row.values() for row in rows)]:
         sheet.append(list(cells))
     book.save(folder / "table.xlsx")
+    write_pdf(folder / "pages.pdf", [row["text"] for row in rows])
+
+
+def write_pdf(path, lines):
+    def named(**items):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in items.items()})
+
+    font = named(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    writer = pypdf.PdfWriter()
+    for start in range(0, len(lines), PAGE_LINES):
+        page, content = writer.add_blank_page(595, 842), DecodedStreamObject()
+        shown = " ".join(f"<{line.encode().hex()}> Tj T*" for line in lines[start : start + PAGE_LINES])
+        content.set_data(f"BT /F 9 Tf 12 TL 40 800 Td {shown} ET".encode())
+        page[NameObject("/Resources")] = named(Font=named(F=font))
+        page.replace_contents(content)
+    writer.write(path)
 
 
 def quietly(*arguments):

@@ -22,7 +22,7 @@ Input = str | os.PathLike[str] | IO[bytes]
 _PREVIEWED = 5
 _FAILURES_NAMED = 10
 _REREADING_FLAGS = ("--keep", "--timezone", "--text-column", "--records-key", "--split")
-_PROSE = ("text", "markdown", "html", "pdf")
+_TABLES = ("csv", "tsv", "parquet", "xlsx")
 
 
 class Destination(Protocol):
@@ -162,12 +162,13 @@ class Importer:
             return
         self._duplicates = self._duplicates or Duplicates(memory.extension)
         index = self._duplicates.first_in(
-            [entry.observation for entry in batch], now, reading.format in _PROSE
+            [entry.observation for entry in batch], now, reading.format in _TABLES
         )
         if index is None:
             return
         cause = reading.source.problem(
-            batch[index].place, "this text is already in the scope, as after an import with other flags"
+            batch[index].place,
+            "this text is already in the scope, as after an import with other flags or an older version",
         )
         if self.options.get("refuse_duplicates"):
             raise InvalidInputError(f"{cause}; give the same flags, or unlearn that import first")

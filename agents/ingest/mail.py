@@ -19,6 +19,12 @@ _SEPARATOR = re.compile(r"From \S.{0,200} [A-Z][a-z]{2} +\d\d? \d\d:\d\d.{0,20} 
 _HEADER = re.compile(r"([A-Za-z][\w-]{0,60}):(?:\s|$)")
 _MAIL_HEADERS = frozenset(["subject", "message-id", "mime-version", "received", "return-path"])
 _ID = re.compile(r"<([^<>\s]{1,200})>")
+# Outlook marks no line of what it quotes, but puts that message's headers above it.
+_QUOTED_BELOW = re.compile(
+    r"^(?:-{3,40} ?(?:Original Message|Forwarded message) ?-{3,40}$"
+    r"|(?:_{10,100}\n)?From: .{1,300}\n\n?(?:Sent|Date): .{1,100}\n\n?(?:To|Subject):)",
+    re.MULTILINE | re.IGNORECASE,
+)
 _PLAIN_HEADERS = HeaderRegistry(use_default_map=False)
 
 
@@ -102,23 +108,26 @@ def _record(line: int, message: Message, reading: Reading) -> Record:
 
 
 def _decoded(header: str) -> str:
-    return " ".join(str(_PLAIN_HEADERS("any", header)).split())
+    return " ".join(str(_PLAIN_HEADERS("any", header)).replace("\0", "").split())
 
 
 def _body(line: int, message: Message, reading: Reading) -> str:
     texts = [text for part in _shown(message, reading) if (text := _text(line, part, reading).strip())]
     own: list[str] = []
-    quotes = False
-    for written in "\n\n".join(texts).splitlines():
+    above, *below = _QUOTED_BELOW.split("\n".join("\n\n".join(texts).replace("\0", "").splitlines()), 1)
+    quotes = bool(below)
+    for written in above.splitlines():
         if not written.startswith(">"):
             if written.strip() or own[-1:] != [""]:
-                own.append(written.rstrip("\0").rstrip())
+                own.append(written.rstrip())
             continue
         quotes = True  # someone else's words, which must give no fact about this writer
         while own and not own[-1]:
             own.pop()
         if own and own[-1].endswith(("wrote:", "writes:")):
-            own.pop()
+            is_wrapped = not own.pop().startswith("On ")
+            if is_wrapped and own and own[-1].startswith("On ") and "<" in own[-1]:
+                own.pop()
     if quotes:
         reading.left_out["quoted message"] += 1
     return "\n".join(own)

@@ -109,14 +109,14 @@ def _commonest_delimiter(line: str) -> str:
     return max(_DELIMITERS, key=lambda delimiter: len(_cells(line, delimiter)))
 
 
-def no_header(line: str, hints: Hints) -> str:
+def no_header(line: str, hints: Hints, row: str = "the first row") -> str:
     cells = ", ".join(
         repr(cell[:30]) for cell in _cells(line, hints.delimiter or _commonest_delimiter(line))[:12]
     )
     if (given := hints.columns.get("text")) is not None:
-        return f"there is no column {given!r}, which --text-column names; the first row has {cells}"
+        return f"there is no column {given!r}, which --text-column names; {row} has {cells}"
     return (
-        f"no column is named text, content, message or the like; the first row has {cells}. "
+        f"no column is named text, content, message or the like; {row} has {cells}. "
         "Name it with --text-column, or if there is no header give one, as in --header at,speaker,text"
     )
 

@@ -49,7 +49,10 @@ def records(reading: Reading) -> Iterator[Record]:
                 else tables.find_header(lines, hints)
             )
             if header is None:
-                unread[f"sheet {sheet.title!r}"] = tables.no_header(lines[0], hints)
+                # A title often stands above the header, which is the first of the fullest rows.
+                fullest = max(range(len(head)), key=lambda at: sum(cell != "" for cell in head[at][1]))
+                row = f"row {head[fullest][0]}"
+                unread[f"sheet {sheet.title!r}"] = tables.no_header(lines[fullest], hints, row)
                 continue
             has_table = True
             if header.lines_above > 0:

@@ -189,3 +189,27 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "pypdf", None)
     with pytest.raises(MissingExtraError, match=r"\[documents\]"):
         read(b"%PDF-1.7")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "\n-----Original Message-----\nFrom: Tom\n\nI live in Oslo.",
+        "\n________________________________\nFrom: Tom\r\nSent: Monday\r\nTo: Ida\r\n\r\nI live in Oslo.",
+        "\nOn Monday, Tom <tom@example.org>\nwrote:\n> I live in Oslo.",
+        "\0 \n\0",
+    ],
+)
+def test_a_mail_has_only_its_writers_words(rest):
+    assert texts(f"From: Ida\nSubject: Oars\0\n\nFine.\n{rest}", "a.eml") == ["Oars\nFine."]
+
+
+def test_colour_codes_hide_no_speaker():
+    cues = "WEBVTT\n\n00:01.000 --> 00:02.000\n\x1b[1mIda Berg:\x1b[0m Hello.\n"
+    assert [(one.speaker, one.text) for one in read(cues, "a.vtt")] == [("Ida Berg", "Hello.")]
+
+
+def test_a_sheet_without_a_text_column_shows_the_header_under_its_title():
+    pytest.importorskip("openpyxl")
+    book = workbook({"S": [["Boat log"], [], ["Day", "Remarks"], ["Monday", "Tarred"]]})
+    assert "row 3 has 'Day', 'Remarks'. Name it with --text-column" in refusal(book, "a.xlsx")
