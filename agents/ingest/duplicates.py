@@ -1,4 +1,4 @@
-"""Noticing that a file is about to be stored a second time, because other flags or readers gave it other keys."""
+"""Noticing that a file is about to be stored again, because other flags or readers gave it other keys."""
 
 from __future__ import annotations
 
@@ -54,8 +54,9 @@ class Duplicates:
         same = self._extension.read(_same_texts, self._rows, times)
         if not is_table:
             same |= dict.fromkeys(self._extension.read(_trimmed_texts, self._rows, times), True)
-        near = sum(same.values())
-        if 2 * near >= len(new) or (2 * len(same) > len(new) and (near or len(same) >= _TEXTS_TO_TELL)):
+        dated = sum(is_near and times[text] is not None for text, is_near in same.items())
+        is_most = 2 * len(same) > len(new) and (len(same) >= _TEXTS_TO_TELL or any(same.values()))
+        if is_most or 2 * dated >= len(new):
             return min(new[text] for text in same)
         if is_table or len(same) == len(new) or self._probed == _BATCHES_PROBED:
             return None
@@ -63,7 +64,8 @@ class Duplicates:
         texts = [text for text in new if text not in same]
         probes = [probe for text in texts[:: -(-len(texts) // _PROBES)] for probe in _probes(text)]
         self._probed += bool(probes)
-        return min(new.values()) if probes and self._extension.read(_holds_all, self._rows, probes) else None
+        is_held = self._extension.read(_holds_all, self._rows, probes)
+        return min(new.values()) if probes and is_held else None
 
 
 def _probes(text: str) -> list[str]:
@@ -90,7 +92,7 @@ def _live_rows(scope: Scope, chosen: pa.Array) -> list[int]:
 
 
 def _same_texts(scope: Scope, now: int, rows: int, times: dict[str, int | None]) -> dict[str, bool]:
-    """Those that are stored, each with whether its time could be the same one in another zone, or was unknown."""
+    """Those that are stored, each with whether its time could be the same: in another zone, or unknown."""
     found: dict[str, bool] = {}
     for row in _live_rows(scope, pc.is_in(_texts(scope, rows), pa.array(list(times), pa.large_string()))):
         at = times[text := scope.episodes.texts[row]]
@@ -107,8 +109,13 @@ def _trimmed_texts(scope: Scope, now: int, rows: int, times: dict[str, int | Non
     moments = np.array([at for at in times.values() if at is not None], np.int64)
     for row in _live_rows(scope, pa.array(np.isin(starts, moments)))[: _ROWS_PER_MOMENT * len(times)]:
         if len(texts := stored.setdefault(starts.item(row), [])) < _ROWS_PER_MOMENT:
-            texts.append(scope.episodes.texts[row])
-    return [text for text, at in times.items() if any(text in whole for whole in stored.get(at, ()))]
+            texts.append(_unspaced(scope.episodes.texts[row]))
+    parts = {text: _unspaced(text) for text, at in times.items() if at in stored}
+    return [text for text, part in parts.items() if any(part in whole for whole in stored[times[text]])]
+
+
+def _unspaced(text: str) -> str:
+    return "".join(text.split())
 
 
 def _holds_all(scope: Scope, now: int, rows: int, probes: list[str]) -> bool:

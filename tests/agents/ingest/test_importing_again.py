@@ -17,6 +17,7 @@ CHAT = "25/03/2025, 12:05 - Ida: {}\n"
         ("2025-03-25.md", "- Swam\n", ["Swam"], None),
         ("steps.md", "Steps:\n2. sand\n3. tar\n", ["Steps:", "sand", "tar"], None),
         ("a.txt", CHAT.format("ok <This message was edited>"), ["ok <This message was edited>"], NOON),
+        ("a.txt", CHAT.format("see this"), ["see \nthis"], NOON),
         ("a.txt", CHAT.format("The gate code changed"), [CHAT.format("The gate code changed")], None),
         (
             "a.eml",
