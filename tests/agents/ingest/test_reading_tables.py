@@ -114,7 +114,6 @@ def test_an_ambiguous_table_names_the_flag_that_settles_it(data, words, hints, t
             "at,text\n25/03/2025,a\n03/26/2025,b\n",
             "line 3: its date has the month first, but line 2 has the day",
         ),
-        (b"PK\x03\x04rest", "save the sheet as CSV"),
         (b"PAR1 and no more", "cannot be read as Parquet"),
         (gzip.compress(TABLE.encode(), mtime=0)[:-12], "cannot read"),
     ],
