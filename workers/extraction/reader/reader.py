@@ -76,6 +76,8 @@ class ModelReader:
         for span in in_roles:
             statements.add(span)
         for span in spans:  # the "Ana" of "my sister Ana" is nobody else's name
+            if span.label == "goes_by" and not names.can_be_nickname(name_key(span.object)):
+                continue
             if span.label != labels.ROLE and not (span.label in _NAMES and span.object in named):
                 statements.add(span)
         return statements.findings.extraction()
@@ -207,7 +209,7 @@ class _Statements:
             self.findings.mention(name, "other" if role in roles.PETS else "person", f"{subject}'s {role}")
         elif span.label in _NAMES and "'s " in subject:
             self.findings.mention(name, "person", subject)
-        elif span.label in _NAMES:
+        elif span.label in _NAMES and names.can_be_nickname(name_key(name)):  # not "call me ASAP"
             self.findings.mention(subject, "person", name)
 
 
