@@ -66,7 +66,8 @@ def pack(offers: list[Offer], budget: int, count: Count) -> Context:
         cost = whole + 1 if too_long else count(_line(offer))
         if cost > whole:
             # The best must be there if at all possible; but it leaves room for others where it can.
-            shares = [room // 2] * (index + 1 < len(offers)) + [room] * (not taken)
+            is_best = all(one.item.kind == "fact" for one in taken)  # facts lead whatever their rank
+            shares = [room // 2] * (index + 1 < len(offers)) + [room] * is_best
             if (cut := next(filter(None, (_cut(offer, share, count) for share in shares)), None)) is None:
                 continue
             offer, cost = cut, count(_line(cut))
