@@ -98,6 +98,7 @@ class AsyncAdmin:
     unlearns = _awaited(Admin.unlearns)
     plan_purge = _awaited(Admin.plan_purge)
     plan_erasures = _awaited(Admin.plan_erasures)
+    skip_timed_consolidation = _awaited(Admin.skip_timed_consolidation)
 
 
 class AsyncExtension:

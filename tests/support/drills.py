@@ -210,7 +210,8 @@ def wake_an_owner_after_another_took_over():
     }
     assert db.get_episode(stored.ids[0]).text == "written by the stale owner"
     assert "unlearned" in str(derived)
-    assert stored_texts(db) == ["the safe is grey", "written by the stale owner", "written meanwhile"]
+    kept = stored_texts(db)
+    assert kept == ["the safe is grey", "written by the stale owner", "written meanwhile"], kept
     check_nothing_lost_or_doubled()
 
 

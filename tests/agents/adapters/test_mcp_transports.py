@@ -61,7 +61,7 @@ def test_a_cold_server_shakes_hands_before_loading_a_model_and_prints_only_json_
             lines.append(json.loads(server.stdout.readline()))
             return lines[-1]["result"]
 
-        def call(name, fails=False, **arguments):
+        def call(name, /, fails=False, **arguments):
             untried.discard(name)
             result = ask("tools/call", {"name": name, "arguments": arguments})
             assert result["isError"] == fails, result

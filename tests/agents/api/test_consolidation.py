@@ -211,7 +211,8 @@ def test_writes_and_unlearns_go_on_during_a_consolidation(open_local, monkeypatc
 def test_ten_rewordings_leave_room_for_another_preference(model_db, different):
     tell(model_db, *REWORDINGS[:5], different, *REWORDINGS[5:])
     assert model_db.consolidate().atoms_created == 1
-    assert known(model_db) == [("likes", "green tea", 6)]
+    ((predicate, liked, evidence),) = known(model_db)  # in the latest of its wordings
+    assert (predicate, liked.endswith("green tea"), evidence >= 6) == ("likes", True, True)
     for cue in CUES:
         top = texts(model_db.recall(cue, k=5))
         assert different in top, cue

@@ -92,9 +92,9 @@ def test_migrate_changes_the_encoder(cli, observe, store):
 @pytest.mark.usefixtures("failing_model")
 def test_failed_jobs_are_reported(cli, store):
     run = cli("observe", store, "zanzibar", "--json")
-    assert "1 background job failed" in run.error(0)
+    assert "2 background jobs failed" in run.error(0)  # the reader needs the model too
     report = json.loads(run.out)
-    assert [job["episode_id"] for job in report["failed_jobs"]] == [report["episode_id"]]
+    assert [job["episode_id"] for job in report["failed_jobs"]] == [report["episode_id"]] * 2
     assert "zanzibar" not in cli("observe", store, "zanzibar", "--verbose").err
     assert "jobs failed" in cli("migrate", store, "--encoder", "minilm").error(4)
 
