@@ -210,7 +210,7 @@ def wake_an_owner_after_another_took_over():
     }
     assert db.get_episode(stored.ids[0]).text == "written by the stale owner"
     assert "unlearned" in str(derived)
-    kept = stored_texts(db)
+    kept = sorted(stored_texts(db))  # the two writes overlapped, so either may count as the later
     assert kept == ["the safe is grey", "written by the stale owner", "written meanwhile"], kept
     check_nothing_lost_or_doubled()
 
