@@ -1,6 +1,7 @@
 """Code that was written for agidb runs with `import mnemolog as agidb`."""
 
 import asyncio
+import inspect
 
 import pytest
 
@@ -98,7 +99,7 @@ SensoryBuffer StimulusStream StorageError SuccessCriterion Value bind_pair bundl
 def test_types_have_agidbs_fields_and_methods(kind):
     found = getattr(agidb, kind)
     holder = found() if kind == "Query" else found
-    declared = {name for base in found.__mro__ for name in vars(base).get("__annotations__", ())}
+    declared = {name for base in found.__mro__ for name in inspect.get_annotations(base)}
     assert [name for name in FIELDS[kind].split() if not (hasattr(holder, name) or name in declared)] == []
 
 
