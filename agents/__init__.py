@@ -50,6 +50,7 @@ from mnemolog.operations.history.erasures import ErasuresReport
 from mnemolog.operations.history.positions import Position
 from mnemolog.operations.history.repartitioning import RepartitionReport
 from mnemolog.operations.history.transfer import ImportReport
+from mnemolog.operations.privacy.review import Finding, Found
 from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
 from mnemolog.operations.proof.signing import create_audit_key
 from mnemolog.operations.proof.verify import VerifyReport
@@ -188,6 +189,8 @@ __all__ = [
     "FailedJob",
     "FieldChange",
     "FieldSchema",
+    "Finding",
+    "Found",
     "Goal",
     "GoalPatch",
     "GoalState",

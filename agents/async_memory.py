@@ -14,6 +14,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from mnemolog.api.admin import Admin
 from mnemolog.api.extension import Extension
+from mnemolog.api.privacy import Privacy
 from mnemolog.api.runner import CALLERS_LOOP
 from mnemolog.client.settings import ConfigSource
 from mnemolog.memory import Memory, StorePath
@@ -117,6 +118,15 @@ class AsyncExtension:
     annotate = _awaited(Extension.annotate)
 
 
+class AsyncPrivacy:
+    """`Memory.privacy`'s methods, awaited."""
+
+    def __init__(self, privacy: Privacy) -> None:
+        self._memory = privacy
+
+    find = _awaited(Privacy.find)
+
+
 class AsyncMemory:
     """Cancelling a call does not undo it: a write that has begun is still stored."""
 
@@ -155,6 +165,11 @@ class AsyncMemory:
     def extension(self) -> AsyncExtension:
         """Calls for the authors of adapters."""
         return AsyncExtension(self._memory.extension)
+
+    @property
+    def privacy(self) -> AsyncPrivacy:
+        """Privacy requests, which cover the whole store."""
+        return AsyncPrivacy(self._memory.privacy)
 
     def scope(self, name: str) -> Self:
         """A handle on another scope. It takes no time, so awaiting it is allowed but not needed."""

@@ -24,6 +24,7 @@ from mnemolog.api.history import HistoryMethods
 from mnemolog.api.knowledge import KnowledgeMethods
 from mnemolog.api.media import MediaMethods
 from mnemolog.api.notes import NoteMethods
+from mnemolog.api.privacy import Privacy
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
@@ -178,6 +179,11 @@ class Memory(
     def extension(self) -> Extension:
         """Calls for the authors of adapters."""
         return Extension(self._client)
+
+    @property
+    def privacy(self) -> Privacy:
+        """Privacy requests, which cover the whole store."""
+        return Privacy(self._client)
 
     def scope(self, name: str) -> Self:
         """A handle on another scope of the same store. It is cheap, and lives as long as this one."""

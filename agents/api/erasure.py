@@ -1,11 +1,12 @@
 """Unlearning, restoring and purging."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from mnemolog.actors.requests.erasure import audits
 from mnemolog.api.handle import Handle
 from mnemolog.client import sharing
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import log_of
@@ -77,11 +78,16 @@ class ErasureMethods(Handle):
             raise InvalidInputError(f"target must be an UnlearnTarget, not {type(target).__name__}")
         if scopes is None:  # an id that recall returned may be a team's
             return [client.scope_id, *(sharing.shared_scopes(client) if target.kind in BY_ID else ())]
-        if isinstance(scopes, str) and scopes == "all":
-            in_one_log = target.kind in ("episode", "fact", "procedure") and isinstance(target.value, int)
-            return coordinator.every_scope(client, [log_of(target.value)] if in_one_log else None)
-        if not (names := checks.items(scopes, 'scopes, unless it is "all",')):
-            raise InvalidInputError("scopes is empty")
-        return list(
-            dict.fromkeys(client.connection.store.scope_id(checks.scope_name(name)) for name in names)
-        )
+        in_one_log = target.kind in ("episode", "fact", "procedure") and isinstance(target.value, int)
+        return scope_ids(client, scopes, [log_of(target.value)] if in_one_log else None)
+
+
+def scope_ids(
+    client: ScopeClient, scopes: Sequence[str] | Literal["all"], partitions: Iterable[int] | None = None
+) -> list[str]:
+    """The ids of the named scopes. "all" is every scope, or every scope of `partitions`."""
+    if isinstance(scopes, str) and scopes == "all":
+        return coordinator.every_scope(client, partitions)
+    if not (names := checks.items(scopes, 'scopes, unless it is "all",')):
+        raise InvalidInputError("scopes is empty")
+    return list(dict.fromkeys(client.connection.store.scope_id(checks.scope_name(name)) for name in names))

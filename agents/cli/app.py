@@ -8,7 +8,7 @@ import inspect
 import logging
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer.core import TyperGroup
@@ -21,7 +21,7 @@ from mnemolog.eventlog import diagnostics
 Command = Callable[..., output.Result]
 _COLLECT_AFTER_OBJECTS = 200_000
 
-# Each is a module of `commands` and a function in it. Only the module of the command that runs is imported.
+# Each is a module of `commands` and a function in it, or a key of `GROUPS`. Only what runs is imported.
 _SECTIONS = {
     "Getting started": [
         "demo.demo",
@@ -58,6 +58,7 @@ _SECTIONS = {
         "erasure.purge",
         "erasure.unlearns",
         "proof.audit",
+        "privacy",
     ],
     "Looking after a store": [
         "store.stats",
@@ -87,10 +88,36 @@ _SECTIONS = {
 
 
 def _name(entry: str) -> str:
-    return entry.partition(".")[2].strip("_").replace("_", "-")
+    return entry.rpartition(".")[2].strip("_").replace("_", "-")
 
 
 COMMANDS = {_name(entry): entry for entries in _SECTIONS.values() for entry in entries}
+
+
+class _Group(NamedTuple):
+    """A command that has commands of its own."""
+
+    help: str
+    entries: list[str]
+
+    @property
+    def commands(self) -> dict[str, str]:
+        return {_name(entry): entry for entry in self.entries}
+
+
+GROUPS = {
+    "privacy": _Group(
+        """Answer a privacy request: find a person, export and erase.
+
+        \b
+        Example:
+          mnemolog privacy find ./memory "Marta Kowalska"
+        """,
+        [
+            "privacy.find",
+        ],
+    ),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -101,6 +128,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(_COLLECT_AFTER_OBJECTS)
         atexit.register(gc.freeze)
     given = options.command_first(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
+    if given and given[0] in GROUPS:
+        given[1:] = options.command_first(given[1:] or ["--help"])
     try:
         program = typer.main.get_command(_application(given[0] if given else None))
         with exits.interruptible(), program.make_context("mnemolog", given) as context:
@@ -129,10 +158,20 @@ def _application(wanted: str | None) -> typer.Typer:
     )
     application.callback()(_program)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
-        module, function = COMMANDS[name].split(".")
-        command = getattr(importlib.import_module(f"mnemolog.cli.commands.{module}"), function)
-        application.command(name)(_runnable(command))
+        if name in GROUPS:
+            group = typer.Typer(help=GROUPS[name].help, rich_markup_mode=None)
+            for inner, entry in GROUPS[name].commands.items():
+                group.command(inner)(_runnable(_imported(entry)))
+            application.add_typer(group, name=name)
+        else:
+            application.command(name)(_runnable(_imported(COMMANDS[name])))
     return application
+
+
+def _imported(entry: str) -> Command:
+    module, function = entry.split(".")
+    command: Command = getattr(importlib.import_module(f"mnemolog.cli.commands.{module}"), function)
+    return command
 
 
 def _show_version(asked: bool) -> None:

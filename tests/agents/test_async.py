@@ -8,6 +8,8 @@ from answers import ids, objects
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import AsyncMemory, ClosedError, InvalidInputError, Memory, NotFoundError, UnlearnTarget
+from mnemolog.api.privacy import Privacy
+from mnemolog.async_memory import AsyncPrivacy
 
 
 def public(kind):
@@ -16,9 +18,13 @@ def public(kind):
 
 def test_both_classes_have_the_same_methods():
     assert public(AsyncMemory) == public(Memory)
-    for name in public(Memory) - {"open", "create", "scope", "scope_name", "admin", "extension"}:
+    for name in public(Memory) - {"open", "create", "scope", "scope_name", "admin", "extension", "privacy"}:
         assert inspect.iscoroutinefunction(getattr(AsyncMemory, name)), name
         assert inspect.signature(getattr(AsyncMemory, name)) == inspect.signature(getattr(Memory, name))
+
+
+def test_privacy_has_the_same_methods():
+    assert public(AsyncPrivacy) == public(Privacy)
 
 
 def test_every_method_works_when_awaited(runtime, tmp_path, clock):
