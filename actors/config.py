@@ -17,6 +17,7 @@ from pydantic import (
     ValidationError,
 )
 
+from mnemolog.eventlog import checks
 from mnemolog.eventlog.credentials import StorageOptions, redacted
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import MAX_PARTITIONS
@@ -65,6 +66,7 @@ class Config(BaseModel):
     auto_purge: StrictBool = True
     enable_signed_audit: StrictBool = False
     audit_key: Path | None = None
+    principal: str | None = None
     multi_valued_predicates: frozenset[str] = frozenset()
     similarity_threshold_tier_b: Fraction = 0.6
     similarity_threshold_tier_c: Fraction = 0.3
@@ -107,6 +109,7 @@ class Config(BaseModel):
             super().__init__(**options)
         except ValidationError as error:
             raise InvalidInputError(_explain(error.errors()[0])) from None
+        checks.optional_label(self.principal, "principal")
         if self.ray_address is not None and self.runtime != "ray":
             raise InvalidInputError('ray_address needs runtime="ray"')
         if self.audit_key is not None and not self.enable_signed_audit:

@@ -171,9 +171,9 @@ class AsyncMemory:
         """Privacy requests, which cover the whole store."""
         return AsyncPrivacy(self._memory.privacy)
 
-    def scope(self, name: str) -> Self:
+    def scope(self, name: str, *, principal: str | None = None) -> Self:
         """A handle on another scope. It takes no time, so awaiting it is allowed but not needed."""
-        return type(self)(self._memory.scope(name))
+        return type(self)(self._memory.scope(name, principal=principal))
 
     async def team(self, name: str) -> Self:
         """As `Memory.team`."""

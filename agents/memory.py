@@ -185,11 +185,15 @@ class Memory(
         """Privacy requests, which cover the whole store."""
         return Privacy(self._client)
 
-    def scope(self, name: str) -> Self:
-        """A handle on another scope of the same store. It is cheap, and lives as long as this one."""
-        return type(self)(
-            ScopeClient(self._client.connection, checks.scope_name(name)), owns_connection=False
-        )
+    def scope(self, name: str, *, principal: str | None = None) -> Self:
+        """A handle on another scope of the same store. It is cheap, and lives as long as this one.
+
+        The audit trail puts what it does down to `principal`, or else to this handle's.
+        """
+        connection = self._client.connection
+        if principal is not None:
+            connection = connection.acting_as(checks.label(principal, "principal"))
+        return type(self)(ScopeClient(connection, checks.scope_name(name)), owns_connection=False)
 
     def at(self, point: Point) -> Self:
         """A read-only handle on a past position or time. What is unlearned, at any time, is hidden in it."""

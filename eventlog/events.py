@@ -425,6 +425,14 @@ class Erased(Event):
     events: EventIds[list[int]]
 
 
+@dataclass(slots=True)
+class Flagged(Event):
+    """Its source has a name that the `names_blocked` event `rule` lists."""
+
+    kind = "flagged"
+    rule: System[int]
+
+
 # Events of the control log.
 
 
@@ -477,6 +485,7 @@ class Unlearned(Event):
     requested_by: Content[str | None] = None
     suppressed: EventIds[list[int] | None] = None  # assertions that stay, but may give rise to no belief
     copies: System[list[int] | None] = None  # the `copy_taken` events whose location names the target
+    principal: Content[str | None] = None
 
     @classmethod
     def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
@@ -554,10 +563,17 @@ class CopyTaken(Event):
     """A fork or an export was made. No purge of this store reaches it."""
 
     kind = "copy_taken"
+    version = 2
     form: System[str]  # "fork" or "export"
     location: Content[str]
     position: System[dict[str, int]]  # the last sequence number that was copied from each log
     store_id: System[str | None] = None  # of a fork
+    principal: Content[str | None] = None
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 2 only adds optional fields."""
+        return fields if version == 1 else Event.upgrade(version, fields)
 
 
 @dataclass(slots=True)
@@ -569,12 +585,20 @@ class CopyRedacted(Event):
     copy: System[int]
     form: System[str]
     store_id: System[str | None] = None
+    taken_by: Content[str | None] = None  # its principal
 
 
 @dataclass(slots=True)
 class Restored(Event):
     kind = "restored"
+    version = 2
     audit_id: System[int]
+    principal: Content[str | None] = None
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 2 only adds optional fields."""
+        return fields if version == 1 else Event.upgrade(version, fields)
 
 
 @dataclass(slots=True)
@@ -582,7 +606,14 @@ class PurgeStarted(Event):
     """From here on the unlearn cannot be restored, even if a crash interrupts the purge."""
 
     kind = "purge_started"
+    version = 2
     audit_id: System[int]
+    principal: Content[str | None] = None
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 2 only adds optional fields."""
+        return fields if version == 1 else Event.upgrade(version, fields)
 
 
 @dataclass(slots=True)
@@ -590,3 +621,68 @@ class PurgeFinished(Event):
     kind = "purge_finished"
     audit_id: System[int]
     events_erased: System[int]
+
+
+@dataclass(slots=True)
+class Disclosed(Event):
+    """What is held about a person was exported. It does not say whom, or where to."""
+
+    kind = "disclosed"
+    items: System[int]
+    principal: Content[str | None] = None
+
+
+@dataclass(slots=True)
+class HoldPlaced(Event):
+    """No purge that starts from here on may remove `events`, or what the hold's target selects."""
+
+    kind = "hold_placed"
+    target_kind: System[str]
+    events: EventIds[list[int]]  # those that the target selected when the hold was placed
+    reason: Content[str]
+    scopes: ScopeIds[list[str] | None] = None  # None is every scope, later ones too
+    principal: Content[str | None] = None
+
+
+@dataclass(slots=True)
+class RetentionSet(Event):
+    """What is older than `max_age` microseconds is to be unlearned. Its target is a source, or None."""
+
+    kind = "retention_set"
+    max_age: System[int]
+    age_from: System[str]  # "stored" or "at"
+    purge: System[bool]  # at once, and not when the window for restoring ends
+    clock: System[str]  # the kind that measures the age
+    reason: Content[str]
+    scopes: ScopeIds[list[str] | None] = None
+    principal: Content[str | None] = None
+
+
+@dataclass(slots=True)
+class NamesBlocked(Event):
+    """Later writes may not have these names. Its target is their keyed hashes, each with its word count."""
+
+    kind = "names_blocked"
+    action: System[str]  # "refuse" or "flag"
+    reason: Content[str]
+    audit_id: System[int | None] = None  # of the unlearn whose restore would release it
+    scopes: ScopeIds[list[str] | None] = None
+    principal: Content[str | None] = None
+
+
+@dataclass(slots=True)
+class RuleTargeted(Event):
+    """The erasable part of a hold, a retention rule or a block, which is its source."""
+
+    kind = "rule_targeted"
+    value: Content[Any] = None
+
+
+@dataclass(slots=True)
+class RuleReleased(Event):
+    """The rule no longer applies, and its `rule_targeted` may lose its content."""
+
+    kind = "rule_released"
+    rule: System[int]
+    reason: Content[str | None] = None
+    principal: Content[str | None] = None

@@ -30,6 +30,8 @@ class Audit:
     purge_started_at: int | None = None
     purged_at: int | None = None
     events_erased: int = 0
+    restored_by: str | None = None
+    purged_by: str | None = None
 
     @property
     def status(self) -> Status:
@@ -106,7 +108,7 @@ class Control:
         if audit.status != "hidden":
             return []
         return [
-            events.CopyRedacted(audit.id, copy_id, copy.form, copy.store_id)
+            events.CopyRedacted(audit.id, copy_id, copy.form, copy.store_id, copy.principal)
             for copy_id, copy in self.copies.items()
             if copy_id in (audit.event.copies or ())
             or names_target(copy.location, audit.event.target_kind, audit.target_value)
@@ -190,13 +192,17 @@ class Control:
             case events.UnlearnTargeted():
                 self._update(row.sources[0], target_value=event.value)
             case events.Restored():
-                self._update(event.audit_id, restored_at=row.tx_time, target_value=None)
+                self._update(
+                    event.audit_id, restored_at=row.tx_time, restored_by=event.principal, target_value=None
+                )
                 self._restores = self._restores | dict.fromkeys(
                     self.audits[event.audit_id].event.scopes, row.seq
                 )
                 self._revise(event.audit_id, row.seq)
             case events.PurgeStarted():
-                self._update(event.audit_id, purge_started_at=row.tx_time, target_value=None)
+                self._update(
+                    event.audit_id, purge_started_at=row.tx_time, purged_by=event.principal, target_value=None
+                )
                 forget_text()  # here, since this is how any process learns of a purge
             case events.PurgeFinished():
                 self._update(event.audit_id, purged_at=row.tx_time, events_erased=event.events_erased)

@@ -24,6 +24,7 @@ class Call(NamedTuple):
     space: str | None = None  # of a shared scope
     prepared: Any = None  # what a command's `prepare` returned
     timed_consolidation: bool = True  # false if the caller consolidates by a rule of its own
+    principal: str | None = None  # who is calling, for the audit trail
 
     def key(self, index: int = 0) -> bytes | None:
         return None if self.token is None else self.token + index.to_bytes(4, "little")

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from mnemolog.actors import policy
 from mnemolog.actors.background.extraction import extractor_of
@@ -33,7 +33,8 @@ class Connection:
     timed_consolidation = True  # false if the writes of these handles schedule none, whatever the policy
 
     def __init__(self, shared: SharedConnection, config: Config, encoder: EncoderChoice | None) -> None:
-        self.shared, self.config, self.encoder = shared, config, encoder
+        self.config, self.encoder = config, encoder
+        self._current = [shared]  # an import replaces it, for this connection and those from `acting_as`
 
     @staticmethod
     def open(storage: Storage, config: Config, mode: OpenMode) -> "Connection":
@@ -58,7 +59,17 @@ class Connection:
         try:
             yield
         finally:
-            self.shared = _connect(self.store.storage, self.config, self.encoder, "open")
+            self._current[0] = _connect(self.store.storage, self.config, self.encoder, "open")
+
+    def acting_as(self, principal: str) -> Self:
+        """The same connection, whose calls the audit trail puts down to another principal."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), config=self.config.model_copy(update={"principal": principal}))
+        return other
+
+    @property
+    def shared(self) -> SharedConnection:
+        return self._current[0]
 
     @property
     def store(self) -> Store:
@@ -120,6 +131,8 @@ class Connection:
             self.save_policy()
         if not self.timed_consolidation:
             calls = [call._replace(timed_consolidation=False) for call in calls]
+        if self.config.principal is not None:
+            calls = [call._replace(principal=self.config.principal) for call in calls]
         with self.shared.admission.of(len(calls)):
             return self.runtime.call(calls)
 
@@ -154,7 +167,9 @@ def _connect(
             store = store.afresh()
             control_log = ControlLog(store)
     control = control_log.at_open()
-    hosted = policy.without(config).changed(clock=None, encoder=None, reranker=None, tokenizer=None)
+    hosted = policy.without(config).changed(
+        clock=None, encoder=None, reranker=None, tokenizer=None, principal=None
+    )
     runtime: Runtime
     if config.runtime == "ray":
         from mnemolog.actors.runtimes import ray_runtime

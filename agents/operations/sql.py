@@ -43,7 +43,7 @@ create view facts as
 create view unlearns as
     select id as audit_id, tx_time, payload ->> 'target_kind' as target_kind, payload ->> 'reason' as reason,
         payload ->> 'requested_by' as requested_by, payload -> 'counts' as counts,
-        utc(payload ->> 'expires_at') as expires_at
+        utc(payload ->> 'expires_at') as expires_at, payload ->> 'principal' as principal
     from events where kind = 'unlearned';
 """
 

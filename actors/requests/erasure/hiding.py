@@ -135,6 +135,7 @@ class RecordUnlearn(Operation[int]):
             expires_at=min(call.now + times.duration_micros(retention), times.LATEST),
             clock=self.clock,
             copies=self.copies or None,
+            principal=call.principal,
         )
         key, audit_id = call.key(), 0
 
@@ -182,7 +183,7 @@ class RecordRestore(Operation[None]):
             if audit.has_expired(call.now, self.clock):
                 ended = times.to_datetime(audit.event.expires_at).isoformat(timespec="seconds")
                 raise InvalidInputError(f"the window for restoring unlearn {audit.id} ended at {ended}")
-            return events.Restored(audit.id)
+            return events.Restored(audit.id, call.principal)
 
         advance(owner, call, self.audit_id, call.scope_id, restore)
 

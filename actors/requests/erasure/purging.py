@@ -35,7 +35,8 @@ class StartPurge(Operation[None]):
             if audit.purge_started_at is not None:
                 return []
             redactions = [Draft(one, NO_SCOPE, call.now) for one in control.redactions_for(audit)]
-            return [*redactions, Draft(events.PurgeStarted(audit.id), NO_SCOPE, call.now, (), call.key())]
+            started = events.PurgeStarted(audit.id, call.principal)
+            return [*redactions, Draft(started, NO_SCOPE, call.now, (), call.key())]
 
         owner.control_log.commit(start)
 

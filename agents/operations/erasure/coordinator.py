@@ -32,6 +32,8 @@ from mnemolog.projections.locations import names_target
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import name_key
 
+AUTOMATIC = "(automatic)"  # the principal of what nobody asked for at that moment
+
 
 def plan(client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str]) -> UnlearnPlan:
     wanted = _searches(client, target, scope_ids)
@@ -188,7 +190,7 @@ def purge_due(client: ScopeClient) -> list[PurgeReport]:
 def purge_automatically(client: ScopeClient) -> None:
     """As `purge_due`, if the store's policy and the handle allow it."""
     if client.connection.policy().purges_when_due:
-        purge_due(client)
+        purge_due(ScopeClient(client.connection.acting_as(AUTOMATIC), client.scope_name))
 
 
 def _copies_naming(

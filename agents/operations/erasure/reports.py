@@ -42,6 +42,9 @@ class UnlearnReport(_Counts):
     requested_by: str | None
     at: datetime
     tombstone_expiry: datetime
+    principal: str | None = None  # of the handle that made it
+    restored_by: str | None = None
+    purged_by: str | None = None
 
     @property
     def audit_log_entry(self) -> int:
@@ -83,5 +86,8 @@ def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
         requested_by=event.requested_by,
         at=times.to_datetime(audit.at),
         tombstone_expiry=times.to_datetime(event.expires_at),
+        principal=event.principal,
+        restored_by=audit.restored_by,
+        purged_by=audit.purged_by,
         **event.counts,
     )

@@ -42,7 +42,8 @@ class Copy:
         self._location = location.encode(errors="backslashreplace").decode()
         self.header = self._store.header_for_copy()
         copied = {log_name(number): seq for number, seq in self._position.seqs.items()}
-        taken = events.CopyTaken(form, self._location, copied, self.header["id"] if form == "fork" else None)
+        store_id, self._principal = self.header["id"] if form == "fork" else None, connection.config.principal
+        taken = events.CopyTaken(form, self._location, copied, store_id, self._principal)
         self._control = connection.control_log.commit(lambda *_: [Draft(taken, NO_SCOPE, self._now)])
         audits = self._control.audits.values()
         self._unpurged = [audit for audit in audits if audit.restored_at is None and audit.purged_at is None]
@@ -116,7 +117,7 @@ class Copy:
         }.values()
         for audit in self._unpurged:
             if audit.purge_started_at is None:
-                yield events.PurgeStarted(audit.id)
+                yield events.PurgeStarted(audit.id, self._principal)
             yield events.PurgeFinished(audit.id, self._erased_by[audit.id] + 1)  # with its target
         then, now = control_at(self._store, self._position), self._control
         yield from (choice_of(own) for role, own in then.encoders.items() if own != now.encoders[role])
