@@ -60,6 +60,7 @@ nav:
       - operations/sizing.md
       - operations/object-storage.md
       - operations/deploy.md
+      - operations/backups.md
       - operations/snapshots.md
       - operations/gpu.md
   - Migrating:

@@ -44,6 +44,7 @@ from mnemolog.eventlog.errors import (
 from mnemolog.ingest.importer import IngestReport
 from mnemolog.memory import Memory
 from mnemolog.operations.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
+from mnemolog.operations.history.backups import BackupReport, backup
 from mnemolog.operations.history.copies import CopyReport
 from mnemolog.operations.history.differences import Changes, Diff
 from mnemolog.operations.history.erasures import ErasuresReport
@@ -141,6 +142,7 @@ __all__ = [
     "AttentionCandidate",
     "AttentionTrace",
     "AudioClip",
+    "BackupReport",
     "BamsBenchmark",
     "BamsConfig",
     "BamsError",
@@ -280,6 +282,7 @@ __all__ = [
     "VideoClip",
     "Visibility",
     "Wav2VecBertEncoder",
+    "backup",
     "bind_pair",
     "bundle",
     "create_audit_key",

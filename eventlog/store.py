@@ -25,10 +25,11 @@ FORMAT_VERSION = 2
 DEFAULT_PARTITIONS = 16
 MAX_PARTITIONS = 4096
 HEADER = "log/store.json"
+BACKUP_MARKER = "backup-"  # starts the name of a file in `log` while a backup is changing the logs
 _KEY = re.compile(r"[0-9a-f]{64}")
 _CLUTTER = {".DS_Store", "Thumbs.db", "lost+found", ".gitkeep", ".gitignore"}
 
-OpenMode = Literal["open_or_create", "open", "create"]
+OpenMode = Literal["open_or_create", "open", "create", "open_unfinished"]
 
 
 class Store:
@@ -39,7 +40,7 @@ class Store:
         self.format: int = header["format"]  # the one that it was created in
         self.partitions: int = header["partitions"]
         self._key = bytes.fromhex(header["key"])
-        self._header = header
+        self.header = header
         self.citations = Citations()
         self._limits: Mapping[int, int] | None = None
         if partitions not in (None, self.partitions):
@@ -61,7 +62,7 @@ class Store:
         # An import brings a header and a control manifest, and every read and write consults that log.
         check = self._require_same_header if number == CONTROL else None
         folder = f"log/{log_name(number)}"
-        genesis = genesis_of(self._header, number)
+        genesis = genesis_of(self.header, number)
         return Log(self.storage, number, folder, genesis, self.citations, limit, check)
 
     def sync(self, numbers: Iterable[int]) -> None:
@@ -78,7 +79,7 @@ class Store:
     @property
     def is_repartitioned(self) -> bool:
         """Whether it is, or is a copy of, a store whose events were given new ids."""
-        return "layout" in self._header
+        return "layout" in self.header
 
     def until(self, seqs: Mapping[int, int]) -> Self:
         """A read-only view in which each log ends at its sequence number here, or else is empty."""
@@ -88,11 +89,19 @@ class Store:
 
     def header_for_copy(self) -> dict[str, Any]:
         """A copy has an id of its own. It keeps the key, so scope ids and idempotency keys still hold."""
-        return {**self._header, "format": FORMAT_VERSION, "id": secrets.token_hex(16)}
+        return {**self.header, "format": FORMAT_VERSION, "id": secrets.token_hex(16)}
+
+    @property
+    def origin(self) -> str:
+        """The same for all stores in which an id means the same. It does not give the key away."""
+        return self.keyed_hash(self.header.get("layout", "").encode())
 
     def shares_origin_with(self, other: "Store") -> bool:
-        """Whether an id means the same in both."""
-        return self._key == other._key and self._header.get("layout") == other._header.get("layout")
+        return self.origin == other.origin
+
+    def keyed_hash(self, data: bytes) -> str:
+        """A hash against which only those who hold the store, or a copy, can test a guess."""
+        return blake2b(data, key=self._key, digest_size=16, person=b"ledger").hexdigest()
 
     def scope_id(self, name: str, space: str | None = None) -> str:
         """A scope's opaque id. It starts with the scope's partition, the same in every store.
@@ -145,6 +154,11 @@ def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str,
     # it adds after the header is either not listed or comes with a header that we then find.
     entries = contents_of(storage)
     logs = [name for name in storage.list("log") if not name.startswith(TEMPORARY_PREFIX)]
+    if mode != "open_unfinished" and any(name.startswith(BACKUP_MARKER) for name in logs):
+        raise DamagedLogError(
+            f"a backup into {storage.location} is under way or was cut short; run it again, or if the "
+            "original is lost, restore from here with `mnemolog backup THIS NEW_STORE`"
+        )
     data = storage.read(HEADER)
     if data is None:
         if logs and any(name.startswith(STAGING_PREFIX) for name in storage.list("")):
@@ -156,7 +170,7 @@ def _open_header(storage: Storage, mode: OpenMode, partitions: int) -> dict[str,
             raise DamagedLogError(f"{storage.location} is damaged: {HEADER} is missing")
         if logs or entries - {"log"}:
             raise InvalidInputError(f"{storage.location} is not a Mnemolog store, and is not empty")
-        if mode == "open":
+        if mode in ("open", "open_unfinished"):
             raise NotFoundError(f"there is no Mnemolog store at {storage.location}")
         header = {
             "format": FORMAT_VERSION,

@@ -18,10 +18,12 @@ _ROWS_AT_ONCE = 8192
 _MANY_ROWS = 256
 
 
-def checked_rows(log: Log) -> Iterator[Sequence[Row]]:
-    """All rows up to the head, in log order. Raises at the first that is changed, missing or misplaced."""
-    expected, head = log.head, Head(0, log.genesis)
-    for table in log.tables():
+def checked_rows(log: Log, after: Head | None = None, until: int | None = None) -> Iterator[Sequence[Row]]:
+    """The rows in log order, by default all. Raises at the first that is changed, missing or misplaced."""
+    expected, head = log.head, after or Head(0, log.genesis)
+    for table in log.tables(after=head.seq):
+        if until is not None:
+            table = table.filter(pc.less_equal(table["seq"], until))
         if (np.diff(table["seq"]) < 0).any():  # a pack of several scopes
             table = table.sort_by("seq")
         for start in range(0, len(table), _ROWS_AT_ONCE):
@@ -32,6 +34,8 @@ def checked_rows(log: Log) -> Iterator[Sequence[Row]]:
                 head = Head(row.seq, row.chain_hash)
             head = Head(rows[-1].seq, rows[-1].chain_hash)
             yield rows
+        if head.seq == until:
+            return
     if head != expected and head.seq != log.limit:
         raise DamagedLogError(f"{log.folder} is damaged: its events do not end where its manifest says")
     for pack in log.manifest.packs:

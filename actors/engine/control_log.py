@@ -91,21 +91,22 @@ class ControlLog:
 
     def _apply(self, rows: Sequence[Row]) -> None:
         self._state = self._state.after(rows)
-        self._log.note_cited(self._cited_by(rows))
+        self._log.note_cited(cited_by_control(self._store, rows))
 
     def _logs_cited_by(self, rows: Sequence[Row]) -> list[int]:
-        return sorted({log_of(event) for event in self._cited_by(rows)} - {CONTROL})
+        return sorted({log_of(event) for event in cited_by_control(self._store, rows)} - {CONTROL})
 
-    def _cited_by(self, rows: Sequence[Row]) -> list[int]:
-        """The events that unlearns name, and the position of the last copy.
 
-        A copy inherits the records of earlier copies, whose positions may lie past its own. The last record
-        is its own, or that of its making, whose position holds unless it was repartitioned.
-        """
-        cited, store = list(cited_by_unlearns(rows)), self._store
-        copies = [row for row in rows if row.kind == events.CopyTaken.kind]
-        last = events.to_event(max(copies)) if copies else None
-        if isinstance(last, events.CopyTaken) and not (store.is_repartitioned and last.store_id == store.id):
-            ends = {one: last.position.get(log_name(one)) for one in store.partition_numbers}
-            cited += [event_id(one, seq) for one, seq in ends.items() if seq]
-        return cited
+def cited_by_control(store: Store, rows: Sequence[Row]) -> list[int]:
+    """The events that unlearns name, and the position of the last copy.
+
+    A copy inherits the records of earlier copies, whose positions may lie past its own. The last record
+    is its own, or that of its making, whose position holds unless it was repartitioned.
+    """
+    cited = list(cited_by_unlearns(rows))
+    copies = [row for row in rows if row.kind == events.CopyTaken.kind]
+    last = events.to_event(max(copies)) if copies else None
+    if isinstance(last, events.CopyTaken) and not (store.is_repartitioned and last.store_id == store.id):
+        ends = {one: last.position.get(log_name(one)) for one in store.partition_numbers}
+        cited += [event_id(one, seq) for one, seq in ends.items() if seq]
+    return cited

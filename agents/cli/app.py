@@ -77,6 +77,7 @@ _SECTIONS = {
         "cluster.repartition",
         "history.export",
         "history.import_",
+        "history.backup",
         "history.apply_erasures",
     ],
     "Serving and measuring": [

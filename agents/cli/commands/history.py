@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import mnemolog
 from mnemolog import CopyReport
 from mnemolog.cli import consent, progress, views
 from mnemolog.cli.commands.erasure import unlearn_rows
@@ -83,6 +84,32 @@ def fork(
     """
     with opened(store, common) as memory, progress.bar("Forking"):
         return _copied(memory.fork(path, at))
+
+
+def backup(
+    common: Common,
+    store: StoreArgument,
+    destination: Annotated[
+        str, typer.Argument(metavar="DEST", help="A folder or a URL: empty, or an earlier backup.")
+    ],
+) -> Result:
+    """Copy a store that may be in use. A later run copies only what is new.
+
+    It also removes from DEST what the store has purged. DEST is a store: to restore it, back it up to a
+    new place, and run apply-erasures there.
+
+    \b
+    Examples:
+      mnemolog backup ./memory s3://backups/memory
+      mnemolog backup s3://backups/memory ./restored
+    """
+    with progress.bar("Backing up"):
+        report = mnemolog.backup(store, destination, common.config().storage_options)
+    summary = (
+        f"Copied {count(report.events_copied, 'event')} to {report.location}, which has {report.events:,}."
+    )
+    erased = [f"Erased {count(report.events_erased, 'purged event')} there."] if report.events_erased else []
+    return Result(report, [summary, *erased, f"Anchor: {report.anchor}"])
 
 
 def export(

@@ -1,0 +1,263 @@
+"""Backing up a live store into a store of the same id, whose logs are prefixes of the original's.
+
+A backup has two steps. The new events are copied aside, into a staging folder of the destination. Then a
+marker is written, and `_finish` appends them and repeats the original's purges, from the destination's files
+alone. So a backup that is cut short leaves either the last one whole, or all that this one needs.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from secrets import token_hex
+
+from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.actors.engine.snapshots.folders import ROOT as SNAPSHOTS
+from mnemolog.eventlog import backends, compaction, documents, events, media_files
+from mnemolog.eventlog.anchors import anchor_at
+from mnemolog.eventlog.chain import Head
+from mnemolog.eventlog.errors import InvalidInputError, StorageError
+from mnemolog.eventlog.log import Log
+from mnemolog.eventlog.rows import CONTROL, Row, to_rows
+from mnemolog.eventlog.segments import segment_name, segment_seq, segment_table
+from mnemolog.eventlog.storage import STAGING_PREFIX, Storage
+from mnemolog.eventlog.store import (
+    BACKUP_MARKER,
+    HEADER,
+    Store,
+    contents_of,
+    genesis_of,
+    log_name,
+    partition_of,
+)
+from mnemolog.eventlog.verification import problem_with
+from mnemolog.operations import files
+from mnemolog.operations.history import cuts
+from mnemolog.projections.control import Audit, Control
+from mnemolog.projections.ledger import Ledger
+
+_COMPACT_AFTER_SEGMENTS = 64
+# What a store logs when it is only opened and read, apart from an extractor's findings.
+_OF_READING = (
+    events.AttentionTraced,
+    events.EpisodesUsed,
+    events.FactUsed,
+    events.Encoded,
+    events.MediaEncoded,
+    events.Extracted,
+    events.Read,
+    events.Judged,
+    events.Compared,
+    events.PolicyChanged,
+    events.EncoderChosen,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class BackupReport:
+    """What `backup` copied, and where to."""
+
+    location: str
+    events: int  # that the backup now has
+    events_copied: int  # by this call
+    events_erased: int  # that had content in the backup, and were purged in the store
+    anchor: str  # it holds for the backup and for the store
+
+
+def backup(
+    store: files.FilePath, destination: files.FilePath, storage_options: object = None
+) -> BackupReport:
+    """Copy a store, which may be in use, to a folder or a URL. A later call copies only what is new.
+
+    The copy is a store. To restore it, back it up to a new place.
+    """
+    source, target = (backends.storage_at(one, storage_options) for one in (store, destination))
+    inner, outer = sorted((f"{_real(one)}/" for one in (source, target)), key=len, reverse=True)
+    if inner.startswith(outer):
+        raise InvalidInputError(f"a store and its backup must lie apart, and {inner} is within {outer}")
+    if _markers(source) and not _finish(source).complete:
+        raise StorageError(f"a backup into {source.location} was cut short; run that backup again")
+    return copy_new(Store(source), target)
+
+
+def copy_new(store: Store, target: Storage) -> BackupReport:
+    erased = _finish(target).erased if _markers(target) else 0
+    held, is_ahead = _heads_held(store, target)
+    if is_ahead:  # it may be the store in use, named as the destination by mistake
+        return _report(store, target, held, held, erased)
+    backends.require_erasable(target)
+    backends.remove_staging(target)
+    folder = f"{STAGING_PREFIX}{token_hex(8)}"
+    staged = backends.within(target, folder)
+    try:
+        heads = cuts.copy(store, held, staged)
+        staged.create(HEADER, documents.dump(store.header))
+    except BaseException:
+        backends.remove_folder(target, folder)
+        raise
+    ends = {str(number): head.seq for number, head in heads.items()}
+    plan = {"staging": folder, "ends": ends, "control_from": held[CONTROL].seq}
+    target.create(f"log/{BACKUP_MARKER}{token_hex(8)}", documents.dump(plan))
+    if not (finished := _finish(target)).complete:
+        raise StorageError(f"another backup into {target.location} got in the way; run this one again")
+    return _report(store, target, held, heads, erased + finished.erased)
+
+
+def _report(
+    store: Store, target: Storage, before: dict[int, Head], after: dict[int, Head], erased: int
+) -> BackupReport:
+    had, has = (sum(head.seq for head in heads.values()) for heads in (before, after))
+    anchor = anchor_at(store.id, dict(sorted(after.items())))
+    return BackupReport(target.location, has, has - had, erased, str(anchor))
+
+
+def _real(storage: Storage) -> str:
+    return (
+        storage.location.rstrip("/")
+        if backends.is_url(storage.location)
+        else os.path.realpath(storage.location)
+    )
+
+
+def _markers(storage: Storage) -> list[str]:
+    return sorted(name for name in storage.list("log") if name.startswith(BACKUP_MARKER))
+
+
+def _heads_held(store: Store, target: Storage) -> tuple[dict[int, Head], bool]:
+    """How much of each log the destination shares, and whether it has all of them and more.
+
+    If it lacks something, what it logged only by being read is taken back.
+    """
+    if target.read(HEADER) is None:
+        logs = [name for name in target.list("log") if not name.startswith((BACKUP_MARKER, "."))]
+        if logs or contents_of(target) - {"log"}:
+            raise InvalidInputError(f"{target.location} is not empty, and is no backup of this store")
+        return {number: Head(0, genesis_of(store.header, number)) for number in store.log_numbers}, False
+    copy = Store(target, "open_unfinished")
+    if copy.header != store.header:
+        raise InvalidInputError(f"{target.location} holds another store; a backup needs a place of its own")
+    heads, surplus, behind = {}, {}, False
+    for number in reversed(store.log_numbers):  # the control log last, since the partitions cite it
+        ours, theirs = store.log(number), copy.log(number)
+        ours.refresh()
+        theirs.refresh()
+        head, own = theirs.head, list[str]()
+        while not _holds(ours, head):
+            rows = theirs.tail.pop().rows if theirs.tail else ()
+            if not rows or not all(map(_is_of_reading, rows)):
+                raise InvalidInputError(
+                    f"{target.location} has events in {theirs.folder} that {store.storage.location} lacks: "
+                    "it was written to, or is the newer of the two; nothing was changed, so use a new place"
+                )
+            own.append(segment_name(rows[0].seq))
+            last = theirs.tail[-1].rows[-1] if theirs.tail else None
+            head = theirs.manifest.floor if last is None else Head(last.seq, last.chain_hash)
+        heads[number], surplus[theirs.folder], behind = head, own, behind or head != ours.head
+    if any(surplus.values()) and not behind:
+        return heads, True
+    backends.remove_folder(target, SNAPSHOTS)
+    for folder, names in surplus.items():
+        for name in names:
+            target.delete(folder, [name])
+    return heads, False
+
+
+def _holds(log: Log, head: Head) -> bool:
+    rows = chain.from_iterable(log.rows(after=head.seq - 1, until=head.seq))
+    return not head.seq or any(row.chain_hash == head.hash for row in rows)
+
+
+def _is_of_reading(row: Row) -> bool:
+    event = events.to_event(row)
+    timed = isinstance(event, events.Consolidated) and not event.manual
+    return timed or isinstance(event, _OF_READING) or bool(getattr(event, "extractor", None))
+
+
+@dataclass(frozen=True, slots=True)
+class _Finished:
+    complete: bool  # false if staged files are gone, so that only the original can finish it
+    erased: int = 0
+
+
+def _finish(target: Storage) -> _Finished:
+    """Carry out what the markers say. Every step can be repeated."""
+    names = _markers(target)
+    plans = [documents.load(data, name) for name in names if (data := target.read(f"log/{name}"))]
+    stagings = [backends.within(target, plan["staging"]) for plan in plans]
+    for staged in stagings:
+        for name in backends.file_sizes(staged):
+            wanted = name == HEADER or media_files.PART_NAME.fullmatch(name)
+            if wanted and (data := staged.read(name)) is not None:
+                target.create(name, data)
+    if target.read(HEADER) is None:
+        return _Finished(False)
+    store = Store(target, "open_unfinished")
+    for number in store.log_numbers:
+        log = store.afresh().log(number)
+        for staged in stagings:
+            _append(log, _staged_rows(staged, number))
+        log.refresh()
+        log.sync()
+        if any(log.head.seq < plan["ends"][str(number)] for plan in plans):
+            return _Finished(False)
+    erased = _repeat_purges(store, min((plan["control_from"] for plan in plans), default=0))
+    backends.remove_folder(target, SNAPSHOTS)
+    target.delete("log", names)
+    for plan in plans:
+        backends.remove_folder(target, plan["staging"])
+    return _Finished(True, erased)
+
+
+def _staged_rows(staged: Storage, number: int) -> Iterator[list[Row]]:
+    for name in sorted(filter(segment_seq, staged.list(folder := f"log/{log_name(number)}"))):
+        if (data := staged.read(f"{folder}/{name}")) is not None:
+            yield to_rows(segment_table(data, f"{staged.location}/{folder}/{name}"))
+
+
+def _append(log: Log, batches: Iterator[list[Row]]) -> None:
+    for rows in batches:
+        log.refresh()
+        while rows[0].seq - 1 <= log.head.seq < rows[-1].seq:
+            rest = rows[log.head.seq + 1 - rows[0].seq :]
+            if problem_with(rest[0], log.number, log.head):
+                return
+            log.append(rest)
+        if compaction.is_due(log, _COMPACT_AFTER_SEGMENTS):
+            compaction.compact(log.view())
+
+
+def _repeat_purges(store: Store, control_from: int) -> int:
+    """Erase what the purges erase that had not finished by that event of the control log."""
+    control_log = store.log(CONTROL)
+    control_log.refresh()
+    later = (row for rows in control_log.rows(after=control_from) for row in rows)
+    ends = (events.to_event(row) for row in later if row.kind == events.PurgeFinished.kind)
+    ended = {event.audit_id for event in ends if isinstance(event, events.PurgeFinished)}
+    control = ControlLog(store).current()
+    audits = [one for one in control.audits.values() if one.id in ended or one.status == "purging"]
+    if not audits:
+        return 0
+    erased = sum(_erase(store.log(number), control, audits) for number in store.partition_numbers)
+    restored = [one for one in control.audits.values() if one.status == "restored"]
+    compaction.erase(control_log, control.erasable_with([*audits, *restored]))
+    return erased
+
+
+def _erase(log: Log, control: Control, audits: Sequence[Audit]) -> int:
+    log.refresh()
+    scopes = {scope for one in audits for scope in one.event.scopes if partition_of(scope) == log.number}
+    doomed: list[int] = []
+    for scope in sorted(scopes):
+        ledger, with_content, media = Ledger(), set[int](), dict[int, media_files.StoredFile]()
+        for rows in filter(None, log.rows([scope])):
+            ledger.extend(rows)
+            with_content.update(row.id for row in rows if not row.erased)
+            media |= media_files.files_in(log.storage, rows)
+        going = with_content.intersection(ledger.ids[~ledger.alive_without(control.purged)].tolist())
+        kept = {file.key for event, file in media.items() if event not in going}
+        for key, names in media_files.listing(log.storage, scope).items():
+            if key not in kept:
+                media_files.delete(log.storage, scope, names)
+        doomed += going
+    compaction.erase(log, doomed)  # with none, it still sweeps what an interrupted call left
+    return len(doomed)
