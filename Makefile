@@ -8,10 +8,13 @@ UV := $(BIN)/uv --quiet
 # The strict mode installs a tree of links under build/, laid out as the package, which editors and mypy can read.
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS) --config-settings editable_mode=strict --editable
 
-.PHONY: demo test coverage lint types docs lock bench clean FORCE
+.PHONY: demo serve test coverage lint types docs lock bench clean FORCE
 
 demo: $(VENV)/.has-core  ## a short story: observe, recall, unlearn, purge, replay
 	$(BIN)/mnemolog demo $(ARGS)
+
+serve: $(VENV)/.has-server  ## the server, with sample data in build/sample
+	$(BIN)/mnemolog serve build/sample --sample $(ARGS)
 
 test: $(VENV)/.has-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
@@ -63,6 +66,10 @@ $(VENV)/.has-core: pyproject.toml build/sources.txt | $(BIN)/python
 	$(INSTALL) .
 	@touch $@
 
+$(VENV)/.has-server: pyproject.toml build/sources.txt | $(BIN)/python
+	$(INSTALL) '.[server]'
+	@touch $@ $(VENV)/.has-core
+
 $(VENV)/.has-dev $(VENV)/.has-docs $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml build/sources.txt $(VENV)/pins.txt
-	$(INSTALL) '.[$*,cloud,documents,haystack,langgraph,mcp,$(strip $(EXTRAS))]' --constraint $(VENV)/pins.txt
+	$(INSTALL) '.[$*,cloud,documents,haystack,langgraph,mcp,server,traces,$(strip $(EXTRAS))]' --constraint $(VENV)/pins.txt
 	@touch $@ $(VENV)/.has-core

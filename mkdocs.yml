@@ -54,6 +54,7 @@ nav:
           - guides/beliefs.md
           - guides/neurosymbolic.md
       - Agents: [guides/goals.md, guides/procedures.md, guides/self-model.md, guides/bams.md]
+      - guides/server.md
       - Frameworks: [guides/mcp.md, guides/langgraph.md]
   - Operations:
       - operations/cluster.md

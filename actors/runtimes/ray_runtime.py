@@ -224,6 +224,6 @@ def _with_tokens(calls: Sequence[Call]) -> Sequence[Call]:
         return calls
     random = os.urandom(_TOKEN_BYTES * len(calls))
     return [
-        call._replace(token=random[index * _TOKEN_BYTES : (index + 1) * _TOKEN_BYTES])
+        call._replace(token=call.token or random[index * _TOKEN_BYTES : (index + 1) * _TOKEN_BYTES])
         for index, call in enumerate(calls)
     ]

@@ -1,7 +1,6 @@
 """Serving over streamable HTTP: where it may listen, and who is let in."""
 
 import hmac
-import ipaddress
 import socket
 from dataclasses import dataclass, field
 
@@ -12,7 +11,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mnemolog.adapters.mcp.server import Server
-from mnemolog.eventlog.errors import InvalidInputError, IoError
+from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.server import listening
 
 TOKEN_VARIABLE = "MNEMOLOG_MCP_TOKEN"
 _PATH = "/mcp"
@@ -30,7 +30,7 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         if self.token is None:
-            if not _is_loopback(self.host):
+            if not listening.is_loopback(self.host):
                 raise InvalidInputError(
                     f"{self.host!r:.60} is not a loopback address, so it needs a token: set {TOKEN_VARIABLE} "
                     "or pass --token-file"
@@ -41,26 +41,17 @@ class Endpoint:
             )
 
     def listen(self) -> socket.socket:
-        # Not left to the resolver, which may have another idea of localhost.
-        address = "127.0.0.1" if self.host == "localhost" else self.host
-        try:
-            return socket.create_server(
-                (address, self.port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
-            )
-        except OSError as error:
-            raise IoError(
-                f"cannot listen on {self.host} port {self.port}: {error.strerror or error}"
-            ) from error
+        return listening.listen(self.host, self.port)
 
 
 def url_of(listener: socket.socket) -> str:
-    return f"http://{_host_of(listener)}:{listener.getsockname()[1]}{_PATH}"
+    return listening.url_of(listener) + _PATH
 
 
 def serve(server: Server, listener: socket.socket, token: str | None) -> None:
     """Until a signal ends it."""
     # Without a token, only the Host and Origin headers keep a web page in the user's browser out.
-    hosts = [f"{host}{port}" for host in (_host_of(listener), "localhost") for port in ("", ":*")]
+    hosts = [f"{host}{port}" for host in (listening.host_of(listener), "localhost") for port in ("", ":*")]
     security = TransportSecuritySettings(
         enable_dns_rebinding_protection=token is None,
         allowed_hosts=hosts,
@@ -92,16 +83,3 @@ def _behind(token: str, app: ASGIApp) -> ASGIApp:
 def _presents(request: Scope, token: str) -> bool:
     scheme, _, given = Headers(scope=request).get("authorization", "").partition(" ")
     return scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token.encode())
-
-
-def _host_of(listener: socket.socket) -> str:
-    host: str = listener.getsockname()[0]
-    return f"[{host}]" if ":" in host else host
-
-
-def _is_loopback(host: str) -> bool:
-    """No name is looked up: any but localhost counts as another address."""
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
