@@ -81,6 +81,9 @@ _SECTIONS = {
         "history.apply_erasures",
     ],
     "Serving and measuring": [
+        "server.serve",
+        "keys",
+        "server.openapi",
         "mcp.mcp",
         "simulate.simulate",
         "bams.bams",
@@ -107,6 +110,15 @@ class _Group(NamedTuple):
 
 
 GROUPS = {
+    "keys": _Group(
+        """Make, list and revoke the keys that the server asks for.
+
+        \b
+        Example:
+          mnemolog keys add ./memory --scopes 'acme/*' --role write
+        """,
+        ["keys.add", "keys.list_", "keys.revoke"],
+    ),
     "privacy": _Group(
         """Answer a privacy request: find a person, export and erase.
 
