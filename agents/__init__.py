@@ -19,6 +19,7 @@ from mnemolog.client.prompt_packing import Context, ContextItem
 from mnemolog.eventlog.errors import (
     BamsError,
     BatchError,
+    BlockedError,
     CalibrationError,
     ClosedError,
     ClusterError,
@@ -29,6 +30,7 @@ from mnemolog.eventlog.errors import (
     EncoderError,
     EncoderVersionMismatchError,
     ExtractionError,
+    HeldError,
     InvalidInputError,
     IoError,
     LlmError,
@@ -51,7 +53,10 @@ from mnemolog.operations.history.erasures import ErasuresReport
 from mnemolog.operations.history.positions import Position
 from mnemolog.operations.history.repartitioning import RepartitionReport
 from mnemolog.operations.history.transfer import ImportReport
+from mnemolog.operations.privacy.retention import RetentionReport
 from mnemolog.operations.privacy.review import Finding, Found
+from mnemolog.operations.privacy.rules import Block, FlaggedWrite, Hold, RetentionRule, Rule
+from mnemolog.operations.privacy.trail import AuditEntry
 from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
 from mnemolog.operations.proof.signing import create_audit_key
 from mnemolog.operations.proof.verify import VerifyReport
@@ -142,6 +147,7 @@ __all__ = [
     "AttentionCandidate",
     "AttentionTrace",
     "AudioClip",
+    "AuditEntry",
     "BackupReport",
     "BamsBenchmark",
     "BamsConfig",
@@ -152,6 +158,8 @@ __all__ = [
     "Belief",
     "BeliefMatch",
     "BeliefRevision",
+    "Block",
+    "BlockedError",
     "BrainCalibration",
     "CalibrationDataset",
     "CalibrationError",
@@ -192,12 +200,15 @@ __all__ = [
     "FieldChange",
     "FieldSchema",
     "Finding",
+    "FlaggedWrite",
     "Found",
     "Goal",
     "GoalPatch",
     "GoalState",
     "GoalTree",
     "GpuConfig",
+    "HeldError",
+    "Hold",
     "ImageClip",
     "ImportReport",
     "IngestReport",
@@ -247,7 +258,10 @@ __all__ = [
     "ReplayReport",
     "Reranker",
     "RestoreReport",
+    "RetentionReport",
+    "RetentionRule",
     "RevisionReport",
+    "Rule",
     "SchemaMigration",
     "SchemaMismatchError",
     "SchemaValidationError",

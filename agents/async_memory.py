@@ -124,6 +124,14 @@ class AsyncPrivacy:
     def __init__(self, privacy: Privacy) -> None:
         self._memory = privacy
 
+    hold = _awaited(Privacy.hold)
+    retain = _awaited(Privacy.retain)
+    apply_retention = _awaited(Privacy.apply_retention)
+    block = _awaited(Privacy.block)
+    flagged = _awaited(Privacy.flagged)
+    release = _awaited(Privacy.release)
+    rules = _awaited(Privacy.rules)
+    trail = _awaited(Privacy.trail)
     find = _awaited(Privacy.find)
 
 

@@ -39,8 +39,8 @@ from mnemolog.eventlog import checks, diagnostics
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.store import OpenMode
-from mnemolog.operations.erasure import coordinator
 from mnemolog.operations.history.positions import Point
+from mnemolog.operations.privacy import retention
 
 DEFAULT_SCOPE = "default"
 
@@ -81,9 +81,9 @@ class Memory(
         # Under a simulation's clock only `flush` purges, so that a run can be repeated.
         self._purger = None
         if owns_connection and not passive and config.background and config.clock is None:
-            retention = policy.in_force(config, client.connection.control_log.at_open()).tombstone_retention
-            seconds = min(max(retention.total_seconds() / 4, 0.1), 60)
-            self._purger = Timer(client, coordinator.purge_automatically, seconds)
+            window = policy.in_force(config, client.connection.control_log.at_open()).tombstone_retention
+            seconds = min(max(window.total_seconds() / 4, 0.1), 60)
+            self._purger = Timer(client, retention.upkeep, seconds)
 
     @classmethod
     def open(

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, Row, event_id, log_of, seq_of
 
-_UNLEARNS = (events.Unlearned.kind, events.UnlearnExtended.kind)
+_UNLEARNS = (events.Unlearned.kind, events.UnlearnExtended.kind, events.HoldPlaced.kind)
 
 
 class Citation(NamedTuple):
@@ -53,7 +53,7 @@ def cited_by_envelopes(table: pa.Table, log: int) -> tuple[int, ...]:
 
 
 def cited_by_unlearns(rows: Iterable[Row]) -> tuple[int, ...]:
-    """The last event of each log that the unlearns among these control rows name."""
+    """The last event of each log that the unlearns and holds among these control rows name."""
     unlearns = filter(None, (events.to_event(row) for row in rows if row.kind in _UNLEARNS))
     return _last_of_each_log(
         [cited for event in unlearns for name in event.references for cited in getattr(event, name) or ()]

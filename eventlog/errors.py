@@ -25,6 +25,18 @@ class SchemaValidationError(InvalidInputError):
         return f"the metadata does not fit the schema: {'; '.join(self.errors)}"
 
 
+class HeldError(InvalidInputError):
+    """A legal hold refuses the purge, and nothing was removed. `holds` has the ids to release."""
+
+    def __init__(self, message: str, holds: Sequence[int] = ()) -> None:
+        super().__init__(message)
+        self.holds = list(holds)
+
+
+class BlockedError(InvalidInputError):
+    """The write has a name that may not be stored again. Leave the name out, or release the block."""
+
+
 class SchemaWarning(UserWarning):
     """The same, without `strict_metadata`: the write was stored."""
 

@@ -1,4 +1,4 @@
-"""The control log's state: the policy, the encoder, who is in which team, and what became of each unlearn."""
+"""The control log's state: the policy, the encoder, the teams, the rules, and what became of each unlearn."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -15,6 +15,7 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRole, chosen_by
 from mnemolog.projections.locations import names_target
 from mnemolog.projections.mind.calibration import BrainCalibration
+from mnemolog.projections.rules import E, LoggedRule, RuleEvent
 
 Status = Literal["hidden", "restored", "purging", "purged"]
 
@@ -68,6 +69,8 @@ class Control:
         self.policy: dict[str, Any] = {}  # as logged; replaced, never changed
         self.copies: dict[int, events.CopyTaken] = {}  # by id, those that keep their location
         self.redactions: dict[int, events.CopyRedacted] = {}  # by the id of each of the others
+        self.rules: dict[int, LoggedRule[Any]] = {}
+        self.holds_revision = 0  # the latest event that may have made a hold refuse one more purge
         self.keys: dict[bytes, int] = {}
         self._revisions: dict[str, int] = {}
         self._restores: dict[str, int] = {}  # replaced, never changed
@@ -99,6 +102,15 @@ class Control:
             one for one in self.audits.values() if one.event.target_kind in ("fact", "belief", "events")
         )
         return frozenset(selected_by(one for one in of_facts if one.restored_at is None).tolist())
+
+    def in_force(self, kind: type[E]) -> list[LoggedRule[E]]:
+        """The rules of one kind that are not released, oldest first."""
+        return [one for one in self.rules.values() if isinstance(one.event, kind) and one.released_at is None]
+
+    @property
+    def released_targets(self) -> list[int]:
+        """The erasable parts of released rules. Any purge takes them."""
+        return [one.target_event for one in self.rules.values() if one.released_at is not None]
 
     def audits_of(self, scope_id: str) -> list[Audit]:
         return [audit for audit in self.audits.values() if scope_id in audit.event.scopes]
@@ -138,7 +150,11 @@ class Control:
         later.memberships, later.citing_partitions = dict(self.memberships), self.citing_partitions
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
         later.policy, later.copies, later.redactions = self.policy, dict(self.copies), dict(self.redactions)
-        later._restores = self._restores
+        later._restores, later.rules, later.holds_revision = (
+            self._restores,
+            dict(self.rules),
+            self.holds_revision,
+        )
         for row in sorted(rows):
             later._apply(row)
         return later
@@ -187,6 +203,7 @@ class Control:
                     event=replace(audit.event, scopes=scopes, counts=counts),
                 )
                 self._revise(audit.id, row.seq)
+                self.holds_revision = row.seq
             case events.LineageShared():
                 self.citing_partitions |= {event.partition}
             case events.UnlearnTargeted():
@@ -199,7 +216,17 @@ class Control:
                     self.audits[event.audit_id].event.scopes, row.seq
                 )
                 self._revise(event.audit_id, row.seq)
+                for block in self.in_force(events.NamesBlocked):
+                    if block.event.audit_id == event.audit_id:
+                        self._release(block.id, row.tx_time, event.principal)
+            case events.HoldPlaced() | events.RetentionSet() | events.NamesBlocked():
+                self._add_rule(row, event)
+            case events.RuleTargeted():
+                self.rules[row.sources[0]] = replace(self.rules[row.sources[0]], target_value=event.value)
+            case events.RuleReleased():
+                self._release(event.rule, row.tx_time, event.principal)
             case events.PurgeStarted():
+                self.holds_revision = row.seq  # a held fact may now rest on one episode less
                 self._update(
                     event.audit_id, purge_started_at=row.tx_time, purged_by=event.principal, target_value=None
                 )
@@ -207,6 +234,19 @@ class Control:
             case events.PurgeFinished():
                 self._update(event.audit_id, purged_at=row.tx_time, events_erased=event.events_erased)
                 forget_text()
+
+    def _add_rule(self, row: Row, event: RuleEvent) -> None:
+        selected, purging = np.zeros(0, np.int64), []
+        if isinstance(event, events.HoldPlaced):
+            selected, event = np.unique(np.array(event.events, np.int64)), replace(event, events=[])
+            purging = [audit.id for audit in self.audits.values() if audit.status == "purging"]
+            self.holds_revision = row.seq
+        self.rules[row.id] = LoggedRule(row.id, row.tx_time, event, selected, purging)
+
+    def _release(self, rule_id: int, at: int, principal: str | None) -> None:
+        self.rules[rule_id] = replace(
+            self.rules[rule_id], target_value=None, released_at=at, released_by=principal
+        )
 
     def _update(self, audit_id: int, **changes: Any) -> None:
         self.audits[audit_id] = replace(self.audits[audit_id], **changes)

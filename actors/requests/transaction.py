@@ -8,11 +8,13 @@ from mnemolog.actors.config import Config
 from mnemolog.actors.requests.calls import Call
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.chain import Draft
-from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.eventlog.errors import BlockedError, NotFoundError
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import event_id, seq_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
+from mnemolog.projections.erasure import blocked_names
+from mnemolog.projections.erasure.blocked_names import BlockedNames
 from mnemolog.projections.scope import Scope
 
 _FULL_EVENTS = 50_000
@@ -32,6 +34,7 @@ class Transaction:
         self._epoch_ends: dict[str, int] = {}  # by scope, where a staged event has changed it
         self._chars = 0
         self._scheduled_for: Call | None = None
+        self._blocked_names = blocked_names.in_force(store, control)
 
     def admits(self, blind: bool, scope_id: str) -> bool:
         """Whether a command can be decided without first applying what is staged."""
@@ -47,7 +50,10 @@ class Transaction:
         self.call, self.scope, self._scheduled_for = call, scope.at(call.now), None
         kept, epoch_end = len(self.drafts), self._epoch_ends.get(call.scope_id)
         try:
-            return stage(scope, self)
+            result = stage(scope, self)
+            if self._blocked_names is not None:
+                self._screen(self._blocked_names, kept)
+            return result
         except BaseException:
             del self.drafts[kept:]
             self._epoch_ends.pop(call.scope_id, None)
@@ -128,6 +134,18 @@ class Transaction:
         if key_hash is not None:
             self._keys[key_hash] = identifier
         return identifier
+
+    def _screen(self, blocked: BlockedNames, first: int) -> None:
+        """Refuse or flag what a command has staged. What is read from a stored episode is no new write."""
+        for index, draft in enumerate(self.drafts[first:], first):
+            if getattr(draft.event, "extractor", None) is not None:
+                continue
+            for block in blocked.in_event(draft.event, draft.scope):
+                if block.event.action == "refuse":
+                    raise BlockedError(f"this has a name that block {block.id} keeps out of the store")
+                self.add(
+                    events.Flagged(block.id), [event_id(self._log.number, self._log.head.seq + index + 1)]
+                )
 
     def _index(self, event: int) -> int:
         return seq_of(event) - self._log.head.seq - 1

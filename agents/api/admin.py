@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from mnemolog.actors.config import Config
@@ -12,6 +12,7 @@ from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.store import Store
+from mnemolog.operations.erasure import holds
 from mnemolog.operations.erasure.reports import UnlearnReport, report_of
 from mnemolog.operations.files import FilePath
 from mnemolog.operations.history import erasures
@@ -36,6 +37,7 @@ class PurgePlan:
     unlearns: list[UnlearnReport]  # those that it would purge
     unmatched: list[int]  # those asked for that matched nothing, so that only their target is erased
     other_clocks: dict[int, str]  # hidden unlearns that are never due on this handle's clock, with theirs
+    held: dict[int, list[int]] = field(default_factory=dict)  # those that it would leave, with the holds' ids
 
 
 class Admin:
@@ -81,10 +83,17 @@ class Admin:
                 raise InvalidInputError(
                     f"unlearn {audit_id} was restored; unlearn the data again to purge it"
                 )
+            holds.require_none(self._client, control, asked[0])
+        held = {
+            audit.id: [hold.id for hold in found]
+            for audit in (asked if audit_id is None else ())
+            if (found := holds.blocking(self._client, control, audit))
+        }
         return PurgePlan(
-            [report_of(audit) for audit in asked if audit.status != "purged"],
+            [report_of(audit) for audit in asked if audit.status != "purged" and audit.id not in held],
             [audit.id for audit in asked if not len(audit.selected) and not audit.event.suppressed],
             {one.id: one.event.clock for one in every if one.status == "hidden" and one.event.clock != clock},
+            held,
         )
 
     def plan_erasures(self, original: FilePath) -> list[UnlearnReport]:

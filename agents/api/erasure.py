@@ -11,7 +11,7 @@ from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.times import TimeLike
-from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.erasure import coordinator, reach
 from mnemolog.operations.erasure.reports import (
     PurgeReport,
     RestoreReport,
@@ -65,12 +65,18 @@ class ErasureMethods(Handle):
         return coordinator.restore(self._client, checks.identifier(audit_id, "audit_id"))
 
     def purge(self, audit_id: int) -> PurgeReport:
-        """Remove what an unlearn hid from every file of the store, for good. Any scope's handle may."""
+        """Remove what an unlearn hid from every file of the store, for good. Any scope's handle may.
+
+        Under a legal hold it raises `HeldError`, and removes nothing.
+        """
         return coordinator.purge(self._client, checks.identifier(audit_id, "audit_id"))
 
     def purge_due(self) -> list[PurgeReport]:
-        """Purge every unlearn in the store whose window has ended, and finish any that was cut short."""
-        return coordinator.purge_due(self._client)
+        """Purge every unlearn in the store whose window has ended, and finish any that was cut short.
+
+        It leaves those under a legal hold, which `admin.plan_purge().held` lists.
+        """
+        return coordinator.purge_due(self._client, {})
 
     def _reach(self, target: UnlearnTarget, scopes: Scopes) -> list[str]:
         client = self._client
@@ -87,7 +93,7 @@ def scope_ids(
 ) -> list[str]:
     """The ids of the named scopes. "all" is every scope, or every scope of `partitions`."""
     if isinstance(scopes, str) and scopes == "all":
-        return coordinator.every_scope(client, partitions)
+        return reach.every_scope(client, partitions)
     if not (names := checks.items(scopes, 'scopes, unless it is "all",')):
         raise InvalidInputError("scopes is empty")
     return list(dict.fromkeys(client.connection.store.scope_id(checks.scope_name(name)) for name in names))

@@ -20,7 +20,7 @@ from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.times import TimeLike
-from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.erasure import reach
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import Query
 from mnemolog.projections.search.results import Recall
@@ -133,9 +133,9 @@ class Extension:
         if scopes in ("own", "readable"):
             return [client.scope_id, *(sharing.shared_scopes(client) if scopes == "readable" else ())]
         if scopes == "all":
-            return coordinator.every_scope(client)
+            return reach.every_scope(client)
         event = checks.identifier(scopes, 'scopes, unless it is "own", "readable" or "all",')
-        return coordinator.every_scope(client, [log_of(event)])
+        return reach.every_scope(client, [log_of(event)])
 
 
 def _has_keys(scope: Scope, now: int, hashes: list[bytes]) -> list[bool]:

@@ -12,7 +12,7 @@ from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks, events
 from mnemolog.eventlog.rows import CONTROL
 from mnemolog.operations import migration, sql, sweeping
-from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.privacy import retention
 from mnemolog.projections.hdc.kernels import default_kernels
 from mnemolog.projections.scope import Scope
 
@@ -35,7 +35,7 @@ class StoreMethods(Handle):
     def flush(self) -> list[FailedJob]:
         """Wait until the workers are idle. Failed jobs are tried again; returns those that still fail."""
         self._client.ask(upkeep.FlushScope())
-        coordinator.purge_automatically(self._client)
+        retention.upkeep(self._client)
         request = upkeep.Flush(retry=True, asking_scope=self._client.scope_id)
         return [job for jobs in self._client.ask_every_engine(request) for job in jobs]
 

@@ -210,10 +210,15 @@ def _readings(text: str, is_free: bool) -> list[Any]:
     nothing = [None] if text.lower() == "none" else []
     if is_free:
         return [*nothing, text]
-    duration = _DURATION.fullmatch(text)
-    lengths = [timedelta(seconds=float(duration[1]) * _UNIT_SECONDS[duration[2]])] if duration else []
+    lengths = [] if (length := duration(text)) is None else [length]
     flags = [text == "1"] if text in ("0", "1") else []
     return [*nothing, *lengths, _scalar(text), *flags, text, _words(text)]
+
+
+def duration(text: str) -> timedelta | None:
+    """The length that text such as "90d" or "1.5 h" gives, if it is one."""
+    found = _DURATION.fullmatch(text)
+    return found and timedelta(seconds=float(found[1]) * _UNIT_SECONDS[found[2]])
 
 
 def _words(text: str) -> list[str]:

@@ -22,6 +22,8 @@ class SharedConnection:
         self.store, self.control_log, self.runtime = store, control_log, runtime
         self.admission = Admission(config.max_pending_calls, config.overload_wait.total_seconds())
         self.followed_unlearns: set[int] = set()  # whose cascade is known to be complete
+        self.held_unlearns: dict[int, list[int]] = {}  # with the holds that refused their automatic purge
+        self.retention_applied: dict[int, int] = {}  # when each rule last was, automatically
         self.policy_unsaved = False  # whether the store has yet to be told of the options that were given
         self._key, self._pid = secrets.token_hex(16), os.getpid()
         self._finalizer = weakref.finalize(self, _close_abandoned, self._pid, runtime)

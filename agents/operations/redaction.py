@@ -19,6 +19,7 @@ class Redactor:
             audits = control.audits.values()
             copies = [one.copy for audit in audits for one in control.redactions_for(audit)]
             hidden = [*(audit.target_event for audit in audits), *copies, *control.redactions]
+            hidden += control.released_targets
             self.ledger.hide(np.unique(np.array(hidden, np.int64)))
         else:
             self.ledger.hide(control.hidden)

@@ -169,6 +169,7 @@ class RecordExtension(Operation[None]):
 class RecordRestore(Operation[None]):
     audit_id: int
     clock: str  # the caller's kind
+    held: bool  # the window stays open for as long as a hold keeps the data
 
     def run(self, owner: Owner, call: Call) -> None:
         def restore(audit: Audit, control: Control) -> events.Event | None:
@@ -180,7 +181,7 @@ class RecordRestore(Operation[None]):
                 raise InvalidInputError(f"unlearn {audit.id} was purged, so there is nothing left to restore")
             if audit.restored_at is not None:
                 raise InvalidInputError(f"unlearn {audit.id} is already restored")
-            if audit.has_expired(call.now, self.clock):
+            if audit.has_expired(call.now, self.clock) and not self.held:
                 ended = times.to_datetime(audit.event.expires_at).isoformat(timespec="seconds")
                 raise InvalidInputError(f"the window for restoring unlearn {audit.id} ended at {ended}")
             return events.Restored(audit.id, call.principal)

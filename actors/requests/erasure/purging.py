@@ -22,10 +22,16 @@ from mnemolog.projections.scope import Scope
 
 
 @dataclass(frozen=True, slots=True)
-class StartPurge(Operation[None]):
-    audit_id: int
+class StartPurge(Operation[bool]):
+    """Returns whether the purge has started. If not, the caller must look at the holds again.
 
-    def run(self, owner: Owner, call: Call) -> None:
+    This commit is where a purge and a hold are ordered: a hold that comes first is always seen.
+    """
+
+    audit_id: int
+    holds_revision: int  # at which the caller found no hold in the way
+
+    def run(self, owner: Owner, call: Call) -> bool:
         def start(control: Control, _: int) -> list[Draft]:
             audit = find(control, self.audit_id, None)
             if audit.restored_at is not None:
@@ -34,11 +40,13 @@ class StartPurge(Operation[None]):
                 )
             if audit.purge_started_at is not None:
                 return []
+            if control.holds_revision != self.holds_revision and control.in_force(events.HoldPlaced):
+                return []
             redactions = [Draft(one, NO_SCOPE, call.now) for one in control.redactions_for(audit)]
             started = events.PurgeStarted(audit.id, call.principal)
             return [*redactions, Draft(started, NO_SCOPE, call.now, (), call.key())]
 
-        owner.control_log.commit(start)
+        return owner.control_log.commit(start).audits[self.audit_id].purge_started_at is not None
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +125,7 @@ class PurgePartition(Operation[Erasure]):
 
 @dataclass(frozen=True, slots=True)
 class FinishPurge(Operation[Erasure]):
-    """Erase its target, those of restored unlearns and the redacted copies, and record the purge's end."""
+    """Erase its target, those of restored unlearns and released rules, and the redacted copies; then end."""
 
     audit_id: int
     events_erased: int
@@ -127,7 +135,9 @@ class FinishPurge(Operation[Erasure]):
         audits = [
             one for one in control.audits.values() if one.id == self.audit_id or one.status == "restored"
         ]
-        files = compaction.erase(owner.store.log(CONTROL), control.erasable_with(audits))
+        files = compaction.erase(
+            owner.store.log(CONTROL), [*control.erasable_with(audits), *control.released_targets]
+        )
 
         def finish(audit: Audit, _: Control) -> events.Event | None:
             return events.PurgeFinished(audit.id, self.events_erased + 1) if audit.purged_at is None else None

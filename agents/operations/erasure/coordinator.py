@@ -6,18 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from mnemolog.actors.requests.erasure import hiding, purging
+from mnemolog.actors.requests.erasure import audits, hiding, purging
 from mnemolog.actors.requests.erasure.hiding import ScopeMatches
 from mnemolog.actors.requests.erasure.names import Explain
 from mnemolog.actors.requests.generic import ReadFunction
-from mnemolog.actors.requests.upkeep import ListScopes
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import backends, diagnostics, events
-from mnemolog.eventlog.errors import NotFoundError, already_stored
+from mnemolog.eventlog.errors import HeldError, NotFoundError, OverloadedError, already_stored
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
 from mnemolog.operations import sweeping
-from mnemolog.operations.erasure import searches
+from mnemolog.operations.erasure import holds, reach
 from mnemolog.operations.erasure.reports import (
     PurgeReport,
     RestoreReport,
@@ -32,11 +31,11 @@ from mnemolog.projections.locations import names_target
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import name_key
 
-AUTOMATIC = "(automatic)"  # the principal of what nobody asked for at that moment
+_START_ATTEMPTS = 50
 
 
 def plan(client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str]) -> UnlearnPlan:
-    wanted = _searches(client, target, scope_ids)
+    wanted = reach.searches_for(client, target, scope_ids)
     selections = _select(client, target, wanted, explain=True)
     direct, nothing = {part.scope_id: part.direct for part in selections}, np.zeros(0, np.int64)
     explanations = client.ask_each_scope(
@@ -62,7 +61,7 @@ def unlearn(
     copies: Iterable[int] = (),
 ) -> UnlearnReport:
     """Hide a target everywhere in one commit. A racing write stays, unless it cites what is hidden."""
-    wanted = _searches(client, target, scope_ids)
+    wanted = reach.searches_for(client, target, scope_ids)
     selections = _select(client, target, wanted, explain=False)
     connection = client.connection
     connection.save_policy()
@@ -90,25 +89,18 @@ def unlearn_events(
     return unlearn(
         client,
         UnlearnTarget("events", ids),
-        every_scope(client, {log_of(event) for event in ids}),
+        reach.every_scope(client, {log_of(event) for event in ids}),
         reason,
         requested_by,
         copies,
     )
 
 
-def every_scope(client: ScopeClient, partitions: Iterable[int] | None = None) -> list[str]:
-    numbers = set(client.connection.store.partition_numbers)
-    numbers.intersection_update(numbers if partitions is None else partitions)
-    return [
-        scope
-        for part in client.ask_partitions(dict.fromkeys(sorted(numbers), ListScopes(hidden=True)))
-        for scope in part
-    ]
-
-
 def restore(client: ScopeClient, audit_id: int) -> RestoreReport:
-    client.ask(hiding.RecordRestore(audit_id, client.connection.clock_kind))
+    control, clock = client.connection.control(), client.connection.clock_kind
+    audit = audits.find(control, audit_id, client.scope_id)
+    held = audit.has_expired(client.connection.now(), clock) and bool(holds.blocking(client, control, audit))
+    client.ask(hiding.RecordRestore(audit_id, clock, held))
     with already_stored("the restore"):
         control = client.connection.control()
         audit = control.audits[audit_id]
@@ -126,7 +118,7 @@ def purge(client: ScopeClient, audit_id: int) -> PurgeReport:
     """Every step can be repeated, so running a purge again finishes one that was interrupted."""
     idle = _idle_attempts(client.connection.control(), audit_id)
     backends.require_erasable(client.connection.store.storage)
-    client.ask(purging.StartPurge(audit_id))
+    _start_purge(client, audit_id)
     for attempt in idle:
         purge(client, attempt)
     control = client.connection.control()
@@ -154,6 +146,19 @@ def purge(client: ScopeClient, audit_id: int) -> PurgeReport:
     )
 
 
+def _start_purge(client: ScopeClient, audit_id: int) -> None:
+    """Every route to a purge comes through here. It raises `HeldError` if a legal hold is in the way."""
+    for _ in range(_START_ATTEMPTS):
+        control = client.connection.control()
+        if audits.find(control, audit_id, None).status == "hidden" and control.in_force(events.HoldPlaced):
+            _follow_latecomers(client, audit_id)
+            control = client.connection.control()
+            holds.require_none(client, control, control.audits[audit_id])
+        if client.ask(purging.StartPurge(audit_id, control.holds_revision)):
+            return
+    raise OverloadedError(f"holds or other purges kept overtaking the purge of unlearn {audit_id}; try again")
+
+
 def _by_partition(scope_ids: Iterable[str]) -> defaultdict[int, list[str]]:
     grouped: defaultdict[int, list[str]] = defaultdict(list)
     for scope_id in scope_ids:
@@ -174,8 +179,12 @@ def _idle_attempts(control: Control, audit_id: int) -> list[int]:
     ]
 
 
-def purge_due(client: ScopeClient) -> list[PurgeReport]:
-    """Purge unlearns whose window has ended on the caller's kind of clock, and resume unfinished purges."""
+def purge_due(client: ScopeClient, refused: dict[int, list[int]]) -> list[PurgeReport]:
+    """Purge unlearns whose window has ended on the caller's kind of clock, and resume unfinished purges.
+
+    Those under a hold are left, and put in `refused` with the holds' ids. They are not tried again while
+    those all stand.
+    """
     connection = client.connection
     now, clock = connection.now(), connection.clock_kind
     for audit in connection.control().audits.values():
@@ -184,13 +193,17 @@ def purge_due(client: ScopeClient) -> list[PurgeReport]:
             connection.shared.followed_unlearns.add(audit.id)
         if (audit.status, audit.event.clock, clock) == ("hidden", events.UNKNOWN_CLOCK, events.WALL_CLOCK):
             client.ask(purging.RestartWindow(audit.id))
-    return [purge(client, a.id) for a in connection.control().audits.values() if a.is_due(now, clock)]
-
-
-def purge_automatically(client: ScopeClient) -> None:
-    """As `purge_due`, if the store's policy and the handle allow it."""
-    if client.connection.policy().purges_when_due:
-        purge_due(ScopeClient(client.connection.acting_as(AUTOMATIC), client.scope_name))
+    control, reports = connection.control(), []
+    standing = {hold.id for hold in control.in_force(events.HoldPlaced)}
+    for audit in control.audits.values():
+        if not audit.is_due(now, clock) or (audit.id in refused and standing.issuperset(refused[audit.id])):
+            continue
+        try:
+            reports.append(purge(client, audit.id))
+        except HeldError as error:
+            refused[audit.id] = error.holds
+            diagnostics.info("purge held", audit_id=audit.id, holds=error.holds)
+    return reports
 
 
 def _copies_naming(
@@ -211,16 +224,6 @@ def _scope_name(scope: Scope, now: int) -> str:
     return scope.name or ""
 
 
-def _searches(
-    client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str]
-) -> Mapping[str, Search | None]:
-    """The scopes to look in, each with what it is searched for if the target is a concept."""
-    client.require_access()
-    if target.kind == "concept":
-        return searches.for_concept(client, target.value, scope_ids)
-    return dict.fromkeys(scope_ids)
-
-
 def _select(
     client: ScopeClient, target: UnlearnTarget, wanted: Mapping[str, Search | None], explain: bool
 ) -> list[ScopeMatches]:
@@ -228,24 +231,10 @@ def _select(
     found = {part.scope_id: part for part in client.ask_each_scope(requests) if part}
     if not found and isinstance(target.value, int) and target.kind != "scope":
         raise NotFoundError(f"there is no {target.kind} {target.value} in this scope")
-    derived = _descendants(client, [event for part in found.values() for event in part.episodes])
+    derived = reach.descendants(client, [event for part in found.values() for event in part.episodes])
     again = {scope: hiding.Reselect(ids, found.get(scope), explain) for scope, ids in derived.items()}
     found.update(zip(again, client.ask_each_scope(again), strict=True))
     return [part for part in found.values() if len(part.selected.events) or len(part.selected.suppressed)]
-
-
-def _descendants(client: ScopeClient, episodes: list[int]) -> dict[str, list[int]]:
-    """A cascade across scopes is complete only when a pass finds nothing new."""
-    found: defaultdict[str, list[int]] = defaultdict(list)
-    seen, partitions = set(episodes), sorted(client.connection.control().citing_partitions)
-    while episodes and partitions:
-        parts, episodes = client.ask_partitions(dict.fromkeys(partitions, hiding.Descendants(episodes))), []
-        for scope_id, ids in (pair for part in parts for pair in part.items()):
-            if new := [event for event in ids if event not in seen]:
-                seen.update(new)
-                found[scope_id] += new
-                episodes += new
-    return found
 
 
 def _follow_latecomers(client: ScopeClient, audit_id: int) -> None:
@@ -260,7 +249,7 @@ def _follow_latecomers(client: ScopeClient, audit_id: int) -> None:
         for scope, ids in zip(audit.event.scopes, held, strict=True)
         if (new := [event for event in ids if event not in known])
     }
-    for scope, ids in _descendants(client, [event for part in held for event in part]).items():
+    for scope, ids in reach.descendants(client, [event for part in held for event in part]).items():
         late[scope] = late.get(scope, []) + ids
     if late:
         client.ask(hiding.RecordExtension(audit_id, late))

@@ -132,6 +132,7 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
     if log.number == CONTROL:
         started = [audit for audit in after.audits.values() if audit.status != "hidden"]
         may_go, must_go = (np.isin(ledger.ids, after.erasable_with(audits)) for audits in (started, finished))
+        may_go |= np.isin(ledger.ids, after.released_targets)
     else:
         may_go, must_go = ~ledger.alive_without(after.purged), ~ledger.alive_without(before.erased)
     _require_none(log, ledger.ids, erased & ~may_go, "has lost its content, though no purge covers it")

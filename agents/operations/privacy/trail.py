@@ -1,0 +1,52 @@
+"""Who did what, read from the control log."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from mnemolog.client.connection import Connection
+from mnemolog.eventlog import events, times
+from mnemolog.eventlog.rows import CONTROL
+
+_ACTIONS = {
+    events.Unlearned.kind: "unlearn",
+    events.Restored.kind: "restore",
+    events.PurgeStarted.kind: "purge",
+    events.Disclosed.kind: "privacy export",
+    events.HoldPlaced.kind: "hold",
+    events.RetentionSet.kind: "retain",
+    events.NamesBlocked.kind: "block",
+    events.RuleReleased.kind: "release",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    """One line of the audit trail. It never says what the data was."""
+
+    id: int  # an unlearn's is its audit id, and a rule's is the rule's
+    at: datetime
+    action: str  # unlearn, restore, purge, hold, retain, block, release, privacy export; or a copy's form
+    principal: str | None
+    about: int | None = None  # the unlearn or the rule that it concerns
+    reason: str | None = None
+
+
+def read(connection: Connection) -> list[AuditEntry]:
+    log = connection.open_store.log(CONTROL)
+    log.refresh()
+    rows = sorted(row for batch in log.rows() for row in batch)
+    redactions, entries = connection.control().redactions, []
+    for row in rows:
+        if row.kind != events.CopyTaken.kind and row.kind not in _ACTIONS:
+            continue
+        event, at = redactions.get(row.id) or events.to_event(row), times.to_datetime(row.tx_time)
+        if isinstance(event, events.CopyRedacted):
+            entries.append(AuditEntry(row.id, at, event.form, event.taken_by))
+        elif isinstance(event, events.CopyTaken):
+            entries.append(AuditEntry(row.id, at, event.form, event.principal))
+        else:
+            principal, audit_id, rule, reason = (
+                getattr(event, name, None) for name in ("principal", "audit_id", "rule", "reason")
+            )
+            entries.append(AuditEntry(row.id, at, _ACTIONS[row.kind], principal, audit_id or rule, reason))
+    return entries
