@@ -133,6 +133,8 @@ class AsyncPrivacy:
     rules = _awaited(Privacy.rules)
     trail = _awaited(Privacy.trail)
     find = _awaited(Privacy.find)
+    export = _awaited(Privacy.export)
+    erase = _awaited(Privacy.erase)
 
 
 class AsyncMemory:

@@ -28,7 +28,7 @@ def names_target(location: str, kind: str, value: object) -> bool:
             return True
         if len(whole.encode()) >= _SHORTEST_INFIX and whole in joined:
             return True
-        if kind in ("concept", "pattern") and any(
+        if kind in ("concept", "person", "pattern") and any(
             len(part) >= _SHORTEST_PART and part.isalpha() and part in present for part in parts
         ):
             return True

@@ -76,6 +76,7 @@ BENEATH = {
     "client.prompt_packing",
     "client.settings",
     "operations.files",
+    "operations.privacy.review",
     "operations.history.jsonl",
     # For commands that read a store's files, or ask a cluster, without opening the store.
     "actors.engine.control_log.ControlLog",

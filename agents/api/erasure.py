@@ -82,6 +82,8 @@ class ErasureMethods(Handle):
         client = self._client
         if not isinstance(target, UnlearnTarget):
             raise InvalidInputError(f"target must be an UnlearnTarget, not {type(target).__name__}")
+        if target.kind in ("person", "topic"):  # as in the report of an earlier request
+            raise InvalidInputError(f"a {target.kind} is erased with privacy.find and privacy.erase")
         if scopes is None:  # an id that recall returned may be a team's
             return [client.scope_id, *(sharing.shared_scopes(client) if target.kind in BY_ID else ())]
         in_one_log = target.kind in ("episode", "fact", "procedure") and isinstance(target.value, int)

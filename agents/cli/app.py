@@ -128,6 +128,8 @@ GROUPS = {
         """,
         [
             "privacy.find",
+            "privacy.export",
+            "privacy.erase",
         ],
     ),
 }

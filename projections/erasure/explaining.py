@@ -58,11 +58,12 @@ def near_of(scope: Scope, search: Search) -> list[PlannedChange]:
 
 def _field_passing(scope: Scope, event: int, test: mentions.Test) -> str | None:
     return next(
-        (name for name, value in _fields(scope, event) if any(map(test, mentions.strings_in(value)))), None
+        (name for name, value in fields_of(scope, event) if any(map(test, mentions.strings_in(value)))), None
     )
 
 
-def _fields(scope: Scope, event: int) -> Iterator[tuple[str, Any]]:
+def fields_of(scope: Scope, event: int) -> Iterator[tuple[str, Any]]:
+    """The fields of an event that hold users' content, by name."""
     episodes = scope.episodes
     if (row := position(episodes.ids, event)) is not None:
         provenance = episodes.provenance(row)

@@ -75,9 +75,9 @@ def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = Non
     passing = np.zeros(len(episodes), np.bool_)
     for labels in (episodes.speakers, episodes.sources, episodes.sessions):
         passing |= _labels_passing(labels, test)
-    for row in _candidates(episodes.texts, names):
+    for row in candidates(episodes.texts, names):
         passing[row] |= test(episodes.texts[row])
-    for row in _candidates(episodes.details, names):
+    for row in candidates(episodes.details, names):
         provenance = episodes.provenance(row)
         passing[row] |= any(
             map(test, strings_in([provenance.metadata, provenance.trace_id, episodes.marks(row)[1]]))
@@ -121,7 +121,7 @@ def _labels_passing(labels: Labels[str], test: Test) -> Mask:
     return np.array([*map(test, labels.distinct), False])[labels.codes]
 
 
-def _candidates(strings: Strings, names: Sequence[str] | None) -> list[int]:
+def candidates(strings: Strings, names: Sequence[str] | None) -> list[int]:
     """The rows that may pass: those with a name's longest word, an escape, or more than ASCII."""
     data, offsets = strings.raw
     if names is None:

@@ -165,13 +165,14 @@ def _pattern(scope: Scope, pattern: dict[str, Any]) -> Array:
     return np.union1d(episodes.ids[passing], others)
 
 
-def _everything(scope: Scope, _: bool) -> Array:
+def everything(scope: Scope) -> Array:
+    """The ids of all the events that hold content."""
     return np.concatenate([_ids(scope.namings), *(holder.ids for holder in _holders(scope))])
 
 
 def _events(scope: Scope, ids: list[int]) -> Array:
     """Those of them that hold content, or did until a purge."""
-    return np.intersect1d(_ids(ids), np.concatenate([_everything(scope, True), scope.fenced.values]))
+    return np.intersect1d(_ids(ids), np.concatenate([everything(scope), scope.fenced.values]))
 
 
 _SELECTORS: dict[str, Callable[[Scope, Any], Array | Selected | None]] = {
@@ -185,6 +186,6 @@ _SELECTORS: dict[str, Callable[[Scope, Any], Array | Selected | None]] = {
     "source": partial(_labelled, "source"),
     "session": partial(_labelled, "session"),
     "pattern": _pattern,
-    "scope": _everything,
+    "scope": lambda scope, _: everything(scope),
     "events": _events,
 }

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.records import Fact
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.terms import terms
 from mnemolog.projections.semantic import graph, roles
 from mnemolog.projections.semantic.english import words
 from mnemolog.projections.semantic.facts import Period
@@ -47,6 +48,14 @@ _TOPICS = {
     }.items()
     for predicate in words(listed)
 }
+_TOPIC_WORDS = {
+    _Topic.Home: "home address house housing whereabouts",
+    _Topic.Work: "work job career employment education school",
+    _Topic.Health: "health medical illness condition medication medicine allergy",
+    _Topic.Family: "family relationship marriage",
+    _Topic.Preferences: "preference taste interest",
+    _Topic.Routines: "routine habit hobby",
+}
 _ENDINGS = words("ended ended-any")
 _WORTH_DENYING = (_Topic.Health, _Topic.Preferences)  # even where the denial ended its opposite
 _LEADING = 5  # of one topic or one relative; the rest wait until the other topics have had their turn
@@ -84,6 +93,13 @@ def ranked(scope: Scope, now: int, person: graph.ConceptRef | None) -> Ranked:
         places.append((max(topic, _Topic.Other) if waits else topic, topic))
     entries = [one.entry for _, one in sorted(zip(places, found, strict=True), key=lambda pair: pair[0])]
     return Ranked(str(asked) if concept is None else concept.canonical_name, entries)
+
+
+def predicates_under(asked: set[int]) -> set[str]:
+    """The predicates of the topics that any of these terms names: `takes` and others for "health"."""
+    named = {topic for topic, listed in _TOPIC_WORDS.items() if not asked.isdisjoint(terms(listed))}
+    family = {f"has_{role}" for role in roles.KIN | roles.PARTNERS} if _Topic.Family in named else set()
+    return family | {predicate for predicate, topic in _TOPICS.items() if topic in named}
 
 
 def _user(scope: Scope) -> str:

@@ -9,17 +9,31 @@ ONE_AT_A_TIME = words(
     """wife husband partner spouse girlfriend boyfriend fiance fiancee fiancé fiancée manager boss supervisor
     advisor doctor gp dentist therapist physio landlord landlady vet accountant lawyer"""
 )
-_KIN = words("mother father sister brother son daughter grandmother grandfather grandson granddaughter baby")
+KIN = words("mother father sister brother son daughter grandmother grandfather grandson granddaughter baby")
 # "My sister" means the one that was named, for as long as only one is.
-LINKED = ONE_AT_A_TIME | _KIN | PETS | words("roommate flatmate")
+LINKED = ONE_AT_A_TIME | KIN | PETS | words("roommate flatmate")
 PEOPLE = LINKED | words("aunt uncle cousin niece nephew friend colleague neighbour kid kids parents")
 # Anything else that someone has, such as a tutor, a bank or a rent, is taken to be one at a time.
 SEVERAL = (PEOPLE - ONE_AT_A_TIME) | words(
     """child children twin twins boy girl youngest eldest oldest mate pal kitty hen pet client customer
     student pupil stepson stepdaughter grandkid grandchild teammate classmate housemate"""
 )
+OTHER_WORDS = {  # each with the usual one
+    **dict.fromkeys(("mom", "mum", "mommy", "mama"), "mother"),
+    **dict.fromkeys(("dad", "daddy", "papa"), "father"),
+    "grandma": "grandmother",
+    "grandpa": "grandfather",
+    "sis": "sister",
+    "hubby": "husband",
+    "coworker": "colleague",
+    "buddy": "friend",
+    "neighbor": "neighbour",
+    "pup": "dog",
+    "puppy": "dog",
+}
+PARTNERS = words("partner wife husband spouse girlfriend boyfriend gf bf fiance fiancee")
 _SAME_ROLE = {
-    **dict.fromkeys(words("wife husband spouse girlfriend boyfriend gf bf fiance fiancee"), "partner"),
+    **dict.fromkeys(PARTNERS, "partner"),
     **dict.fromkeys(words("boss lead"), "manager"),
     **dict.fromkeys(words("gp dr doc"), "doctor"),
     **dict.fromkeys(words("advisor adviser"), "supervisor"),

@@ -165,24 +165,10 @@ PERSONAL = frozenset(
     | {"allergic_to", "born_in", "born_on", "graduated_from", "lives_in", "met", "likes", "visited"}
 )
 
-_RELATIONS = {
-    **dict.fromkeys(("mom", "mum", "mommy", "mama"), "mother"),
-    **dict.fromkeys(("dad", "daddy", "papa"), "father"),
-    "grandma": "grandmother",
-    "grandpa": "grandfather",
-    "sis": "sister",
-    "hubby": "husband",
-    "coworker": "colleague",
-    "buddy": "friend",
-    "neighbor": "neighbour",
-    "pup": "dog",
-    "puppy": "dog",
-}
-
 
 def relation(noun: str) -> str:
     """The usual word for a relative, a friend or a pet: "mum" is "mother"."""
-    return _RELATIONS.get(noun, noun)
+    return roles.OTHER_WORDS.get(noun, noun)
 
 
 def _wordings() -> dict[str, Sense]:

@@ -2,11 +2,20 @@
 
 import inspect
 import shlex
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from mnemolog import InvalidInputError, PlannedChange, PurgeReport, UnlearnPlan, UnlearnReport, UnlearnTarget
+from mnemolog import (
+    InvalidInputError,
+    Memory,
+    PlannedChange,
+    PurgeReport,
+    UnlearnPlan,
+    UnlearnReport,
+    UnlearnTarget,
+)
 from mnemolog.api.erasure import Scopes
 from mnemolog.cli import consent, options, output, progress, views
 from mnemolog.cli.opening import opened
@@ -82,28 +91,32 @@ def unlearn(
     with opened(store, common) as memory:
         if purge:
             consent.require(yes, lambda: _stakes(memory.plan_unlearn(given[0], scopes=scopes)))
-        report, purged = memory.unlearn(given[0], reason, requested_by, scopes=scopes), None
-        scope = [] if common.scope is None else ["--scope", common.scope]
-        arguments = shlex.join([store, str(report.audit_id), *scope])
-        if purge:
-            try:
-                with progress.bar("Purging"):
-                    purged = memory.purge(report.audit_id)
-                report = memory.unlearn_report(report.audit_id)
-            except BaseException as error:
-                error.add_note(f"it is unlearned; finish with: mnemolog purge {arguments}")
-                raise
+        report = memory.unlearn(given[0], reason, requested_by, scopes=scopes)
+        result = finished(memory, store, common, report, purge)
+    place = "any scope" if all_scopes else f"the scope {common.scope_name!r}"
+    matched = report.events_removed or report.beliefs_removed
+    return result._replace(warning=None if matched else f"nothing visible in {place} matched")
+
+
+def finished(memory: Memory, store: str, common: Common, report: UnlearnReport, purge: bool) -> Result:
+    """Purges an unlearn that was just made, or else says how to."""
+    scope = [] if common.scope is None else ["--scope", common.scope]
+    arguments, purged = shlex.join([store, str(report.audit_id), *scope]), None
+    if purge:
+        try:
+            with progress.bar("Purging"):
+                purged = memory.purge(report.audit_id)
+            report = replace(memory.unlearn_report(report.audit_id), arrived=report.arrived)
+        except BaseException as error:
+            error.add_note(f"it is unlearned; finish with: mnemolog purge {arguments}")
+            raise
     view: list[views.Part] = [unlearned(report)]
     if purged is not None:
         view.append(erased(purged))
     elif report.events_removed:
         view.append(f"To remove the bytes: mnemolog purge {arguments}")
         view.append(f"To undo, until {report.tombstone_expiry.date()}: mnemolog restore {arguments}")
-    place = "any scope" if all_scopes else f"the scope {common.scope_name!r}"
-    warning = (
-        None if report.events_removed or report.beliefs_removed else f"nothing visible in {place} matched"
-    )
-    return Result({**output.plain(report), "purge": purged}, view, warning)
+    return Result({**output.plain(report), "purge": purged}, view)
 
 
 def _planned(plan: UnlearnPlan) -> Result:

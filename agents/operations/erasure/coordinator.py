@@ -26,7 +26,7 @@ from mnemolog.operations.erasure.reports import (
 )
 from mnemolog.projections.control import Control
 from mnemolog.projections.erasure.aliases import Search
-from mnemolog.projections.erasure.targets import UnlearnTarget
+from mnemolog.projections.erasure.targets import UnlearnTarget, as_logged
 from mnemolog.projections.locations import names_target
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import name_key
@@ -63,9 +63,27 @@ def unlearn(
     """Hide a target everywhere in one commit. A racing write stays, unless it cites what is hidden."""
     wanted = reach.searches_for(client, target, scope_ids)
     selections = _select(client, target, wanted, explain=False)
+    copies = sorted({*copies, *_copies_naming(client, target, wanted)})
+    return commit(client, target, selections, reason, requested_by, copies)
+
+
+def select_events(client: ScopeClient, ids: Mapping[str, list[int]]) -> list[ScopeMatches]:
+    """What would go with these events, which are given by scope."""
+    requests = {scope: hiding.Select(as_logged("events", own), None, False) for scope, own in ids.items()}
+    return _with_descendants(client, _matches(client, requests), explain=False)
+
+
+def commit(
+    client: ScopeClient,
+    target: UnlearnTarget,
+    selections: list[ScopeMatches],
+    reason: str,
+    requested_by: str | None,
+    copies: list[int],
+) -> UnlearnReport:
+    """Log the unlearn of what was selected. Its purge also erases the locations of `copies`."""
     connection = client.connection
     connection.save_policy()
-    copies = sorted({*copies, *_copies_naming(client, target, wanted)})
     audit_id = client.ask(
         hiding.RecordUnlearn(target, selections, reason, requested_by, connection.clock_kind, copies)
     )
@@ -228,9 +246,19 @@ def _select(
     client: ScopeClient, target: UnlearnTarget, wanted: Mapping[str, Search | None], explain: bool
 ) -> list[ScopeMatches]:
     requests = {scope: hiding.Select(target, search, explain) for scope, search in wanted.items()}
-    found = {part.scope_id: part for part in client.ask_each_scope(requests) if part}
+    found = _matches(client, requests)
     if not found and isinstance(target.value, int) and target.kind != "scope":
         raise NotFoundError(f"there is no {target.kind} {target.value} in this scope")
+    return _with_descendants(client, found, explain)
+
+
+def _matches(client: ScopeClient, requests: Mapping[str, hiding.Select]) -> dict[str, ScopeMatches]:
+    return {part.scope_id: part for part in client.ask_each_scope(requests) if part}
+
+
+def _with_descendants(
+    client: ScopeClient, found: dict[str, ScopeMatches], explain: bool
+) -> list[ScopeMatches]:
     derived = reach.descendants(client, [event for part in found.values() for event in part.episodes])
     again = {scope: hiding.Reselect(ids, found.get(scope), explain) for scope, ids in derived.items()}
     found.update(zip(again, client.ask_each_scope(again), strict=True))

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from mnemolog.eventlog import times
 from mnemolog.projections.control import Audit, Status
+from mnemolog.projections.erasure.findings import Finding
 from mnemolog.projections.erasure.impact import PlannedChange
 from mnemolog.projections.erasure.targets import UnlearnTarget, as_logged
 
@@ -45,6 +46,8 @@ class UnlearnReport(_Counts):
     principal: str | None = None  # of the handle that made it
     restored_by: str | None = None
     purged_by: str | None = None
+    # Only from `privacy.erase`: what the search finds now, but the review did not list. It was not erased.
+    arrived: list[Finding] = field(default_factory=list, compare=False)
 
     @property
     def audit_log_entry(self) -> int:
@@ -89,5 +92,6 @@ def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
         principal=event.principal,
         restored_by=audit.restored_by,
         purged_by=audit.purged_by,
+        arrived=[],
         **event.counts,
     )

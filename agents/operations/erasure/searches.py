@@ -19,15 +19,20 @@ from mnemolog.projections.semantic.triples import name_key
 _IS_A_LABEL = "a speaker's label is not looked for in text"
 
 
-def for_concept(client: ScopeClient, concept: str | int, scope_ids: Sequence[str]) -> dict[str, Search]:
-    """The search for each scope, from what those scopes and the ones shared with the caller's know."""
+def for_concept(
+    client: ScopeClient, concept: str | int, scope_ids: Sequence[str], local_nicknames: bool = False
+) -> dict[str, Search]:
+    """The search for each scope, from what those scopes and the ones shared with the caller's know.
+
+    With `local_nicknames`, an alias of one word holds only where it was given, even if it was defined.
+    """
     control = client.connection.control()
     asked = dict.fromkeys([*scope_ids, *control.shared_with(client.scope_id)])
     known = _ask(client, concept, asked)
     key = name_key(concept) if isinstance(concept, str) else next((one.key for one in known if one.key), None)
     if key is None:
         raise NotFoundError(f"there is no concept {concept} in this scope")
-    store = _Store(known, key)
+    store = _Store(known, key, local_nicknames)
     if store.speaking(key) and _is_label(client, key, known):
         store.start_in(_scope_meant(client, concept, store.speaking(key).intersection(scope_ids)))
     else:
@@ -94,7 +99,8 @@ def _respellings(key: str) -> list[str]:
 class _Store:
     """Follows aliases from one key, scope by scope."""
 
-    def __init__(self, known: list[Known], key: str) -> None:
+    def __init__(self, known: list[Known], key: str, local_nicknames: bool) -> None:
+        self._local_nicknames = local_nicknames
         self._known, self._key = {one.scope_id: one for one in known}, key
         self._speaking: defaultdict[str, set[str]] = defaultdict(set)
         self._uses: defaultdict[str, list[tuple[Known, Alias]]] = defaultdict(list)
@@ -162,7 +168,8 @@ class _Store:
         found = {self._key, *(bearer.key for part in reached.values() for bearer in part)}
         for scope_id, part in reached.items():
             for name, defined in self._record(self._known[scope_id], part, found).items():
-                if (defined or " " in name) and not self._is_contested(name, found):
+                is_local = self._local_nicknames and name.isalpha()
+                if (defined or " " in name) and not is_local and not self._is_contested(name, found):
                     self._everywhere.add(name)
         # What other scopes add to those names holds only there, so that no chain runs on through the store.
         for scope_id in {one.scope_id for name in self._everywhere for one, _ in self._uses[name]}:

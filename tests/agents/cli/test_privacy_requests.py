@@ -19,3 +19,34 @@ def test_common_options_may_come_before_the_group(cli, store, observe):
     observe("Marta Kowalska wrote.", "--scope", "b")
     found = cli("--scope", "a", "--json", "privacy", "find", store, "Marta Kowalska").json
     assert [one["id"] for one in found["certain"] if one["kind"] == "episode"] == [hers]
+
+
+def test_a_request_goes_through_a_review_file(cli, store, observe, stored_texts, tmp_path):
+    review, export = tmp_path / "review.json", tmp_path / "marta.json"
+    observe("Marta Kowalska called.", "--scope", "a")
+    part = observe("Marta owes money.")
+    observe("Otto called.")
+    assert "1 certain and 1 possible" in cli("privacy", "find", store, "Marta Kowalska", "--out", review).out
+    assert cli("privacy", "export", store, review, export, "--include", part, "--json").json["memories"] == 2
+    assert "Marta owes money." in export.with_suffix(".html").read_text()
+    erase = ("privacy", "erase", store, review, "--reason", "request 17", "--include", part, "--purge")
+    assert "--yes" in cli(*erase).error(2)
+    assert "no memory" in cli(*erase, "--yes", "--scope", "a").error(3)
+    observe("Marta Kowalska is back.")
+    run = cli(*erase, "--yes")
+    assert ("Purged" in run.out, "is back" in run.out, "1 finding" in run.err) == (True, True, True)
+    assert sorted(stored_texts()) == ["Marta Kowalska is back.", "Otto called."]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("{", "not JSON"),
+        ("[]", "not what"),
+        ('{"person": "a", "certain": [{}], "possible": []}', "certain.0"),
+    ],
+)
+def test_a_damaged_review_is_refused(cli, store, observe, tmp_path, content, cause):
+    observe("Marta Kowalska called.")
+    (review := tmp_path / "review.json").write_text(content)
+    assert cause in cli("privacy", "erase", store, review, "--reason", "r").error(2)
