@@ -2,16 +2,19 @@
 
 A folder holds NAME.turns.jsonl (id, session, speaker, at, text) and NAME.questions.jsonl (question,
 evidence). A .json file is in LongMemEval's format, where each question has a history of its own.
+In `histories/`, NAME.questions goes with NAME.txt. Its lines are `CATEGORY | QUESTION | EVIDENCE | STALE`, where
+the last two list turns, counted from 1. A language model wrote and labelled them.
 """
 
 import contextlib
 import json
 import tempfile
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import understanding
 
 from mnemolog import Memory
 
@@ -25,6 +28,8 @@ class Conversation(NamedTuple):
 def read(path):
     if path.is_file():
         return [_long_mem_eval(item) for item in json.loads(path.read_text(encoding="utf-8"))]
+    if files := sorted(path.glob("*.questions")):
+        return list(map(_history, files))
     files = sorted(path.glob("*.turns.jsonl"))
     if not files:
         raise SystemExit(f"{path} is neither a LongMemEval file nor a folder with NAME.turns.jsonl")
@@ -40,6 +45,18 @@ def read(path):
 
 def _lines(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line.strip()]
+
+
+def _history(file):
+    turns, _ = understanding.read(file.with_suffix(".txt"))
+    turns = [{**turn, "id": str(n), "at": turn["at"].isoformat()} for n, turn in enumerate(turns, 1)]
+    asked = (datetime.fromisoformat(turns[-1]["at"]) + timedelta(days=1)).isoformat()
+    lines = ([*line.split(" | "), "", ""] for line in file.read_text(encoding="utf-8").splitlines())
+    questions = [
+        {"category": kind, "question": text, "evidence": new.split(), "stale": old.split(), "at": asked}
+        for kind, text, new, old, *_ in lines
+    ]
+    return Conversation(file.stem, turns, questions)
 
 
 def _long_mem_eval(item):
