@@ -95,6 +95,7 @@ def _knowledge(scope: Scope, now: int) -> Json:
         fact = scope.consolidation.fact(period, known, now)
         facts.append(
             {
+                "id": fact.id,
                 "subject": subject,
                 "predicate": _cut(fact.predicate, _NAME_CHARS),
                 "object": places.get(concept_id(period.statement.object)),

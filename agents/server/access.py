@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
-from mnemolog import Memory, Visibility
+from mnemolog import Memory, UnlearnReport, Visibility
 from mnemolog.actors.requests import notes, upkeep
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.episodes import Observation
@@ -18,7 +18,7 @@ from mnemolog.eventlog.store import partition_of
 from mnemolog.memory import DEFAULT_SCOPE
 from mnemolog.server.errors import forbidden
 from mnemolog.server.keys import EVERYTHING, Key, KeyRing, Role
-from mnemolog.server.table import InScope, Reading, Repeatable
+from mnemolog.server.table import Body, InScope, Reading, Repeatable
 
 KEYLESS = Key("local", None, Role.Admin, [EVERYTHING], [], None, None)  # on loopback, until there is a key
 _TOKEN_BYTES = 12
@@ -46,6 +46,26 @@ class _RepeatableConnection(Connection):
         )
 
 
+class _ScopeById(ScopeClient):
+    """For a scope whose name is not known: it may be erased, or the scope may never have been written to."""
+
+    def __init__(self, connection: Connection, scope_id: str) -> None:
+        super().__init__(connection, DEFAULT_SCOPE)
+        self._id = scope_id
+
+    @property
+    def scope_id(self) -> str:
+        return self._id
+
+
+class Reach(NamedTuple):
+    """Of an unlearn's scopes, whether a key reaches the one that made it, any, and all."""
+
+    maker: bool
+    some: bool
+    all: bool
+
+
 @dataclass(slots=True)
 class Access:
     key: Key
@@ -54,6 +74,8 @@ class Access:
     _store: Memory
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     upload: Upload | None = None
+    _named: set[str] = field(default_factory=set)  # the scopes that the request has named
+    _listed: dict[int, dict[str, Any]] = field(default_factory=dict)  # by partition, each scope's name
 
     def whole_store(self, purpose: str | None = None) -> Memory:
         if not self.key.is_unrestricted:
@@ -69,11 +91,18 @@ class Access:
             return self.key.scopes[0]
         if not self.key.has_scope(given):
             raise forbidden(f"this key does not reach the scope {given!r:.60}")
-        return checks.string(given, "scope", checks.MAX_NAME_CHARS)
+        self._named.add(checks.string(given, "scope", checks.MAX_NAME_CHARS))
+        return given
 
     def scope_names(self) -> list[str]:
         """Those of the store's scopes that the key reaches."""
         return list(filter(self.key.has_scope, self._store.scopes()))
+
+    def within(self, names: Sequence[str] | None) -> list[str] | None:
+        """These scopes, or else all that the key reaches. None is the whole store."""
+        if names is not None:
+            return list(map(self.scope_name, names))
+        return None if self.key.is_unrestricted else self.scope_names() or self._homes()
 
     def require_team(self, name: str) -> str:
         if not self.key.has_team(name):
@@ -84,13 +113,23 @@ class Access:
         """A handle on the scope itself, in the present."""
         return self._store.scope(self.scope_name(scope))
 
+    def home(self, body: Body) -> Memory:
+        """The handle for a call that spans scopes. Keys with the same first pattern get the same one."""
+        return self._repeatable(self._store.scope(self._homes()[0]), body)
+
+    def maker(self, audit_id: int, body: Body) -> Memory:
+        """A handle on the scope that made an unlearn."""
+        connection = self._store._client.connection
+        if (audit := connection.control().audits.get(audit_id)) is None or not self.reaches_unlearn(
+            audit_id
+        ).maker:
+            raise NotFoundError(f"there is no unlearn {audit_id}")
+        connection = self._repeatable(self._store, body)._client.connection
+        return Memory(_ScopeById(connection, audit.event.scopes[0]), owns_connection=False)
+
     def memory(self, body: InScope) -> Memory:
         """The handle that the body asks for: on its scope or team, at its time, under its idempotency key."""
-        memory = self.agent(body.scope)
-        if isinstance(body, Repeatable) and body.idempotency_key is not None:
-            key = f"{self.operation}/{getattr(body, 'id', '')}/{body.idempotency_key}"
-            connection = _RepeatableConnection(memory._client.connection, key)
-            memory = Memory(ScopeClient(connection, memory.scope_name), owns_connection=False)
+        memory = self._repeatable(self.agent(body.scope), body)
         if body.team is not None:
             memory = memory.team(self.require_team(body.team))
         if isinstance(body, Reading) and body.at is not None:
@@ -125,17 +164,21 @@ class Access:
         if not self.key.is_unrestricted and not memory.extension.read(notes.records, [episode]):
             raise _no_episode("id", episode)
 
-    def reaches_unlearn(self, memory: Memory, audit_id: int) -> tuple[bool, bool]:
-        """Whether the key reaches the scope that made an unlearn, and whether it reaches all that it did."""
-        if self.key.is_unrestricted:
-            return True, True
-        client = memory._client
-        scopes = client.connection.control().audits[audit_id].event.scopes
-        reached = {client.scope_id}
-        numbers = {partition_of(one) for one in scopes if one not in reached}
-        for part in client.ask_partitions(dict.fromkeys(numbers, upkeep.ListScopes(hidden=True))):
-            reached.update(one for one in scopes if self._reaches(part.get(one)))
-        return scopes[0] in reached, reached.issuperset(scopes)
+    def unlearns(self) -> list[UnlearnReport]:
+        """Those that were made in a scope which the key reaches."""
+        return [one for one in self._store.admin.unlearns() if self.reaches_unlearn(one.audit_id).maker]
+
+    def reaches_unlearn(self, audit_id: int) -> Reach:
+        reached = self._reached(self._store._client.connection.control().audits[audit_id].event.scopes)
+        return Reach(reached[0], any(reached), all(reached))
+
+    def reaches_rule(self, rule_id: int) -> bool:
+        """Whether there is such a rule, and the key made it or reaches all that it covers."""
+        if (rule := self._store._client.connection.control().rules.get(rule_id)) is None:
+            return False
+        if self.key.is_unrestricted or rule.event.principal == self.key.principal:
+            return True
+        return rule.event.scopes is not None and all(self._reached(rule.event.scopes))
 
     def reaches_label(self, label: str | None) -> bool:
         """Whether the key reaches the scope that a report calls so."""
@@ -144,6 +187,27 @@ class Access:
         if label.startswith(_TEAM_LABEL):
             return self.key.has_team(label.removeprefix(_TEAM_LABEL))
         return label != _ORGANISATION_LABEL and self.key.has_scope(label)
+
+    def _homes(self) -> list[str]:
+        """A name that fits each pattern."""
+        return [DEFAULT_SCOPE] if self.key.is_unrestricted else [one.rstrip("*") for one in self.key.scopes]
+
+    def _repeatable(self, memory: Memory, body: Body) -> Memory:
+        if not isinstance(body, Repeatable) or body.idempotency_key is None:
+            return memory
+        key = f"{self.operation}/{getattr(body, 'id', '')}/{body.idempotency_key}"
+        connection = _RepeatableConnection(memory._client.connection, key)
+        return Memory(ScopeClient(connection, memory.scope_name), owns_connection=False)
+
+    def _reached(self, scope_ids: Sequence[str]) -> list[bool]:
+        if self.key.is_unrestricted:
+            return [True] * len(scope_ids)
+        client = self._store._client
+        known = set(map(client.connection.store.scope_id, {*self._homes(), *self._named}))
+        numbers = {partition_of(one) for one in scope_ids if one not in known} - self._listed.keys()
+        asked = dict.fromkeys(numbers, upkeep.ListScopes(hidden=True))
+        self._listed.update(zip(asked, client.ask_partitions(asked), strict=True))
+        return [one in known or self._reaches(self._listed[partition_of(one)].get(one)) for one in scope_ids]
 
     def _reaches(self, named: object) -> bool:
         if (name := getattr(named, "text", None)) is None:  # purged

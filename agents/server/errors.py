@@ -17,6 +17,8 @@ class ErrorType(StrEnum):
     NotFound = "not_found"
     MethodNotAllowed = "method_not_allowed"
     Timeout = "timeout"
+    Held = "held"
+    Blocked = "blocked"
     TooLarge = "too_large"
     RateLimited = "rate_limited"
     Internal = "internal"
@@ -33,6 +35,8 @@ STATUS = {
     ErrorType.NotFound: 404,
     ErrorType.MethodNotAllowed: 405,
     ErrorType.Timeout: 408,
+    ErrorType.Held: 409,
+    ErrorType.Blocked: 409,
     ErrorType.TooLarge: 413,
     ErrorType.RateLimited: 429,
     ErrorType.Internal: 500,
@@ -42,6 +46,8 @@ STATUS = {
     ErrorType.Unavailable: 503,
 }
 _TYPES: dict[type[BaseException], ErrorType] = {  # the first that fits
+    errors.HeldError: ErrorType.Held,
+    errors.BlockedError: ErrorType.Blocked,
     errors.InvalidInputError: ErrorType.InvalidInput,
     errors.MissingExtraError: ErrorType.InvalidInput,
     errors.NotFoundError: ErrorType.NotFound,
@@ -91,5 +97,7 @@ def described(error: BaseException, in_full: bool) -> Error:
         diagnostics.warning("call_failed", error=name, at=places)
         if kind is ErrorType.Internal or not in_full:
             return Error(kind, f"the server met a {name}; its log has the place")
+    if isinstance(error, errors.HeldError) and not in_full:  # a hold's reason may be another tenant's
+        return Error(kind, f"legal hold {' and '.join(map(str, error.holds))} refuses the purge")
     message = "; ".join([str(error), *getattr(error, "__notes__", [])])
     return Error(kind, without_url_credentials(message).encode(errors="backslashreplace").decode())

@@ -54,6 +54,11 @@ class Key:
         """Whether it reaches every scope, every team and the organisation."""
         return EVERYTHING in self.scopes
 
+    @property
+    def principal(self) -> str:
+        """What the audit trail calls it."""
+        return f"key {self.id}"
+
     def has_scope(self, name: str) -> bool:
         return _matches(self.scopes, name)
 

@@ -1,9 +1,9 @@
 """Running an operation for a caller, whether it came by HTTP or by MCP."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from time import monotonic, perf_counter
 from typing import Any, TypeVar
 
 from mnemolog import Memory
@@ -33,7 +33,7 @@ class Service:
 
     def charge(self, key: Key) -> None:
         """Count a request against the key's rate. A key may spend one second's requests at once."""
-        rate, now = key.rate or self.settings.rate, time.monotonic()
+        rate, now = key.rate or self.settings.rate, monotonic()
         left, since = self._allowances.get(key.id, (rate, now))
         if (left := min(rate, left + (now - since) * rate)) < 1:
             raise Refusal(ErrorType.RateLimited, f"this key may make {rate:,} requests a second; slow down")
@@ -57,12 +57,13 @@ class Service:
     def execute(self, operation: Operation, key: Key, data: bytes, upload: Upload | None = None) -> bytes:
         """From the arguments' JSON to the result's."""
         self.permit(operation, key)
-        access = Access(key, self.ring, operation.name, self.memory, upload=upload)
+        store = self.memory.scope(self.memory.scope_name, principal=key.principal)
+        access = Access(key, self.ring, operation.name, store, upload=upload)
         with access.cleanup:
             return results.to_json(operation.function(access, operation.parse(data)), operation.result)
 
     def record(self, operation: str, key: Key | None, status: int, started: float) -> None:
-        seconds = time.perf_counter() - started
+        seconds = perf_counter() - started
         self.metrics.requests.labels(operation, status).inc()
         self.metrics.seconds.labels(operation).observe(seconds)
         milliseconds = round(seconds * 1000, 1)

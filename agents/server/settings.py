@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ConfigDict
+
 MEBIBYTE = 2**20
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     """docs/guides/server.md describes each as a flag of `mnemolog serve`."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid")
 
     keyless: bool = False  # serve this machine without a key, for as long as the store has none
     origins: Sequence[str] = ()  # other sites whose pages may call

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
 
 from mnemolog import BatchError, Episode, Link, NotFoundError, Visibility
+from mnemolog.actors.requests import notes
 from mnemolog.actors.requests.episodes import Observation as Checked
 from mnemolog.eventlog import times
 from mnemolog.server.access import Access
@@ -107,6 +108,10 @@ class ById(Reading):
     id: Id
 
 
+class ByIds(Reading):
+    ids: Some[Id]
+
+
 class ListById(Listing):
     id: Id
 
@@ -140,6 +145,13 @@ class Observed:
     """The episodes' ids, in order."""
 
     ids: list[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Episodes:
+    """In the order that was asked for."""
+
+    items: list[Episode]
 
 
 @dataclass(frozen=True, slots=True)
@@ -234,6 +246,14 @@ def observe_batch(access: Access, body: ObserveBatch) -> Batch[Created]:
 def get_episode(access: Access, body: ById) -> Episode:
     """One episode of the scope, or of those that are shared with it."""
     return found(access.memory(body).get_episode(body.id), f"episode {body.id}")
+
+
+@operation(READERS)
+def get_episodes(access: Access, body: ByIds) -> Episodes:
+    """Several episodes, such as a fact's `source_episodes` or a belief's `evidence`."""
+    parts = access.memory(body).extension.read_each("readable", notes.records, body.ids)
+    by_id = {episode.id: episode for part in parts for episode in part}
+    return Episodes([found(by_id.get(one), f"episode {one}") for one in body.ids])
 
 
 @operation(READERS)

@@ -78,9 +78,8 @@ class Targeting(InScope):
         """The library's `scopes`. Left to itself, it would also look for an id in the shared scopes."""
         if self.scopes is None:
             return None if access.key.is_unrestricted or self.team is not None else [memory.scope_name]
-        if self.scopes == "all":
-            return "all" if access.key.is_unrestricted else access.scope_names() or [memory.scope_name]
-        return list(map(access.scope_name, self.scopes))
+        names = access.within(None if self.scopes == "all" else self.scopes)
+        return "all" if names is None else names
 
 
 class PlanUnlearn(Targeting, Paged):
@@ -94,7 +93,16 @@ class Unlearn(Writing, Targeting):
 
 
 class ByAudit(InScope):
+    """Without `scope`, it is the scope that made the unlearn."""
+
     audit_id: Id
+
+    def memory(self, access: Access) -> Memory:
+        return (
+            access.maker(self.audit_id, self)
+            if self.scope is None and self.team is None
+            else access.memory(self)
+        )
 
 
 class Restore(Writing, ByAudit):
@@ -129,6 +137,7 @@ class Unlearned:
     target: Any  # null once purged or restored, and in scopes other than the one that made it
     reason: str | None
     requested_by: str | None
+    principal: str | None  # "key ID", if it was made through the server
     at: datetime
     tombstone_expiry: datetime
     removed: Removed | None
@@ -160,8 +169,8 @@ class Certified:
     html: str
 
 
-def shown(access: Access, memory: Memory, report: UnlearnReport) -> Unlearned:
-    made_here, all_here = access.reaches_unlearn(memory, report.audit_id)
+def shown(access: Access, report: UnlearnReport) -> Unlearned:
+    made_here, _, all_here = access.reaches_unlearn(report.audit_id)
     counts = report.events_removed, report.episodes_removed, report.facts_removed, report.beliefs_removed
     return Unlearned(
         report.audit_id,
@@ -170,6 +179,7 @@ def shown(access: Access, memory: Memory, report: UnlearnReport) -> Unlearned:
         report.target and report.target.value,
         report.reason if made_here else None,
         report.requested_by if made_here else None,
+        report.principal if made_here else None,
         report.at,
         report.tombstone_expiry,
         Removed(*counts) if all_here else None,
@@ -178,8 +188,8 @@ def shown(access: Access, memory: Memory, report: UnlearnReport) -> Unlearned:
 
 def _holder(access: Access, body: ByAudit) -> Memory:
     """The handle, if the unlearn reached it and reached nothing beyond the key."""
-    (memory := access.memory(body)).unlearn_report(body.audit_id)
-    if not access.reaches_unlearn(memory, body.audit_id)[1]:
+    (memory := body.memory(access)).unlearn_report(body.audit_id)
+    if not access.reaches_unlearn(body.audit_id).all:
         raise forbidden(f"{access.operation} needs a key for all that unlearn {body.audit_id} reached")
     return memory
 
@@ -201,33 +211,33 @@ def unlearn(access: Access, body: Unlearn) -> Unlearned:
     memory = access.memory(body)
     target, scopes = body.target.checked(), body.reach(access, memory)
     if (earlier := earlier_unlearn(memory)) is not None:
-        return shown(access, memory, memory.unlearn_report(earlier))
-    return shown(access, memory, memory.unlearn(target, body.reason, body.requested_by, scopes=scopes))
+        return shown(access, memory.unlearn_report(earlier))
+    return shown(access, memory.unlearn(target, body.reason, body.requested_by, scopes=scopes))
 
 
 @operation(ERASERS)
 def unlearn_report(access: Access, body: ByAudit) -> Unlearned:
     """The record of an unlearn that this scope made, or that reached it."""
-    return shown(access, memory := access.memory(body), memory.unlearn_report(body.audit_id))
+    return shown(access, body.memory(access).unlearn_report(body.audit_id))
 
 
 @operation(ERASERS)
 def unlearn_history(access: Access, body: UnlearnHistory) -> Page[Unlearned]:
     """The unlearns that this scope made or that reached it, oldest first."""
-    page = body.page((memory := access.memory(body)).unlearn_history(body.since))
-    return body.page_of([shown(access, memory, one) for one in page.items], page.total)
+    page = body.page(access.memory(body).unlearn_history(body.since))
+    return body.page_of([shown(access, one) for one in page.items], page.total)
 
 
-@operation(OFFICERS, whole_store=True)
+@operation(OFFICERS)
 def unlearns(access: Access, body: Paged) -> Page[Unlearned]:
-    """Every scope's unlearns, newest first."""
-    page = body.page((memory := access.whole_store()).admin.unlearns()[::-1])
-    return body.page_of([shown(access, memory, one) for one in page.items], page.total)
+    """The unlearns that were made in any of the key's scopes, newest first."""
+    page = body.page(access.unlearns()[::-1])
+    return body.page_of([shown(access, one) for one in page.items], page.total)
 
 
 @operation(OFFICERS)
 def restore_within_window(access: Access, body: Restore) -> RestoreReport:
-    """Undo an unlearn that this scope made, unless it is purged or its window has ended."""
+    """Undo an unlearn, unless it is purged or its window has ended."""
     return _holder(access, body).restore_within_window(body.audit_id)
 
 

@@ -24,9 +24,12 @@ WRITE = """observe observe_many observe_messages observe_batch annotate supersed
     assert_belief revise_belief withdraw_belief set_goal revise_goal complete_goal flush join_team leave_team
     consolidate ingest"""
 WRITE_OR_PRIVACY = "plan_unlearn unlearn unlearn_report unlearn_history"
-PRIVACY = "restore_within_window purge unlearns audit verify"
+PRIVACY = """restore_within_window purge unlearns audit verify privacy_find privacy_export privacy_erase
+    privacy_hold privacy_retain privacy_block privacy_release privacy_rules privacy_flagged privacy_trail
+    privacy_apply_retention"""
 ADMIN = "keys_add keys_list keys_revoke status"
-WHOLE_STORE = "unlearns audit verify status position"
+WHOLE_STORE = "audit verify status position privacy_trail privacy_apply_retention"
+BY_ID_ALONE = ("keys_revoke", "privacy_release")  # they name no scope that could be refused
 ROLES = {
     **dict.fromkeys(WRITE.split(), ("write", "admin")),
     **dict.fromkeys(WRITE_OR_PRIVACY.split(), ("write", "privacy", "admin")),
@@ -60,6 +63,12 @@ class Tenant:
         return self.memory.unlearn(UnlearnTarget.episode(self.memory.observe(self.word)), self.word).audit_id
 
     @cached_property
+    def rule(self):
+        rule = self.memory.privacy.block(["Bo Lund"], self.word, action="flag", scopes=[self.name])
+        self.memory.observe(f"Bo Lund is in {self.word}")
+        return rule.id
+
+    @cached_property
     def team(self):
         self.memory.join_team(self.name)
         return self.name
@@ -83,9 +92,16 @@ ARGUMENTS = {
     **dict.fromkeys(["old", "from_id"], lambda name, scope, ids: ids.episodes[0]),
     **dict.fromkeys(["new", "to_id", "new_evidence"], lambda name, scope, ids: ids.episodes[1]),
     "end": lambda *_: "2999-01-01",
+    "max_age": lambda *_: "90d",
+    "names": lambda *_: ["Bo Lund"],
+    "rule_id": lambda name, scope, ids: ids.rule,
+    "found": lambda name, scope, ids: (
+        ids.memory.privacy.find("Ana", scopes=[ids.name]).to_dict() | {"scopes": [scope.name]}
+    ),
     "role": lambda *_: "read",
     "messages": lambda *_: [{"role": "user", "content": "I like tea"}],
     "id": lambda name, scope, ids: _id(name, ids),
+    "ids": lambda name, scope, ids: ids.episodes,
     "fact_id": lambda name, scope, ids: ids.fact,
     "audit_id": lambda name, scope, ids: ids.audit,
     "target": lambda name, scope, ids: {"episode": ids.episodes[0]},
@@ -97,6 +113,7 @@ ARGUMENTS = {
     ],
 }
 OPTIONAL = {
+    "privacy_find": lambda ids: {"person": "Ana"},
     "annotate": lambda ids: {"importance": 1},
     "revise_goal": lambda ids: {"state": "paused"},
     "observe": lambda ids: {"derived_from": ids.episodes},
@@ -109,7 +126,9 @@ OPTIONAL = {
 def request_for(name, scope, ids):
     fields = OPERATIONS[name].body.model_fields
     required = {one: ARGUMENTS[one](name, scope, ids) for one in fields if fields[one].is_required()}
-    named = {"scope": scope.name} if "scope" in fields else {}
+    named = (
+        {"scope": scope.name} if "scope" in fields else {"scopes": [scope.name]} if "scopes" in fields else {}
+    )
     return required | named | OPTIONAL.get(name, lambda ids: {})(ids)
 
 
@@ -134,7 +153,7 @@ def callers(server):
 @pytest.fixture(scope="module")
 def stranger(server):
     tenant = Tenant(server, f"{SECRET}-inc", SECRET)
-    assert all([tenant.fact, tenant.belief, tenant.goal, tenant.audit, tenant.team, tenant.key])
+    assert all([tenant.fact, tenant.belief, tenant.goal, tenant.audit, tenant.team, tenant.key, tenant.rule])
     return tenant
 
 
@@ -156,7 +175,7 @@ def test_a_route_serves_its_roles_and_reaches_nothing_of_anothers(server, caller
         theirs, with_their_ids = request_for(name, stranger, stranger), request_for(name, own, stranger)
         if theirs != mine:
             response = send(caller, name, theirs)
-            assert response.status_code == (404 if allowed and name == "keys_revoke" else 403), response.text
+            assert response.status_code == (404 if allowed and name in BY_ID_ALONE else 403), response.text
         if with_their_ids != mine:
             response = send(caller, name, with_their_ids)
             assert response.status_code in (403, 404), response.text
@@ -166,6 +185,9 @@ def test_a_route_serves_its_roles_and_reaches_nothing_of_anothers(server, caller
         assert SECRET not in response.text
         if allowed and OPERATIONS[name].changes:
             own = Tenant(server, "acme", "tea")
+        if "audit_id" in mine:
+            response = send(caller, name, {"audit_id": stranger.audit})
+            assert response.status_code == (404 if allowed else 403), response.text
 
     assert before == (
         stranger.memory.state_digest(),
@@ -173,6 +195,7 @@ def test_a_route_serves_its_roles_and_reaches_nothing_of_anothers(server, caller
         stranger.memory.teams(),
     )
     assert server.ring.get(stranger.key).revoked_at is None
+    assert stranger.rule in [one.id for one in server.memory.privacy.rules()]
 
 
 @pytest.mark.parametrize("name", WHOLE_STORE.split())
