@@ -110,9 +110,7 @@ def flagged(client: ScopeClient) -> list[FlaggedWrite]:
     by_scope = defaultdict(list)
     for row in (row for part in client.ask_every_partition(ListFlags()) for row in part):
         by_scope[row.scope].append(row)
-    asked = {
-        one: ReadFunction[list[FlaggedWrite]](_visible, (rows,), {}, False) for one, rows in by_scope.items()
-    }
+    asked = {one: ReadFunction(_visible, (rows,), {}, False) for one, rows in by_scope.items()}
     return sorted(
         (one for part in client.ask_each_scope(asked) for one in part), key=lambda one: (one.at, one.id)
     )
