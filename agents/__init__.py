@@ -49,7 +49,7 @@ from mnemolog.operations.erasure.reports import PurgeReport, RestoreReport, Unle
 from mnemolog.operations.history.backups import BackupReport, backup
 from mnemolog.operations.history.copies import CopyReport
 from mnemolog.operations.history.differences import Changes, Diff
-from mnemolog.operations.history.erasures import ErasuresReport
+from mnemolog.operations.history.erasures import ErasuresReport, LedgerReport
 from mnemolog.operations.history.positions import Position
 from mnemolog.operations.history.repartitioning import RepartitionReport
 from mnemolog.operations.history.transfer import ImportReport
@@ -58,6 +58,7 @@ from mnemolog.operations.privacy.review import Finding, Found
 from mnemolog.operations.privacy.rules import Block, FlaggedWrite, Hold, RetentionRule, Rule
 from mnemolog.operations.privacy.trail import AuditEntry
 from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
+from mnemolog.operations.proof.receipts import Receipt
 from mnemolog.operations.proof.signing import create_audit_key
 from mnemolog.operations.proof.verify import VerifyReport
 from mnemolog.projections.episodic.media.records import (
@@ -219,6 +220,7 @@ __all__ = [
     "IoError",
     "LearningEvent",
     "LearningKind",
+    "LedgerReport",
     "Link",
     "LlamaTextEncoder",
     "LlmError",
@@ -254,6 +256,7 @@ __all__ = [
     "QueryPattern",
     "Recall",
     "RecallMatch",
+    "Receipt",
     "RepartitionReport",
     "ReplayReport",
     "Reranker",

@@ -132,6 +132,7 @@ class AsyncPrivacy:
     release = _awaited(Privacy.release)
     rules = _awaited(Privacy.rules)
     trail = _awaited(Privacy.trail)
+    export_erasures = _awaited(Privacy.export_erasures)
     find = _awaited(Privacy.find)
     export = _awaited(Privacy.export)
     erase = _awaited(Privacy.erase)

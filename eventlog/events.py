@@ -486,6 +486,7 @@ class Unlearned(Event):
     suppressed: EventIds[list[int] | None] = None  # assertions that stay, but may give rise to no belief
     copies: System[list[int] | None] = None  # the `copy_taken` events whose location names the target
     principal: Content[str | None] = None
+    commitment: System[str | None] = None  # a hash of the target, under a salt that only its receipt has
 
     @classmethod
     def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
@@ -621,6 +622,19 @@ class PurgeFinished(Event):
     kind = "purge_finished"
     audit_id: System[int]
     events_erased: System[int]
+
+
+@dataclass(slots=True)
+class UnlearnApplied(Event):
+    """This store is a copy, and has repeated its original's unlearn `audit_id` as its own `audit_ids`."""
+
+    kind = "unlearn_applied"
+    store_id: System[str]
+    audit_id: System[int]
+    request: System[str]  # a keyed hash of what the original's certificate says of that unlearn
+    audit_ids: System[list[int]]  # none if the copy held nothing of it
+    ledger_sha256: System[str | None] = None  # None if the original itself was read
+    key_sha256: System[str | None] = None  # of the key that signed the ledger
 
 
 @dataclass(slots=True)

@@ -96,9 +96,6 @@ class Store:
         """The same for all stores in which an id means the same. It does not give the key away."""
         return self.keyed_hash(self.header.get("layout", "").encode())
 
-    def shares_origin_with(self, other: "Store") -> bool:
-        return self.origin == other.origin
-
     def keyed_hash(self, data: bytes) -> str:
         """A hash against which only those who hold the store, or a copy, can test a guess."""
         return blake2b(data, key=self._key, digest_size=16, person=b"ledger").hexdigest()

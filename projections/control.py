@@ -71,6 +71,7 @@ class Control:
         self.redactions: dict[int, events.CopyRedacted] = {}  # by the id of each of the others
         self.rules: dict[int, LoggedRule[Any]] = {}
         self.holds_revision = 0  # the latest event that may have made a hold refuse one more purge
+        self.applied: dict[str, events.UnlearnApplied] = {}  # by request
         self.keys: dict[bytes, int] = {}
         self._revisions: dict[str, int] = {}
         self._restores: dict[str, int] = {}  # replaced, never changed
@@ -155,6 +156,7 @@ class Control:
             dict(self.rules),
             self.holds_revision,
         )
+        later.applied = dict(self.applied)
         for row in sorted(rows):
             later._apply(row)
         return later
@@ -204,6 +206,8 @@ class Control:
                 )
                 self._revise(audit.id, row.seq)
                 self.holds_revision = row.seq
+            case events.UnlearnApplied():
+                self.applied[event.request] = event
             case events.LineageShared():
                 self.citing_partitions |= {event.partition}
             case events.UnlearnTargeted():

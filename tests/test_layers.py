@@ -77,7 +77,9 @@ BENEATH = {
     "client.settings",
     "operations.files",
     "operations.privacy.review",
+    "operations.history.erasures.is_ledger",
     "operations.history.jsonl",
+    "operations.proof.verifier",
     # For commands that read a store's files, or ask a cluster, without opening the store.
     "actors.engine.control_log.ControlLog",
     "actors.engine.status.store_status",

@@ -9,9 +9,7 @@ from mnemolog.actors.config import Config
 from mnemolog.actors.requests.erasure import audits
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
-from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.eventlog.store import Store
 from mnemolog.operations.erasure import holds
 from mnemolog.operations.erasure.reports import UnlearnReport, report_of
 from mnemolog.operations.files import FilePath
@@ -96,7 +94,6 @@ class Admin:
             held,
         )
 
-    def plan_erasures(self, original: FilePath) -> list[UnlearnReport]:
+    def plan_erasures(self, original: FilePath, *, public_key: FilePath | None = None) -> list[UnlearnReport]:
         """A dry run of `apply_erasures`: the original's unlearns that this copy has yet to apply."""
-        store = Store(storage_at(original, self._client.connection.config.storage_options))
-        return list(map(report_of, erasures.unapplied(self._client, store)))
+        return erasures.Erasures(self._client, original, public_key).unapplied()

@@ -6,8 +6,7 @@ from mnemolog.actors.requests import upkeep
 from mnemolog.api.handle import Handle
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
-from mnemolog.eventlog.backends import storage_at
-from mnemolog.eventlog.store import MAX_PARTITIONS, Store
+from mnemolog.eventlog.store import MAX_PARTITIONS
 from mnemolog.operations.files import FilePath
 from mnemolog.operations.history import differences, erasures, positions, transfer
 from mnemolog.operations.history.copies import CopyReport
@@ -62,11 +61,15 @@ class HistoryMethods(Handle):
         self._client.connection.require_writable()
         return transfer.import_(self._client.connection, path)
 
-    def apply_erasures(self, original: FilePath) -> erasures.ErasuresReport:
-        """On a fork or a restored backup: purge what the original has unlearned, and all derived from it."""
+    def apply_erasures(
+        self, original: FilePath, *, public_key: FilePath | None = None
+    ) -> erasures.ErasuresReport:
+        """On a fork or a restored backup: purge what the original has unlearned, and all derived from it.
+
+        `original` is that store, or its ledger. A signed ledger needs the public key that you trust.
+        """
         self._client.connection.require_writable()
-        storage = storage_at(original, self._client.connection.config.storage_options)
-        return erasures.apply(self._client, Store(storage))
+        return erasures.Erasures(self._client, original, public_key).apply()
 
     def _resolve(self, point: Point) -> Position:
         return positions.resolve(self._client.connection.present.open_store, point)

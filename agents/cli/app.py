@@ -58,6 +58,7 @@ _SECTIONS = {
         "erasure.purge",
         "erasure.unlearns",
         "proof.audit",
+        "proof.verifier",
         "privacy",
     ],
     "Looking after a store": [
@@ -78,6 +79,7 @@ _SECTIONS = {
         "history.export",
         "history.import_",
         "history.backup",
+        "history.erasures",
         "history.apply_erasures",
     ],
     "Serving and measuring": [

@@ -42,7 +42,15 @@ class Quotation:
     text: str
 
 
-Part = str | Heading | Quotation | Rows | Mapping[str, object]  # a mapping is shown as names and values
+@dataclass(frozen=True, slots=True)
+class Verbatim:
+    """A file of the program's own, never stored text."""
+
+    text: str
+
+
+# A mapping is shown as names and values.
+Part = str | Heading | Quotation | Verbatim | Rows | Mapping[str, object]
 
 
 def visible(text: str) -> str:
@@ -74,6 +82,8 @@ def render(parts: Sequence[Part], destination: TextIO | None) -> str:
             buffer.write(visible(part) + "\n")
         elif isinstance(part, Quotation):
             buffer.writelines(f"> {visible(line.expandtabs(4))}\n" for line in part.text.split("\n"))
+        elif isinstance(part, Verbatim):
+            buffer.write(part.text)
         elif isinstance(part, Heading):
             console.print(Text(visible(part.text), "bold"), soft_wrap=True)
         else:

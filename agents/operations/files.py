@@ -5,12 +5,13 @@ import os
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from mnemolog.eventlog.checks import path_of as path_of
 from mnemolog.eventlog.errors import InvalidInputError, IoError
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX, LocalStorage
 from mnemolog.eventlog.store import Store
+from mnemolog.operations.proof import verifier
 
 FilePath = str | os.PathLike[str]
 PRIVATE, PUBLIC = 0o600, 0o666
@@ -21,6 +22,23 @@ def outside(store: Store, path: object, name: str) -> Path:
     if Path(os.path.realpath(checked)).is_relative_to(os.path.realpath(store.storage.location)):
         raise InvalidInputError(f"{name} must lie outside the store, and {checked} is inside it")
     return checked
+
+
+def unused(path: object, name: str) -> Path:
+    if os.path.lexists(checked := path_of(path, name)):
+        raise InvalidInputError(f"{checked} exists, and {name} is never overwritten")
+    return checked
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if the file is not a JSON object, or gives a field twice."""
+    with reading(path) as file:
+        data = file.read()
+    try:
+        document = verifier.parse(data)
+    except (ValueError, RecursionError):
+        return {}
+    return document if isinstance(document, dict) else {}
 
 
 @contextlib.contextmanager

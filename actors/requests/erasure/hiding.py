@@ -118,6 +118,7 @@ class RecordUnlearn(Operation[int]):
     requested_by: str | None
     clock: str  # the caller's kind
     copies: list[int]  # those whose location names the target
+    commitment: str | None
 
     def run(self, owner: Owner, call: Call) -> int:
         retention = policy.in_force(owner.config, owner.control_log.current()).tombstone_retention
@@ -136,6 +137,7 @@ class RecordUnlearn(Operation[int]):
             clock=self.clock,
             copies=self.copies or None,
             principal=call.principal,
+            commitment=self.commitment,
         )
         key, audit_id = call.key(), 0
 

@@ -3,6 +3,7 @@
 import inspect
 import shlex
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import typer
@@ -18,12 +19,17 @@ from mnemolog import (
 )
 from mnemolog.api.erasure import Scopes
 from mnemolog.cli import consent, options, output, progress, views
-from mnemolog.cli.opening import opened
+from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
+from mnemolog.eventlog.errors import already_stored
+from mnemolog.operations import files
 
 _CHANGES_ASKED_ABOUT = 10
+ReceiptOption = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Save the requester's receipt, which cannot be made later.")
+]
 AuditId = Annotated[int, typer.Argument(metavar="AUDIT_ID", help="As printed by unlearn.")]
 
 
@@ -61,6 +67,7 @@ def unlearn(
     ] = None,
     requested_by: Annotated[str | None, typer.Option(metavar="NAME", help="Also kept for ever.")] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Remove the bytes too. Cannot be undone.")] = False,
+    receipt: ReceiptOption = None,
     yes: consent.YesOption = False,
     **targets: list[Any] | None,
 ) -> Result:
@@ -88,11 +95,12 @@ def unlearn(
             return _planned(memory.plan_unlearn(given[0], scopes=scopes))
     if reason is None:
         raise InvalidInputError("--reason is required, for the audit record")
+    file = receipt_file(store, common, receipt)
     with opened(store, common) as memory:
         if purge:
             consent.require(yes, lambda: _stakes(memory.plan_unlearn(given[0], scopes=scopes)))
         report = memory.unlearn(given[0], reason, requested_by, scopes=scopes)
-        result = finished(memory, store, common, report, purge)
+        result = finished(memory, store, common, without_receipt(report, file), purge)
     place = "any scope" if all_scopes else f"the scope {common.scope_name!r}"
     matched = report.events_removed or report.beliefs_removed
     return result._replace(warning=None if matched else f"nothing visible in {place} matched")
@@ -117,6 +125,25 @@ def finished(memory: Memory, store: str, common: Common, report: UnlearnReport, 
         view.append(f"To remove the bytes: mnemolog purge {arguments}")
         view.append(f"To undo, until {report.tombstone_expiry.date()}: mnemolog restore {arguments}")
     return Result({**output.plain(report), "purge": purged}, view)
+
+
+def receipt_file(store: str, common: Common, path: str | None) -> Path | None:
+    """Checked before the unlearn, since a receipt that is not saved then is lost."""
+    if path is None:
+        return None
+    file = files.unused(files.outside(bare_store(store, common), path, "the receipt"), "a receipt")
+    with files.writing(file, files.PRIVATE, replace=False):
+        pass
+    file.unlink()
+    return file
+
+
+def without_receipt(report: UnlearnReport, file: Path | None) -> UnlearnReport:
+    """Saves it, if there is a file. It is never printed, since output is often logged."""
+    if file is not None and report.receipt is not None:
+        with already_stored(f"unlearn {report.audit_id}"):
+            report.receipt.save(file)
+    return replace(report, receipt=None)
 
 
 def _planned(plan: UnlearnPlan) -> Result:

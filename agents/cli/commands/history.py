@@ -10,13 +10,16 @@ import mnemolog
 from mnemolog import CopyReport
 from mnemolog.cli import consent, progress, views
 from mnemolog.cli.commands.erasure import unlearn_rows
-from mnemolog.cli.opening import opened
+from mnemolog.cli.commands.proof import signing_key
+from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import POINT_HELP, AtOption, Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.operations import files
 from mnemolog.operations.history import jsonl
+from mnemolog.operations.history.erasures import is_ledger
 
+_OF_FINDINGS = ("fact", "belief", "events")
 _WORDING: dict[str, Callable[[Any], str]] = {  # by `Diff`'s field
     "episodes": lambda e: e.text + (f" (superseded by {e.superseded_by})" if e.superseded_by else ""),
     "facts": lambda f: f"{f.subject} {f.predicate} {f.object}{_until(f.t_valid_end)}",
@@ -150,12 +153,43 @@ def import_(
     return Result(report, [f"Imported {count(report.events, 'event')}."])
 
 
+def erasures(
+    common: Common,
+    store: StoreArgument,
+    out: Annotated[str, typer.Option(metavar="FILE", help="An earlier ledger there is replaced.")],
+    key: Annotated[str | None, typer.Option(metavar="FILE", help="Sign with this private key.")] = None,
+    new_key: Annotated[bool, typer.Option("--new-key", help="First create --key, and FILE.pub.")] = False,
+) -> Result:
+    """Write the ledger of all unlearns, which holds no content.
+
+    Keep it apart from the store. With it alone, apply-erasures cleans a restored backup or a fork.
+
+    \b
+    Example:
+      mnemolog erasures ./memory --out erasures.json --key ~/audit.key
+    """
+    whole = bare_store(store, common)
+    private = signing_key(common, whole, key, new_key)
+    with opened(store, common, enable_signed_audit=private is not None, audit_key=private) as memory:
+        if private is not None and new_key:
+            mnemolog.create_audit_key(private)
+        with progress.bar("Reading"):
+            report = memory.privacy.export_erasures(out)
+    form = "signed" if report.signed else "unsigned"
+    return Result(
+        report, [f"Wrote the {form} ledger of {count(report.unlearns, 'unlearn')} to {report.location}."]
+    )
+
+
 def apply_erasures(
     common: Common,
     store: StoreArgument,
     original: Annotated[
-        str, typer.Option("--from", metavar="ORIGINAL", help="The store that it is a copy of.")
+        str, typer.Option("--from", metavar="ORIGINAL", help="The store that it is a copy of, or its ledger.")
     ],
+    public_key: Annotated[
+        str | None, typer.Option(metavar="FILE", help="For a signed ledger: the key that you trust.")
+    ] = None,
     dry_run: consent.DryRunOption = False,
     yes: consent.YesOption = False,
 ) -> Result:
@@ -164,20 +198,23 @@ def apply_erasures(
     It asks first. If it is interrupted, run it again.
 
     \b
-    Example:
+    Examples:
       mnemolog apply-erasures ./what-if --from ./memory
+      mnemolog apply-erasures ./restored --from erasures.json --public-key ~/audit.key.pub
     """
-    with opened(store, common) as memory:
-        with progress.bar("Comparing"):
-            left = memory.admin.plan_erasures(original)
-        table: list[views.Part] = [unlearn_rows(left)] if left else []
-        amount = f"{count(len(left), 'unlearn')} of the original"
-        if dry_run:
-            return Result({"would_apply": left}, [*table, f"This would apply {amount}. Nothing was changed."])
-        consent.require(yes, lambda: [*table, f"This will apply {amount}."])
-        with progress.bar("Erasing"):
-            report = memory.apply_erasures(original)
+    with opened(store, common) as memory, progress.bar("Comparing"):
+        left = memory.admin.plan_erasures(original, public_key=public_key)
+    table: list[views.Part] = [unlearn_rows(left)] if left else []
+    amount = f"{count(len(left), 'unlearn')} of the original"
+    if dry_run:
+        return Result({"would_apply": left}, [*table, f"This would apply {amount}. Nothing was changed."])
+    consent.require(yes, lambda: [*table, f"This will apply {amount}."])
+    # A ledger cannot hand over what the original read from an episode, so the copy may have to read it.
+    reads = is_ledger(original) and any(one.target_kind in _OF_FINDINGS for one in left)
+    with opened(store, common, workers=reads) as memory, progress.bar("Erasing"):
+        report = memory.apply_erasures(original, public_key=public_key)
     summary = (
         f"Applied {count(len(report.audit_ids), 'unlearn')}, erasing {count(report.events_erased, 'event')}."
     )
-    return Result(report, [summary])
+    ids = [f"Audit ids: {', '.join(map(str, report.audit_ids))}"] if report.audit_ids else []
+    return Result(report, [summary, *ids])

@@ -121,6 +121,7 @@ def erase(
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
     purge: Annotated[bool, typer.Option("--purge", help="Remove the bytes too. Cannot be undone.")] = False,
+    receipt: erasure.ReceiptOption = None,
     yes: consent.YesOption = False,
 ) -> Result:
     """Unlearn what a review takes, under one audit id.
@@ -129,7 +130,7 @@ def erase(
     Example:
       mnemolog privacy erase ./memory review.json --reason "request 17" --include 30012 --purge
     """
-    found = _read(review)
+    found, file = _read(review), erasure.receipt_file(store, common, receipt)
     with opened(store, common) as memory:
         if purge:
             consent.require(yes, lambda: _stakes(found, decided(found, include or (), exclude or ())[0]))
@@ -143,7 +144,7 @@ def erase(
                 scopes=_scopes(common),
                 progress=shown,
             )
-        done = erasure.finished(memory, store, common, report, purge)
+        done = erasure.finished(memory, store, common, erasure.without_receipt(report, file), purge)
     late: list[views.Part] = (
         [views.Heading("Arrived since the review"), _rows(report.arrived)] if report.arrived else []
     )

@@ -1,5 +1,6 @@
 """The order of the steps. It runs at the caller, since one unlearn can span several owners."""
 
+import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -24,6 +25,7 @@ from mnemolog.operations.erasure.reports import (
     UnlearnReport,
     report_of,
 )
+from mnemolog.operations.proof.receipts import SALT_BYTES, Receipt
 from mnemolog.projections.control import Control
 from mnemolog.projections.erasure.aliases import Search
 from mnemolog.projections.erasure.targets import UnlearnTarget, as_logged
@@ -59,12 +61,13 @@ def unlearn(
     reason: str,
     requested_by: str | None,
     copies: Iterable[int] = (),
+    commitment: str | None = None,
 ) -> UnlearnReport:
     """Hide a target everywhere in one commit. A racing write stays, unless it cites what is hidden."""
     wanted = reach.searches_for(client, target, scope_ids)
     selections = _select(client, target, wanted, explain=False)
     copies = sorted({*copies, *_copies_naming(client, target, wanted)})
-    return commit(client, target, selections, reason, requested_by, copies)
+    return commit(client, target, selections, reason, requested_by, copies, commitment)
 
 
 def select_events(client: ScopeClient, ids: Mapping[str, list[int]]) -> list[ScopeMatches]:
@@ -80,12 +83,20 @@ def commit(
     reason: str,
     requested_by: str | None,
     copies: list[int],
+    commitment: str | None = None,
 ) -> UnlearnReport:
-    """Log the unlearn of what was selected. Its purge also erases the locations of `copies`."""
+    """Log the unlearn of what was selected. Its purge also erases the locations of `copies`.
+
+    A copy that repeats its original's unlearn gives that one's `commitment`.
+    """
     connection = client.connection
     connection.save_policy()
+    receipt = _receipt(client, target, selections)
+    commitment = commitment if receipt is None else receipt.commitment
     audit_id = client.ask(
-        hiding.RecordUnlearn(target, selections, reason, requested_by, connection.clock_kind, copies)
+        hiding.RecordUnlearn(
+            target, selections, reason, requested_by, connection.clock_kind, copies, commitment
+        )
     )
     with already_stored(f"unlearn {audit_id}"):
         _follow_latecomers(client, audit_id)
@@ -97,11 +108,26 @@ def commit(
             )
         report = report_of(audit, client.scope_id)
     diagnostics.info("unlearned", audit_id=audit_id, events=report.events_removed)
-    return report
+    return replace(report, receipt=receipt and replace(receipt, audit_id=audit_id))
+
+
+def _receipt(client: ScopeClient, target: UnlearnTarget, selections: list[ScopeMatches]) -> Receipt | None:
+    """Without its audit id. Events that a ledger or a rule chose have no requester to give one to."""
+    if target.kind == "events":
+        return None
+    value, scopes = target.value, [part.scope_id for part in selections]
+    if target.kind == "scope":
+        value = sorted(client.ask_scopes(ReadFunction(_scope_name, (), {}, catch_up=False), scopes))
+    return Receipt(0, target.kind, value, secrets.token_hex(SALT_BYTES))
 
 
 def unlearn_events(
-    client: ScopeClient, ids: Sequence[int], reason: str, requested_by: str | None, copies: Iterable[int] = ()
+    client: ScopeClient,
+    ids: Sequence[int],
+    reason: str,
+    requested_by: str | None,
+    copies: Iterable[int] = (),
+    commitment: str | None = None,
 ) -> UnlearnReport:
     """Unlearn events by id, whichever scopes they are in. The purge also erases the locations of `copies`."""
     return unlearn(
@@ -111,6 +137,7 @@ def unlearn_events(
         reason,
         requested_by,
         copies,
+        commitment,
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from mnemolog.eventlog import times
+from mnemolog.operations.proof.receipts import Receipt
 from mnemolog.projections.control import Audit, Status
 from mnemolog.projections.erasure.findings import Finding
 from mnemolog.projections.erasure.impact import PlannedChange
@@ -44,6 +45,7 @@ class UnlearnReport(_Counts):
     at: datetime
     tombstone_expiry: datetime
     principal: str | None = None  # of the handle that made it
+    receipt: Receipt | None = field(default=None, compare=False)  # only from the call that made it
     restored_by: str | None = None
     purged_by: str | None = None
     # Only from `privacy.erase`: what the search finds now, but the review did not list. It was not erased.
@@ -90,6 +92,7 @@ def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
         at=times.to_datetime(audit.at),
         tombstone_expiry=times.to_datetime(event.expires_at),
         principal=event.principal,
+        receipt=None,
         restored_by=audit.restored_by,
         purged_by=audit.purged_by,
         arrived=[],

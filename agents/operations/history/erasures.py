@@ -1,26 +1,33 @@
 """Carrying a store's unlearns over to a fork, an import or a restored backup of it."""
 
+import contextlib
+import itertools
 import os
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from mnemolog.actors.engine.control_log import ControlLog
-from mnemolog.actors.requests.erasure import extractions, hiding
-from mnemolog.actors.requests.erasure.extractions import Extractions
+from mnemolog.actors.config import Config
+from mnemolog.actors.requests.erasure import hiding
 from mnemolog.actors.requests.generic import ReadFunction
+from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
-from mnemolog.eventlog import checks
-from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.eventlog.events import Event, Learned, to_event
-from mnemolog.eventlog.rows import Row, log_of
+from mnemolog.eventlog import backends, checks, events, times
+from mnemolog.eventlog.chain import Draft
+from mnemolog.eventlog.errors import HeldError, InvalidInputError
+from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.store import Store
-from mnemolog.operations.erasure import coordinator
-from mnemolog.projections.control import Audit
+from mnemolog.operations import files
+from mnemolog.operations.erasure import coordinator, holds
+from mnemolog.operations.erasure.reports import PurgeReport, UnlearnPlan, UnlearnReport, report_of
+from mnemolog.operations.history import erasure_ledger
+from mnemolog.operations.history.erasure_ledger import Entry, Original
+from mnemolog.operations.history.own_findings import OwnFindings
+from mnemolog.operations.proof import signing
+from mnemolog.projections.control import Audit, Control
 from mnemolog.projections.erasure.impact import Impact
 from mnemolog.projections.erasure.selection import Selected
 from mnemolog.projections.erasure.targets import UnlearnTarget
@@ -35,231 +42,204 @@ class ErasuresReport:
     events_erased: int
 
 
-class _Comparison:
-    """The original's unlearns, and which of the events that they name still have content in this store."""
+@dataclass(frozen=True, slots=True)
+class LedgerReport:
+    """What `export_erasures` wrote."""
 
-    def __init__(self, client: ScopeClient, original: Store) -> None:
-        store = client.connection.open_store
-        if os.path.realpath(original.storage.location) == os.path.realpath(store.storage.location):
-            raise InvalidInputError("name the original store, not this one")
-        if not store.shares_origin_with(original):
-            raise InvalidInputError(f"this store is not a copy of {original.storage.location}")
-        control = ControlLog(original).current()
-        wanted = [audit for audit in control.audits.values() if audit.restored_at is None]
-        # Those whose location an unlearn of the original's erases.
-        self.copies = {
-            *control.redactions,
-            *(one.copy for audit in wanted for one in control.redactions_for(audit)),
-        }
-        # Past the point where they parted, two stores give the same id to different events.
-        ids = {event for audit in wanted for event in (audit.id, *audit.selected.tolist())}
-        ids.update(event for audit in wanted for event in audit.event.suppressed or ())
-        ids.update(self.copies)
-        theirs = _content_hashes(original, ids, with_content=False)
-
-        self._store, self._theirs, self.wanted, self.ids = store, theirs, wanted, ids
-
-    def still_here(self, events: Iterable[int]) -> set[int]:
-        ours = _content_hashes(self._store, events, with_content=True)
-        return {event for event, content_hash in ours.items() if self._theirs.get(event) == content_hash}
+    location: str
+    unlearns: int
+    sha256: str  # as the certificates of a copy that it cleans name it
+    signed: bool
 
 
-class _OwnFindings:
-    """What this store has read, or will read, from shared episodes whose findings an unlearn concerns."""
+def export(client: ScopeClient, path: object) -> LedgerReport:
+    store, config = client.connection.open_store, client.connection.config
+    destination, key = files.outside(store, path, "the ledger"), signing.configured_key(store, config)
+    erasure_ledger.require_replaceable(destination, store)
+    saved = erasure_ledger.save(Original(store).ledger(client.connection.now(), client), destination, key)
+    return LedgerReport(str(destination), len(saved.ledger.unlearns), saved.sha256, key is not None)
 
-    def __init__(self, client: ScopeClient, original: Store, wanted: list[Audit]) -> None:
+
+def is_ledger(source: object) -> bool:
+    """Whether this names a file, and so no store."""
+    return isinstance(source, str | os.PathLike) and os.path.isfile(os.path.expanduser(source))
+
+
+class Erasures:
+    """An original's unlearns, from the store itself or from its ledger, and a copy to apply them to."""
+
+    def __init__(self, client: ScopeClient, source: object, public_key: object) -> None:
         self._client, self._store = client, client.connection.open_store
-        self._hidden = {event for audit in wanted for event in audit.selected.tolist()}
-        named = {event for audit in wanted for event in _named_by(audit)}
-        self._original = Extractions(original, {scope for audit in wanted for scope in audit.event.scopes})
-        self._named = {
-            row.id: row for rows in self._original.findings.values() for row in rows if row.id in named
-        }
-        read = {
-            episode: rows
-            for episode, rows in self._original.findings.items()
-            if episode not in self._hidden and any(row.id in named for row in rows)
-        }
-        theirs = _content_hashes(original, read, with_content=False)
-        ours = _content_hashes(self._store, read, with_content=True)
-        self._theirs = {episode: read[episode] for episode in ours if ours[episode] == theirs.get(episode)}
-        self._scopes = {rows[0].scope for rows in self._theirs.values()}
-        self.refresh()
+        self._purges: list[PurgeReport] = []
+        self._refusals: list[HeldError] = []
+        self._gone: set[int] = set()
+        self._original: Original | None = None
+        self._ledger_sha256 = self._key_sha256 = None
+        if is_ledger(source):
+            path = files.path_of(source, "the ledger")
+            self._ledger, self._ledger_sha256, self._key_sha256 = erasure_ledger.load(path, public_key)
+            self._require_origin(self._ledger.origin, f"the store that the ledger {path} is of")
+            return
+        if public_key is not None:
+            raise InvalidInputError("a public key checks a ledger's file, and the original is not one")
+        store = Store(backends.storage_at(source, client.connection.config.storage_options))
+        if os.path.realpath(store.storage.location) == os.path.realpath(self._store.storage.location):
+            raise InvalidInputError("name the original store, not this one")
+        self._require_origin(store.origin, store.storage.location)
+        self._original = Original(store)
+        with _reading(store, client) if self._original.may_be_held else contextlib.nullcontext() as theirs:
+            self._ledger = self._original.ledger(client.connection.now(), theirs)
 
-    def refresh(self) -> None:
-        self._ours = Extractions(self._store, self._scopes)
-
-    def adopt(self) -> None:
-        """Give the episodes that this store has yet to read what the original has kept from them."""
-        results: defaultdict[str, dict[int, list[Event]]] = defaultdict(dict)
-        for episode in self._unextracted():
-            kept = self._kept(self._original.in_background[episode])
-            results[self._scope_of(episode)][episode] = _events(kept)
-        readings = self._readings(self._theirs)
-        if scopes := results.keys() | readings.keys():
-            self._client.ask_each_scope(
-                {scope: extractions.Adopt(results[scope], readings[scope]) for scope in scopes}
-            )
-            self.refresh()
-
-    def awaits(self, audit: Audit) -> bool:
-        """Whether this store has yet to read an episode that the unlearn concerns, or may read it again."""
-        episodes = {episode for episode, _ in self._among(_named_by(audit))}
-        asked = {
-            scope: ReadFunction(extractions.awaited, (readings,), {}, catch_up=False)
-            for scope, readings in self._readings(episodes).items()
-        }
-        return bool(
-            episodes & self._unextracted()
-            or self._unguarded(audit, set())
-            or any(any(self._client.ask_scopes(request, [scope])) for scope, request in asked.items())
-        )
-
-    def going_anyway(self, audit: Audit) -> set[int]:
-        """The findings that go with a turn that the unlearn selects. To select them would retract them."""
-        selected = set(audit.selected.tolist())
-        return {
-            event
-            for event in selected & self._named.keys()
-            if not selected.isdisjoint(self._original.turns_behind(self._named[event]))
-        }
-
-    def selected(self, audit: Audit) -> set[int]:
-        """This store's counterparts of what the unlearn selects, if they still have content."""
-        found = set()
-        for episode, lost in self._lost(audit):
-            kept = set(map(extractions.wording, self._kept(self._theirs[episode])))
-            found |= {row.id for row in self._like(episode, lost) if extractions.wording(row) not in kept}
-        return found
-
-    def placeholders(self, audit: Audit, going: set[int]) -> set[int]:
-        """Write one for each episode that would otherwise give an unlearned fact when it is read again."""
-        episodes = defaultdict(list)
-        for episode in sorted(self._unguarded(audit, going)):
-            episodes[self._scope_of(episode)].append(episode)
-        return {
-            placeholder
-            for scope, some in episodes.items()
-            for part in self._client.ask_scopes(extractions.AddPlaceholders(some), [scope])
-            for placeholder in part
-        }
-
-    def suppressed(self, audit: Audit) -> set[int]:
-        """This store's counterparts of the assertions that may give rise to no belief."""
-        return {
-            row.id
-            for episode, basis in self._among(set(audit.event.suppressed or ()))
-            for row in self._like(episode, basis)
-            if not basis.erased and extractions.wording(row) == extractions.wording(basis)
-        }
-
-    def _unextracted(self) -> set[int]:
-        return (self._theirs.keys() & self._original.in_background.keys()) - self._ours.in_background.keys()
-
-    def _readings(self, episodes: Iterable[int]) -> defaultdict[str, list[extractions.Reading]]:
-        """By scope, the original's readings in force of those episodes that no reader has read here."""
-        found = defaultdict(list)
-        for episode in sorted(set(episodes) - self._ours.latest.keys()):
-            row = self._original.latest.get(episode)
-            if row is not None and (event := to_event(row)) and self._hidden.isdisjoint(row.sources):
-                kept = [one for one in self._kept(self._theirs[episode]) if one.sources[0] == row.id]
-                found[row.scope].append(extractions.Reading(event, list(row.sources), _events(kept)))
-        return found
-
-    def _unguarded(self, audit: Audit, going: set[int]) -> set[int]:
-        """The episodes that lost a reader's fact in the original, and have nothing retracted here."""
-        retracted = self._client.connection.control().retracted | going
-        return {
-            episode
-            for episode, row in self._lost(audit)
-            if row.kind == Learned.kind and row.sources[0] in self._original.readings
-        } - {self._ours.episodes.get(event) for event in retracted}
-
-    def _lost(self, audit: Audit) -> list[tuple[int, Row]]:
-        return self._among(set(audit.selected.tolist()) - self.going_anyway(audit))
-
-    def _among(self, ids: set[int]) -> list[tuple[int, Row]]:
-        return [(episode, row) for episode, rows in self._theirs.items() for row in rows if row.id in ids]
-
-    def _kept(self, rows: list[Row]) -> list[Row]:
-        return [row for row in rows if not row.erased and row.id not in self._hidden]
-
-    def _like(self, episode: int, theirs: Row) -> list[Row]:
-        """This store's own findings of that kind. Those that both have are matched by id."""
-        shared = {row.content_hash for row in self._theirs[episode]}
+    def unapplied(self) -> list[UnlearnReport]:
+        """A dry run: the original's unlearns for which `apply` has something to do."""
+        left, control = self._still_here(), self._client.connection.control()
+        late, suppressed = self._own_findings(), control.suppressed.tolist()
         return [
-            row
-            for row in self._ours.findings.get(episode, ())
-            if row.kind == theirs.kind and not row.erased and row.content_hash not in shared
+            self._report(entry)
+            for entry in self._ledger.unlearns
+            if left.intersection(entry.events)
+            or left.intersection(entry.suppressed).difference(suppressed)
+            or late.awaits(entry)
+            or late.selected(entry)
+            or late.suppressed(entry).difference(suppressed)
         ]
 
-    def _scope_of(self, episode: int) -> str:
-        return self._theirs[episode][0].scope
+    def apply(self) -> ErasuresReport:
+        """What a legal hold covers is only hidden, and its refusal is raised once all the rest is done."""
+        connection, left = self._client.connection, self._still_here()
+        for entry in self._ledger.unlearns:
+            self._carry_holds(entry, left)
+        # First those that are only hidden here: a backup's own record of one, or an interrupted call's.
+        own = self._own_audits(connection.control(), left)
+        for audit in itertools.chain(*own.values()):
+            if audit.purged_at is None:
+                self._purge(audit.id)
+        late = self._own_findings()
+        late.settle()
+        left = self._still_here() if self._purges else left
+        for entry in self._ledger.unlearns:
+            taken = {event for audit in own[entry.request] for event in audit.selected.tolist()}
+            self._erase(entry, late, left, taken)
+            basis = left.intersection(entry.suppressed) | late.suppressed(entry)
+            self._suppress(entry, basis - self._gone)
+        connection.control_log.commit(lambda control, _: self._records(control, left))
+        if refusals := self._refusals:
+            more = f" (and {len(refusals) - 1} more)" if len(refusals) > 1 else ""
+            held_by = sorted({hold for one in refusals for hold in one.holds})
+            raise HeldError(f"{refusals[0]}{more}; all the rest was applied", held_by)
+        purges = self._purges
+        return ErasuresReport([one.audit_id for one in purges], sum(one.events_erased for one in purges))
 
+    def _carry_holds(self, entry: Entry, left: set[int]) -> None:
+        """The copy may be all that is left of what the original had to keep. One release here ends it."""
+        if left.issuperset(entry.holds) or not (held := sorted(left.intersection(entry.events))):
+            return
+        reason = f"the original holds {self._label(entry)}"
+        if all(rule.event.reason != reason for rule in self._client.connection.control().rules.values()):
+            holds.place(self._client, UnlearnTarget("events", held), None, reason)
 
-def _events(rows: list[Row]) -> list[Event]:
-    return [event for event in map(to_event, rows) if event is not None]
+    def _require_origin(self, origin: str, name: str) -> None:
+        if origin != self._store.origin:
+            raise InvalidInputError(f"this store is not a copy of {name}")
 
+    def _still_here(self) -> set[int]:
+        """Those of the ledger's events that have content in this store."""
+        ours = erasure_ledger.stored(self._store, self._ledger.hashes)
+        return {event for event, one in ours.items() if one.salt and one.hash == self._ledger.hashes[event]}
 
-def _named_by(audit: Audit) -> set[int]:
-    return {*audit.selected.tolist(), *(audit.event.suppressed or ())}
+    def _own_findings(self) -> OwnFindings:
+        return OwnFindings(self._client, self._ledger, self._original)
 
-
-def unapplied(client: ScopeClient, original: Store) -> list[Audit]:
-    """A dry run: the original's unlearns for which `apply` has something to do."""
-    comparison = _Comparison(client, original)
-    left, suppressed = comparison.still_here(comparison.ids), client.connection.control().suppressed.tolist()
-    late = _OwnFindings(client, original, comparison.wanted)
-    return [
-        audit
-        for audit in comparison.wanted
-        if left.intersection(audit.selected.tolist())
-        or left.intersection(audit.event.suppressed or ()).difference(suppressed)
-        or late.awaits(audit)
-        or late.selected(audit)
-        or late.suppressed(audit).difference(suppressed)
-    ]
-
-
-def apply(client: ScopeClient, original: Store) -> ErasuresReport:
-    comparison = _Comparison(client, original)
-    wanted, still_here = comparison.wanted, comparison.still_here
-    # First those that are only hidden here: a backup's own record of one, or an interrupted call's.
-    shared, reasons = still_here(audit.id for audit in wanted), {_reason(original, audit) for audit in wanted}
-    purges = [
-        coordinator.purge(client, own.id)
-        for own in client.connection.control().audits.values()
-        if own.restored_at is None
-        and own.purged_at is None
-        and (own.id in shared or own.event.reason in reasons)
-    ]
-    late = _OwnFindings(client, original, wanted)
-    late.adopt()
-    left, done = still_here(comparison.ids), set[int]()
-    for audit in wanted:
-        why = _reason(original, audit), audit.event.requested_by
-        events = (left.intersection(audit.selected.tolist()) - late.going_anyway(audit)) | late.selected(
-            audit
-        )
-        events |= late.placeholders(audit, events)
-        while events := events - done:
-            done.update(events)
-            report = coordinator.unlearn_events(client, sorted(events), *why, left & comparison.copies)
-            purges.append(coordinator.purge(client, report.audit_id))
-            late.refresh()  # this store's workers may have read an episode meanwhile
-            events = late.selected(audit)
-        basis = (left.intersection(audit.event.suppressed or ()) | late.suppressed(audit)) - done
-        if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
-            parts = client.ask_scopes(
-                ReadFunction(_suppression, (new,), {}, catch_up=False), audit.event.scopes
+    def _erase(self, entry: Entry, late: OwnFindings, left: set[int], taken: set[int]) -> None:
+        going = left.intersection(entry.events) | late.selected(entry)
+        going |= late.placeholders(entry, going)
+        while going := going - taken - self._gone:
+            taken.update(going)
+            copies = left.intersection(self._ledger.copies)
+            report = coordinator.unlearn_events(
+                self._client, sorted(going), *self._why(entry), copies, commitment=entry.commitment
             )
-            audit_id = client.ask(
-                hiding.RecordUnlearn(
-                    UnlearnTarget("belief", new[0]), parts, *why, client.connection.clock_kind, []
+            self._purge(report.audit_id)
+            late.refresh()  # this store's workers may have read an episode meanwhile
+            going = late.selected(entry)
+
+    def _suppress(self, entry: Entry, basis: set[int]) -> None:
+        client = self._client
+        if basis and (new := sorted(basis.difference(client.connection.control().suppressed.tolist()))):
+            parts = client.ask_scopes(ReadFunction(_suppression, (new,), {}, catch_up=False), entry.scopes)
+            target, clock = UnlearnTarget("belief", new[0]), client.connection.clock_kind
+            self._purge(
+                client.ask(
+                    hiding.RecordUnlearn(target, parts, *self._why(entry), clock, [], entry.commitment)
                 )
             )
-            purges.append(coordinator.purge(client, audit_id))
-    return ErasuresReport([purge.audit_id for purge in purges], sum(purge.events_erased for purge in purges))
+
+    def _purge(self, audit_id: int) -> None:
+        try:
+            self._purges.append(coordinator.purge(self._client, audit_id))
+        except HeldError as refusal:
+            self._refusals.append(refusal)
+        else:
+            self._gone.update(self._client.connection.control().audits[audit_id].selected.tolist())
+
+    def _label(self, entry: Entry) -> str:
+        return f"unlearn {entry.audit_id} of store {self._ledger.store_id}"
+
+    def _why(self, entry: Entry) -> tuple[str, str | None]:
+        """The reason and the requester. A ledger has neither."""
+        if self._original is None:
+            return self._label(entry), None
+        event = self._original.audits[entry.audit_id].event
+        return f"{self._label(entry)}: {event.reason}"[: checks.MAX_NAME_CHARS], event.requested_by
+
+    def _report(self, entry: Entry) -> UnlearnReport:
+        if self._original is not None:
+            return report_of(self._original.audits[entry.audit_id])
+        at, expiry = times.to_datetime(entry.at), times.to_datetime(entry.expires_at)
+        known = {one.name for one in fields(UnlearnPlan)} & {one.name for one in fields(UnlearnReport)}
+        counts: dict[str, Any] = {name: entry.counts[name] for name in known & entry.counts.keys()}
+        return UnlearnReport(
+            entry.audit_id,
+            entry.status,
+            entry.target_kind,
+            None,
+            self._label(entry),
+            None,
+            at,
+            expiry,
+            **counts,
+        )
+
+    def _own_audits(self, control: Control, left: set[int]) -> dict[str, list[Audit]]:
+        """By request, the unlearns here that stand for it: the same record, and those made for it."""
+        made = defaultdict(list)
+        for one in control.audits.values():
+            made[one.event.reason.partition(":")[0], one.event.commitment].append(one)
+        found = {}
+        for entry in self._ledger.unlearns:
+            audit = control.audits.get(entry.audit_id)
+            same = [audit] if audit and audit.id in left else []
+            own = same + made[self._label(entry), entry.commitment]
+            found[entry.request] = [one for one in own if one.restored_at is None]
+        return found
+
+    def _records(self, control: Control, left: set[int]) -> list[Draft]:
+        """What lets the original's certificates be checked here, also where there was nothing to erase."""
+        own, drafts, now = self._own_audits(control, left), [], self._client.connection.now()
+        for entry in self._ledger.unlearns:
+            ids, logged = [audit.id for audit in own[entry.request]], control.applied.get(entry.request)
+            if logged is None or logged.audit_ids != ids:
+                source = self._ledger.store_id, entry.audit_id, entry.request
+                applied = events.UnlearnApplied(*source, ids, self._ledger_sha256, self._key_sha256)
+                drafts.append(Draft(applied, NO_SCOPE, now))
+        return drafts
+
+
+@contextlib.contextmanager
+def _reading(original: Store, like: ScopeClient) -> Iterator[ScopeClient]:
+    config = Config(background=False, clock=like.connection.config.clock)
+    with contextlib.closing(Connection.open(original.storage, config, "open")) as connection:
+        yield ScopeClient(connection, like.scope_name)
 
 
 def _suppression(scope: Scope, now: int, assertions: list[int]) -> hiding.ScopeMatches:
@@ -267,23 +247,3 @@ def _suppression(scope: Scope, now: int, assertions: list[int]) -> hiding.ScopeM
     basis = np.intersect1d(scope.facts.ids, assertions)
     selected = Selected(scope.beliefs.ids[scope.beliefs.remarks_on(basis.tolist())], basis)
     return hiding.ScopeMatches(scope.id, selected, selected.events, [], Impact(scope, selected).counts(), [])
-
-
-def _reason(original: Store, audit: Audit) -> str:
-    return f"unlearn {audit.id} of store {original.id}: {audit.event.reason}"[: checks.MAX_NAME_CHARS]
-
-
-def _content_hashes(store: Store, events: Iterable[int], with_content: bool) -> dict[int, bytes]:
-    """Events' content hashes. Each is salted, so it names one event in every copy, even once purged."""
-    by_log: defaultdict[int, list[int]] = defaultdict(list)
-    for event in events:
-        by_log[log_of(event)].append(event)
-    hashes: dict[int, bytes] = {}
-    for number, ids in by_log.items():
-        log = store.log(number)
-        log.refresh()
-        for table in log.tables():
-            found = table.filter(pc.is_in(table["id"], pa.array(ids, pa.int64())))
-            found = found.filter(pc.is_valid(found["salt"])) if with_content else found
-            hashes.update(zip(found["id"].to_pylist(), found["content_hash"].to_pylist(), strict=True))
-    return hashes

@@ -20,13 +20,30 @@ from mnemolog.eventlog.rows import CONTROL, log_of, seq_of
 from mnemolog.eventlog.store import Store
 from mnemolog.eventlog.verification import checked_rows
 from mnemolog.operations import files
-from mnemolog.operations.erasure.reports import report_of
-from mnemolog.operations.proof import page, signing
+from mnemolog.operations.proof import page, receipts, signing, verifier
 from mnemolog.operations.proof.verify import CheckedLog, VerifyReport, verify
 from mnemolog.projections.control import Audit, Control
 
 _FORMAT = "mnemolog-certificate-1"
-_LATER_FIELDS = ("nothing_matched", "dated_before_data")  # older certificates lack them
+# Older certificates lack these.
+_LATER_FIELDS = ("nothing_matched", "dated_before_data", "commitment", "applies", "principal", "purged_by")
+_REQUEST_FIELDS = (
+    "store_id",
+    "audit_id",
+    "target_kind",
+    "reason",
+    "requested_by",
+    "principal",
+    "commitment",
+    "unlearned_at",
+    "counts",
+    "scopes",
+    "event_ids",
+)
+_OF_A_COPY = (
+    "This store is a copy that has applied the certificate's unlearn. What the certificate says of the "
+    "original's files, purge and anchor cannot be checked here."
+)
 _CLOCK_SLACK_MICROS = 5_000_000  # hosts of a cluster disagree by seconds
 _ERASED = "(erased)"
 _NOT_REACHED = [
@@ -71,6 +88,7 @@ class CertificateCheck:
     signed: bool  # by the trusted key
     content_gone: bool  # as found now
     warnings: list[str] = field(default_factory=list)  # as `Certificate.warnings`, also for an older one
+    receipt: bool = False  # whether one was given, and opens the certificate's commitment
 
     @property
     def ok(self) -> bool:
@@ -79,11 +97,7 @@ class CertificateCheck:
 
 
 def issue(store: Store, audit_id: int, config: Config, now: int) -> Certificate:
-    if config.enable_signed_audit and config.audit_key is None:
-        raise InvalidInputError("enable_signed_audit needs audit_key; create_audit_key makes one")
-    key = None
-    if config.audit_key is not None:
-        key = signing.private_key(files.outside(store, config.audit_key, "the private key"))
+    key = signing.configured_key(store, config)
     report, found = _inspect(store, audit_in(store, audit_id), None)
     if report.anchor is None:
         raise DamagedLogError(f"no certificate is issued for a store that fails verify: {report.problems[0]}")
@@ -120,24 +134,75 @@ def save(certificate: Certificate, path: Path) -> None:
             file.write(text.encode(errors="backslashreplace"))
 
 
+def bundle_destination(store: Store, path: object, audit_id: int) -> Path:
+    checked = files.outside(store, path, "the bundle")
+    if checked.suffix != ".jsonl":  # which also keeps it from replacing a key, or the certificate
+        raise InvalidInputError(f"a bundle's file name must end in .jsonl, and {checked.name!r} does not")
+    if (status := audit_in(store, audit_id).status) != "purged":
+        raise InvalidInputError(f"a bundle proves a finished purge, and unlearn {audit_id} is {status}")
+    return checked
+
+
 def page_path(path: Path) -> Path:
     return path.with_suffix(".html")
 
 
-def check(store: Store, certificate: object, public_key: object) -> CertificateCheck:
-    document = _document(certificate)
-    if public_key is None:
-        if document["signature"] is not None:
-            raise InvalidInputError("the certificate is signed; give the public key that you trust")
-    elif document["signature"] is None:
-        return CertificateCheck(["the certificate is not signed"], False, False)
-    elif not signing.is_signed_by(document, signing.public_key(files.path_of(public_key, "the public key"))):
-        return CertificateCheck(["the certificate was changed, or signed with another key"], False, False)
+def check(store: Store, certificate: object, public_key: object, receipt: object = None) -> CertificateCheck:
+    document, given = _document(certificate), None if receipt is None else receipts.read(receipt)
+    if problem := signing.problem_with(document, public_key, "the certificate"):
+        return CertificateCheck([problem], False, False)
     try:
-        problems, content_gone, warnings = _compare(store, document)
+        compare = _compare_with_copy if _is_of_original(store, document) else _compare
+        problems, content_gone, warnings = compare(store, document)
     except DamagedLogError as error:
         problems, content_gone, warnings = [str(error)], False, []
-    return CertificateCheck(problems, public_key is not None, content_gone, warnings)
+    if given is not None and not problems:
+        if document.get("commitment") is None:
+            problems = ["the certificate has no commitment, so no receipt can be checked against it"]
+        elif not verifier.opens(given, document):
+            problems = ["the receipt was changed, or is of another unlearn"]
+    opened = given is not None and not problems
+    return CertificateCheck(problems, public_key is not None, content_gone, warnings, opened)
+
+
+def request_of(store_id: str, audit: Audit) -> dict[str, Any]:
+    """The fields of a certificate that say what was asked and selected."""
+    return {
+        "store_id": store_id,
+        "audit_id": audit.id,
+        "target_kind": audit.event.target_kind,
+        "reason": audit.event.reason,
+        "requested_by": audit.event.requested_by,
+        "principal": audit.event.principal,
+        "commitment": audit.event.commitment,
+        "unlearned_at": _time(audit.at),
+        "counts": audit.event.counts,
+        "scopes": audit.event.scopes,
+        "event_ids": audit.selected.tolist(),
+    }
+
+
+def request_hash(store: Store, certificate: dict[str, Any]) -> str:
+    """Names an unlearn in a ledger, and in the copies that apply it."""
+    fields = [certificate.get(name) for name in _REQUEST_FIELDS]
+    return store.keyed_hash(verifier.canonical(fields))
+
+
+def _is_of_original(store: Store, document: dict[str, Any]) -> bool:
+    """Whether this store has applied the certificate's unlearn, and lacks the history of its anchor."""
+    if request_hash(store, document) not in ControlLog(store).current().applied:
+        return False
+    return document["store_id"] != store.id or not verify(store, parse_anchor(document["anchor"])).ok
+
+
+def _compare_with_copy(store: Store, document: dict[str, Any]) -> tuple[list[str], bool, list[str]]:
+    """As `_compare`. `verify` shows that no finished purge has left any content."""
+    if not (report := verify(store)).ok:
+        return report.problems, False, []
+    control = ControlLog(store).current()
+    own = control.applied[request_hash(store, document)].audit_ids
+    gone = all(control.audits[audit_id].status == "purged" for audit_id in own)
+    return [], gone and not document.get("nothing_matched"), [_OF_A_COPY, *page.warnings(document)]
 
 
 def _compare(store: Store, document: dict[str, Any]) -> tuple[list[str], bool, list[str]]:
@@ -219,7 +284,9 @@ def _record(store: Store, audit_id: int, anchor: Anchor, bucket: object) -> dict
     log = store.until(anchor.seqs).log(CONTROL)
     log.refresh()
     rows = [row for batch in checked_rows(log) for row in batch]
-    audit = Control().after(rows).audits[audit_id]
+    control = Control().after(rows)
+    audit = control.audits[audit_id]
+    applied = next((one for one in control.applied.values() if audit_id in one.audit_ids), None)
     logged = [(row, events.to_event(row)) for row in rows]
     # A copy holds nothing that was hidden when it was logged.
     extensions = (
@@ -241,20 +308,14 @@ def _record(store: Store, audit_id: int, anchor: Anchor, bucket: object) -> dict
         if isinstance(copy, events.CopyTaken | events.CopyRedacted) and copy.store_id != store.id
     ]
     return {
-        "store_id": store.id,
-        "audit_id": audit_id,
-        "status": report_of(audit).status,
-        "target_kind": audit.event.target_kind,
-        "reason": audit.event.reason,
-        "requested_by": audit.event.requested_by,
-        "unlearned_at": _time(audit.at),
+        **request_of(store.id, audit),
+        "status": audit.status,
+        "applies": applied and {name: getattr(applied, name) for name in verifier.APPLIES},
         "restored_at": _time(audit.restored_at),
         "purged_at": _time(audit.purged_at),
+        "purged_by": audit.purged_by,
         "nothing_matched": not len(audit.selected) and not audit.event.suppressed,
         "dated_before_data": _dated_before_data(store, audit),
-        "counts": audit.event.counts,
-        "scopes": audit.event.scopes,
-        "event_ids": audit.selected.tolist(),
         "copies": copies,
         "not_reached": [kept, *_NOT_REACHED] if (kept := retention_of(bucket)) else list(_NOT_REACHED),
     }
@@ -275,26 +336,16 @@ def _dated_before_data(store: Store, audit: Audit) -> bool:
 
 def _document(certificate: object) -> dict[str, Any]:
     if isinstance(certificate, Certificate):
-        name, data = "the certificate", certificate.to_json().encode()
+        name, document = "the certificate", json.loads(certificate.to_json())
     else:
-        with files.reading(path := files.path_of(certificate, "the certificate")) as file:
-            name, data = str(path), file.read()
-    try:
-        document = json.loads(data, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError):
-        document = None
+        document = files.read_json(path := files.path_of(certificate, "the certificate"))
+        name = str(path)
     match document:
         case {"store_id": str(), "audit_id": int(), "anchor": str(), "check": dict(), "signature": _} if (
             document.get("format") == _FORMAT
         ):
             return dict(document)
     raise InvalidInputError(f"{name} is not a certificate in JSON, as audit writes it")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(fields := dict(pairs)) < len(pairs):  # a person would read one value, and the check another
-        raise ValueError
-    return fields
 
 
 def _time(micros: int | None) -> str | None:

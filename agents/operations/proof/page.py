@@ -36,7 +36,7 @@ def warnings(document: Mapping[str, Any]) -> list[str]:
 
 
 def render(document: Mapping[str, Any], as_json: str) -> str:
-    found, signature = document["check"], document["signature"]
+    found, signature, applies = document["check"], document["signature"], document.get("applies")
     title = f"Certificate of unlearn {document['audit_id']}"
     status = "purging" if document["status"] == "purged" and not found["content_gone"] else document["status"]
     verdict = [] if document.get("nothing_matched") else [_VERDICTS[status]]
@@ -47,12 +47,15 @@ def render(document: Mapping[str, Any], as_json: str) -> str:
     ]
     request = {
         "Requested by": document["requested_by"] or "not recorded",
+        "Made by": document.get("principal"),
         "Reason": document["reason"],
+        "Applies": applies and f"unlearn {applies['audit_id']} of the original, store {applies['store_id']}",
         "Kind of target": document["target_kind"],
         "Status": document["status"],
         "Hidden at": document["unlearned_at"],
         "Restored at": document["restored_at"],
         "Purged at": document["purged_at"],
+        "Purged by": document.get("purged_by"),
     }
     amounts = {name.replace("_", " ").capitalize(): f"{n:,}" for name, n in document["counts"].items() if n}
     checked = {
@@ -70,6 +73,8 @@ def render(document: Mapping[str, Any], as_json: str) -> str:
     evidence = {
         "Store": document["store_id"],
         "Anchor": document["anchor"],
+        "Commitment to the target": document.get("commitment"),
+        "SHA-256 of the ledger": applies and applies["ledger_sha256"],
         "Signature": "none" if signature is None else f"{signature['algorithm']}: {signature['value']}",
         "SHA-256 of the public key": signature and signature["key_sha256"],
         "SHA-256 of the JSON file": sha256(as_json.encode()).hexdigest(),

@@ -1,7 +1,5 @@
 """Ed25519 keys in PEM files, and signatures over a JSON document."""
 
-import json
-import os
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -10,24 +8,34 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from mnemolog.actors.config import Config
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.store import Store
 from mnemolog.operations import files
+from mnemolog.operations.proof.verifier import canonical
 
+PrivateKey = Ed25519PrivateKey
 _MAX_KEY_BYTES = 1 << 16
 
 
 def create_audit_key(path: files.FilePath) -> Path:
     """Write a new private key that only its owner can read. Returns the public key's path, `PATH.pub`."""
-    private = files.path_of(path, "the key")
-    public = Path(f"{private}.pub")
-    for taken in filter(os.path.lexists, (private, public)):
-        raise InvalidInputError(f"{taken} exists, and a key is never overwritten")
+    private = files.unused(files.path_of(path, "the key"), "a key")
+    public = files.unused(f"{private}.pub", "a key")
     key = Ed25519PrivateKey.generate()
     with files.writing(private, files.PRIVATE, replace=False) as file:
         file.write(key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption()))
     with files.writing(public, files.PUBLIC, replace=False) as file:
         file.write(key.public_key().public_bytes(pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo))
     return public
+
+
+def configured_key(store: Store, config: Config) -> Ed25519PrivateKey | None:
+    if config.audit_key is not None:
+        return private_key(files.outside(store, config.audit_key, "the private key"))
+    if config.enable_signed_audit:
+        raise InvalidInputError("enable_signed_audit needs audit_key; create_audit_key makes one")
+    return None
 
 
 def private_key(path: Path) -> Ed25519PrivateKey:
@@ -58,7 +66,20 @@ def signature(document: dict[str, Any], key: Ed25519PrivateKey) -> dict[str, str
     return {"algorithm": "Ed25519", "key_sha256": _fingerprint(key.public_key()), "value": value}
 
 
-def is_signed_by(document: dict[str, Any], key: Ed25519PublicKey) -> bool:
+def problem_with(document: dict[str, Any], key_path: object, name: str) -> str | None:
+    """Why the document is not signed with that public key. Only an unsigned one needs no key."""
+    if key_path is None:
+        if document["signature"] is not None:
+            raise InvalidInputError(f"{name} is signed; give the public key that you trust")
+        return None
+    if document["signature"] is None:
+        return f"{name} is not signed"
+    if not _is_signed_by(document, public_key(files.path_of(key_path, "the public key"))):
+        return f"{name} was changed, or signed with another key"
+    return None
+
+
+def _is_signed_by(document: dict[str, Any], key: Ed25519PublicKey) -> bool:
     match document["signature"]:
         case {"algorithm": "Ed25519", "key_sha256": named, "value": str(value), **rest} if not rest:
             try:
@@ -75,7 +96,7 @@ def _fingerprint(key: Ed25519PublicKey) -> str:
 
 def _signed_bytes(document: dict[str, Any]) -> bytes:
     fields = {name: value for name, value in document.items() if name != "signature"}
-    return json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()
+    return canonical(fields)
 
 
 def _read(path: Path) -> bytes:
