@@ -126,6 +126,7 @@ class AsyncPrivacy:
 
     hold = _awaited(Privacy.hold)
     retain = _awaited(Privacy.retain)
+    plan_retention = _awaited(Privacy.plan_retention)
     apply_retention = _awaited(Privacy.apply_retention)
     block = _awaited(Privacy.block)
     flagged = _awaited(Privacy.flagged)

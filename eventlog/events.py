@@ -660,7 +660,7 @@ class HoldPlaced(Event):
 
 @dataclass(slots=True)
 class RetentionSet(Event):
-    """What is older than `max_age` microseconds is to be unlearned. Its target is a source, or None."""
+    """What is older than `max_age` microseconds is to be unlearned. Its target has a `source`, or None."""
 
     kind = "retention_set"
     max_age: System[int]

@@ -110,7 +110,7 @@ class Control:
 
     @property
     def released_targets(self) -> list[int]:
-        """The erasable parts of released rules. Any purge takes them."""
+        """The erasable parts of released rules."""
         return [one.target_event for one in self.rules.values() if one.released_at is not None]
 
     def audits_of(self, scope_id: str) -> list[Audit]:

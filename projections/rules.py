@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from mnemolog.eventlog import events
+from mnemolog.eventlog.errors import DamagedLogError
 from mnemolog.eventlog.rows import ID_STRIDE
 from mnemolog.projections.columns import Array
 
@@ -26,6 +27,13 @@ class LoggedRule(Generic[E]):
     def target_event(self) -> int:
         """The id of the erasable part, which is committed right after the permanent one."""
         return self.id + ID_STRIDE
+
+    @property
+    def target(self) -> Any:
+        """The erasable part of a rule in force. To go on without it would widen or lift the rule."""
+        if self.target_value is None:
+            raise DamagedLogError(f"rule {self.id} is in force, but has lost its target; release it")
+        return self.target_value
 
     def covers(self, scope_id: str) -> bool:
         return self.event.scopes is None or scope_id in self.event.scopes

@@ -16,6 +16,7 @@ from mnemolog.projections.control import Control
 from mnemolog.projections.erasure import blocked_names
 from mnemolog.projections.erasure.blocked_names import BlockedNames
 from mnemolog.projections.scope import Scope
+from mnemolog.workers.extraction.worker import CALLER
 
 _FULL_EVENTS = 50_000
 _FULL_CHARS = 64_000_000
@@ -138,7 +139,7 @@ class Transaction:
     def _screen(self, blocked: BlockedNames, first: int) -> None:
         """Refuse or flag what a command has staged. What is read from a stored episode is no new write."""
         for index, draft in enumerate(self.drafts[first:], first):
-            if getattr(draft.event, "extractor", None) is not None:
+            if getattr(draft.event, "extractor", None) not in (None, CALLER):
                 continue
             for block in blocked.in_event(draft.event, draft.scope):
                 if block.event.action == "refuse":

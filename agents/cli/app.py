@@ -122,7 +122,7 @@ GROUPS = {
         ["keys.add", "keys.list_", "keys.revoke"],
     ),
     "privacy": _Group(
-        """Answer a privacy request: find a person, export and erase.
+        """Answer a privacy request: find a person, export and erase. Set holds and retention.
 
         \b
         Example:
@@ -132,6 +132,14 @@ GROUPS = {
             "privacy.find",
             "privacy.export",
             "privacy.erase",
+            "rules.hold",
+            "rules.retain",
+            "rules.apply_retention",
+            "rules.block",
+            "rules.flagged",
+            "rules.rules",
+            "rules.release",
+            "rules.trail",
         ],
     ),
 }

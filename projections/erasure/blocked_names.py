@@ -52,9 +52,9 @@ class BlockedNames:
 
     def __init__(self, store: Store, blocks: Sequence[Block]) -> None:
         self._store, self._blocks = store, dict[str, list[Block]]()
-        self._counts = {count for block in blocks for count, _ in block.target_value}
+        self._counts = {count for block in blocks for count, _ in block.target}
         for block in blocks:
-            for _, digest in block.target_value:
+            for _, digest in block.target:
                 self._blocks.setdefault(digest, []).append(block)
 
     def in_event(self, event: events.Event, scope_id: str) -> list[Block]:
@@ -68,8 +68,10 @@ class BlockedNames:
 
     def _keys(self, text: str) -> Iterator[str]:
         words = _words(text)
-        for count in self._counts - {_NUMBER}:
-            yield from (_key(words[start : start + count]) for start in range(len(words) - count + 1))
+        without_initials = [word for word in words if len(word) > 1 or _UNSPACED.match(word)]
+        for row in [words] if len(without_initials) == len(words) else [words, without_initials]:
+            for count in self._counts - {_NUMBER}:
+                yield from (_key(row[start : start + count]) for start in range(len(row) - count + 1))
         for run in _DIGIT_GROUPS.findall(text) if _NUMBER in self._counts else ():
             digits = ""
             for group in regex.findall("[0-9]+", run):  # another number may follow it

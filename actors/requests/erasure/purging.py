@@ -135,11 +135,16 @@ class FinishPurge(Operation[Erasure]):
         audits = [
             one for one in control.audits.values() if one.id == self.audit_id or one.status == "restored"
         ]
-        files = compaction.erase(
-            owner.store.log(CONTROL), [*control.erasable_with(audits), *control.released_targets]
-        )
+        files = erase_from_control(owner, control, control.erasable_with(audits))
 
         def finish(audit: Audit, _: Control) -> events.Event | None:
             return events.PurgeFinished(audit.id, self.events_erased + 1) if audit.purged_at is None else None
 
         return Erasure(advance(owner, call, self.audit_id, None, finish).events_erased, files)
+
+
+def erase_from_control(owner: Owner, control: Control, ids: list[int]) -> int:
+    """Erase these control events, and the targets of released rules. Returns how many files held some."""
+    if control.released_targets:
+        owner.store.sync([CONTROL])  # or a power cut could take back another writer's release
+    return compaction.erase(owner.store.log(CONTROL), [*ids, *control.released_targets])

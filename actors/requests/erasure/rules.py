@@ -8,6 +8,7 @@ import numpy as np
 
 from mnemolog.actors.requests.base import Operation, Read
 from mnemolog.actors.requests.calls import Call
+from mnemolog.actors.requests.erasure.purging import erase_from_control
 from mnemolog.actors.requests.owner import Owner
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft
@@ -53,6 +54,8 @@ class Record(Operation[int]):
 
 @dataclass(frozen=True, slots=True)
 class RecordRelease(Operation[None]):
+    """End a rule, and erase its target. If that is cut short, the next release or purge does it."""
+
     rule_id: int
     reason: str | None
 
@@ -63,11 +66,11 @@ class RecordRelease(Operation[None]):
             if call.key() in control.keys:
                 return []
             if rule.released_at is not None:
-                raise InvalidInputError(f"{rule.id} is already released")
+                raise InvalidInputError(f"rule {rule.id} is already released")
             released = events.RuleReleased(rule.id, self.reason, call.principal)
             return [Draft(released, NO_SCOPE, call.now, [rule.id], call.key())]
 
-        owner.control_log.commit(release)
+        erase_from_control(owner, owner.control_log.commit(release), [])
 
 
 class Covered(NamedTuple):
@@ -172,13 +175,21 @@ class Expired(Read[Array]):
 
 
 @dataclass(frozen=True, slots=True)
-class ListFlags(Operation[list[Row]]):
-    """The partition's `flagged` events that have their content, hidden or not."""
+class ListFlags(Operation[list[tuple[Row, Row]]]):
+    """The partition's `flagged` events that have their content, hidden or not, each with its write."""
 
-    def run(self, owner: Owner, call: Call) -> list[Row]:
+    def run(self, owner: Owner, call: Call) -> list[tuple[Row, Row]]:
+        import pyarrow as pa
         import pyarrow.compute as pc
 
         log = owner.store.log(call.partition)
         log.refresh()
-        wanted = (pc.field("kind") == events.Flagged.kind) & pc.field("salt").is_valid()
-        return [row for table in log.tables() for row in to_rows(table.filter(wanted))]
+
+        def rows(wanted: pc.Expression) -> list[Row]:
+            wanted &= pc.field("salt").is_valid()
+            return [row for table in log.tables() for row in to_rows(table.filter(wanted))]
+
+        if not (flags := rows(pc.field("kind") == events.Flagged.kind)):
+            return []
+        writes = {row.id: row for row in rows(pc.field("id").isin(pa.array(one.sources[0] for one in flags)))}
+        return [(flag, writes[flag.sources[0]]) for flag in flags if flag.sources[0] in writes]

@@ -8,7 +8,7 @@ from mnemolog.actors.requests.erasure.rules import Record, RecordRelease
 from mnemolog.api.erasure import Scopes, scope_ids
 from mnemolog.api.handle import Handle
 from mnemolog.client import settings
-from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog import backends, checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError, already_stored
 from mnemolog.operations.erasure import holds
 from mnemolog.operations.privacy import retention, rules, trail
@@ -18,7 +18,7 @@ from mnemolog.operations.privacy.trail import AuditEntry
 from mnemolog.projections.erasure import blocked_names
 from mnemolog.projections.erasure.targets import UnlearnTarget
 
-_MAX_AGE_SECONDS = timedelta(days=36_500).total_seconds()
+_LONGEST_AGE = timedelta(days=36_500)
 
 
 class RuleMethods(Handle):
@@ -39,7 +39,7 @@ class RuleMethods(Handle):
 
     def retain(
         self,
-        max_age: timedelta | float | str,
+        max_age: timedelta | str,
         reason: str,
         *,
         scopes: Scopes = None,
@@ -47,23 +47,26 @@ class RuleMethods(Handle):
         age_from: Literal["stored", "at"] = "stored",
         purge: bool = False,
     ) -> RetentionRule:
-        """Unlearn, in the background, whatever is older than `max_age`: seconds, or text such as "90d".
+        """Unlearn, in the background, whatever is older than `max_age`: a timedelta, or text such as "90d".
 
         Age counts from when an item was stored; with `age_from="at"`, an episode's own time counts too.
         With `purge` the bytes go at once, and not when the window for restoring ends.
         """
-        connection = self._client.connection
-        event = events.RetentionSet(
-            max_age=_age_micros(max_age),
-            age_from=_one_of(age_from, "age_from", "stored", "at"),
-            purge=checks.flag(purge, "purge"),
-            clock=connection.clock_kind,
-            reason=checks.label(reason, "reason"),
-            scopes=self._rule_scopes(scopes),
-            principal=connection.config.principal,
-        )
-        rule: RetentionRule = self._record(event, checks.optional_label(source, "source"))
+        rule: RetentionRule = self._record(*self._retention(max_age, reason, scopes, source, age_from, purge))
         return rule
+
+    def plan_retention(
+        self,
+        max_age: timedelta | str,
+        *,
+        scopes: Scopes = None,
+        source: str | None = None,
+        age_from: Literal["stored", "at"] = "stored",
+    ) -> RetentionReport:
+        """A dry run of `retain`: how much such a rule would unlearn now."""
+        return retention.plan(
+            self._client, *self._retention(max_age, "plan", scopes, source, age_from, False)
+        )
 
     def apply_retention(self, *, dry_run: bool = False) -> list[RetentionReport]:
         """Apply every retention rule now. What a hold covers is left as it is."""
@@ -92,9 +95,10 @@ class RuleMethods(Handle):
         return rules.flagged(self._client)
 
     def release(self, rule_id: int, reason: str | None = None) -> Rule:
-        """End a hold, a retention rule or a block. Purges that a hold kept back are then due."""
+        """End a hold, a retention rule or a block, and erase its target. Held purges may then go on."""
         rule_id, reason = checks.identifier(rule_id, "rule_id"), checks.optional_label(reason, "reason")
         self._client.connection.require_writable()
+        backends.require_erasable(self._client.connection.store.storage)
         self._client.ask(RecordRelease(rule_id, reason))
         rule: Rule = self._rule(rule_id)
         return rule
@@ -107,6 +111,22 @@ class RuleMethods(Handle):
     def trail(self) -> list[AuditEntry]:
         """Who unlearned, restored, purged, exported or copied, and who made or ended a rule; oldest first."""
         return trail.read(self._client.connection.present)
+
+    def _retention(
+        self, max_age: object, reason: str, scopes: Scopes, source: str | None, age_from: str, purge: bool
+    ) -> tuple[events.RetentionSet, dict[str, str | None]]:
+        """A retention rule's checked event, and its target."""
+        connection = self._client.connection
+        event = events.RetentionSet(
+            max_age=_age_micros(max_age),
+            age_from=_one_of(age_from, "age_from", "stored", "at"),
+            purge=checks.flag(purge, "purge"),
+            clock=connection.clock_kind,
+            reason=checks.label(reason, "reason"),
+            scopes=self._rule_scopes(scopes),
+            principal=connection.config.principal,
+        )
+        return event, {"source": checks.optional_label(source, "source")}
 
     def _block(
         self, names: Sequence[str], reason: str, action: str, scopes: Scopes
@@ -137,14 +157,19 @@ class RuleMethods(Handle):
 
 
 def _age_micros(max_age: object) -> int:
-    if isinstance(max_age, str):
-        if (parsed := settings.duration(max_age.strip())) is None:
-            raise InvalidInputError(f"max_age {max_age!r:.40} is not a duration such as 90d, 12h or 30m")
-        max_age = parsed
-    seconds = max_age.total_seconds() if isinstance(max_age, timedelta) else max_age
-    return times.duration_micros(
-        timedelta(seconds=checks.number(seconds, "max_age, in seconds,", 1, _MAX_AGE_SECONDS))
-    )
+    """A bare 90 may mean days, and "6m" months. To guess wrong would unlearn nearly everything."""
+    text = max_age.strip() if isinstance(max_age, str) else ""
+    try:
+        age = settings.duration(text) if text.endswith(("s", "h", "d")) else max_age
+    except OverflowError:
+        age = timedelta.max
+    if not isinstance(age, timedelta):
+        raise InvalidInputError(
+            f"max_age {max_age!r:.40} needs a unit of days, hours or seconds, as in 90d, 12h or 600s"
+        )
+    if not timedelta(seconds=1) <= age <= _LONGEST_AGE:
+        raise InvalidInputError("max_age must be from 1 second to 100 years")
+    return times.duration_micros(age)
 
 
 def _one_of(value: object, name: str, *choices: str) -> str:

@@ -1,10 +1,9 @@
 """Unlearning, restoring and purging."""
 
-import inspect
 import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
@@ -15,10 +14,8 @@ from mnemolog import (
     PurgeReport,
     UnlearnPlan,
     UnlearnReport,
-    UnlearnTarget,
 )
-from mnemolog.api.erasure import Scopes
-from mnemolog.cli import consent, options, output, progress, views
+from mnemolog.cli import consent, output, progress, targets, views
 from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
@@ -33,33 +30,11 @@ ReceiptOption = Annotated[
 AuditId = Annotated[int, typer.Argument(metavar="AUDIT_ID", help="As printed by unlearn.")]
 
 
-class _Flag(NamedTuple):
-    values: Any  # a list, so that a flag given twice is refused and not half obeyed
-    metavar: str
-    help: str
-
-
-_TARGETS = {  # by `UnlearnTarget.kind`
-    "episode": _Flag(list[int], "ID", "This episode."),
-    "fact": _Flag(list[int], "ID", "This fact, wherever it was asserted."),
-    "belief": _Flag(list[int], "ID", "This belief."),
-    "goal": _Flag(list[int], "ID", "This goal and its subgoals."),
-    "procedure": _Flag(list[int], "ID", "This procedure."),
-    "link": _Flag(list[int], "ID", "This link between episodes."),
-    "concept": _Flag(list[str], "NAME", "All that mentions this name or an alias."),
-    "pattern": _Flag(list[str], "REGEX", "All that matches, in any letter case."),
-    "source": _Flag(list[str], "NAME", "All that has this source."),
-    "session": _Flag(list[str], "ID", "All of this session."),
-}
-
-
 def unlearn(
     common: Common,
     store: StoreArgument,
-    everything: Annotated[bool, typer.Option("--everything", help="All of the scope, and its name.")] = False,
-    all_scopes: Annotated[
-        bool, typer.Option("--all-scopes", help="Look for the target in every scope.")
-    ] = False,
+    everything: targets.EverythingOption = False,
+    all_scopes: targets.AllScopesOption = False,
     dry_run: consent.DryRunOption = False,
     reason: Annotated[
         str | None,
@@ -69,7 +44,7 @@ def unlearn(
     purge: Annotated[bool, typer.Option("--purge", help="Remove the bytes too. Cannot be undone.")] = False,
     receipt: ReceiptOption = None,
     yes: consent.YesOption = False,
-    **targets: list[Any] | None,
+    **flags: list[Any] | None,
 ) -> Result:
     """Hide one target, and all that was derived from it.
 
@@ -81,25 +56,17 @@ def unlearn(
       mnemolog unlearn ./memory --concept "Ana Ruiz" --all-scopes --dry-run
       mnemolog unlearn ./memory --source chat --reason "request 17" --requested-by legal --purge
     """
-    given = [UnlearnTarget(kind, value) for kind, values in targets.items() for value in values or ()]
-    given += [UnlearnTarget.scope()] * everything
-    if len(given) != 1:
-        raise InvalidInputError(
-            f"give exactly one of {', '.join(f'--{kind}' for kind in _TARGETS)}, --everything"
-        )
-    if all_scopes and common.scope is not None:
-        raise InvalidInputError("give --scope or --all-scopes, not both")
-    scopes: Scopes = "all" if all_scopes else None
+    target, scopes = targets.chosen(flags, everything), targets.scopes(common, all_scopes)
     if dry_run:
         with opened(store, common) as memory:
-            return _planned(memory.plan_unlearn(given[0], scopes=scopes))
+            return _planned(memory.plan_unlearn(target, scopes=scopes))
     if reason is None:
         raise InvalidInputError("--reason is required, for the audit record")
     file = receipt_file(store, common, receipt)
     with opened(store, common) as memory:
         if purge:
-            consent.require(yes, lambda: _stakes(memory.plan_unlearn(given[0], scopes=scopes)))
-        report = memory.unlearn(given[0], reason, requested_by, scopes=scopes)
+            consent.require(yes, lambda: _stakes(memory.plan_unlearn(target, scopes=scopes)))
+        report = memory.unlearn(target, reason, requested_by, scopes=scopes)
         result = finished(memory, store, common, without_receipt(report, file), purge)
     place = "any scope" if all_scopes else f"the scope {common.scope_name!r}"
     matched = report.events_removed or report.beliefs_removed
@@ -169,14 +136,7 @@ def _amount(counts: UnlearnPlan | UnlearnReport) -> str:
     return f"{count(counts.episodes_removed, 'episode')} and {count(counts.facts_removed, 'fact')}"
 
 
-def _target_option(kind: str, flag: _Flag) -> inspect.Parameter:
-    values = flag.values | None
-    annotation: Any = Annotated[values, typer.Option(f"--{kind}", metavar=flag.metavar, help=flag.help)]
-    return inspect.Parameter(kind, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-_common, _store, *_named, _ = inspect.signature(unlearn).parameters.values()
-options.declare(unlearn, [_common, _store, *(_target_option(*item) for item in _TARGETS.items()), *_named])
+targets.declare(unlearn)
 
 
 def restore(common: Common, store: StoreArgument, audit_id: AuditId) -> Result:
@@ -219,8 +179,13 @@ def purge(
         left = plan.unlearns
         table: list[views.Part] = [unlearn_rows(left)] if left else []
         amount = f"{count(sum(one.events_removed for one in left), 'event')} of {count(len(left), 'unlearn')}"
+        held = [
+            f"Unlearn {id} is due, but stays under legal hold {' and '.join(map(str, holds))}."
+            for id, holds in plan.held.items()
+        ]
         if dry_run:
-            return Result({"would_purge": left}, [*table, f"This would purge {amount}. Nothing was changed."])
+            summary = f"This would purge {amount}. Nothing was changed."
+            return Result({"would_purge": left, "held": plan.held}, [*table, *held, summary])
         if left:
             consent.require(yes, lambda: [*table, f"This will purge {amount}."])
         with progress.bar("Purging"):
@@ -234,9 +199,8 @@ def purge(
     lines: list[views.Part] = [
         f"Unlearn {report.audit_id}: {erased(report)}" if due else erased(report) for report in reports
     ]
-    return Result(
-        {"purged": reports} if due else reports[0], [*(lines or ["Nothing is due."]), *skipped], warning
-    )
+    document = {"purged": reports, "held": plan.held} if due else reports[0]
+    return Result(document, [*([*lines, *held] or ["Nothing is due."]), *skipped], warning)
 
 
 def unlearns(common: Common, store: StoreArgument) -> Result:

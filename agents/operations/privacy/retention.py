@@ -27,7 +27,7 @@ _EVENTS_PER_UNLEARN = checks.MAX_BATCH_ITEMS
 class RetentionReport:
     """What one retention rule found. The counts are of items that callers wrote, without what was derived."""
 
-    rule_id: int
+    rule_id: int  # 0 in the plan of a rule that is not made
     expired: int  # those that were unlearned, or in a dry run would be
     held: int  # those that stay for a legal hold's sake
     unlearns: list[UnlearnReport]  # the audit records
@@ -58,6 +58,11 @@ def apply(
     return [_apply(client, rule, dry_run) for rule in wanted]
 
 
+def plan(client: ScopeClient, event: events.RetentionSet, target: dict[str, str | None]) -> RetentionReport:
+    """What a rule would find, if it were made now."""
+    return _apply(client, LoggedRule(0, 0, event, np.zeros(0, np.int64), [], target), dry_run=True)
+
+
 def _apply(client: ScopeClient, rule: LoggedRule[events.RetentionSet], dry_run: bool) -> RetentionReport:
     connection, event = client.connection, rule.event
     if event.clock != connection.clock_kind:  # to the wall clock, all of a simulation's data may be old
@@ -70,7 +75,7 @@ def _apply(client: ScopeClient, rule: LoggedRule[events.RetentionSet], dry_run: 
     }
     by_own_time = event.age_from == "at"
     asked = {
-        one: rules.Expired(old.get(one, []), rule.target_value, cutoff if by_own_time else None)
+        one: rules.Expired(old.get(one, []), rule.target["source"], cutoff if by_own_time else None)
         for one in filter(rule.covers, reach.every_scope(client) if by_own_time else old)
     }
     found = {one: ids for one, ids in zip(asked, client.ask_each_scope(asked), strict=True) if len(ids)}

@@ -12,6 +12,7 @@ from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import Row
 from mnemolog.eventlog.store import partition_of
+from mnemolog.projections.erasure.mentions import strings_in
 from mnemolog.projections.erasure.targets import UnlearnTarget, as_logged
 from mnemolog.projections.rules import LoggedRule
 from mnemolog.projections.scope import Scope
@@ -67,7 +68,8 @@ class FlaggedWrite:
     block_id: int
     scope: str | None
     at: datetime
-    text: str  # empty unless it is an episode
+    kind: str  # of its event, such as "observed" or "learned"
+    text: str
 
 
 def described(client: ScopeClient, logged: list[LoggedRule[Any]]) -> list[Any]:
@@ -101,26 +103,32 @@ def _described(rule: LoggedRule[Any], names: dict[str, str]) -> Rule:
     if isinstance(event, events.RetentionSet):
         age = timedelta(microseconds=event.max_age)
         return RetentionRule(
-            kind="retention", max_age=age, source=value, age_from=event.age_from, purge=event.purge, **common
+            kind="retention",
+            max_age=age,
+            source=value and value["source"],
+            age_from=event.age_from,
+            purge=event.purge,
+            **common,
         )
     return Block(kind="block", action=event.action, audit_id=event.audit_id, **common)
 
 
 def flagged(client: ScopeClient) -> list[FlaggedWrite]:
     by_scope = defaultdict(list)
-    for row in (row for part in client.ask_every_partition(ListFlags()) for row in part):
-        by_scope[row.scope].append(row)
-    asked = {one: ReadFunction(_visible, (rows,), {}, False) for one, rows in by_scope.items()}
-    return sorted(
-        (one for part in client.ask_each_scope(asked) for one in part), key=lambda one: (one.at, one.id)
+    for flag, write in (pair for part in client.ask_every_partition(ListFlags()) for pair in part):
+        by_scope[flag.scope].append((flag, write))
+    parts = client.ask_each_scope(
+        {one: ReadFunction(_visible, (flags,), {}, catch_up=False) for one, flags in by_scope.items()}
     )
+    return sorted((one for part in parts for one in part), key=lambda one: (one.at, one.id))
 
 
-def _visible(scope: Scope, now: int, flags: list[Row]) -> list[FlaggedWrite]:
+def _visible(scope: Scope, now: int, flags: list[tuple[Row, Row]]) -> list[FlaggedWrite]:
     found = []
-    for flag in flags:
-        if scope.ledger.is_alive(flag.id) and isinstance(event := events.to_event(flag), events.Flagged):
-            row = scope.episodes.row(write := flag.sources[0])
-            text = "" if row is None else scope.episodes.texts[row]
-            found.append(FlaggedWrite(write, event.rule, scope.label, times.to_datetime(flag.tx_time), text))
+    for row, write in flags:
+        flag, event = events.to_event(row), events.to_event(write)
+        if scope.ledger.is_alive(row.id) and isinstance(flag, events.Flagged) and event is not None:
+            text = event.excerpt() or " ".join(strings_in(list(event.user_content().values())))
+            at = times.to_datetime(write.tx_time)
+            found.append(FlaggedWrite(write.id, flag.rule, scope.label, at, write.kind, text))
     return found
