@@ -5,7 +5,7 @@ Every episode's text has a marker of its own. One that is derived quotes its sou
 
 import itertools
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clocks import START
 from memory_storage import Crash, Disk, MemoryStorage
@@ -15,8 +15,9 @@ from mnemolog import Memory, UnlearnTarget
 from mnemolog.actors.config import Config
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
-from mnemolog.eventlog import compaction
-from mnemolog.eventlog.errors import CommitUnknownError, IoError, NotFoundError
+from mnemolog.eventlog import compaction, events
+from mnemolog.eventlog.errors import CommitUnknownError, HeldError, IoError, NotFoundError
+from mnemolog.eventlog.rows import CONTROL
 
 SCOPES = ("ana", "tom")
 
@@ -45,6 +46,8 @@ class Note:
     maybe_stored: int = 0  # the calls that did not end in a refusal
     maybe_unlearned: int = 0
     unlearned: bool = False
+    maybe_held: bool = False
+    holds: set[int] = field(default_factory=set)  # acknowledged, and no release was tried
     purge_tried: int | None = None  # the tick at which the first purge started
     purge_began: int | None = None  # the tick at which a purge that finished had started
 
@@ -97,6 +100,26 @@ class World:
             assert tick > note.purge_began, f"the purge of {note.marker} missed {name}"
             assert author.running or author.faulted, f"{note.marker} was put back in {name}"
 
+    def check_holds(self, survivor):
+        """In the control log's order, no purge starts that takes a held note, or one derived from it."""
+        stored, standing, lost = [note for note in self.notes if note.id is not None], {}, set()
+        by_audit = {audit.id: note for note in stored if (audit := survivor.audit(note))}
+        for row in survivor.control_rows():
+            match event := events.to_event(row):
+                case events.HoldPlaced():  # its reason is the note's place in the list
+                    standing[row.id] = self.notes[int(event.reason)]
+                case events.RuleReleased():
+                    del standing[event.rule]
+                case events.PurgeStarted() if event.audit_id in by_audit:
+                    going = {note for note in stored if by_audit[event.audit_id] in note.line} - lost
+                    held = [one.marker for one in going if not set(one.line).isdisjoint(standing.values())]
+                    assert held == [], "purged under a hold"
+                    lost |= going
+        for note in stored:
+            assert note.holds <= standing.keys(), f"a hold on {note.marker} was acknowledged, and is lost"
+            if note.holds and note not in lost:
+                assert holding(self.disk.files, note.marker), f"{note.marker} is held, and its bytes are gone"
+
     def check_end(self):
         """Check what every live handle sees; then cut the power, and check a new one."""
         for writer in self._writers:
@@ -118,6 +141,7 @@ class World:
             if holding(self.disk.files, note.marker):
                 survivor.purge(note)
                 assert holding(self.disk.files, note.marker) == []
+        self.check_holds(survivor)
         assert survivor.memory(SCOPES[0]).verify().problems == []
         survivor.close()
 
@@ -197,9 +221,33 @@ class Writer:
         began = next(self._world.ticks)
         if (audit := self.audit(note)) is not None:
             note.purge_tried = began if note.purge_tried is None else note.purge_tried
-            self.memory(note.scope).purge(audit.id)
+            try:
+                self.memory(note.scope).purge(audit.id)
+            except HeldError:
+                held = (one for one in self._world.notes if one.maybe_held)
+                assert any(one in note.line or note in one.line for one in held), "refused for no hold"
+                return
             note.unlearned, note.purge_began = True, began
             self._world.check_residue(note)
+
+    def hold(self, note):
+        """By id or by a pattern, in turn. A target that spelled the marker out would count as residue."""
+        note.maybe_held, place = True, self._world.notes.index(note)
+        target = UnlearnTarget.episode(note.id) if place % 2 else UnlearnTarget.pattern(f"^.marker-{place}>")
+        try:
+            note.holds.add(self.memory(note.scope).privacy.hold(target, str(place), scopes=[note.scope]).id)
+        except NotFoundError:
+            assert any(source.purge_tried is not None for source in note.line)
+
+    def release(self, note):
+        if note.holds:
+            note.holds.remove(hold_id := min(note.holds))
+            self.memory(note.scope).privacy.release(hold_id)
+
+    def control_rows(self):
+        log = self._connection.store.log(CONTROL)
+        log.refresh()
+        return sorted(row for rows in log.rows() for row in rows)
 
     def compact(self, number=1):
         self.memory(SCOPES[0])

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
+from mnemolog.actors.requests.erasure.rules import Record
 from mnemolog.api.erasure import Scopes, scope_ids
 from mnemolog.api.handle import Handle
+from mnemolog.api.privacy.rules import checked_block
 from mnemolog.eventlog import checks
-from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.errors import InvalidInputError, already_stored
 from mnemolog.operations import files
 from mnemolog.operations.erasure.reports import UnlearnReport
 from mnemolog.operations.privacy import finding, page, requests
@@ -82,15 +85,27 @@ class RequestMethods(Handle):
         include: Iterable[int] = (),
         exclude: Iterable[int] = (),
         scopes: Scopes = None,
+        block: Literal["refuse", "flag"] | None = None,
         progress: Progress | None = None,
     ) -> UnlearnReport:
         """Unlearn the certain findings and those in `include`, but not those in `exclude`, as one request.
 
         All must lie in `scopes`, which are by default those that were searched. What has come since the
-        review stays, and is in the report's `arrived`. The bytes stay on disk until the purge.
+        review stays, and is in the report's `arrived`. The bytes stay on disk until the purge. With
+        `block`, later writes to those scopes that have the name or a given alias are refused or flagged.
         """
         why = checks.label(reason, "reason"), checks.optional_label(requested_by, "requested_by")
-        return requests.erase(self._client, self._reviewed(found, include, exclude, scopes, progress), *why)
+        review, rule = self._reviewed(found, include, exclude, scopes, progress), None
+        if block is not None:
+            if found.person is None:
+                raise InvalidInputError("a block goes with a person, not a topic")
+            where = found.scopes if scopes is None else scopes
+            rule = checked_block(self._client, [found.person, *found.aliases], reason, block, where)
+        report = requests.erase(self._client, review, *why)
+        if rule is not None:
+            with already_stored(f"unlearn {report.audit_id}"):
+                self._client.ask(Record(replace(rule[0], audit_id=report.audit_id), rule[1]))
+        return report
 
     def _reviewed(
         self,

@@ -8,6 +8,7 @@ from mnemolog.actors.requests.erasure.rules import Record, RecordRelease
 from mnemolog.api.erasure import Scopes, scope_ids
 from mnemolog.api.handle import Handle
 from mnemolog.client import settings
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import backends, checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError, already_stored
 from mnemolog.operations.erasure import holds
@@ -33,7 +34,7 @@ class RuleMethods(Handle):
         if target.kind == "concept":
             target = UnlearnTarget.concept(self._name_of(target.value))
         own = target.kind == "scope" and scopes is None
-        where = [self._client.scope_id] if own else self._rule_scopes(scopes)
+        where = [self._client.scope_id] if own else _rule_scopes(self._client, scopes)
         hold: Hold = self._rule(holds.place(self._client, target, where, reason))
         return hold
 
@@ -87,7 +88,7 @@ class RuleMethods(Handle):
 
         The store keeps a keyed hash of each. Whoever can read the store can test a guess against it.
         """
-        block: Block = self._record(*self._block(names, reason, action, scopes))
+        block: Block = self._record(*checked_block(self._client, names, reason, action, scopes))
         return block
 
     def flagged(self) -> list[FlaggedWrite]:
@@ -123,29 +124,10 @@ class RuleMethods(Handle):
             purge=checks.flag(purge, "purge"),
             clock=connection.clock_kind,
             reason=checks.label(reason, "reason"),
-            scopes=self._rule_scopes(scopes),
+            scopes=_rule_scopes(self._client, scopes),
             principal=connection.config.principal,
         )
         return event, {"source": checks.optional_label(source, "source")}
-
-    def _block(
-        self, names: Sequence[str], reason: str, action: str, scopes: Scopes
-    ) -> tuple[events.NamesBlocked, list[tuple[int, str]]]:
-        """A block's checked event, and its hashes."""
-        connection = self._client.connection
-        if not (names := checks.labels(names, "names", "a name to block")):
-            raise InvalidInputError("names is empty")
-        event = events.NamesBlocked(
-            action=_one_of(action, "action", "refuse", "flag"),
-            reason=checks.label(reason, "reason"),
-            scopes=self._rule_scopes(scopes),
-            principal=connection.config.principal,
-        )
-        return event, blocked_names.hashed(connection.open_store, names)
-
-    def _rule_scopes(self, scopes: Scopes) -> list[str] | None:
-        everywhere = scopes is None or (isinstance(scopes, str) and scopes == "all")
-        return None if everywhere else scope_ids(self._client, scopes or [])
 
     def _record(self, event: events.Event, target_value: Any) -> Any:
         self._client.connection.require_writable()
@@ -154,6 +136,26 @@ class RuleMethods(Handle):
     def _rule(self, rule_id: int) -> Any:
         with already_stored(f"rule {rule_id}"):
             return rules.described(self._client, [self._client.connection.control().rules[rule_id]])[0]
+
+
+def checked_block(
+    client: ScopeClient, names: Sequence[str], reason: str, action: str, scopes: Scopes
+) -> tuple[events.NamesBlocked, list[tuple[int, str]]]:
+    """A block's event, and its hashes."""
+    if not (names := checks.labels(names, "names", "a name to block")):
+        raise InvalidInputError("names is empty")
+    event = events.NamesBlocked(
+        action=_one_of(action, "a block's action", "refuse", "flag"),
+        reason=checks.label(reason, "reason"),
+        scopes=_rule_scopes(client, scopes),
+        principal=client.connection.config.principal,
+    )
+    return event, blocked_names.hashed(client.connection.open_store, names)
+
+
+def _rule_scopes(client: ScopeClient, scopes: Scopes) -> list[str] | None:
+    everywhere = scopes is None or (isinstance(scopes, str) and scopes == "all")
+    return None if everywhere else scope_ids(client, scopes or [])
 
 
 def _age_micros(max_age: object) -> int:

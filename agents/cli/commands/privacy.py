@@ -5,7 +5,7 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -120,6 +120,10 @@ def erase(
     requested_by: Annotated[str | None, typer.Option(metavar="NAME", help="Also kept for ever.")] = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
+    block: Annotated[
+        Literal["refuse", "flag"] | None,
+        typer.Option(help="What to do with later writes that have the name. It keeps a keyed hash of it."),
+    ] = None,
     purge: Annotated[bool, typer.Option("--purge", help="Remove the bytes too. Cannot be undone.")] = False,
     receipt: erasure.ReceiptOption = None,
     yes: consent.YesOption = False,
@@ -142,6 +146,7 @@ def erase(
                 include=include or (),
                 exclude=exclude or (),
                 scopes=_scopes(common),
+                block=block,
                 progress=shown,
             )
         done = erasure.finished(memory, store, common, erasure.without_receipt(report, file), purge)

@@ -40,6 +40,7 @@ class Schedule:
         self.scheduler = Scheduler(self.rng)
         self.fault_rate = self.rng.choice([0, 0.004, 0.015])
         self.switch_rate = self.rng.choice([0.02, 0.2])
+        self.with_holds = seed % 3 == 0
         self.claimed = []  # each note has one unlearn, so that one purge covers its name
         self.trace = []
 
@@ -63,6 +64,11 @@ class Schedule:
         world, rng = self.world, self.rng
         stored = [note for note in world.notes if note.id is not None]
         free = [note for note in stored if note not in self.claimed]
+        if self.with_holds and stored and rng.random() < 0.3:
+            note = rng.choice(self.claimed[-2:] or stored)
+            if held := [one for one in stored if one.holds and rng.random() < 0.5]:
+                return [(Writer.release, held[0]), (Writer.purge, note)]
+            return [(Writer.hold, rng.choice([note, note.line[-1], stored[-1]])), (Writer.purge, note)]
         roll = rng.random()
         if roll < 0.2 and free:
             self.claimed.append(note := rng.choice(free[-3:]))
@@ -136,6 +142,14 @@ class Scene:
     def unlearn(self):
         return Writer.unlearn, self.secret
 
+    def hold(self):
+        self.rival.unlearn(self.secret)
+        return Writer.hold, self.secret
+
+    def release(self):
+        self.rival.hold(self.secret)
+        return Writer.release, self.secret
+
     def compaction(self):
         return Writer.compact, 1
 
@@ -158,11 +172,17 @@ class Scene:
         self.rival.unlearn(self.secret)
         self.rival.purge(self.secret)
 
+    def stalls_across_a_hold(self):
+        self.rival.hold(self.secret)
+
 
 FAULTS = [Scene.crashes, Scene.fails, Scene.stalls_across_compactions, Scene.stalls_across_a_purge]
 CASES = [
     pytest.param(action, fault, id=f"{action.__name__} {fault.__name__}")
-    for action in (Scene.commit, Scene.derived_commit, Scene.unlearn, Scene.compaction, Scene.purge)
+    for action in (
+        *(Scene.commit, Scene.derived_commit, Scene.unlearn, Scene.compaction, Scene.purge),
+        *(Scene.hold, Scene.release),
+    )
     for fault in FAULTS
     # A second unlearn of the same name is a record of its own, which needs its own purge.
     if (action, fault) != (Scene.unlearn, Scene.stalls_across_a_purge)
@@ -197,6 +217,13 @@ def test_a_fault_at_each_step(action, fault):
         if action is Scene.purge and step in ("read", "list") and number % len(FAULTS) != FAULTS.index(fault):
             continue
         assert len(strike_at(number, action, fault)) > number
+
+
+def test_a_hold_at_each_step_of_a_purge_stops_it_or_comes_too_late():
+    steps = strike_at(None, Scene.purge, None)
+    started = steps.index("link")
+    for number in range(started + 3):
+        strike_at(number, Scene.purge, Scene.stalls_across_a_hold)
 
 
 def test_a_purge_acts_on_no_other_purges_start_that_a_power_cut_can_take_back():

@@ -183,3 +183,24 @@ def test_earlier_attempts_and_dead_writers_leave_nothing_either(open_local, tmp_
         (root / leftover).write_text(MARKER)
     db.purge(db.unlearn(target, "request 17").audit_id)
     assert (files_holding(root, MARKER.encode()), db.verify().problems) == ([], [])
+
+
+def test_a_rule_leaves_no_name_and_no_hash_once_it_is_released(open_local, tmp_path):
+    root, db = tmp_path / "store", open_local()
+    block = db.privacy.block([MARKER], "request 17", action="flag", scopes=[MARKER, "default"])
+    assert files_holding(root, MARKER.encode()) == []
+    [hashes] = [row["payload"] for row in stored_rows(root) if row["kind"] == "rule_targeted"]
+    db.observe(f"{MARKER} rang")
+    db.purge(db.unlearn(UnlearnTarget.concept(MARKER), "request 18").audit_id)
+    assert [row["payload"] for row in stored_rows(root) if row["kind"] == "flagged"] == [None]
+    for make in (
+        lambda: db.privacy.hold(UnlearnTarget.concept(MARKER), "case 4"),
+        lambda: db.privacy.retain("90d", "policy 3", source=MARKER),
+    ):
+        rule = make()
+        assert files_holding(root, MARKER.encode())
+        db.privacy.release(rule.id)
+        assert files_holding(root, MARKER.encode()) == []
+    assert files_holding(root, hashes.encode())
+    db.privacy.release(block.id)
+    assert (files_holding(root, hashes.encode()), db.verify().problems) == ([], [])
