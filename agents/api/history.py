@@ -7,6 +7,7 @@ from mnemolog.api.handle import Handle
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.store import MAX_PARTITIONS
+from mnemolog.operations.erasure import holds
 from mnemolog.operations.files import FilePath
 from mnemolog.operations.history import differences, erasures, positions, transfer
 from mnemolog.operations.history.copies import CopyReport
@@ -46,9 +47,13 @@ class HistoryMethods(Handle):
         return transfer.fork(self._client.connection, path, position)
 
     def repartition(self, path: FilePath, partitions: int) -> RepartitionReport:
-        """As `fork`, into a store with another number of partitions. Ids change; the report maps them."""
+        """As `fork`, into a store with another number of partitions. Ids change; the report maps them.
+
+        It is refused while data under a legal hold is unlearned, since the new store would lack it.
+        """
         count = checks.integer(partitions, "partitions", 1, MAX_PARTITIONS)
         self._finish_work()
+        holds.require_none_hidden(self._client)
         return transfer.repartition(self._client.connection, path, count, self.position())
 
     def export_jsonl(self, path: FilePath) -> CopyReport:

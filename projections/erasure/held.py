@@ -8,7 +8,6 @@ from collections.abc import Iterable
 import numpy as np
 
 from mnemolog.projections.columns import Array
-from mnemolog.projections.control import Audit
 from mnemolog.projections.erasure.aliases import Search
 from mnemolog.projections.erasure.selection import select
 from mnemolog.projections.erasure.targets import UnlearnTarget
@@ -39,12 +38,12 @@ class Held:
         self._derived = np.setdiff1d(ledger.ids[~ledger.alive_without(self._selected)], scope.attention.ids)
         self.episodes = np.intersect1d(self._derived, scope.episodes.ids)
 
-    def lost_to(self, audit: Audit, purged: Array) -> bool:
-        """Whether the unlearn's purge would remove any. `purged` is what earlier purges select."""
+    def lost_to(self, selected: Array, suppressed: Array, purged: Array) -> bool:
+        """Whether a purge of these would remove any. `purged` is what earlier purges select."""
         ledger = self._scope.ledger
         left = ledger.alive_without(purged)
-        doomed = ledger.ids[left & ~ledger.alive_without(np.union1d(purged, audit.selected))]
-        named = np.intersect1d(np.union1d(audit.selected, audit.event.suppressed or _NONE), ledger.ids[left])
+        doomed = ledger.ids[left & ~ledger.alive_without(np.union1d(purged, selected))]
+        named = np.intersect1d(np.union1d(selected, suppressed), ledger.ids[left])
         # A finding goes with any turn that its reader was shown, and is then read again from its own turn.
         # So it is that turn's alone to keep or to lose.
         return (

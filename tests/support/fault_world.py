@@ -3,6 +3,8 @@
 Every episode's text has a marker of its own. One that is derived quotes its source's marker too.
 """
 
+import contextlib
+import copy
 import itertools
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -60,6 +62,14 @@ class Note:
         return [self, *(self.parent.line if self.parent else [])]
 
 
+@dataclass
+class Exported:
+    """What had been acknowledged when the export of a ledger began."""
+
+    unlearned: set[Note]
+    holds: set[int]
+
+
 @dataclass(eq=False)
 class Attempt:
     """One call of a writer's."""
@@ -77,6 +87,8 @@ class World:
         self.notes = []
         self.authors = {}  # the attempt that last wrote each file's bytes, and the tick
         self.ticks = itertools.count()
+        self.lost = set()  # at the end, the notes that a purge has started to remove
+        self.exported = None  # what the latest ledger promises
         self._writers = []
         self.witness = self.writer()  # meets no faults
         self.witness.read(SCOPES[0])
@@ -84,6 +96,14 @@ class World:
     def writer(self, on_step=None):
         self._writers.append(Writer(self, on_step))
         return self._writers[-1]
+
+    def backed_up(self):
+        """A world on a snapshot of the volume."""
+        backup = copy.copy(self)
+        backup.disk, backup._writers = Disk(), []
+        backup.disk.files.update(self.disk.files)
+        backup.notes = [note for note in self.notes if note.id is not None]
+        return backup
 
     def note(self, scope=SCOPES[0], parent=None):
         self.notes.append(Note(f"<marker-{len(self.notes)}>", parent.scope if parent else scope, parent))
@@ -102,7 +122,7 @@ class World:
 
     def check_holds(self, survivor):
         """In the control log's order, no purge starts that takes a held note, or one derived from it."""
-        stored, standing, lost = [note for note in self.notes if note.id is not None], {}, set()
+        stored, standing, lost = [note for note in self.notes if note.id is not None], {}, self.lost
         by_audit = {audit.id: note for note in stored if (audit := survivor.audit(note))}
         for row in survivor.control_rows():
             match event := events.to_event(row):
@@ -243,6 +263,16 @@ class Writer:
         if note.holds:
             note.holds.remove(hold_id := min(note.holds))
             self.memory(note.scope).privacy.release(hold_id)
+
+    def export_erasures(self, path):
+        notes = self._world.notes
+        known = Exported({one for one in notes if one.unlearned}, {id for one in notes for id in one.holds})
+        self.memory(SCOPES[0]).privacy.export_erasures(path)
+        self._world.exported = known
+
+    def apply_erasures(self, path):
+        with contextlib.suppress(HeldError):  # raised once all the rest is applied
+            self.memory(SCOPES[0]).apply_erasures(path)
 
     def control_rows(self):
         log = self._connection.store.log(CONTROL)

@@ -100,16 +100,19 @@ class Cover(Read[Covered | None]):
 
 @dataclass(frozen=True, slots=True)
 class WouldLose(Read[bool]):
-    """Whether an unlearn's purge would remove any of these held events, or what they hold in turn."""
+    """Whether these unlearns' purges would remove any of these held events, or what they hold in turn."""
 
     selected: Array
-    audit_id: int
+    audit_ids: list[int]
 
     def prepare(self, owner: Owner, call: Call) -> Control:
         return owner.control_log.current()
 
     def answer(self, scope: Scope, call: Call, prepared: Control) -> bool:
-        return held.Held(scope, self.selected).lost_to(prepared.audits[self.audit_id], prepared.purged)
+        audits = [prepared.audits[one] for one in self.audit_ids]
+        going = np.concatenate([one.selected for one in audits])
+        suppressed = np.array([event for one in audits for event in one.event.suppressed or ()], np.int64)
+        return held.Held(scope, self.selected).lost_to(going, suppressed, prepared.purged)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """Placing a legal hold, and finding the holds that stand in the way of a purge."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -33,14 +34,17 @@ def place(client: ScopeClient, target: UnlearnTarget, scope_ids: list[str] | Non
     return client.ask(rules.Record(placed, None if by_id else target.value))
 
 
-def blocking(client: ScopeClient, control: Control, audit: Audit) -> list[LoggedHold]:
-    """The holds that cover something which the unlearn's purge would remove."""
-    if audit.status != "hidden" or not (len(audit.selected) or audit.event.suppressed):
-        return []
+def blocking(client: ScopeClient, control: Control, *audits: Audit) -> list[LoggedHold]:
+    """The holds that cover something which the purges of these unlearns would together remove."""
+    by_scope = defaultdict(list)
+    for audit in audits:
+        if audit.status == "hidden" and (len(audit.selected) or audit.event.suppressed):
+            for scope in audit.event.scopes:
+                by_scope[scope].append(audit.id)
     found = []
-    for hold in control.in_force(events.HoldPlaced):
-        covered = _covered(client, control, hold, audit.event.scopes)
-        asked = {one: rules.WouldLose(covered[one], audit.id) for one in audit.event.scopes if one in covered}
+    for hold in control.in_force(events.HoldPlaced) if by_scope else ():
+        covered = _covered(client, control, hold, by_scope)
+        asked = {one: rules.WouldLose(covered[one], ids) for one, ids in by_scope.items() if one in covered}
         if any(client.ask_each_scope(asked)):
             found.append(hold)
     return found
@@ -48,11 +52,26 @@ def blocking(client: ScopeClient, control: Control, audit: Audit) -> list[Logged
 
 def require_none(client: ScopeClient, control: Control, audit: Audit) -> None:
     if holds := blocking(client, control, audit):
-        named = " and ".join(f"legal hold {hold.id} ({hold.event.reason!r:.200})" for hold in holds)
         raise HeldError(
-            f"unlearn {audit.id} cannot be purged under {named}; its data stays hidden until the release",
+            f"unlearn {audit.id} cannot be purged under {_named(holds)}; its data stays hidden until the "
+            "release",
             [hold.id for hold in holds],
         )
+
+
+def require_none_hidden(client: ScopeClient) -> None:
+    """Before a copy that takes the store's place, since a copy leaves out all that is unlearned."""
+    control = client.connection.control()
+    if holds := blocking(client, control, *control.audits.values()):
+        raise HeldError(
+            f"the new store would lack unlearned data that is under {_named(holds)}; restore that data, or "
+            "wait for the release",
+            [hold.id for hold in holds],
+        )
+
+
+def _named(holds: list[LoggedHold]) -> str:
+    return " and ".join(f"legal hold {hold.id} ({hold.event.reason!r:.200})" for hold in holds)
 
 
 def to_keep(client: ScopeClient, scope_ids: Collection[str]) -> Array:

@@ -3,11 +3,13 @@
 MNEMOLOG_FAULT_SCHEDULES sets how many seeded schedules run; MNEMOLOG_FAULT_SEED, the first seed.
 """
 
+import itertools
 import os
 import random
 from functools import partial
 
 import pytest
+from clocks import START
 from fault_world import SCOPES, InlineExecutor, World, Writer
 from memory_storage import Crash, Failure, once
 from raw_logs import holding
@@ -18,6 +20,7 @@ from mnemolog.actors.engine import compactor
 FIRST_SEED = int(os.environ.get("MNEMOLOG_FAULT_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "200")))
 SEEDS_TO_A_TEST = 50
+SEEDS_TO_A_DISASTER = 10
 TURNS = 7
 NEVER = 1000
 
@@ -45,9 +48,12 @@ class Schedule:
         self.trace = []
 
     def run(self):
-        self.scheduler.run({name: partial(self._live, name) for name in ("one", "two", "compactor")})
+        self.scheduler.run(self._processes())
         self.world.check_end()
         return self.trace
+
+    def _processes(self):
+        return {name: partial(self._live, name) for name in ("one", "two", "compactor")}
 
     def _live(self, name):
         writer = self.world.writer(partial(self._on_step, name))
@@ -107,14 +113,87 @@ class Schedule:
         return lambda: len(self.world.purged) > before
 
 
-@pytest.mark.parametrize("first", SEEDS[::SEEDS_TO_A_TEST])
-def test_seeded_schedules(first):
-    for seed in range(first, min(first + SEEDS_TO_A_TEST, SEEDS.stop)):
+class Disaster(Schedule):
+    """Meanwhile an operator takes a backup and writes ledgers. In the end only those are left."""
+
+    def __init__(self, seed, ledger):
+        super().__init__(seed)
+        self.ledger, self.backup = ledger, None
+
+    def run(self):
+        super().run()
+        if self.world.exported is None or self.rng.random() < 0.5:
+            last = self.world.writer()
+            last.export_erasures(self.ledger)
+            last.close()
+        self._clean_under_faults()
+        self._check_backup()
+        self.ledger.unlink()
+
+    def _processes(self):
+        return {**super()._processes(), "operator": self._operate}
+
+    def _operate(self):
+        writer = self.world.writer(partial(self._on_step, "operator"))
+        self.scheduler.pause("operator", self._after_steps(600))
+        self.backup = self.world.backed_up()
+        for _ in range(2):
+            self.scheduler.pause("operator", self._after_steps(400))
+            writer.attempt(Writer.export_erasures, self.ledger)
+
+    def _clean_under_faults(self):
+        steps, strikes = itertools.count(), self.rng.sample(range(600), 3)
+
+        def on_step(step, name):
+            if next(steps) in strikes:
+                raise self.rng.choice([Crash, Failure])
+
+        reader, writer = self.backup.writer(), self.backup.writer(on_step)
+        # The snapshot may have caught a late writer's copy, which only that purge would sweep again.
+        for audit in reader.memory(SCOPES[0]).admin.unlearns():
+            if audit.status == "purged":
+                reader.memory(SCOPES[0]).purge(audit.audit_id)
+        reader.close()
+        assert any(writer.attempt(Writer.apply_erasures, self.ledger) for _ in range(len(strikes) + 1))
+        writer.close()
+        self.backup.disk.lose_power()
+
+    def _check_backup(self):
+        exported, files, survivor = self.world.exported, self.backup.disk.files, self.backup.writer()
+        found = {one.text for scope in SCOPES for one in survivor.memory(scope).between(START, START)}
+        erased = [note for note in self.backup.notes if not exported.unlearned.isdisjoint(note.line)]
+        assert [note.marker for note in erased if note.text in found] == [], "in the ledger, and visible"
+        for note in self.backup.notes:
+            if not any(source.maybe_unlearned for source in note.line):
+                assert note.text in found, f"{note.marker} was not unlearned, and is lost"
+            if note.holds & exported.holds and note not in self.world.lost:
+                assert holding(files, note.marker), f"{note.marker} is held, and its bytes are gone"
+        db = survivor.memory(SCOPES[0])
+        if holds := db.privacy.rules():
+            for hold in holds:
+                db.privacy.release(hold.id)
+            db.apply_erasures(self.ledger)
+        assert [note.marker for note in exported.unlearned if holding(files, note.marker)] == []
+        assert db.verify().problems == []
+        survivor.close()
+
+
+def run_each(seeds, schedule):
+    for seed in seeds:
         try:
-            Schedule(seed).run()
+            schedule(seed).run()
         except BaseException as error:
             error.add_note(f"repeat with MNEMOLOG_FAULT_SEED={seed} MNEMOLOG_FAULT_SCHEDULES=1")
             raise
+
+
+@pytest.mark.parametrize("first", SEEDS[::SEEDS_TO_A_TEST])
+def test_seeded_schedules(first):
+    run_each(range(first, min(first + SEEDS_TO_A_TEST, SEEDS.stop)), Schedule)
+
+
+def test_seeded_disasters(tmp_path):
+    run_each(SEEDS[::SEEDS_TO_A_DISASTER], partial(Disaster, ledger=tmp_path / "erasures.json"))
 
 
 def test_a_seed_decides_the_whole_schedule():

@@ -4,6 +4,7 @@ import pickle
 from datetime import timedelta
 
 import pytest
+from raw_logs import files_under, holding
 
 from mnemolog import HeldError, InvalidInputError, NotFoundError, QueryPattern, UnlearnTarget
 from mnemolog.operations.erasure import holds
@@ -77,12 +78,14 @@ def test_what_held_data_rests_on_and_what_was_derived_from_it_stay(open_local):
         db.restore_within_window(audit_id)
 
 
-def test_a_held_fact_keeps_its_last_evidence(open_local):
+def test_a_held_fact_keeps_its_last_evidence(open_local, tmp_path):
     db = open_local()
     first, second = db.observe("The first letter."), db.observe("The second letter.")
     db.learn("Quillon", "owes", "the bank", source_episodes=[first, second], source="legal")
     db.privacy.hold(LEGAL, "case")
     one, two = (db.unlearn(UnlearnTarget.episode(id), "request").audit_id for id in (first, second))
+    with pytest.raises(HeldError):
+        db.repartition(tmp_path / "wider", 5)
     db.purge(one)
     with pytest.raises(HeldError):
         db.purge(two)
@@ -105,6 +108,32 @@ def test_purges_that_are_due_wait_for_the_release_and_the_window_stays_open(open
     db.privacy.release(hold.id)
     db.flush()
     assert db.unlearn_report(b).status == "purged"
+
+
+def test_a_deleted_scopes_held_data_outlives_all_upkeep(open_local, clock, tmp_path):
+    db = open_local(partitions=2, tombstone_retention=timedelta(days=1))
+    memo = db.observe(MEMO, source="legal")
+    db.set_context("s1", "witness", "Imre", ttl=60)
+    hold = db.privacy.hold(UnlearnTarget.scope(), "case 4")
+    db.privacy.retain("1h", "policy", purge=True)
+    clock.advance(days=2)
+    db.flush()
+    assert (db.get_episode(memo).text, db.session_context("s1")) == (MEMO, {})
+    audit_id = db.unlearn(UnlearnTarget.scope(), "the account was closed").audit_id
+    clock.advance(days=2)
+    db.flush()
+    db.compact()
+    db.migrate_encoders("lexical")
+    for refused in (lambda: db.purge(audit_id), lambda: db.repartition(tmp_path / "wider", 5)):
+        with pytest.raises(HeldError, match=f"legal hold {hold.id} .'case 4'"):
+            refused()
+    assert not (tmp_path / "wider").exists()
+    assert all(holding(files_under(tmp_path / "store"), word) for word in ("Szeged", "Imre"))
+    db.restore_within_window(audit_id)
+    db.scope("other").observe("not held")
+    db.scope("other").unlearn(UnlearnTarget.scope(), "request")
+    db.repartition(tmp_path / "wider", 5)
+    assert [one.text for one in open_local("wider").episodes()] == [MEMO]
 
 
 def test_a_hold_that_comes_between_the_check_and_the_purge_wins(open_local, monkeypatch):
