@@ -227,7 +227,7 @@ def _append(log: Log, batches: Iterator[list[Row]]) -> None:
 
 
 def _repeat_purges(store: Store, control_from: int) -> int:
-    """Erase what the purges erase that had not finished by that event of the control log."""
+    """Erase released rules' targets, and what the purges erase that had not finished by that event."""
     control_log = store.log(CONTROL)
     control_log.refresh()
     later = (row for rows in control_log.rows(after=control_from) for row in rows)
@@ -235,6 +235,8 @@ def _repeat_purges(store: Store, control_from: int) -> int:
     ended = {event.audit_id for event in ends if isinstance(event, events.PurgeFinished)}
     control = ControlLog(store).current()
     audits = [one for one in control.audits.values() if one.id in ended or one.status == "purging"]
+    if control.released_targets:
+        compaction.erase(control_log, control.released_targets)
     if not audits:
         return 0
     erased = sum(_erase(store.log(number), control, audits) for number in store.partition_numbers)

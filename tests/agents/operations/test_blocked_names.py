@@ -2,7 +2,7 @@
 
 import pytest
 
-from mnemolog import BatchError, BlockedError, InvalidInputError, SensoryFrame, UnlearnTarget
+from mnemolog import BlockedError, InvalidInputError, SensoryFrame, UnlearnTarget
 
 NAME = "Marta Kowalska"
 REFUSED = [
@@ -16,12 +16,11 @@ STORED = ["Marta Nowak", "Jan Kowalska and Marta", "Martas Kowalska", "明小王
 def test_a_name_is_known_however_it_is_typed(open_store):
     db = open_store()
     block = db.privacy.block([NAME, "Tuśka", "m.k@example.com", "+48 601 234 567", "王小明"], "request 17")
-    with pytest.raises(BatchError) as error:
-        db.observe_many(REFUSED + STORED)
+    for text in REFUSED:
+        with pytest.raises(BlockedError, match=f"block {block.id}"):
+            db.observe_many(["goes with its batch", text])
+    db.observe_many(STORED)
     assert sorted(one.text for one in db.episodes()) == sorted(STORED)
-    for refusal in error.value.results[: len(REFUSED)]:
-        assert isinstance(refusal, BlockedError)
-        assert str(block.id) in str(refusal)
 
 
 def test_every_kind_of_write_is_screened_and_old_data_still_works(open_local):

@@ -17,6 +17,7 @@ from mnemolog import (
     SensoryFrame,
     StepResult,
     UnlearnTarget,
+    backup,
 )
 from mnemolog.eventlog import events
 
@@ -30,7 +31,7 @@ WITHOUT_CONTENT = {
     *("bams_scored", "brain_calibrated", "policy_changed", "window_restarted", "copy_redacted"),
     *("unlearned", "unlearn_extended", "restored", "purge_started", "purge_finished", "unlearn_applied"),
     *("disclosed", "hold_placed", "retention_set", "names_blocked", "flagged", "rule_released"),
-    "rule_targeted",  # it goes with its rule's release, not with an unlearn: see the last test
+    "rule_targeted",  # it goes with its rule's release, not with an unlearn: see the test of rules
 }
 
 
@@ -202,5 +203,24 @@ def test_a_rule_leaves_no_name_and_no_hash_once_it_is_released(open_local, tmp_p
         db.privacy.release(rule.id)
         assert files_holding(root, MARKER.encode()) == []
     assert files_holding(root, hashes.encode())
+    backup(root, tmp_path / "backup")
     db.privacy.release(block.id)
-    assert (files_holding(root, hashes.encode()), db.verify().problems) == ([], [])
+    backup(root, tmp_path / "backup")
+    assert (files_holding(tmp_path, hashes.encode()), db.verify().problems) == ([], [])
+    assert open_local("backup").verify().problems == []
+
+
+def test_a_ledger_and_a_bundle_hold_no_content_and_no_file_holds_a_receipts_salt(open_local, tmp_path):
+    db = open_local(partitions=1).scope(MARKER)
+    db.observe(f"{MARKER} lives in Oslo.", source=MARKER, metadata={MARKER: MARKER})
+    db.learn("Otto", "knows", MARKER)
+    db.flush()
+    db.privacy.block([MARKER], "request 17")
+    report = db.unlearn(UnlearnTarget.concept(MARKER), "request 17", scopes="all")
+    (out := tmp_path / "out").mkdir()
+    db.privacy.export_erasures(out / "before the purge.json")
+    salt = report.receipt.salt
+    assert files_holding(tmp_path, salt.encode()) == files_holding(tmp_path, bytes.fromhex(salt)) == []
+    db.purge(report.audit_id)
+    db.audit(report.audit_id, out / "certificate.json", bundle=out / "bundle.jsonl")
+    assert files_holding(out, MARKER.encode()) == files_holding(tmp_path, salt.encode()) == []
