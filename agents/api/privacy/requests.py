@@ -13,7 +13,7 @@ from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError, already_stored
 from mnemolog.operations import files
 from mnemolog.operations.erasure.reports import UnlearnReport
-from mnemolog.operations.privacy import finding, page, requests
+from mnemolog.operations.privacy import finding, page, requests, trail
 from mnemolog.operations.privacy.review import DEFAULT_LIMIT, Found, Progress
 
 
@@ -67,6 +67,7 @@ class RequestMethods(Handle):
             )
         review = self._reviewed(found, include, exclude, scopes, progress)
         document = requests.document(self._client, review, checks.flag(redact, "redact"))
+        trail.record_export(self._client, len(document["memories"]) + len(document["derived"]))
         if file is not None:
             with (
                 files.writing(file, files.PRIVATE) as data,

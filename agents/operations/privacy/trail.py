@@ -1,9 +1,11 @@
-"""Who did what, read from the control log."""
+"""Who did what, as the control log has it."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
+from mnemolog.actors.requests.erasure.rules import Record
 from mnemolog.client.connection import Connection
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.rows import CONTROL
 
@@ -29,6 +31,12 @@ class AuditEntry:
     principal: str | None
     about: int | None = None  # the unlearn or the rule that it concerns
     reason: str | None = None
+
+
+def record_export(client: ScopeClient, items: int) -> None:
+    """Call it before the data is handed over. An export from a view of the past is logged in the present."""
+    disclosed = events.Disclosed(items, client.connection.config.principal)
+    ScopeClient(client.connection.present, client.scope_name).ask(Record(disclosed))
 
 
 def read(connection: Connection) -> list[AuditEntry]:

@@ -18,6 +18,22 @@ def test_each_step_of_an_unlearn_records_its_own_principal(open_store):
     assert who == [("ana", "bo", None), ("ana", None, "key 7")]
 
 
+def test_each_export_and_copy_records_its_principal(open_local, tmp_path):
+    db = open_local(principal="ana", partitions=1)
+    db.observe("Marta Kowalska rang.")
+    found, bo = db.privacy.find("Marta Kowalska"), db.scope("default", principal="bo")
+    db.privacy.export(found, tmp_path / "marta.json")
+    bo.at(db.position()).privacy.export(found)
+    db.export_jsonl(tmp_path / "Marta Kowalska.jsonl")
+    bo.fork(tmp_path / "fork")
+    db.repartition(tmp_path / "wider", 2)
+    bo.purge(db.privacy.erase(found, "request 17").audit_id)  # which erases the export's location
+    assert [(one.action, one.principal) for one in db.privacy.trail()] == [
+        *(("privacy export", "ana"), ("privacy export", "bo"), ("export", "ana")),
+        *(("fork", "bo"), ("fork", "ana"), ("unlearn", "ana"), ("purge", "bo")),
+    ]
+
+
 def test_a_purge_that_fell_due_is_put_down_to_nobody(open_local, clock):
     db = open_local(principal="ana", clock=clock, background=True)
     db.unlearn(UnlearnTarget.episode(db.observe("A note.")), "old")
