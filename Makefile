@@ -7,8 +7,10 @@ LAYERS := agents actors workers projections eventlog
 UV := $(BIN)/uv --quiet
 # The strict mode installs a tree of links under build/, laid out as the package, which editors and mypy can read.
 INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS) --config-settings editable_mode=strict --editable
+# The tests compare mnemolog.compat.mem0 with it. With its dependencies it would hold protobuf back for all else.
+MEM0 := mem0ai==2.2.1
 
-.PHONY: demo serve test coverage lint types docs lock bench clean FORCE
+.PHONY: clients demo serve test coverage lint types docs lock bench clean FORCE
 
 demo: $(VENV)/.has-core  ## a short story: observe, recall, unlearn, purge, replay
 	$(BIN)/mnemolog demo $(ARGS)
@@ -34,6 +36,9 @@ types: $(VENV)/.has-dev
 
 docs: $(VENV)/.has-docs  ## the manual as a site, in build/site
 	$(BIN)/mkdocs build
+
+clients: $(VENV)/.has-dev  ## the clients' types and calls, after a change to the server's operations or results
+	$(BIN)/python -P clients/generate.py
 
 lock: $(BIN)/uv  ## after a change of dependencies. ARGS=--upgrade takes newer releases
 	$(UV) lock --python $(BIN)/python $(ARGS)
@@ -71,5 +76,6 @@ $(VENV)/.has-server: pyproject.toml build/sources.txt | $(BIN)/python
 	@touch $@ $(VENV)/.has-core
 
 $(VENV)/.has-dev $(VENV)/.has-docs $(VENV)/.has-bench: $(VENV)/.has-%: pyproject.toml build/sources.txt $(VENV)/pins.txt
-	$(INSTALL) '.[$*,cloud,documents,haystack,langgraph,mcp,server,traces,$(strip $(EXTRAS))]' --constraint $(VENV)/pins.txt
+	$(INSTALL) '.[$*,cloud,documents,haystack,langgraph,llamaindex,mcp,openai-agents,server,traces,$(strip $(EXTRAS))]' --constraint $(VENV)/pins.txt
+	$(if $(filter dev,$*),$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --no-deps $(MEM0))
 	@touch $@ $(VENV)/.has-core
