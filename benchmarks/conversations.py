@@ -96,14 +96,14 @@ class Stored:
         )
         if failed := self.db.flush():
             raise SystemExit(f"background work failed: {failed[0]}")
-        self._turn_of = dict(zip(ids, (turn["id"] for turn in conversation.turns), strict=True))
+        self.turn_of = dict(zip(ids, (turn["id"] for turn in conversation.turns), strict=True))
 
     def recall(self, question, k, **options):
         """(turn id, match) pairs."""
         self._clock.at = question.get("at")
         matches = self.db.recall(question["question"], k=k, **options).matches
         self._clock.at = None
-        return [(self._turn_of[match.episode_id], match) for match in matches]
+        return [(self.turn_of[match.episode_id], match) for match in matches]
 
 
 class _Clock:

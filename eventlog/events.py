@@ -59,6 +59,7 @@ class Observed(CallerEvent):
     tags: Content[list[str] | None] = None
     read_later: System[bool | None] = None  # by the reader, with the turns before it
     utc_offset_minutes: System[int | None] = None  # of `at` as it was given, unless that is 0
+    subjects: Content[list[str] | None] = None  # whom it is about
 
     @classmethod
     def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
@@ -192,6 +193,7 @@ class Learned(CallerEvent):
     extractor: System[str | None] = None  # what read it from its one source, if the caller did not state it
     attribute: System[str | None] = None  # the reader's label, which tells a job from a diet under `is_a`
     change: System[str | None] = None  # "new", "also", "ended" or "ended-any", where the text says so
+    subjects: Content[list[str] | None] = None
 
     @classmethod
     def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
@@ -294,6 +296,7 @@ class BeliefAsserted(CallerEvent):
     trace_id: Content[str | None] = None
     metadata: Content[dict[str, Any] | None] = None
     extractor: System[str | None] = None
+    subjects: Content[list[str] | None] = None
 
 
 @dataclass(slots=True)
@@ -328,6 +331,7 @@ class GoalSet(CallerEvent):
     session: Content[str | None] = None
     trace_id: Content[str | None] = None
     metadata: Content[dict[str, Any] | None] = None
+    subjects: Content[list[str] | None] = None
 
 
 @dataclass(slots=True)
@@ -356,6 +360,7 @@ class ProcedureObserved(CallerEvent):
     session: Content[str | None] = None
     trace_id: Content[str | None] = None
     metadata: Content[dict[str, Any] | None] = None
+    subjects: Content[list[str] | None] = None
 
 
 @dataclass(slots=True)

@@ -81,6 +81,8 @@ class Journal(Members):
     def digest(self, digest: Digest) -> None:
         for entry in sorted(self.living()):
             fields = {name: getattr(entry.event, name) for name in entry.event.__slots__}
+            if fields.get("subjects") is None:  # so that a store of format 1 keeps its digest
+                fields.pop("subjects", None)
             for name in entry.event.references:
                 cited = fields[name] or []
                 fields[name] = digest.ranks(cited if isinstance(cited, list) else [cited])

@@ -38,17 +38,19 @@ class Visibility(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Provenance(PickledAsFields):
-    """Where an episode came from."""
+    """Where a memory came from, and whom it is about."""
 
     source: str | None = None
     session_id: str | None = None
     trace_id: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    subjects: list[str] = field(default_factory=list)
 
 
 def provenance_of(event: Any) -> Provenance:
-    """The provenance of an event that has its four fields."""
-    return Provenance(event.source, event.session, event.trace_id, copy.deepcopy(event.metadata) or {})
+    """The provenance of an event that has its fields."""
+    metadata, subjects = copy.deepcopy(event.metadata) or {}, list(event.subjects or ())
+    return Provenance(event.source, event.session, event.trace_id, metadata, subjects)
 
 
 def provenance_fields(provenance: object) -> dict[str, Any]:
@@ -60,7 +62,13 @@ def provenance_fields(provenance: object) -> dict[str, Any]:
         "session": checks.optional_label(provenance.session_id, "session_id"),
         "trace_id": checks.optional_label(provenance.trace_id, "trace_id"),
         "metadata": checks.json_object(provenance.metadata, "metadata"),
+        "subjects": checked_subjects(provenance.subjects),
     }
+
+
+def checked_subjects(subjects: object) -> list[str] | None:
+    """Distinct and in the order given, or None if there are none."""
+    return list(checked_tags(subjects, "subjects")) or None
 
 
 def checked_tags(tags: object, name: str) -> tuple[str, ...]:
@@ -122,6 +130,11 @@ class Episode:
     def session_id(self) -> str | None:
         """The session in its provenance."""
         return self.provenance.session_id
+
+    @property
+    def subjects(self) -> list[str]:
+        """Whom it is about, as its write said."""
+        return self.provenance.subjects
 
 
 @dataclass(frozen=True, slots=True)

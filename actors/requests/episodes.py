@@ -18,7 +18,7 @@ from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.columns import position, positions, present
-from mnemolog.projections.records import Episode, Visibility, checked_tags
+from mnemolog.projections.records import Episode, Visibility, checked_subjects, checked_tags
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import NameOf, checked_triples, named
 from mnemolog.workers.extraction.worker import EpisodeText, given
@@ -36,6 +36,7 @@ _FIELDS = (
     "confidence",
     "importance",
     "tags",
+    "subjects",
     "trace_id",
     "derived_from",
     "triples",
@@ -103,6 +104,8 @@ class Observation(NamedTuple):
             event.importance = checks.fraction(get("importance"), "importance")
         if get("tags") is not None:
             event.tags = list(checked_tags(get("tags"), "tags")) or None
+        if get("subjects") is not None:
+            event.subjects = checked_subjects(get("subjects"))
         derived_from = checks.identifiers(get("derived_from"), "derived_from")
         read = (
             None
@@ -121,9 +124,8 @@ class Observation(NamedTuple):
         """The number of characters in everything that the caller gave."""
         event = self.event
         labels = event.source, event.session, event.speaker, event.trace_id, self.idempotency_key
-        size = len(event.text) + sum(
-            map(len, filter(None, (*labels, self.audience.team, *(event.tags or ()))))
-        )
+        listed = *(event.tags or ()), *(event.subjects or ())
+        size = len(event.text) + sum(map(len, filter(None, (*labels, self.audience.team, *listed))))
         size += checks.json_size(event.metadata) + _ID_CHARS * len(self.derived_from)
         return size + sum(len(events.to_content(one)[1]) for one in self.read) if self.read else size
 

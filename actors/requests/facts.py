@@ -28,6 +28,7 @@ class Learn(Command[int]):
     source: str | None
     session: str | None
     idempotency_key: str | None
+    subjects: list[str] | None = None
 
     def decide(self, scope: Scope, transaction: Transaction) -> int:
         event = self._event(transaction)
@@ -59,6 +60,7 @@ class Learn(Command[int]):
             confidence=triple.confidence,
             source=self.source,
             session=self.session,
+            subjects=self.subjects,
         )
 
 

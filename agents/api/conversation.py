@@ -12,6 +12,7 @@ from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.ingest import messages as shapes
+from mnemolog.projections.records import checked_subjects
 from mnemolog.projections.semantic import profile
 from mnemolog.projections.semantic.graph import ConceptRef
 from mnemolog.workers.encoding import tokens
@@ -29,6 +30,7 @@ class ConversationMethods(Handle):
         source: str | None = None,
         at: TimeLike | None = None,
         metadata: Mapping[str, Any] | None = None,
+        subjects: Iterable[str] | None = None,
         idempotency_key: str | None = None,
     ) -> list[int]:
         """Store a chat in OpenAI's, Anthropic's or Gemini's shape, in one commit. Ids are in order.
@@ -38,7 +40,8 @@ class ConversationMethods(Handle):
         that has grown can be passed whole again, and only its new turns are stored.
         """
         now = self._client.connection.now()
-        common = {"session": session, "source": source, "at": at, "metadata": metadata}
+        common: dict[str, Any] = {"session": session, "source": source, "at": at, "metadata": metadata}
+        common["subjects"] = checked_subjects(subjects)
         return store(self._client, observations(messages, now, user, idempotency_key, **common), now).ids
 
     def profile(

@@ -29,6 +29,7 @@ class ObserveContext:
     metadata: Mapping[str, Any] | None = None
     confidence: float | None = None
     trace_id: str | None = None
+    subjects: Sequence[str] | None = None
 
     @classmethod
     def default(cls) -> ObserveContext:
@@ -50,6 +51,7 @@ class EpisodeMethods(Handle):
         confidence: float | None = None,
         importance: float | None = None,
         tags: Iterable[str] | None = None,
+        subjects: Iterable[str] | None = None,
         trace_id: str | None = None,
         derived_from: Sequence[int] | None = None,
         triples: Iterable[Triple | tuple[str, str, Value]] | None = None,
@@ -61,7 +63,8 @@ class EpisodeMethods(Handle):
 
         `at` is when it happened, now by default. An episode is unlearned along with any that it is
         `derived_from`. Repeating a call with the same `idempotency_key` returns the first call's id.
-        `triples` take the place of what the extractor would read. A keyword overrides `ctx`.
+        `triples` take the place of what the extractor would read. `subjects` name the people whom it is
+        about, so that an erasure finds it where the text does not name them. A keyword overrides `ctx`.
         """
         fields: dict[str, Any] = {
             "text": text,
@@ -73,6 +76,7 @@ class EpisodeMethods(Handle):
             "confidence": confidence,
             "importance": importance,
             "tags": tags,
+            "subjects": subjects,
             "trace_id": trace_id,
             "derived_from": derived_from,
             "triples": triples,

@@ -10,7 +10,7 @@ from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.hdc.vector import HV
-from mnemolog.projections.records import Fact
+from mnemolog.projections.records import Fact, checked_subjects
 from mnemolog.projections.search.results import SemanticMatch
 from mnemolog.projections.semantic import decoding, graph
 from mnemolog.projections.semantic.concepts import Concept, ConceptType
@@ -43,6 +43,7 @@ class KnowledgeMethods(Handle):
         supersede: bool | None = None,
         source: str | None = None,
         session: str | None = None,
+        subjects: Sequence[str] | None = None,
         idempotency_key: str | None = None,
     ) -> int:
         """Assert a fact, from `valid_from` or now, and return the assertion's id.
@@ -59,6 +60,7 @@ class KnowledgeMethods(Handle):
             checks.optional_label(source, "source"),
             checks.optional_label(session, "session"),
             checks.optional_label(idempotency_key, "idempotency_key"),
+            checked_subjects(subjects),
         )
         return self._client.ask(request)
 

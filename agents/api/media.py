@@ -33,6 +33,7 @@ class ObserveOptions(TypedDict, total=False):
     confidence: float | None
     importance: float | None
     tags: Iterable[str] | None
+    subjects: Iterable[str] | None
     trace_id: str | None
     derived_from: Sequence[int] | None
     triples: Iterable[Triple | tuple[str, str, Value]] | None

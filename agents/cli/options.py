@@ -19,6 +19,9 @@ StoreArgument = Annotated[
 POINT_HELP = "A position, as 'mnemolog position' prints it, or an ISO 8601 time."
 AtOption = Annotated[str | None, typer.Option("--at", metavar="POINT", help=POINT_HELP)]
 LimitOption = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="The most to list.")]
+SubjectOption = Annotated[
+    list[str] | None, typer.Option("--subject", metavar="NAME", help="Whom it is about. Repeatable.")
+]
 TagOption = Annotated[list[str] | None, typer.Option("--tag", metavar="NAME", help="Repeatable.")]
 ImportanceOption = Annotated[float | None, typer.Option(metavar="0..1", help="How much it matters.")]
 SessionFilter = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]

@@ -136,10 +136,12 @@ class _Translator:
                     f"give --keep {column}"
                 )
             return float(value)
-        if isinstance(value, str) and keyword in ("metadata", "tags", "derived_from", "triples"):
+        if isinstance(value, str) and keyword in ("metadata", "tags", "subjects", "derived_from", "triples"):
             with contextlib.suppress(InvalidInputError):
                 if isinstance(parsed := jsonl.parse(value), list | dict):
                     return parsed
+            if keyword == "subjects":  # a comma may be part of a name
+                return [name.strip() for name in value.split(";") if name.strip()]
             if keyword in ("tags", "derived_from"):
                 words = [word.strip() for word in value.replace(";", ",").split(",") if word.strip()]
                 return words if keyword == "tags" else [numbers.cell_value(word, ".", True) for word in words]

@@ -27,7 +27,7 @@ create view episodes as
     select events.id, scopes.name as scope, text, payload ->> 'speaker' as speaker,
         payload ->> 'source' as source, payload ->> 'session' as session,
         utc(payload ->> 'at') as valid_time, tx_time, payload -> 'metadata' as metadata,
-        sources as derived_from
+        sources as derived_from, from_json(payload -> 'subjects', '["varchar"]') as subjects
     from events left join scopes on events.scope = scopes.id where kind = 'observed' and not hidden;
 create view facts as
     select events.id, scopes.name as scope, payload ->> 'subject' as subject,

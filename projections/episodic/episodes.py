@@ -105,11 +105,12 @@ class Episodes(Members):
 
     def marks(self, row: int) -> list[Any]:
         """The importance and the tags that it was stored with. `Notes` has them as they are now."""
-        return self._detail(row)[3:] or [None, None]
+        return self._detail(row)[3:5] or [None, None]
 
     def provenance(self, row: int) -> Provenance:
-        metadata, trace_id, *_ = self._detail(row)
-        return Provenance(self.sources[row], self.sessions[row], trace_id, metadata or {})
+        metadata, trace_id, *rest = self._detail(row)
+        subjects = rest[3] if len(rest) > 3 else []
+        return Provenance(self.sources[row], self.sessions[row], trace_id, metadata or {}, subjects)
 
     def labelled(self, field: str, value: str) -> Array:
         return self.ids[(self.sources if field == "source" else self.sessions).equal_to(value)]
@@ -159,6 +160,8 @@ class Episodes(Members):
 
 def _details_of(event: events.Observed) -> str:
     details = (event.metadata, event.trace_id, event.confidence)
+    if event.subjects is not None:
+        return to_json((*details, event.importance, event.tags, event.subjects))
     if event.importance is not None or event.tags is not None:
         return to_json((*details, event.importance, event.tags))
     return "" if details == (None, None, None) else to_json(details)

@@ -70,7 +70,7 @@ def expression_test(expression: str) -> Test:
 
 
 def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = None) -> Mask:
-    """By text, speaker, source, session, trace id, metadata or tags. With `names`, most rows go unread."""
+    """By text, speaker, source, session, trace id, metadata, subjects or tags. `names` spare most rows."""
     episodes = scope.episodes
     passing = np.zeros(len(episodes), np.bool_)
     for labels in (episodes.speakers, episodes.sources, episodes.sessions):
@@ -79,9 +79,8 @@ def episodes_passing(scope: Scope, test: Test, names: Sequence[str] | None = Non
         passing[row] |= test(episodes.texts[row])
     for row in candidates(episodes.details, names):
         provenance = episodes.provenance(row)
-        passing[row] |= any(
-            map(test, strings_in([provenance.metadata, provenance.trace_id, episodes.marks(row)[1]]))
-        )
+        details = provenance.metadata, provenance.trace_id, provenance.subjects, episodes.marks(row)[1]
+        passing[row] |= any(map(test, strings_in(details)))
     return passing
 
 

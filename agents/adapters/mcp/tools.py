@@ -62,6 +62,9 @@ class Tools:
         importance: Annotated[
             float | None, meaning("How much it matters; get_context puts the highest first.", ge=0, le=1)
         ] = None,
+        subjects: Annotated[
+            list[str] | None, meaning("The people whom it is about, if the text does not name them in full.")
+        ] = None,
         derived_from: Annotated[
             list[int] | None,
             meaning("The episodes that this sums up or draws on. It is unlearned with any of them."),
@@ -80,6 +83,7 @@ class Tools:
             at=at,
             metadata=metadata,
             importance=importance,
+            subjects=subjects,
             derived_from=derived_from,
             idempotency_key=idempotency_key,
         )

@@ -65,6 +65,7 @@ def show(common: Common, store: StoreArgument, episode: EpisodeId, at: AtOption 
         "Media": ", ".join(kind for kind in found.modalities if kind != Modality.Text),
         "Importance": found.importance,
         "Tags": ", ".join(found.tags),
+        "About": "; ".join(found.subjects),
         "Metadata": found.provenance.metadata,
         "Derived from": found.derived_from,
         "Superseded by": found.superseded_by,

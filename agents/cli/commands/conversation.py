@@ -8,7 +8,7 @@ from mnemolog import InvalidInputError
 from mnemolog.api.conversation import observations
 from mnemolog.cli import jobs
 from mnemolog.cli.opening import opened
-from mnemolog.cli.options import AtOption, Common, StoreArgument
+from mnemolog.cli.options import AtOption, Common, StoreArgument, SubjectOption
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.ingest import jsonl
@@ -28,6 +28,7 @@ def observe_messages(
     user: Annotated[str | None, typer.Option(metavar="NAME", help="The user's name.")] = None,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Where it came from.")] = None,
     at: Annotated[str | None, typer.Option(metavar="TIME", help="When, in ISO 8601. Now by default.")] = None,
+    subjects: SubjectOption = None,
     idempotency_key: Annotated[
         str | None, typer.Option(metavar="KEY", help="With the same key, only new turns are stored.")
     ] = None,
@@ -46,7 +47,7 @@ def observe_messages(
         raise InvalidInputError(f"cannot read the messages: {error}") from None
     if isinstance(chat, dict):
         chat = next((chat[key] for key in _LISTS if key in chat), chat)
-    fields: dict[str, Any] = {"session": session, "source": source, "at": at}
+    fields: dict[str, Any] = {"session": session, "source": source, "at": at, "subjects": subjects}
     observations(chat, 0, user, idempotency_key, **fields)  # bad input is refused before a store is made
     with opened(store, common, create=True, workers=True) as memory:
         ids = memory.observe_messages(chat, user=user, idempotency_key=idempotency_key, **fields)

@@ -48,6 +48,7 @@ def observe(
     confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure it is.")] = 1.0,
     importance: options.ImportanceOption = None,
     tag: options.TagOption = None,
+    subjects: options.SubjectOption = None,
     team: Annotated[str | None, typer.Option(metavar="NAME", help="Share it with this team.")] = None,
     visibility: Annotated[
         str | None, typer.Option(metavar="WHO", help="private, session, team or organisation.")
@@ -82,6 +83,7 @@ def observe(
         "confidence": confidence,
         "importance": importance,
         "tags": tag,
+        "subjects": subjects,
         "team": team,
         "visibility": visibility,
         "trace_id": trace_id,

@@ -8,7 +8,7 @@ import typer
 from mnemolog import Fact, Goal, GoalTree, Triple
 from mnemolog.cli import progress, views
 from mnemolog.cli.opening import opened
-from mnemolog.cli.options import AtOption, Common, LimitOption, StoreArgument
+from mnemolog.cli.options import AtOption, Common, LimitOption, StoreArgument, SubjectOption
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.projections.scope import Scope
@@ -27,6 +27,7 @@ def learn(
     episode: Annotated[list[int] | None, typer.Option(metavar="ID", help="Its evidence. Repeatable.")] = None,
     confidence: Annotated[float, typer.Option(metavar="0..1", help="How sure it is.")] = 1.0,
     source: Annotated[str | None, typer.Option(metavar="NAME", help="Where it came from.")] = None,
+    subjects: SubjectOption = None,
 ) -> Result:
     """State a fact. It ends the subject's earlier value.
 
@@ -47,6 +48,7 @@ def learn(
             confidence=confidence,
             supersede=False if also else None,
             source=source,
+            subjects=subjects,
         )
     return Result({"fact_id": assertion}, [f"Stored fact {assertion}."])
 

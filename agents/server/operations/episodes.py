@@ -46,6 +46,8 @@ class Observation(Repeatable):
     confidence: Fraction | None = None
     importance: Fraction | None = None
     tags: Some[Text] | None = None
+    subjects: Some[Text] | None = None
+    """The people whom it is about, so that an erasure finds it."""
     trace_id: Text | None = None
     derived_from: Some[Id] | None = None
     """Episodes that it was made from. It is unlearned along with any of them."""
@@ -72,6 +74,8 @@ class ObserveMessages(Writing):
     session: Text | None = None
     user: Text | None = None
     """The name of the person who speaks as the user."""
+    subjects: Some[Text] | None = None
+    """The people whom it is about, so that an erasure finds it."""
     source: Text | None = None
     at: Time | None = None
     metadata: dict[str, Any] | None = None

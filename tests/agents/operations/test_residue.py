@@ -62,6 +62,8 @@ def plant(db):
         db.observe("a plain remark", **{field: MARKER})
     for metadata in ({"note": f"line\n{MARKER}"}, {MARKER: 1}, {"deep": [{"er": MARKER}]}):
         db.observe("a plain remark", metadata=metadata)
+    db.observe("a plain remark", subjects=["Ines", MARKER])
+    db.learn("the parcel", "went_to", "Porto", subjects=[MARKER])
     told = db.observe(f"{MARKER} lives in Porto. I think {MARKER} likes figs.", idempotency_key=MARKER)
     db.observe("a summary in other words", derived_from=[told])
     db.observe("a remark with triples", triples=[("Ines", "knows", MARKER)])
@@ -73,6 +75,7 @@ def plant(db):
         Provenance(MARKER),
         Provenance(session_id=MARKER),
         Provenance(trace_id=MARKER),
+        Provenance(subjects=[MARKER]),
         Provenance(metadata={"k": MARKER}),
     ]
     for origin in origins[:2]:
@@ -134,7 +137,7 @@ def plant(db):
     db.consolidate()
 
 
-@pytest.mark.parametrize("target", ["concept", "pattern", "scope"])
+@pytest.mark.parametrize("target", ["concept", "pattern", "scope", "person"])
 def test_no_byte_of_any_field_is_left(open_local, tmp_path, target):
     root = tmp_path / "store"
     store = open_local(encoder="minilm", extractor="reader", compact_after_segments=16, partitions=1)
@@ -142,8 +145,11 @@ def test_no_byte_of_any_field_is_left(open_local, tmp_path, target):
     db = store.scope(MARKER if target == "scope" else "ana")
     plant(db)
     assert db.flush() == []
-    asked = UnlearnTarget.scope() if target == "scope" else getattr(UnlearnTarget, target)(MARKER.upper())
-    report = db.unlearn(asked, "request 17")
+    if target == "person":
+        report = db.privacy.erase(db.privacy.find(MARKER.upper()), "request 17")
+    else:
+        asked = UnlearnTarget.scope() if target == "scope" else getattr(UnlearnTarget, target)(MARKER.upper())
+        report = db.unlearn(asked, "request 17")
     rows = stored_rows(root)
     texts = {row["id"]: row["text"] for row in rows}
     vectors = {row["blob"] for row in rows if row["kind"] == "encoded" and MARKER in texts[row["sources"][0]]}

@@ -1,6 +1,7 @@
 """Unlearning is exact: afterwards all derived state equals that of a twin that was never told.
 
-A command is *secret* if it has the source "leak", or rests on nothing but secrets. The twin gets the others.
+A command is *secret* if its source or subject is "leak", or it rests on nothing but secrets. The twin gets
+the others.
 """
 
 import os
@@ -92,7 +93,7 @@ class Twins(RuleBasedStateMachine):
 
     def teardown(self):
         try:
-            self.forget("purge")
+            self.forget("purge", as_a_person=len(self.episodes) % 2)
         finally:
             self.told.close()
             self.twin.close()
@@ -121,6 +122,7 @@ class Twins(RuleBasedStateMachine):
         parents = chosen(self.episodes, parents, scope=None)
         fields = {"source": source(secret), "speaker": speaker, "session": "s1"}
         fields |= {"importance": 0.9, "tags": ["red"]} if speaker == "Otto" else {}
+        fields |= {"source": "chat", "subjects": [LEAK if secret else "Kit"]} if speaker == "Ines" else {}
         secret = secret or any(pair.secret for pair in parents)
         self.do(
             lambda db, ids: db.observe(text, derived_from=ids(parents), **fields),
@@ -155,7 +157,8 @@ class Twins(RuleBasedStateMachine):
     def learn(self, name, fact, year, cited, secret):
         cited, fields = (
             chosen(self.episodes, cited),
-            {"valid_from": f"{year}-01-01", "source": source(secret)},
+            {"valid_from": f"{year}-01-01"}
+            | ({"source": source(secret)} if year % 2 else {"subjects": [source(secret)]}),
         )
         secret = secret or (cited and not twin_ids(cited))
         self.do(lambda db, ids: db.learn(name, *fact, source_episodes=ids(cited), **fields), secret)
@@ -195,7 +198,7 @@ class Twins(RuleBasedStateMachine):
 
     @rule(parent=picks, secret=secrets, topic=st.sampled_from(["buy tea", "catch the ferry"]))
     def set_goal(self, parent, secret, topic):
-        parent, origin = chosen(self.goals, parent[:1]), Provenance(source(secret))
+        parent, origin = chosen(self.goals, parent[:1]), Provenance(subjects=[source(secret)])
         secret = secret or any(pair.secret for pair in parent)
         self.do(lambda db, ids: db.set_goal(Goal(topic, *ids(parent), provenance=origin)), secret, self.goals)
 
@@ -292,10 +295,13 @@ class Twins(RuleBasedStateMachine):
         self.open()
         assert self.told.replay().state_digest == live
 
-    @rule(then=st.sampled_from(["restore", "restore", "keep"]))
-    def forget(self, then):
+    @rule(then=st.sampled_from(["restore", "restore", "keep"]), as_a_person=st.booleans())
+    def forget(self, then, as_a_person):
         before = self.state(self.told) if then == "restore" else None
-        report = self.told.unlearn(UnlearnTarget.concept(LEAK), "asked", scopes="all")
+        if as_a_person:
+            report = self.told.privacy.erase(self.told.privacy.find(LEAK), "asked")
+        else:
+            report = self.told.unlearn(UnlearnTarget.concept(LEAK), "asked", scopes="all")
         assert self.state(self.told) == self.state(self.twin)
         if then == "restore":
             self.told.restore_within_window(report.audit_id)
