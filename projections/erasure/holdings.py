@@ -1,6 +1,5 @@
 """The full record of some of a scope's memories, with what was derived from them, for an export."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
@@ -9,27 +8,20 @@ import numpy as np
 
 from mnemolog.eventlog import times
 from mnemolog.projections.columns import Array, position
-from mnemolog.projections.erasure import aliases, findings, references
+from mnemolog.projections.erasure import findings
 from mnemolog.projections.erasure.people import Person
+from mnemolog.projections.erasure.redaction import Belonging
 from mnemolog.projections.scope import Scope
-from mnemolog.projections.semantic import english, roles
-from mnemolog.projections.semantic.triples import name_key
 
 Record = dict[str, Any]
-
-WITHHELD = "[withheld: about someone else]"
-_BETWEEN_SENTENCES = re.compile(r"(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms)\.)(?<!\bMrs\.)((?<=[.!?])\s+|\n\s*)")
 
 
 class Holdings:
     """Without a `person`, nothing is left out."""
 
     def __init__(self, scope: Scope, person: Person | None, redact: bool) -> None:
-        self._scope, self._person, self._redact = scope, person, redact and person is not None
-        self._roles = references.roles_of(scope, person.keys, person.parts) if person else []
-        self._labels = {label.key for label in person.search.labels} if person else set()
-        named = person and person.match(scope.name or "")
-        self._own_scope = bool(named and named.rank.is_certain and scope.space is None)
+        self._scope, self._redact = scope, redact
+        self._belonging = None if person is None else Belonging(scope, person)
 
     def records(self, ids: Array) -> tuple[list[Record], list[Record]]:
         """Those of the events that are alive, and the facts and beliefs that rest on them."""
@@ -41,7 +33,13 @@ class Holdings:
         added = {int(event) for journal in scope.journals for event in journal.ids[journal.among(going)]}
         added -= {*scope.attention.ids.tolist(), *scope.frames.ids.tolist(), *scope.beliefs.ids.tolist()}
         records = filter(None, map(self._record, sorted(chosen | added)))
-        return list(records), [*self._facts(chosen), *self._beliefs(chosen)]
+        derived = [*self._facts(chosen), *map(self._redacted, self._beliefs(chosen))]
+        return list(map(self._redacted, records)), derived
+
+    def _redacted(self, record: Record) -> Record:
+        if self._belonging is None or not self._redact:
+            return record
+        return self._belonging.redacted(record, position(self._scope.episodes.ids, record["id"]))
 
     def _record(self, event: int) -> Record | None:
         scope = self._scope
@@ -65,10 +63,9 @@ class Holdings:
 
     def _episode(self, row: int) -> Record:
         episode = self._scope.episode_records([row])[0]
-        text, withheld = self._own_part(row) if self._redact else (episode.text, 0)
         return {
-            "text": text,
-            "withheld": withheld,
+            "withheld": 0,
+            "subjects": episode.subjects,
             "speaker": episode.speaker,
             "source": episode.provenance.source,
             "session": episode.provenance.session_id,
@@ -82,48 +79,8 @@ class Holdings:
             "derived_from": episode.derived_from,
         }
 
-    def _own_part(self, row: int) -> tuple[str, int]:
-        """The text without the sentences that are only about someone else, and how many those are."""
-        scope, text = self._scope, self._scope.episodes.texts[row]
-        if self._own_scope or self._is_them(aliases.speaker_of(scope, row)):
-            return text, 0
-        others = [
-            str(triple.object).lower()
-            for triple in scope.facts.triples_of(int(scope.episodes.ids[row]))
-            if not self._is_about_them(str(triple.subject), str(triple.object))
-            and name_key(str(triple.subject)) == aliases.speaker_of(scope, row)
-        ]
-        pieces, own, after_another = (
-            _BETWEEN_SENTENCES.split(text),
-            {role.word for role in self._roles},
-            False,
-        )
-        withheld = 0
-        for place in range(0, len(pieces), 2):
-            sentence = pieces[place]
-            said = {roles.OTHER_WORDS.get(word, word) for word in re.findall(r"\w+", sentence.lower())}
-            if self._is_them(sentence) or not own.isdisjoint(said):
-                after_another = False
-                continue
-            by_pronoun = references.PRONOUN.search(sentence)
-            before = sentence[: by_pronoun.start()] if by_pronoun else sentence
-            named = references.names_another(scope, row, before, own, self._is_them)
-            of_speaker = english.FIRST_PERSON.search(sentence) and any(
-                one in sentence.lower() for one in others
-            )
-            if named or (after_another if by_pronoun else of_speaker):
-                pieces[place], withheld = WITHHELD, withheld + 1
-            after_another |= named
-        # The review has this episode as theirs, so it cannot all be someone else's.
-        return (text, 0) if withheld == (len(pieces) + 1) // 2 else ("".join(pieces), withheld)
-
-    def _is_them(self, text: str) -> bool:
-        key = name_key(text)
-        in_role = any(key == role.key for role in self._roles)
-        return self._person is None or key in self._labels or in_role or self._person.is_in(text)
-
     def _is_about_them(self, *texts: str) -> bool:
-        return self._own_scope or any(map(self._is_them, texts))
+        return self._belonging is None or self._belonging.is_about_them(*texts)
 
     def _facts(self, chosen: set[int]) -> Iterator[Record]:
         facts = self._scope.facts

@@ -43,12 +43,12 @@ class Person:
     def keys(self) -> set[str]:
         """Of the names that are certainly theirs."""
         sure = (one.value for one in self.leads if one.certain and one.kind in ("name", "nickname"))
-        return {*self.search.names, *map(name_key, sure)}
+        return {*self._names, *map(name_key, sure)}
 
     @cached_property
     def parts(self) -> set[str]:
         """The keys of the words of those names."""
-        return {word for key in self.keys for word in key.split()} - self.keys
+        return {word for key in self.keys if not names.is_relation(key) for word in key.split()} - self.keys
 
     @cached_property
     def hints(self) -> list[str]:
@@ -77,8 +77,15 @@ class Person:
         return (last in self.keys or last in self.parts) and self.is_in(" ".join(text.split()[-2:]))
 
     @cached_property
+    def _names(self) -> list[str]:
+        """Without an alias such as "user's sister": `references` weighs whether that can only be them."""
+        search = self.search
+        return [name for name in search.names if name == search.concept or not names.is_relation(name)]
+
+    @cached_property
     def _spellings(self) -> list[Spellings]:
-        return [Spellings(key) for key in sorted(self.keys) if not leads.has_a_code(key)]
+        spelled = (key for key in self.keys if not (leads.has_a_code(key) or names.is_relation(key)))
+        return list(map(Spellings, sorted(spelled)))
 
     @cached_property
     def _has_clue(self) -> mentions.Test:
@@ -91,7 +98,7 @@ class Person:
     @cached_property
     def _clues(self) -> list[_Clue]:
         search, clues = self.search, []
-        for name in search.names:
+        for name in self._names:
             what = f"the {'name' if name == search.concept else 'alias'} {name!r}"
             clues.append(_Clue(mentions.name_test([name]), name, Match(Rank.Name, what)))
         for lead in self.leads:
@@ -101,7 +108,7 @@ class Person:
         for name, why in search.near:
             # `Spellings` has the parts, and `references` has "user's sister".
             is_word = names.is_role(name) or not (names.can_be_nickname(name) or leads.has_a_code(name))
-            if not (is_word or name in self.parts or "'s " in name):
+            if not (is_word or name in self.parts or names.is_relation(name)):
                 clues.append(
                     _Clue(mentions.name_test([name]), name, Match(Rank.Part, repr(name), f", but {why}"))
                 )

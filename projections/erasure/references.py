@@ -1,6 +1,7 @@
 """Turns that mean a person without naming them: by a role, such as "my sister", or by a pronoun."""
 
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -23,6 +24,10 @@ _MASCULINE = english.words(
 )
 _SOMEONES = regex.compile(r"\b(?i:my|our|your|her|his) (\p{L}+)")
 _FULL_NAME = regex.compile(r"\b\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+")
+_THINGS = (ConceptType.Place, ConceptType.Organisation, ConceptType.Event)
+_STREETS = english.words("street road avenue square drive boulevard")
+_MONTHS = {*english.MONTHS, *(month[:3] for month in english.MONTHS)}
+_YOU = regex.compile(r"\b(?i:you|yours?|yourself)\b")
 _SILENT_TURNS = 2  # after so many in a row without the person, a pronoun means someone else
 _TURN_CHARS = 20_000  # a pronoun further on has long had another meaning
 
@@ -96,7 +101,10 @@ def _answers(scope: Scope, row: int, speaker: str) -> bool:
 def by_pronoun(
     scope: Scope, reasons: Reasons, held: list[Role], is_them: Callable[[str], bool]
 ) -> Iterator[tuple[int, Reason]]:
-    """The ids of the turns with "she" or "he" that follow one about the person, with nobody else between."""
+    """The ids of the turns with "she" or "he" that follow one about the person, with nobody else between.
+
+    Beside a turn of their own, it is "you".
+    """
     episodes = scope.episodes
     anchors = {
         row: reason.rank
@@ -107,6 +115,7 @@ def by_pronoun(
     words = {role.word for role in held}
     for anchor, rank in sorted(anchors.items()):
         if is_them(aliases.speaker_of(scope, anchor)):  # of themselves they would say "I"
+            yield from _replies(scope, anchor, rank)
             continue
         gender = next((one for one in (_FEMININE, _MASCULINE) if not one.isdisjoint(words)), None)
         row, silent = anchor, 0
@@ -115,13 +124,25 @@ def by_pronoun(
             said = next(
                 (one for one in PRONOUN.finditer(text) if gender is None or one[0].lower() in gender), None
             )
-            if names_another(scope, row, text[: said.start()] if said else text, words, is_them):
+            if names_another(text[: said.start()] if said else text, people_in(scope, row), words, is_them):
                 break
             silent = 0 if said else silent + 1
             if said:
                 gender = _FEMININE if said[0].lower() in _FEMININE else _MASCULINE
                 why = f"its {said[0].lower()!r} may mean the person of episode {episodes.ids[anchor]}"
                 yield int(episodes.ids[row]), Reason(Rank.Pronoun if rank.is_certain else Rank.Faint, why)
+
+
+def _replies(scope: Scope, row: int, rank: Rank) -> Iterator[tuple[int, Reason]]:
+    """The turns beside one of the person's own that say "you", and an assistant's answer to it."""
+    episodes = scope.episodes
+    own, (before, after) = episodes.ids[row], scope.index.threads.links[row].tolist()
+    for other in {before, after} - {ABSENT}:
+        if _YOU.search(episodes.texts[other][:_TURN_CHARS]):
+            why = f"its 'you' may mean the speaker of episode {own}"
+            yield int(episodes.ids[other]), Reason(Rank.Pronoun if rank.is_certain else Rank.Faint, why)
+    if after != ABSENT and roles.is_program(episodes.speakers[after]):
+        yield int(episodes.ids[after]), Reason(Rank.Faint, f"it answers the speaker of episode {own}")
 
 
 def _next_turn(scope: Scope, row: int) -> int:
@@ -134,19 +155,39 @@ def _next_turn(scope: Scope, row: int) -> int:
     return after if is_note and episodes.sources[after] == episodes.sources[row] else ABSENT
 
 
-def names_another(scope: Scope, row: int, text: str, own: set[str], is_them: Callable[[str], bool]) -> bool:
-    """Whether this part of an episode has someone else's name, or a role that is not among `own`."""
+def people_in(scope: Scope, row: int) -> dict[str, bool]:
+    """The names that were read from an episode, and for each whether it is a person's or else a thing's."""
+    concepts = scope.concepts.in_episode(int(scope.episodes.ids[row])).concepts
+    return {
+        name: kind == ConceptType.Person
+        for name, kind, _ in concepts
+        if kind in _THINGS or (kind == ConceptType.Person and name.istitle())
+    }
+
+
+def names_another(text: str, known: dict[str, bool], own: set[str], is_them: Callable[[str], bool]) -> bool:
+    """Whether a text has someone else's name, or a role that is not among `own`. See `people_in`."""
     said = {roles.OTHER_WORDS.get(word, word) for word in map(str.lower, _SOMEONES.findall(text))}
     if not (said - own).isdisjoint(roles.PEOPLE):
         return True
-    kinds = {name: kind for name, kind, _ in scope.concepts.in_episode(int(scope.episodes.ids[row])).concepts}
-    people = [name for name, kind in kinds.items() if kind == ConceptType.Person and name.istitle()]
-    things = (ConceptType.Place, ConceptType.Organisation, ConceptType.Event)
+    people = [name for name, is_person in known.items() if is_person and name in text]
     people += [
         name
         for name in _FULL_NAME.findall(text)
-        if names.can_be_nickname(name_key(name))
-        and names.can_be_introduced(name_key(name))
-        and not any(kind in things and thing in name for thing, kind in kinds.items())
+        if _can_be_a_person(name_key(name))
+        and not any(thing in name for thing, is_person in known.items() if not is_person)
     ]
-    return any(name in text and not is_them(name) for name in people)
+    return not all(map(is_them, people))
+
+
+def _can_be_a_person(key: str) -> bool:
+    """Whether two of these capitalised words in a row can be a name. Jan and April are given names too."""
+    words = key.split()
+    return (
+        names.can_be_introduced(key)
+        and _STREETS.isdisjoint(words)
+        and any(
+            names.can_be_nickname(last) and (names.can_be_nickname(first) or first in _MONTHS)
+            for first, last in pairwise(words)
+        )
+    )

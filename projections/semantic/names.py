@@ -58,6 +58,11 @@ def can_be_introduced(key: str) -> bool:
     return can_be_name(key) and _DESCRIBING.isdisjoint(key.split())
 
 
+def is_relation(key: str) -> bool:
+    """Whether it names someone by what they are to another: "user's sister"."""
+    return "'s " in key
+
+
 def is_role(key: str) -> bool:
     """Whether it is a well-known role, perhaps numbered: "customer", "agent_7", "speaker b"."""
     match = _NUMBERED.fullmatch(key)

@@ -58,7 +58,7 @@ class RequestMethods(Handle):
         """The findings that `erase` would take, in full, with their sources, times and what was derived.
 
         It is written to `path` as JSON, and beside that as an HTML page. Facts about other people are left
-        out and, with `redact`, so are the sentences that are only about them.
+        out and, with `redact`, so are the sentences, tags and metadata that are only about them.
         """
         file = None if path is None else files.outside(self._client.connection.open_store, path, "the export")
         if file is not None and file.suffix.lower() == ".html":

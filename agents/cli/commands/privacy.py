@@ -78,7 +78,7 @@ def export(
     file: Annotated[str, typer.Argument(metavar="FILE", help="The JSON; the page goes beside it, as .html.")],
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
-    redact: Annotated[bool, typer.Option(help="Withhold sentences that are only about others.")] = True,
+    redact: Annotated[bool, typer.Option(help="Withhold the parts that are only about others.")] = True,
 ) -> Result:
     """Write what a review takes as JSON and as a page, for the person to read.
 
@@ -104,7 +104,7 @@ def export(
     page = str(Path(file).with_suffix(".html"))
     line = (
         f"Wrote {amounts['memories']:,} stored and {amounts['derived']:,} derived items to {file} "
-        f"and {page}, with {count(amounts['withheld'], 'sentence')} withheld."
+        f"and {page}, with {count(amounts['withheld'], 'part')} withheld."
     )
     return Result({"file": file, "page": page, **amounts}, [line], _late(amounts["arrived"], "exported"))
 

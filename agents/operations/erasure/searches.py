@@ -168,7 +168,10 @@ class _Store:
         found = {self._key, *(bearer.key for part in reached.values() for bearer in part)}
         for scope_id, part in reached.items():
             for name, defined in self._record(self._known[scope_id], part, found).items():
-                is_local = self._local_nicknames and name.isalpha()
+                # Each scope's user has a sister of their own.
+                is_local = (self._local_nicknames and name.isalpha()) or (
+                    names.is_relation(name) and not defined
+                )
                 if (defined or " " in name) and not is_local and not self._is_contested(name, found):
                     self._everywhere.add(name)
         # What other scopes add to those names holds only there, so that no chain runs on through the store.

@@ -24,7 +24,7 @@ _LABELS = {
     "stored_at": "Stored",
     "derived_from": "Based on",
     "subjects": "About",
-    "withheld": "Sentences withheld",
+    "withheld": "Parts withheld",
     "extracted": "Read by a program",
 }
 _TIMES = ("at", "until", "stored_at")
@@ -35,7 +35,7 @@ def render(document: Mapping[str, Any]) -> str:
     title = escape(f"What is held about {document['person'] or document['topic']}")
     summary = f"As of {_time(document['exported_at'])}."
     if document["withheld"]:
-        summary += " Sentences that are only about someone else are marked as withheld."
+        summary += " Parts that are only about someone else are marked as withheld."
     sections = (
         ("What was stored", document["memories"]),
         ("What was worked out from it", document["derived"]),

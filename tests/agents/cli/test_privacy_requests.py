@@ -50,3 +50,18 @@ def test_a_damaged_review_is_refused(cli, store, observe, tmp_path, content, cau
     observe("Marta Kowalska called.")
     (review := tmp_path / "review.json").write_text(content)
     assert cause in cli("privacy", "erase", store, review, "--reason", "r").error(2)
+
+
+def test_a_write_takes_subjects(cli, store, on_store, observe, tmp_path):
+    hers, rows = ("--subject", "Marta Kowalska"), tmp_path / "rows.csv"
+    parcel = observe("Her parcel came back.", *hers)
+    assert on_store("learn", "parcel 7", "went_to", "Porto", *hers).code == 0
+    rows.write_text('text,subjects\nThey argued.,"Kowalska, Marta; Jan Nowak"\n')
+    assert on_store("ingest", rows).code == 0
+    assert "Marta Kowalska" in on_store("show", parcel).out
+    found = cli("privacy", "find", store, "Marta Kowalska", "--json").json["certain"]
+    assert {one["text"] for one in found} == {
+        "Her parcel came back.",
+        "parcel 7 went to Porto",
+        "They argued.",
+    }

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from mnemolog import Finding, Found, InvalidInputError, NotFoundError, UnlearnTarget
+from mnemolog.projections.erasure.redaction import WITHHELD
 
 MARTA = "Marta Kowalska"
 
@@ -142,9 +143,41 @@ def test_what_the_reader_links_to_her_is_erased(open_local):
     db = open_local(encoder="minilm", extractor="reader")
     chat(db, "user: My sister Marta Kowalska is visiting.", "user: She lives in Gdansk.")
     chat(db, "user: My sister is allergic to nuts.", "user: I work at Acme.", session="s2")
+    chat(db, "assistant: I will note your sister's allergy.", session="s2")
+    theirs = ["My sister lives in Lima.", "Does your sister like it?"]
+    chat(other := db.scope("other"), f"user: {theirs[0]}", f"assistant: {theirs[1]}")
     db.flush()
-    db.privacy.erase(db.privacy.find(MARTA), "request 17")
-    assert stored(db) == {"I work at Acme."}
+    plan = db.plan_unlearn(UnlearnTarget.concept(MARTA), scopes="all")
+    assert {change.scope for change in plan.changes} == {"default"}
+    found = db.privacy.find(MARTA)
+    assert found.possible == []
+    db.privacy.erase(found, "request 17")
+    assert (stored(db), stored(other)) == ({"I work at Acme."}, set(theirs))
+
+
+def test_what_is_said_to_her_is_possible(open_local):
+    db = open_local()
+    chat(db, "Otto: How is your knee?", f"{MARTA}: Better.", "Otto: The printer is broken.")
+    chat(db, f"{MARTA}: I take insulin.", "assistant: Insulin must be kept cool.", session="s2")
+    found = db.privacy.find(MARTA)
+    assert [one.text for one in found.possible] == ["How is your knee?", "Insulin must be kept cool."]
+
+
+def test_subjects_say_whom_a_write_is_about(open_local):
+    db = open_local()
+    parcel = db.observe("Her parcel came back.", subjects=[MARTA, MARTA])
+    db.observe_messages([{"role": "user", "content": "Where is it?"}], subjects=["Kowalska, Marta"])
+    db.learn("parcel 7", "went_to", "Porto", subjects=[MARTA])
+    db.observe("His parcel arrived.", subjects=["Jan Nowak"])
+    assert db.get_episode(parcel).subjects == [MARTA]
+    assert db.sql("select subjects from episodes order by id").to_pylist()[0] == {"subjects": [MARTA]}
+    for bad in (MARTA, [""], [7]):
+        with pytest.raises(InvalidInputError, match="subjects"):
+            db.observe("A remark", subjects=bad)
+    found = db.privacy.find(MARTA)
+    assert ["subjects" in one.why for one in found.certain] == [True] * 3
+    db.privacy.erase(found, "request 17")
+    assert (stored(db), db.query_knowledge("parcel 7")) == ({"His parcel arrived."}, [])
 
 
 def test_a_scope_in_her_name_goes_whole_unless_it_is_excluded(open_local):
@@ -265,6 +298,29 @@ def test_an_export_has_her_data_whole_and_nobody_elses(open_local, tmp_path):
     assert "He is ill" in db.privacy.export(found, redact=False)["memories"][1]["text"]
     with pytest.raises(InvalidInputError, match="outside the store"):
         db.privacy.export(found, tmp_path / "store" / "marta.json")
+
+
+def test_an_export_withholds_other_people_in_lists_clauses_and_fields(open_local):
+    db = open_local()
+    db.observe(f"Arrears: {MARTA}, 40; Piotr Zielinski, 300")
+    db.observe(f"{MARTA} owes 40 euros and Jan Nowak owes 900.")
+    db.observe(f"{MARTA} and Ola Lis shared a taxi.")
+    details = {"courier": "Olek Wrona", "to": ["12 Lipowa Street"], "ticket": 7}
+    db.observe("They argued. Bo swore.", subjects=[MARTA, "Bo"], tags=["Bo", "row"], metadata=details)
+    chat(db, f"user: My sister {MARTA} loves pottery. I am in debt.")
+    db.set_goal(f"Call {MARTA}. Dismiss Piotr Zielinski.")
+    document = db.privacy.export(db.privacy.find(MARTA))
+    assert [one["text"].replace(WITHHELD, "#") for one in document["memories"]] == [
+        f"Arrears: {MARTA}, 40; #",
+        f"{MARTA} owes 40 euros and #",
+        f"{MARTA} and Ola Lis shared a taxi.",
+        "They argued. #",
+        f"My sister {MARTA} loves pottery. #",
+        f"Call {MARTA}. #",
+    ]
+    argued = document["memories"][3]
+    assert (argued["subjects"], argued["tags"]) == ([MARTA, WITHHELD], [WITHHELD, "row"])
+    assert (argued["metadata"], document["withheld"]) == (details | {"courier": WITHHELD}, 8)
 
 
 def test_a_topic_is_found_by_meaning_and_through_the_graph(open_local):
