@@ -44,7 +44,7 @@ nav:
   - Guides:
       - Storing: [guides/ingest.md, guides/exports.md, guides/notes.md, guides/multimodal.md, guides/senses.md]
       - Finding: [guides/recall.md, guides/context.md, guides/inspect.md, guides/sharing.md]
-      - Forgetting: [guides/erasure.md, guides/retention.md, guides/proof.md, guides/time-travel.md]
+      - Forgetting: [guides/privacy.md, guides/erasure.md, guides/retention.md, guides/proof.md, guides/time-travel.md]
       - Knowledge:
           - guides/profiles.md
           - guides/knowledge.md

@@ -2,8 +2,8 @@
 
 A folder holds NAME.turns.jsonl (id, session, speaker, at, text) and NAME.questions.jsonl (question,
 evidence). A .json file is in LongMemEval's format, where each question has a history of its own.
-In `histories/`, NAME.questions goes with NAME.txt. Its lines are `CATEGORY | QUESTION | EVIDENCE | STALE`, where
-the last two list turns, counted from 1. A language model wrote and labelled them.
+In `histories/`, NAME.questions goes with NAME.txt. Its lines are `CATEGORY | QUESTION | EVIDENCE | STALE`,
+where the last two list turns, counted from 1. A language model wrote and labelled them.
 """
 
 import contextlib
