@@ -24,6 +24,7 @@ def test_audit_writes_and_checks_a_certificate(observe, on_store, tmp_path, monk
     assert json.loads((tmp_path / "c.json").read_text()) == document
     checking = "audit", "--check", "c.json", "--public-key", "key.pub"
     assert on_store(*checking, "--json").json == {
+        "receipt": False,
         "ok": True,
         "problems": [],
         "signed": True,
