@@ -179,8 +179,8 @@ def batch_of(access: Access, run: Callable[[], Sequence[Any]], wrap: Callable[[A
         outcomes = run()
     except BatchError as error:
         outcomes = error.results
-    items = [
-        Item[T](None, described(one, access.key.is_unrestricted))
+    items: list[Item[T]] = [
+        Item(None, described(one, access.key.is_unrestricted))
         if isinstance(one, Exception)
         else Item(wrap(one), None)
         for one in outcomes
