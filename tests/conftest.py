@@ -16,8 +16,11 @@ from clocks import START, Clock
 from hypothesis import HealthCheck, settings
 
 from mnemolog import Memory
+from mnemolog.remote import RemoteMemory
 
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
+os.environ["MEM0_TELEMETRY"] = "False"
+os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
 # The tests start hundreds of processes, each of which would compile the package and start a pool of threads.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -120,6 +123,38 @@ def open_store(open_local, runtime):
     """As `open_local`, on each runtime."""
     hosting = {"runtime": runtime, "partition_actors": 1}
     return lambda name="store", **options: open_local(name, **{**hosting, **options})
+
+
+@pytest.fixture(scope="session")
+def served_store(tmp_path_factory):
+    """A store with the lexical encoder that the whole run shares, and the `url` and `key` of its server."""
+    pytest.importorskip("fastapi", reason="needs the server extra")
+    from served import on_a_thread
+
+    path = tmp_path_factory.mktemp("served")
+    with Memory.open(path, encoder="lexical", partitions=2) as store, on_a_thread(store) as address:
+        yield store, address
+
+
+@pytest.fixture
+def remote(served_store):
+    """A client, on an empty scope."""
+    url, key = served_store[1]
+    with RemoteMemory(url, key=key, scope=f"scope-{next(_SCOPE_NUMBERS)}") as client:
+        yield client
+
+
+@pytest.fixture(params=["Memory", "RemoteMemory"])
+def any_memory(request, served_store, remote):
+    """An empty scope, through each kind of handle."""
+    return remote if request.param == "RemoteMemory" else served_store[0].scope(remote.scope_name)
+
+
+@pytest.fixture
+def server_variables(served_store, monkeypatch):
+    """The environment names the shared server."""
+    monkeypatch.setenv("MNEMOLOG_URL", served_store[1].url)
+    monkeypatch.setenv("MNEMOLOG_KEY", served_store[1].key)
 
 
 @pytest.fixture(scope="session")

@@ -16,9 +16,11 @@ SOURCE_FOLDERS = ("agents", "actors", "workers", "projections", "eventlog", "ben
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda p: p.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     text, namespace = page.read_text(), {"__name__": "__main__"}
+    if 'os.environ["MNEMOLOG_URL"]' in text:
+        request.getfixturevalue("server_variables")
     for example in EXAMPLE.finditer(text):
         padding = "\n" * text.count("\n", 0, example.start(1))  # so that a traceback has the page's lines
         try:

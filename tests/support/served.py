@@ -5,11 +5,15 @@ import json
 import re
 import subprocess
 import sys
+import threading
+from typing import NamedTuple
 
+import uvicorn
 from starlette.testclient import TestClient
 
 from mnemolog.server.access import key_ring_of
 from mnemolog.server.app import create_app
+from mnemolog.server.listening import listen, url_of
 from mnemolog.server.settings import Settings
 
 
@@ -42,6 +46,11 @@ class Caller:
         return call
 
 
+class Address(NamedTuple):
+    url: str
+    key: str
+
+
 class Served:
     def __init__(self, memory, http):
         self.memory, self.http, self.ring = memory, http, key_ring_of(memory)
@@ -72,3 +81,17 @@ def as_process(store, *flags, env=None):
             yield process, url[1]
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def on_a_thread(memory, **settings):
+    """The URL of a server in this process, on loopback, and a key for all that it has."""
+    config = uvicorn.Config(create_app(memory, Settings(**settings)), ws="none", log_config=None)
+    server = uvicorn.Server(config)
+    with listen("localhost", 0) as listener:
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        try:
+            yield Address(url_of(listener), key_ring_of(memory).add("admin", ["*"])[1])
+        finally:
+            server.should_exit = True
+            thread.join()
