@@ -54,8 +54,8 @@ nav:
           - guides/beliefs.md
           - guides/neurosymbolic.md
       - Agents: [guides/goals.md, guides/procedures.md, guides/self-model.md, guides/bams.md]
-      - guides/server.md
-      - Frameworks: [guides/mcp.md, guides/langgraph.md]
+      - Serving: [guides/server.md, guides/clients.md, guides/chat-app.md]
+      - Frameworks: [guides/mcp.md, guides/openai-agents.md, guides/llamaindex.md, guides/langgraph.md]
   - Operations:
       - operations/cluster.md
       - operations/sizing.md
@@ -65,6 +65,7 @@ nav:
       - operations/snapshots.md
       - operations/gpu.md
   - Migrating:
+      - migrating/from-mem0.md
       - migrating/from-agidb.md
       - migrating/from-cogdb.md
       - migrating/from-memorylayer.md
