@@ -89,7 +89,7 @@ def create_app(memory: Memory, settings: Settings | None = None) -> FastAPI:
     async def metrics(key: Key, _: Request) -> Response:
         if not key.is_unrestricted:
             raise forbidden("metrics need a key for every scope, with the pattern *")
-        text = await asyncio.to_thread(generate_latest, service.metrics.registry)
+        text = await asyncio.to_thread(generate_latest, service.metrics)
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     async def health(_: Request) -> Response:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from mnemolog import Memory
@@ -17,9 +17,12 @@ _OF_OWNERS = {
 }
 
 
-class Metrics:
-    def __init__(self, memory: Memory) -> None:
-        self.registry = registry = CollectorRegistry()
+class Metrics(Collector):
+    """Behind a proxy any replica may answer a scrape, so each labels its series as its own."""
+
+    def __init__(self, memory: Memory, replica: str | None) -> None:
+        self._labels = {} if replica is None else {"replica": replica}
+        self._registry = registry = CollectorRegistry()
         self.requests = Counter(
             "mnemolog_requests", "Requests, by how they ended", ["operation", "status"], registry=registry
         )
@@ -29,6 +32,11 @@ class Metrics:
         self.waiting = Gauge("mnemolog_calls_waiting", "Calls under way or in line", registry=registry)
         ProcessCollector(registry=registry)
         registry.register(_Owners(memory))
+
+    def collect(self) -> Iterator[Metric]:
+        for family in self._registry.collect():
+            family.samples = [one._replace(labels=one.labels | self._labels) for one in family.samples]
+            yield family
 
 
 class _Owners(Collector):

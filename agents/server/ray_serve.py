@@ -4,14 +4,18 @@ Its replicas hold no scope. They share the store's partition actors, so any of t
 """
 
 import asyncio
+import contextlib
+import dataclasses
+import logging
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from ray import serve
 
 from mnemolog import Memory
+from mnemolog.eventlog import diagnostics
 from mnemolog.server.app import create_app
-from mnemolog.server.running import keep_content_out_of_logs
+from mnemolog.server.running import GRACE_SECONDS, keep_content_out_of_logs, tracer_provider
 from mnemolog.server.settings import Settings
 
 _DEFAULTS = Settings()
@@ -26,21 +30,26 @@ class Arguments(BaseModel):
     replicas: int = Field(2, ge=1)
     options: dict[str, Any] = {}
     settings: Settings = _DEFAULTS
+    traces: bool = False
 
 
 class Replica:
     async def __init__(self, arguments: Arguments) -> None:  # type: ignore[misc]
+        self._stack = stack = contextlib.ExitStack()
         keep_content_out_of_logs()
+        diagnostics.LOGGER.addHandler(logging.StreamHandler())  # its warnings tell of failed calls
+        provider = stack.enter_context(tracer_provider()) if arguments.traces else None
+        name = serve.get_replica_context().replica_id.unique_id
+        self._settings = dataclasses.replace(arguments.settings, replica=name, tracer_provider=provider)
         options = {**arguments.options, "runtime": "ray", "create": False}
         self._memory = await asyncio.to_thread(Memory.open, arguments.store, **options)
-        self._settings = arguments.settings
+        stack.callback(self._memory.close, wait=False)
 
     def __serve_build_asgi_app__(self) -> Any:
         return create_app(self._memory, self._settings)
 
     async def __del__(self) -> None:
-        if hasattr(self, "_memory"):
-            await asyncio.to_thread(self._memory.close, wait=False)
+        await asyncio.to_thread(self._stack.close)
 
 
 def build(arguments: Arguments) -> Any:
@@ -51,6 +60,7 @@ def build(arguments: Arguments) -> Any:
         name="mnemolog",
         num_replicas=arguments.replicas,
         max_ongoing_requests=arguments.settings.max_waiting,
+        graceful_shutdown_timeout_s=GRACE_SECONDS,
         ray_actor_options={"num_cpus": 0},  # reserved CPUs would keep the store's own tasks from running
     )
     return deployment(serve.ingress()(Replica)).bind(arguments)

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp
 from mnemolog import SchemaWarning
 from mnemolog.eventlog import extras
 
-_GRACE_SECONDS = 25  # within the 30 that Kubernetes allows
+GRACE_SECONDS = 25  # within the 30 that Kubernetes allows
 
 
 def keep_content_out_of_logs() -> None:
@@ -35,7 +35,7 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
         access_log=False,
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
+        timeout_graceful_shutdown=GRACE_SECONDS,
     )
     with contextlib.ExitStack() as stack:
         server = uvicorn.Server(config)

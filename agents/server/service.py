@@ -25,7 +25,7 @@ class Service:
     def __init__(self, memory: Memory, settings: Settings) -> None:
         self.memory, self.settings = memory, settings
         self.ring = key_ring_of(memory)
-        self.metrics = Metrics(memory)
+        self.metrics = Metrics(memory, settings.replica)
         self.metrics.waiting.set_function(lambda: self._waiting)
         self._threads = ThreadPoolExecutor(settings.threads, "mnemolog-server")
         self._waiting = 0

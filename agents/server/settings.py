@@ -25,4 +25,5 @@ class Settings:
     threads: int = 16
     max_waiting: int = 1024  # calls that are under way or wait for a thread
     max_imports: int = 2
+    replica: str | None = None  # a label for its metrics
     tracer_provider: Any = None  # OpenTelemetry's

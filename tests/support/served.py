@@ -8,7 +8,10 @@ import sys
 import threading
 from typing import NamedTuple
 
+import httpx2
 import uvicorn
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
 from starlette.testclient import TestClient
 
 from mnemolog.server.access import key_ring_of
@@ -95,3 +98,18 @@ def on_a_thread(memory, **settings):
         finally:
             server.should_exit = True
             thread.join()
+
+
+async def use_tools(url, key, scope):
+    """With a real MCP client: the tools' names, a write, a recall, and a recall in another scope."""
+    headers = {"Authorization": f"Bearer {key}", "Mnemolog-Scope": scope}
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=60) as http,
+        Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
+    ):
+        return (
+            {tool.name for tool in (await client.list_tools()).tools},
+            await client.call_tool("observe", {"text": "I keep bees"}),
+            await client.call_tool("recall", {"cue": "bees"}),
+            await client.call_tool("recall", {"cue": "sardines", "scope": "sample/ines"}),
+        )

@@ -11,9 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
-from mcp import Client
-from mcp.client.streamable_http import streamable_http_client
-from served import Caller, as_process
+from served import Caller, as_process, use_tools
 
 from mnemolog import Memory
 from mnemolog.cli.app import main
@@ -70,30 +68,16 @@ def test_a_kill_under_load_loses_no_acknowledged_write(tmp_path):
         assert caller.verify()["problems"] == []
 
 
-async def _use_tools(url, key, scope):
-    headers = {"Authorization": f"Bearer {key}", "Mnemolog-Scope": scope}
-    async with (
-        httpx2.AsyncClient(headers=headers, timeout=60) as http,
-        Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
-    ):
-        return (
-            {tool.name for tool in (await client.list_tools()).tools},
-            await client.call_tool("observe", {"text": "I keep bees"}),
-            await client.call_tool("recall", {"cue": "bees"}),
-            await client.call_tool("recall", {"cue": "sardines", "scope": "sample/ines"}),
-        )
-
-
 def test_the_sample_is_served_over_http_and_mcp_until_a_graceful_stop(tmp_path, add_key):
     with as_process(tmp_path, "--sample") as (process, url), httpx2.Client(base_url=url, timeout=60) as http:
         assert "lives in Braga" in Caller(http).profile(scope="sample/ines")["text"]
 
         writer, reader = (add_key("--scopes", "*", "--role", role)["key"] for role in ("write", "read"))
-        names, stored, found, strayed = asyncio.run(_use_tools(url, writer, "acme/jos%C3%A9"))
+        names, stored, found, strayed = asyncio.run(use_tools(url, writer, "acme/jos%C3%A9"))
         assert {"observe", "recall", "unlearn"} < names
         assert found.structured_content["matches"][0]["episode_id"] == stored.structured_content["id"]
         assert strayed.is_error
-        names, stored, found, _ = asyncio.run(_use_tools(url, reader, "acme/bo"))
+        names, stored, found, _ = asyncio.run(use_tools(url, reader, "acme/bo"))
         assert names == {"recall", "get_context", "profile", "query_knowledge"}
         assert (stored.is_error, found.structured_content["matches"]) == (True, [])
 

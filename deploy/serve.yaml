@@ -1,0 +1,14 @@
+# The server under Ray Serve: `serve run serve.yaml`. docs/operations/deploy.md has the steps.
+# Make a key first. Without one the store does not exist, or refuses every call.
+http_options:
+  host: 0.0.0.0
+  port: 8700
+applications:
+  - name: mnemolog
+    import_path: mnemolog.server.ray_serve:build
+    args:
+      store: s3://mnemolog/memory
+      replicas: 2
+      options: {} # of Memory.open, over the nodes' MNEMOLOG_* variables
+      settings:
+        rate: 1000 # requests a second, for each key in each replica
