@@ -83,7 +83,9 @@ async def over_http(port, keys, turns, connections):
         for user, turn in waiting:
             for name, arguments in turn:
                 started, body = time.perf_counter(), json.dumps(arguments)
-                headers = f"Host: localhost\r\nAuthorization: Bearer {keys[user]}\r\nContent-Length: {len(body)}"
+                headers = (
+                    f"Host: localhost\r\nAuthorization: Bearer {keys[user]}\r\nContent-Length: {len(body)}"
+                )
                 writer.write(f"POST /v1/{name} HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
                 head = await reader.readuntil(b"\r\n\r\n")
                 reply = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
@@ -114,7 +116,9 @@ class Side:
     def row(self):
         peak_kb = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self._process.pid}/status").read_text())[1]
         latencies = [
-            "{:,.0f} / {:,.0f}".format(*np.percentile([ms for one, ms in self._calls if one == name], [50, 99]))
+            "{:,.0f} / {:,.0f}".format(
+                *np.percentile([ms for one, ms in self._calls if one == name], [50, 99])
+            )
             for name in ("recall", "observe")
         ]
         cpu_ms = self._cpu_seconds * 1000 / len(self._calls)
@@ -138,7 +142,11 @@ def main():
         stack.callback(peer.submit, close_store)
         sides = direct, served = (
             Side("In process", pid, lambda turns: peer.submit(directly, turns, given.connections).result()),
-            Side("Over HTTP", server.pid, lambda turns: asyncio.run(over_http(port, keys, turns, given.connections))),
+            Side(
+                "Over HTTP",
+                server.pid,
+                lambda turns: asyncio.run(over_http(port, keys, turns, given.connections)),
+            ),
         )
         for side in sides:  # so that every scope is loaded
             side.run([(user, turn[:1]) for user, turn in turns_of(range(given.users), 1)])

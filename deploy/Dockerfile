@@ -4,8 +4,8 @@ FROM python:3.11-slim-bookworm
 
 # A driver must have the cluster's versions of Ray and Python. raycluster.yaml names this one too.
 ARG RAY_VERSION=2.61.0
-# For the GPU group: cloud,multimodal
-ARG EXTRAS=cloud
+# For the GPU group: cloud,server,multimodal
+ARG EXTRAS=cloud,server
 
 # KubeRay's health probes call wget.
 RUN apt-get update \
@@ -14,7 +14,7 @@ RUN apt-get update \
     && useradd --create-home --uid 1000 mnemolog
 
 COPY . /tmp/source
-RUN pip install --no-cache-dir "/tmp/source[${EXTRAS}]" "ray[default]==${RAY_VERSION}" \
+RUN pip install --no-cache-dir "/tmp/source[${EXTRAS}]" "ray[serve]==${RAY_VERSION}" \
     && rm -rf /tmp/source
 
 USER 1000
@@ -29,5 +29,5 @@ RUN mnemolog observe /tmp/warm-up "The image is ready" \
     && mnemolog recall /tmp/warm-up "ready" \
     && rm -rf /tmp/warm-up
 
-COPY deploy/job.py .
+COPY deploy/job.py deploy/serve.yaml ./
 CMD ["mnemolog", "--help"]

@@ -1,5 +1,5 @@
 # The server under Ray Serve: `serve run serve.yaml`. docs/operations/deploy.md has the steps.
-# Make a key first. Without one the store does not exist, or refuses every call.
+# Every call needs a key, so run `mnemolog keys add` first.
 http_options:
   host: 0.0.0.0
   port: 8700

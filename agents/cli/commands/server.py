@@ -21,7 +21,7 @@ from mnemolog.server.keys import KeyRing
 from mnemolog.server.settings import MEBIBYTE, Settings
 
 _DEFAULTS = Settings()
-_PACKAGES = ("fastapi", "httptools", "mcp", "prometheus_client", "uvicorn")
+_PACKAGES = ("fastapi", "httptools", "mcp", "prometheus_client", "python_multipart", "uvicorn")
 
 
 def serve(

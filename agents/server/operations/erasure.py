@@ -15,6 +15,7 @@ from mnemolog import (
     UnlearnReport,
     UnlearnTarget,
 )
+from mnemolog.operations.proof import receipts
 from mnemolog.projections.control import Status
 from mnemolog.server.access import Access, earlier_unlearn
 from mnemolog.server.errors import forbidden
@@ -129,7 +130,11 @@ class Removed:
 
 @dataclass(frozen=True, slots=True)
 class Unlearned:
-    """An audit record. What tells of scopes beyond the key is null."""
+    """An audit record. What tells of scopes beyond the key is null.
+
+    Only the call that made the unlearn has the `receipt`: a document for the requester, which names the
+    target and opens the certificate's commitment. It cannot be made again.
+    """
 
     audit_id: int
     status: Status
@@ -141,6 +146,7 @@ class Unlearned:
     at: datetime
     tombstone_expiry: datetime
     removed: Removed | None
+    receipt: dict[str, Any] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,19 +176,25 @@ class Certified:
 
 
 def shown(access: Access, report: UnlearnReport) -> Unlearned:
-    made_here, _, all_here = access.reaches_unlearn(report.audit_id)
+    all_here = access.reaches_unlearn(report.audit_id).all
+    # Having the scope that made it is not enough: a wider key may have made it there, about other scopes.
+    is_own = all_here or report.principal == access.key.principal
     counts = report.events_removed, report.episodes_removed, report.facts_removed, report.beliefs_removed
+    receipt = report.receipt
+    if report.target_kind == "scope" and not all_here:  # it names the scopes that the unlearn went on to
+        receipt = None
     return Unlearned(
         report.audit_id,
         report.status,
         report.target_kind,
-        report.target and report.target.value,
-        report.reason if made_here else None,
-        report.requested_by if made_here else None,
-        report.principal if made_here else None,
+        report.target.value if is_own and report.target else None,
+        report.reason if is_own else None,
+        report.requested_by if is_own else None,
+        report.principal if is_own else None,
         report.at,
         report.tombstone_expiry,
         Removed(*counts) if all_here else None,
+        receipt and receipts.read(receipt),
     )
 
 

@@ -5,8 +5,6 @@ from datetime import timedelta
 
 import pytest
 
-from mnemolog import UnlearnTarget
-
 
 @pytest.fixture
 def ana(server):
@@ -110,13 +108,9 @@ def test_a_key_cannot_unlearn_the_organisations_memory(server, ana):
     ana.refused(404, "annotate", id=shared, importance=0)
 
 
-def test_a_purge_is_certified(server):
-    scope = server.memory.scope("acme/ana")
-    audit = scope.unlearn(UnlearnTarget.episode(scope.observe("a secret")), "asked").audit_id
-    officer = server.caller("privacy", "*")
-    assert not officer.audit(audit_id=audit)["content_gone"]
-    officer.purge(audit_id=audit)
-    assert officer.audit(audit_id=audit)["content_gone"]
+def test_no_receipt_names_a_scope_beyond_the_key(server, ana):
+    server.memory.scope("zanzibar").observe("a summary", derived_from=[ana.observe(text="tea")["id"]])
+    assert "zanzibar" not in json.dumps(ana.unlearn(target={"scope": True}, reason="closed"))
 
 
 def test_a_repeat_in_another_replica_takes_effect_once(open_store, serve):

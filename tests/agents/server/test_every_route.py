@@ -215,7 +215,8 @@ def test_a_repeated_write_takes_effect_once(server, callers, name):
     first = getattr(callers["admin"], name)(**arguments)
     written = server.memory.position().seqs
     again = getattr(callers["admin"], name)(**arguments)
-    assert again | {"elapsed_ms": 0} == first | {"elapsed_ms": 0}
+    once = {"elapsed_ms": 0, "receipt": None}
+    assert again.get("unlearn", again) | once == first.get("unlearn", first) | once
     assert server.memory.position().seqs == written
 
 

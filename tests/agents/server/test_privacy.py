@@ -1,5 +1,7 @@
 """A privacy request over HTTP, from start to finish."""
 
+import json
+
 import pytest
 
 
@@ -34,6 +36,33 @@ def test_a_tenant_finds_exports_erases_and_restores_within_its_scopes(server, sc
     outsider.refused(404, "restore_within_window", audit_id=audit)
     successor.restore_within_window(audit_id=audit)
     assert counts(scopes) == [2, 3, 2]
+
+
+def test_the_receipt_opens_the_certificate_of_the_purge(server, scopes, tmp_path):
+    officer, operator = server.caller("privacy", "acme/*"), server.caller("privacy", "*")
+    made = officer.privacy_erase(found=officer.privacy_find(person="Marta Kowalska"), reason="asked")[
+        "unlearn"
+    ]
+    audit = made["audit_id"]
+    assert officer.unlearn_report(audit_id=audit)["receipt"] is None
+    assert not operator.audit(audit_id=audit)["content_gone"]
+    officer.purge(audit_id=audit)
+
+    (receipt := tmp_path / "receipt.json").write_text(json.dumps(made["receipt"]))
+    (certificate := tmp_path / "proof.json").write_text(
+        json.dumps(operator.audit(audit_id=audit)["document"])
+    )
+    checked = server.memory.check_audit(certificate, receipt=receipt)
+    assert (checked.problems, checked.content_gone, checked.receipt) == ([], True, True)
+
+
+def test_a_request_is_not_shown_to_a_key_for_the_scope_that_it_was_made_from(server, scopes):
+    operator = server.caller("privacy", "*")
+    operator.privacy_erase(found=operator.privacy_find(person="Marta Kowalska"), reason="Marta asked")
+    operator.unlearn(scope="default", scopes=["other"], target={"concept": "kettle"}, reason="Marta asked")
+    narrow = server.caller("privacy", "default")
+    seen = json.dumps([narrow.unlearn_history(), narrow.unlearns()])
+    assert ["Marta" in seen, "kettle" in seen] == [False, False]
 
 
 def test_the_operator_restores_any_unlearn_by_its_id(server, scopes):

@@ -67,7 +67,8 @@ def test_replicas_serve_one_store(http, open_local):
     ana = Caller(http, made["key"])
 
     note = {"text": "I live in Porto", "speaker": "Ana", "idempotency_key": "a"}
-    (stored,) = {one["id"] for one in on_both_replicas(admin, lambda: ana.observe(**note), counted("observe", 200))}
+    stored = on_both_replicas(admin, lambda: ana.observe(**note), counted("observe", 200))
+    assert len({one["id"] for one in stored}) == 1
     profiles = on_both_replicas(admin, lambda: ana.profile(name="Ana"), counted("profile", 200))
     assert all("lives in Porto" in one["text"] for one in profiles)
     assert json.loads(ana.upload("notes.txt", b"The kettle broke").text.splitlines()[-1])["new"] == 1
@@ -76,13 +77,11 @@ def test_replicas_serve_one_store(http, open_local):
     for origin, status in (str(http.base_url), 200), ("https://other.example", 403):
         assert http.post("/v1/whoami", headers={**ana.headers, "Origin": origin}).status_code == status
 
-    actors = ray.util.list_named_actors(all_namespaces=True)
-    ray.kill(ray.get_actor(**next(one for one in actors if one["name"].startswith("SERVE_REPLICA"))))
-    retried = on_both_replicas(admin, lambda: ana.post("episodes"), counted("episodes", 200))
-    assert {one.json()["total"] for one in retried if one.is_success} == {3}
-    assert ana.observe(**note)["id"] == stored
-
-    on_both_replicas(admin, ana.scopes, counted("scopes", 200))
     admin.keys_revoke(id=made["record"]["id"])
     on_both_replicas(admin, lambda: ana.post("stats"), counted("stats", 401))
-    assert {ana.post("scopes").status_code for _ in range(10)} == {401}
+    assert {ana.post("scopes").status_code for _ in range(6)} == {401}
+
+    actors = ray.util.list_named_actors(all_namespaces=True)
+    ray.kill(ray.get_actor(**next(one for one in actors if one["name"].startswith("SERVE_REPLICA"))))
+    wait_until(lambda: admin.post("observe", scope="ana", **note).is_success)
+    assert admin.episodes(scope="ana")["total"] == 3

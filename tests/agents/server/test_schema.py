@@ -48,7 +48,9 @@ def ids(server):
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_no_request_is_a_server_error_and_each_reply_fits_the_schema(schema, server, ids, name):
     route, caller = schema[f"/v1/{name}"]["POST"], server.caller("admin", "*")
-    known = {"scope": SCOPE, "team": None, **ids} | {"id": ids[kind] for kind in ("belief", "goal") if kind in name}
+    known = {"scope": SCOPE, "team": None, **ids} | {
+        "id": ids[kind] for kind in ("belief", "goal") if kind in name
+    }
     fields = OPERATIONS[name].body.model_fields
     modes = [route.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
