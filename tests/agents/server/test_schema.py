@@ -5,16 +5,14 @@ import os
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from served import in_process
 
-from mnemolog import Memory, UnlearnTarget
-from mnemolog.server import openapi, sample
+from mnemolog import Belief, UnlearnTarget
+from mnemolog.server import openapi
 from mnemolog.server.operations import OPERATIONS
 
 schemathesis = pytest.importorskip("schemathesis")
 
 EXAMPLES = int(os.environ.get("MNEMOLOG_SCHEMA_EXAMPLES", "3"))
-SCOPE = "sample/ines"
 
 
 @pytest.fixture(scope="module")
@@ -22,36 +20,26 @@ def schema():
     return schemathesis.openapi.from_dict(openapi.document())
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Memory.open(tmp_path_factory.mktemp("schema"), encoder="lexical", partitions=2) as memory:
-        sample.fill(memory)
-        with in_process(memory) as served:
-            yield served
-
-
-@pytest.fixture(scope="module")
-def ids(server):
-    """For each argument that is an id, one that exists."""
-    scope = server.memory.scope(SCOPE)
-    old, new = (one.id for one in scope.episodes()[:2])
+def known_values(memory, name):
+    """A new scope with some of everything, and for each argument that is an id, one that exists in it."""
+    scope = memory.scope(name)
+    old, new, secret = scope.observe_many(["Ana lives in Porto", "Ana likes tea", "a secret"])
+    goal, belief = scope.set_goal("Visit Braga"), scope.assert_belief(Belief("Ana is calm"))
     return {
-        **dict.fromkeys(["id", "old", "from_id"], old),
+        "scope": name,
+        "team": None,
+        "id": goal if "goal" in name else belief if "belief" in name else old,
+        **dict.fromkeys(["old", "from_id"], old),
         **dict.fromkeys(["new", "to_id", "new_evidence"], new),
-        "fact_id": scope.learn("Ines", "owns", "a bicycle"),
-        "audit_id": scope.unlearn(UnlearnTarget.episode(scope.observe("a secret")), "asked").audit_id,
-        "belief": scope.what_do_i_believe()[0].id,
-        "goal": scope.goals()[0].id,
+        "fact_id": scope.learn("Ana", "owns", "a bicycle"),
+        "audit_id": scope.unlearn(UnlearnTarget.episode(secret), "asked").audit_id,
     }
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
-def test_no_request_is_a_server_error_and_each_reply_fits_the_schema(schema, server, ids, name):
+@pytest.mark.parametrize("name", [name for name, one in OPERATIONS.items() if not one.upload])
+def test_no_request_is_a_server_error_and_each_reply_fits_the_schema(schema, server, name):
     route, caller = schema[f"/v1/{name}"]["POST"], server.caller("admin", "*")
-    known = {"scope": SCOPE, "team": None, **ids} | {
-        "id": ids[kind] for kind in ("belief", "goal") if kind in name
-    }
-    fields = OPERATIONS[name].body.model_fields
+    known, fields = known_values(server.memory, name), OPERATIONS[name].body.model_fields
     modes = [route.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
     @settings(max_examples=EXAMPLES, phases=[Phase.generate])
@@ -59,11 +47,29 @@ def test_no_request_is_a_server_error_and_each_reply_fits_the_schema(schema, ser
     def check(case, as_drawn):
         if not as_drawn and isinstance(case.body, dict):  # a random scope is empty, and a random id not found
             case.body.update({field: known[field] for field in known.keys() & fields.keys()})
-        sent = case.as_transport_kwargs(base_url=str(server.http.base_url))
-        content = {part: sent[part] for part in ("json", "data", "files") if part in sent}
-        response = server.http.post(route.path, headers=caller.headers, **content)
+        body = case.as_transport_kwargs(base_url=str(server.http.base_url))
+        response = server.http.post(route.path, headers=caller.headers, json=body.get("json"))
         assert response.status_code < 500, response.text
-        if not OPERATIONS[name].upload:
-            route.validate_response(response)
+        route.validate_response(response)
+
+    check()
+
+
+def test_no_upload_is_a_server_error(server):
+    caller, table = server.caller("write", "ana"), b"time,text\n2025-03-01,I like tea\n"
+    flags = sorted(OPERATIONS["ingest"].body.model_fields)
+    values = st.one_of(
+        st.text(max_size=4), st.sampled_from(["", "\0", "../", "hex", "%", "%d%d", "csv", ["text"], True])
+    )
+
+    @settings(max_examples=10 * EXAMPLES, phases=[Phase.generate])
+    @given(
+        st.sampled_from(["a.csv", "a.json", "a.zip", "a.md", "a"]),
+        st.just(table) | st.binary(),
+        st.dictionaries(st.sampled_from(flags), values, max_size=1),
+    )
+    def check(name, content, arguments):
+        response = caller.upload(name, content, **arguments)
+        assert (response.status_code < 500, '"internal"' in response.text) == (True, False), response.text
 
     check()
