@@ -30,7 +30,6 @@ from mnemolog import Memory
 from mnemolog.server.access import key_ring_of
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from served import as_process
 
 _memory = None  # in the process that makes the calls directly
 
@@ -126,6 +125,8 @@ class Side:
 
 
 def main():
+    from served import as_process  # here, or its imports would add to the memory of the other side
+
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     for name, default in {"users": 1000, "connections": 32, "notes": 20, "turns": 3000, "rounds": 3}.items():
         parser.add_argument(f"--{name}", type=int, default=default)

@@ -81,6 +81,8 @@ def read(value: object, hints: Hints) -> datetime | Readings:
             return found
     except InvalidInputError:
         raise
+    except re.error:  # strptime makes a named group of each field
+        raise InvalidInputError(f"--time-format {hints.time_format!r:.60} has a field twice") from None
     except (ValueError, OverflowError):
         pass
     if hints.time_format is not None:

@@ -76,7 +76,7 @@ class Source:
         self.passes_bad_bytes = False  # as surrogates, for a reader that decodes them itself
         try:  # the decoder reads ahead, so bad bytes are let through, to be blamed on the right line
             self._text = io.TextIOWrapper(self.binary, self._encoding, "surrogateescape", newline)
-        except LookupError:
+        except (LookupError, ValueError):
             raise InvalidInputError(f"unknown --encoding {encoding!r}; try cp1252 or shift_jis") from None
         self._ahead: deque[tuple[int, str]] = deque()
         self._line = 1

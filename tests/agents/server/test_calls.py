@@ -70,6 +70,12 @@ def test_an_upload_reports_its_progress_and_can_be_repeated(ana):
         assert (len(reports) > 1, reports[-1]["episodes"], reports[-1]["new"]) == (True, 3, new)
 
 
+@pytest.mark.parametrize("flag", [{"encoding": "\0"}, {"time_format": "%d%d"}])
+def test_a_mistaken_flag_of_an_upload_is_named(ana, flag):
+    response = ana.upload("notes.csv", b"time,text\n2025-03-01,I like tea\n", **flag)
+    assert (response.status_code, f"--{next(iter(flag))[:4]}" in response.text) == (400, True), response.text
+
+
 def test_a_file_cannot_cite_anothers_episode_or_write_to_the_organisation(server, ana):
     theirs = server.memory.scope("other").observe("a secret")
     for record, status in ({"derived_from": [theirs]}, 404), ({"visibility": "organisation"}, 403):
