@@ -38,7 +38,8 @@ def test_only_the_ray_runtime_imports_ray():
     files = [path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")]
     users = {path for path in files if any(name[0] == "ray" for name in imports(path))}
     assert users
-    assert users <= set((ROOT / "actors" / "runtimes").glob("ray_*.py"))
+    entry_point = ROOT / "agents" / "server" / "ray_serve.py"  # only Ray Serve imports it
+    assert users <= {*(ROOT / "actors" / "runtimes").glob("ray_*.py"), entry_point}
 
 
 def test_no_imports_form_a_cycle():

@@ -194,7 +194,7 @@ def shown(access: Access, report: UnlearnReport) -> Unlearned:
         report.at,
         report.tombstone_expiry,
         Removed(*counts) if all_here else None,
-        receipt and receipts.read(receipt),
+        None if receipt is None else receipts.read(receipt),
     )
 
 
