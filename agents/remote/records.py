@@ -920,7 +920,11 @@ class Triple:
 
 @dataclass(frozen=True, slots=True)
 class Unlearned:
-    """An audit record. What tells of scopes beyond the key is null."""
+    """An audit record. What tells of scopes beyond the key is null.
+
+    Only the call that made the unlearn has the `receipt`: a document for the requester, which names the
+    target and opens the certificate's commitment. It cannot be made again.
+    """
 
     audit_id: int
     status: Literal["hidden", "restored", "purging", "purged"]
@@ -932,6 +936,7 @@ class Unlearned:
     at: datetime
     tombstone_expiry: datetime
     removed: Removed | None
+    receipt: dict[str, Any] | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1553,7 +1553,7 @@ export interface UnlearnHistory {
   since?: string | null;
 }
 
-/** An audit record. What tells of scopes beyond the key is null. */
+/** An audit record. What tells of scopes beyond the key is null. Only the call that made the unlearn has the `receipt`: a document for the requester, which names the target and opens the certificate's commitment. It cannot be made again. */
 export interface Unlearned {
   audit_id: number;
   status: "hidden" | "restored" | "purging" | "purged";
@@ -1565,6 +1565,7 @@ export interface Unlearned {
   at: string;
   tombstone_expiry: string;
   removed: Removed | null;
+  receipt: Record<string, unknown> | null;
 }
 
 /** Part of a list. Pass `next_offset` as `offset` for the next part; it is null at the end. */
