@@ -146,7 +146,8 @@ _BY_HAND = {"ingest", "observe_many", "observe_batch", "recall_batch"}  # in `Re
 _FAMILIES = {"": Memory, "privacy": Privacy, "keys": None}  # `privacy_find` is `db.privacy.find`
 _RENAMED = {"cue": "query"}  # to what `Memory` calls it
 _UNWRAPPED = {"Created": "id", "Observed": "ids", "Episodes": "items"}  # `Memory` returns just this field
-_WIDENED = {"messages": "Sequence[Any]", "target": "Target"}  # they also take objects
+# These also take objects, which the client turns into JSON.
+_WIDENED = {"max_age": "timedelta | str", "at": "TimeLike", "messages": "Sequence[Any]", "target": "Target"}
 
 
 def _py_type(api: Api, schema: Schema, given: bool = False, module: str = "") -> str:
@@ -269,7 +270,8 @@ def python_calls(api: Api) -> str:
         [
             f'"""A method for each of the server\'s operations.\n\n{NOTICE}\n"""',
             "from __future__ import annotations",
-            "import builtins\nfrom collections.abc import Mapping, Sequence\nfrom typing import Any, Literal",
+            "import builtins\nfrom collections.abc import Mapping, Sequence\n"
+            "from datetime import timedelta\nfrom typing import Any, Literal",
             "from mnemolog.eventlog.times import TimeLike\nfrom mnemolog.remote import records\n"
             "from mnemolog.remote.handle import AsyncHandle, Handle, Target, awaited",
             *classes,

@@ -1,7 +1,6 @@
 """An agent's tools, as plain functions for a framework to wrap. The model reads their docstrings."""
 
-from __future__ import annotations
-
+# LlamaIndex cannot read postponed annotations.
 from collections.abc import Callable
 from typing import Literal
 
@@ -11,7 +10,7 @@ from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 SOURCE = "remember tool"
 
 
-def functions(memory: handles.AnyMemory, token_budget: int, can_forget: bool) -> list[Callable[..., str]]:
+def functions(memory: "handles.AnyMemory", token_budget: int, can_forget: bool) -> list[Callable[..., str]]:
     """No tool takes a scope, so a model cannot leave the handle's."""
     handles.checked(memory)
 

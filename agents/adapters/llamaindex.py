@@ -12,6 +12,7 @@ from pydantic import PrivateAttr
 
 from mnemolog.adapters import agent_tools, handles, transcript
 from mnemolog.eventlog import checks, extras
+from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import messages as shapes
 
 extras.require("llama_index.core", "llamaindex")
@@ -61,6 +62,10 @@ class MnemologMemory(BaseMemory):
         """A workflow copies its state, and a handle cannot be copied."""
         return self.__copy__()
 
+    def to_dict(self, **kwargs: Any) -> dict[str, Any]:
+        """It cannot be saved. On this error a workflow saves its context without the memory, and warns."""
+        raise InvalidInputError("a MnemologMemory holds a handle, and cannot be saved; pass it to each run")
+
     @classmethod
     def class_name(cls) -> str:
         return "MnemologMemory"
@@ -79,10 +84,8 @@ class MnemologMemory(BaseMemory):
         said = [input, *(one.content for one in reversed(history) if one.role == shapes.USER)]
         if (cue := next((text for text in said if text and text.strip()), None)) is None:
             return history
-        recalled = self._transcript.memory.get_context(
-            cue, self.token_budget, metadata=transcript.without(entries)
-        )
-        return [ChatMessage(role="system", content=recalled.text), *history] if recalled.text else history
+        recalled = self._transcript.context(cue, self.token_budget, entries)
+        return [ChatMessage(role="system", content=recalled), *history] if recalled else history
 
     def get_all(self) -> list[ChatMessage]:
         """The session's whole history."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import uuid
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -32,11 +33,6 @@ def is_recalled(role: str, text: str) -> bool:
     return role == TOOL and text.startswith(_RECALLED)
 
 
-def without(entries: Iterable[Entry]) -> dict[str, Any]:
-    """A metadata filter that leaves these out of a recall."""
-    return {"not": {_KEY: {"in": [entry.key for entry in entries]}}}
-
-
 class Transcript:
     def __init__(self, memory: handles.AnyMemory, framework: str, session: str, user: str | None) -> None:
         self.memory, self._framework = handles.checked(memory), framework
@@ -55,6 +51,22 @@ class Transcript:
         )
         held = {episode.id: episode.provenance.metadata for episode in found}  # pages may overlap
         return [Entry(id, held[id][_KEY], held[id][_MESSAGE]) for id in sorted(held)]
+
+    def context(self, cue: str, token_budget: int, shown: Iterable[Entry]) -> str:
+        """`get_context`'s block, without the messages that the model is shown anyway.
+
+        A filter also leaves out the facts and beliefs that no episode states, so those are asked for apart.
+        """
+        unfiltered = self.memory.get_context(cue, max(token_budget // 3, 1))
+        lines = unfiltered.text.split("\n")
+        stated = [line for line in lines if not line.startswith("{") or "episode" not in json.loads(line)]
+        has_stated = any(item.kind != "episode" for item in unfiltered.items)
+        others = {"not": {_KEY: {"in": [entry.key for entry in shown]}}}
+        room = token_budget - unfiltered.token_count * has_stated
+        filtered = self.memory.get_context(cue, room, metadata=others).text
+        if not has_stated:
+            return filtered
+        return "\n".join(dict.fromkeys([*stated[:-1], *filtered.split("\n")[:-1], stated[-1]]))
 
     def detach(self, entries: Iterable[Entry]) -> None:
         """Take them out of the history. They can still be recalled."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any, Literal
 
 from mnemolog.eventlog.times import TimeLike
@@ -21,7 +22,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> list[records.Goal]:
         """The active goals, in the order in which they were set."""
         return self._list(
@@ -97,7 +98,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> list[records.BeliefRevision]:
         """A belief's revisions, oldest first."""
         return self._list(
@@ -114,7 +115,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
         session: str | None = None,
     ) -> list[records.Episode]:
         """The episodes that happened in a period, earliest first."""
@@ -153,7 +154,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> list[records.Concept]:
         """The people, places and things that the scope names, the most mentioned first."""
         return self._list(
@@ -175,7 +176,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> list[records.Contradiction]:
         """Each fact that another has denied or replaced."""
         return self._list(
@@ -228,7 +229,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
         order: Literal["oldest", "newest", "importance"] | None = None,
     ) -> list[records.Episode]:
         """The scope's own episodes that pass the filters."""
@@ -273,7 +274,7 @@ class Calls(Handle):
         goal_bias_weight: float | None = None,
         rerank: bool | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> records.Explained:
         """As `recall`, with what ties each match to the cue."""
         return self._call(
@@ -307,7 +308,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
         history: bool | None = None,
     ) -> list[records.Fact]:
         """All the scope's facts, the newest first."""
@@ -321,7 +322,9 @@ class Calls(Handle):
         """Wait for the scope's background work."""
         return self._call("flush", {"team": team}, records.Stats)
 
-    def get_belief(self, id: int, *, team: str | None = None, at: str | None = None) -> records.Belief | None:
+    def get_belief(
+        self, id: int, *, team: str | None = None, at: TimeLike | None = None
+    ) -> records.Belief | None:
         """One belief."""
         return self._find("get_belief", {"team": team, "at": at, "id": id}, records.Belief)
 
@@ -346,7 +349,7 @@ class Calls(Handle):
         goal_bias_weight: float | None = None,
         rerank: bool | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> records.Context:
         """What recall finds, as a block of text within a budget of tokens, with ids to cite."""
         return self._call(
@@ -376,18 +379,20 @@ class Calls(Handle):
         )
 
     def get_episode(
-        self, id: int, *, team: str | None = None, at: str | None = None
+        self, id: int, *, team: str | None = None, at: TimeLike | None = None
     ) -> records.Episode | None:
         """One episode of the scope, or of those that are shared with it."""
         return self._find("get_episode", {"team": team, "at": at, "id": id}, records.Episode)
 
     def get_episodes(
-        self, ids: Sequence[int], *, team: str | None = None, at: str | None = None
+        self, ids: Sequence[int], *, team: str | None = None, at: TimeLike | None = None
     ) -> list[records.Episode]:
         """Several episodes, such as a fact's `source_episodes` or a belief's `evidence`."""
         return self._call("get_episodes", {"team": team, "at": at, "ids": ids}, records.Episodes).items
 
-    def get_goal(self, id: int, *, team: str | None = None, at: str | None = None) -> records.Goal | None:
+    def get_goal(
+        self, id: int, *, team: str | None = None, at: TimeLike | None = None
+    ) -> records.Goal | None:
         """One goal."""
         return self._find("get_goal", {"team": team, "at": at, "id": id}, records.Goal)
 
@@ -397,7 +402,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
         state: records.GoalState | None = None,
     ) -> list[records.Goal]:
         """The goals in every state, or in one, in the order in which they were set."""
@@ -408,7 +413,7 @@ class Calls(Handle):
         )
 
     def inspect(
-        self, *, team: str | None = None, at: str | None = None, max_episodes: int | None = None
+        self, *, team: str | None = None, at: TimeLike | None = None, max_episodes: int | None = None
     ) -> records.Inspection:
         """The scope's timeline, graph, beliefs, goals and drift, from one look at it."""
         return self._call(
@@ -492,7 +497,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> list[records.Link]:
         """The links from and to an episode, oldest first."""
         return self._list(
@@ -603,7 +608,7 @@ class Calls(Handle):
         token_budget: int | None = None,
         *,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> records.Profile:
         """What holds now about a person, the most useful first."""
         return self._call(
@@ -629,7 +634,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> list[records.Fact]:
         """The facts about one person or thing."""
         return self._list(
@@ -670,7 +675,7 @@ class Calls(Handle):
         goal_bias_weight: float | None = None,
         rerank: bool | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
     ) -> records.Recall:
         """The episodes, facts and beliefs that best answer a cue."""
         return self._call(
@@ -796,7 +801,7 @@ class Calls(Handle):
             records.Created,
         ).id
 
-    def stats(self, *, team: str | None = None, at: str | None = None) -> records.Stats:
+    def stats(self, *, team: str | None = None, at: TimeLike | None = None) -> records.Stats:
         """Counts of what the scope holds, and of its pending background work."""
         return self._call("stats", {"team": team, "at": at}, records.Stats)
 
@@ -876,7 +881,7 @@ class Calls(Handle):
         limit: int | None = None,
         offset: int | None = None,
         team: str | None = None,
-        at: str | None = None,
+        at: TimeLike | None = None,
         include_withdrawn: bool | None = None,
     ) -> list[records.Belief]:
         """The scope's beliefs, surest first."""
@@ -1023,7 +1028,7 @@ class PrivacyCalls(Handle):
 
     def retain(
         self,
-        max_age: str,
+        max_age: timedelta | str,
         reason: str,
         *,
         source: str | None = None,

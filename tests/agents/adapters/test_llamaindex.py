@@ -1,6 +1,7 @@
 """The real LlamaIndex, with a scripted model."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -10,6 +11,7 @@ from llama_index.core.agent.workflow import FunctionAgent
 from llama_index.core.base.llms.types import ChatMessage, ImageBlock, TextBlock, ToolCallBlock
 from llama_index.core.chat_engine import ContextChatEngine, SimpleChatEngine
 from llama_index.core.llms.mock import MockFunctionCallingLLM
+from llama_index.core.workflow import Context
 
 from mnemolog.adapters import handles
 from mnemolog.adapters.llamaindex import MnemologMemory, MnemologRetriever, memory_tools
@@ -72,6 +74,40 @@ def test_an_agent_uses_the_tools_and_keeps_no_copy_of_what_it_found(any_memory):
     for erased in 1, 4:  # the first call, and the second's result
         handles.unlearn(any_memory, "episode", episodes[erased].id, "asked")
     assert [one.content for one in memory.get() if one.role != "system"] == ["Note it.", "Done."]
+
+
+@pytest.mark.filterwarnings("ignore:Skipping serialization")
+def test_a_workflows_context_can_be_used_again_and_saved(remote):
+    llm, calls = scripted("A.", "B.", "C.")
+    agent, memory = FunctionAgent(llm=llm), MnemologMemory(remote)
+
+    async def talk():
+        context = Context(agent)
+        await agent.run("One.", ctx=context, memory=memory)
+        await agent.run("Two.", ctx=context, memory=memory)
+        await agent.run("Three.", ctx=Context.from_dict(agent, context.to_dict()), memory=memory)
+
+    asyncio.run(talk())
+    assert [one.content for one in calls[-1]] == ["One.", "A.", "Two.", "B.", "Three."]
+
+
+def test_a_stated_fact_is_recalled_beside_the_episodes(any_memory):
+    any_memory.learn("Ana", "works_at", "Equinor")
+    any_memory.observe("Ana cycles to work.", triples=[])
+    memory = MnemologMemory(any_memory)
+    memory.put(ChatMessage(content="Where does Ana work?"))
+    opening, _, *lines, closing = memory.get()[0].content.split("\n")
+    assert (opening, closing) == ("<memories>", "</memories>")
+    assert [list(json.loads(line).values())[-1] for line in lines] == [
+        "Ana works at Equinor",
+        "Ana cycles to work.",
+    ]
+
+
+def test_each_tool_has_a_schema_for_the_model(remote):
+    described = [tool.metadata.to_openai_tool()["function"] for tool in memory_tools(remote, can_forget=True)]
+    arguments = {one["name"]: one["parameters"]["required"] for one in described}
+    assert arguments == {"search_memory": ["query"], "remember": ["text"], "forget": ["kind", "id"]}
 
 
 def test_what_has_left_the_window_is_recalled(any_memory):

@@ -5,7 +5,7 @@ import dataclasses
 import io
 import subprocess
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -99,6 +99,11 @@ def test_a_review_is_sent_back_as_it_came(remote):
         remote.purge(audit_id)
     remote.privacy.release(hold.id)
     assert remote.purge(audit_id).events_erased > 0
+
+
+def test_a_period_is_sent_as_the_server_reads_it(remote):
+    rule = remote.privacy.retain(timedelta(days=30), "policy", scopes=[remote.scope_name])
+    assert remote.privacy.release(rule.id).max_age_seconds == 30 * 86_400
 
 
 def test_a_file_is_imported(remote, tmp_path):
