@@ -12,6 +12,7 @@ from mnemolog.server.operations import (  # noqa: F401
     recall,
     rules,
     store,
+    timeline,
 )
 from mnemolog.server.table import OPERATIONS
 

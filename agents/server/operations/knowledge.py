@@ -3,9 +3,11 @@
 from pydantic import Field
 
 from mnemolog import Concept, ConsolidationReport, Contradiction, Fact
+from mnemolog.eventlog import times
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.semantic.facts import Period
 from mnemolog.server.access import Access
-from mnemolog.server.operations.episodes import Value
+from mnemolog.server.operations.episodes import Value, found
 from mnemolog.server.results import Created, Page
 from mnemolog.server.table import (
     READERS,
@@ -14,6 +16,7 @@ from mnemolog.server.table import (
     Fraction,
     Id,
     Listing,
+    Reading,
     Some,
     Text,
     Time,
@@ -67,6 +70,14 @@ class QueryKnowledge(Listing, Walk):
 class ListFacts(Listing):
     history: bool = False
     """Also those that no longer hold."""
+    as_of: Time | None = None
+    """What held at this time, and not now."""
+    words: str = Field("", max_length=200)
+    """Only facts that have each of these in their subject, predicate or object, in any letter case."""
+
+
+class ByFact(Reading):
+    fact_id: Id
 
 
 class About(Listing):
@@ -92,20 +103,37 @@ def query_knowledge(access: Access, body: QueryKnowledge) -> Page[Fact]:
     return body.page(access.memory(body).query_knowledge(body.entity, **body.given(Walk)))
 
 
-def _facts(scope: Scope, now: int, history: bool, offset: int, limit: int) -> tuple[list[Fact], int]:
-    periods = [one for one in scope.facts.periods() if history or one.holds_at(now)]
-    periods.sort(key=lambda one: -one.rows[0])
+def _facts(scope: Scope, now: int, body: ListFacts, as_of: int | None) -> Page[Fact]:
+    moment, words = now if as_of is None else as_of, body.words.casefold().split()
+
+    def has_words(period: Period) -> bool:
+        stated = scope.facts.wording(period).event
+        text = f"{stated.subject} {stated.predicate} {stated.object}".casefold()
+        return all(word in text for word in words)
+
+    periods = [one for one in scope.facts.periods() if body.history or one.holds_at(moment)]
+    page = body.page(sorted(filter(has_words, periods) if words else periods, key=lambda one: -one.rows[0]))
     known = scope.facts.known_at()
-    return [scope.consolidation.fact(one, known, now) for one in periods[offset : offset + limit]], len(
-        periods
-    )
+    return body.page_of([scope.consolidation.fact(one, known, now) for one in page.items], page.total)
 
 
 @operation(READERS)
 def facts(access: Access, body: ListFacts) -> Page[Fact]:
     """All the scope's facts, the newest first."""
-    read = access.memory(body).extension.read
-    return body.page_of(*read(_facts, body.history, body.offset, body.limit, wait_for="facts"))
+    as_of = None if body.as_of is None else times.to_micros(body.as_of, "as_of")
+    return access.memory(body).extension.read(_facts, body, as_of, wait_for="facts")
+
+
+def _fact(scope: Scope, now: int, fact_id: int) -> Fact | None:
+    row, known = scope.facts.row(fact_id), scope.facts.known_at()
+    periods = [] if row is None else scope.facts.timeline(scope.facts.statement(row).slot, known)
+    return next((scope.consolidation.fact(one, known, now) for one in periods if row in one.rows), None)
+
+
+@operation(READERS)
+def get_fact(access: Access, body: ByFact) -> Fact:
+    """One of the scope's own facts, whether or not it still holds."""
+    return found(access.memory(body).extension.read(_fact, body.fact_id), f"fact {body.fact_id}")
 
 
 @operation(READERS)
