@@ -12,6 +12,7 @@ import signal
 import azurite_server
 import minio_server
 import pytest
+from browsers import chromium
 from clocks import START, Clock
 from hypothesis import HealthCheck, settings
 
@@ -194,3 +195,9 @@ def container(azurite, monkeypatch):
 def _hide_variables(monkeypatch, prefix):
     for name in [name for name in os.environ if name.startswith(prefix) or name.upper().endswith("_PROXY")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as opened:
+        yield opened

@@ -3,13 +3,16 @@
 import base64
 import hashlib
 import json
+import re
 from importlib import resources
 from string import Template
 
 from mnemolog.inspection import contents
 from mnemolog.memory import Memory
 
-_SCRIPTS = ("common.js", "timeline.js", "concepts.js", "mind.js", "main.js")
+# The console loads some of these as modules. Here they are joined into one, so their names must all differ.
+_SCRIPTS = ("dom", "charts", "histogram", "layout", "tree", "timeline", "concepts", "mind", "main")
+_IMPORT = re.compile(r"^import .*;\n", re.MULTILINE)
 
 
 def gather(memory: Memory, max_episodes: int = contents.MAX_EPISODES) -> contents.Json:
@@ -19,7 +22,8 @@ def gather(memory: Memory, max_episodes: int = contents.MAX_EPISODES) -> content
 
 
 def render(data: contents.Json) -> bytes:
-    script, style = "\n".join(map(_asset, _SCRIPTS)), _asset("page.css")
+    script = "\n".join(_IMPORT.sub("", _asset(f"{name}.js")) for name in _SCRIPTS)
+    style = _asset("shared.css") + _asset("page.css")
     # With no "<" in it, nothing in the data can end its element or open a comment.
     encoded = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
     policy = f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:"

@@ -20,6 +20,7 @@ from mnemolog.server.errors import STATUS, Error, ErrorType, Failure, described,
 from mnemolog.server.gate import Gate
 from mnemolog.server.keys import Key
 from mnemolog.server.operations import OPERATIONS
+from mnemolog.server.pages import add_console
 from mnemolog.server.service import Service
 from mnemolog.server.settings import Settings
 from mnemolog.server.table import Operation
@@ -110,6 +111,7 @@ def create_app(memory: Memory, settings: Settings | None = None) -> FastAPI:
     app.add_route("/healthz", health)
     app.add_route("/readyz", readiness)
     app.add_route("/openapi.json", lambda _: _json(schema()))
+    add_console(app)
     if settings.origins:
         app.add_middleware(
             CORSMiddleware, allow_origins=settings.origins, allow_methods=["POST"], allow_headers=["*"]

@@ -1,10 +1,9 @@
 import json
-import os
 import re
-import shutil
 from datetime import timedelta
 
 import pytest
+from browsers import Tab
 from clocks import START, Clock
 
 from mnemolog import Belief, Goal, Memory, UnlearnTarget
@@ -12,10 +11,6 @@ from mnemolog.cli import main
 from mnemolog.inspection import page
 
 MARKUP = "</script><!--<script>document.title=1</script><img src=x onerror=alert(1)> $data &amp;"
-CHROMIUM_FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
 
 
 def data_of(html):
@@ -87,39 +82,6 @@ def test_the_command_says_what_is_wrong(inspect, open_local, tmp_path):
         assert (code, cause in error) == (expected, True)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not chromium or not driver:
-        pytest.skip("needs chromium and chromedriver on PATH")
-    webdriver = pytest.importorskip("selenium.webdriver", reason="needs selenium, from the dev extra")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in [*CHROMIUM_FLAGS.split(), *(["--no-sandbox"] if as_root else [])]:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
-        yield opened
-
-
-class Tab:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def one(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((found) => found.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def resize(self, width):
-        size = {"width": width, "height": 1400, "deviceScaleFactor": 1, "mobile": False}
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-        self.browser.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-
-
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens a page. Afterwards it must have logged no error, and asked for nothing but itself."""
@@ -128,16 +90,14 @@ def show(browser, tmp_path):
     def open_(data):
         path.write_bytes(page.render(data))
         browser.get("about:blank")
-        browser.get_log("performance")
+        tab.requests()
         browser.get(path.as_uri())
         tab.resize(1280)
         return tab
 
     yield open_
     assert browser.get_log("browser") == []
-    messages = (json.loads(entry["message"])["message"] for entry in browser.get_log("performance"))
-    asked = {m["params"]["request"]["url"] for m in messages if m["method"] == "Network.requestWillBeSent"}
-    assert {url for url in asked if not url.startswith("data:")} == {path.as_uri()}
+    assert tab.requests() == {path.as_uri()}
 
 
 def test_stored_text_stays_text_in_every_panel(show, tmp_path):
@@ -216,7 +176,7 @@ def test_100_000_episodes_are_all_within_reach_and_few_are_drawn(show, open_loca
     assert (
         sum(int(title.split()[0].replace(",", "")) for title in tab.texts("#timeline .column title")) == size
     )
-    tab.one("#timeline .list > button").click()
+    tab.one("#timeline .more").click()
     assert len(tab.texts("#timeline .row")) == 200
 
     columns = len(tab.texts("#timeline .column"))

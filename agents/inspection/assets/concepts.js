@@ -1,64 +1,16 @@
 // The concept graph: the most mentioned concepts, or one with its neighbours, over the list of their facts.
 
+import { drawn } from "./charts.js";
+import { count, day, element, fill, notes, tag } from "./dom.js";
+import { layOut } from "./layout.js";
+
 const PIXELS_FOR_A_NODE = 7000;
 const LABEL_CHARS = 18;
-const LAYOUT_ROUNDS = 300;
 
 const shortName = (name) => ([...name].length > LABEL_CHARS ? `${[...name].slice(0, LABEL_CHARS - 1).join("")}…` : name);
 
-/** Springs and repulsion from a fixed start, so that the same memory gives the same picture. */
-function layOut(nodes, links, width, height) {
-  const ideal = 0.62 * Math.sqrt((width * height) / nodes.length);
-  nodes.forEach((node, place) => {
-    node.x = ideal * Math.sqrt(place) * Math.cos(place * 2.4);
-    node.y = ideal * Math.sqrt(place) * Math.sin(place * 2.4);
-  });
-  const push = (a, b, force) => {
-    const [dx, dy] = [a.x - b.x, a.y - b.y];
-    const distance = Math.hypot(dx, dy) || 1;
-    const share = force(distance) / distance;
-    [a.dx, a.dy, b.dx, b.dy] = [a.dx + dx * share, a.dy + dy * share, b.dx - dx * share, b.dy - dy * share];
-  };
-  for (let round = LAYOUT_ROUNDS; round > 0; round--) {
-    for (const node of nodes) [node.dx, node.dy] = [(-node.x * height) / width, (-node.y * width) / height];
-    nodes.forEach((a, place) => nodes.slice(0, place).forEach((b) => push(a, b, (d) => ideal ** 2 / d)));
-    for (const { a, b } of links) push(a, b, (d) => -(d ** 2) / ideal / Math.min(a.degree, b.degree));
-    for (const node of nodes) {
-      const step = Math.min(1, (ideal * round) / LAYOUT_ROUNDS / 2 / (Math.hypot(node.dx, node.dy) || 1));
-      [node.x, node.y] = [node.x + node.dx * step, node.y + node.dy * step];
-    }
-  }
-  for (const [axis, low, high] of [["x", 45, width - 45], ["y", 18, height - 32]]) {
-    const values = nodes.map((node) => node[axis]);
-    const [least, most] = [Math.min(...values), Math.max(...values)];
-    const slack = Math.max(0, (high - low) / 1.5 - (most - least)) / 2; // a small graph stays in the middle
-    const fit = scale(least - slack, most + slack, low, high);
-    for (const node of nodes) node[axis] = fit(node[axis]);
-  }
-  separate(nodes, width, height);
-}
-
-/** Moves apart the nodes whose labels would overlap, and keeps all inside the chart. */
-function separate(nodes, width, height) {
-  for (let round = 0; round < 60; round++) {
-    nodes.forEach((a, place) => {
-      for (const b of nodes.slice(0, place)) {
-        const overlap = { x: a.reach + b.reach - Math.abs(a.x - b.x), y: a.radius + b.radius + 17 - Math.abs(a.y - b.y) };
-        if (overlap.x <= 0 || overlap.y <= 0) continue;
-        const axis = overlap.x < overlap.y ? "x" : "y";
-        const shift = (overlap[axis] / 2) * (a[axis] < b[axis] ? -1 : 1);
-        [a[axis], b[axis]] = [a[axis] + shift, b[axis] - shift];
-      }
-    });
-    for (const node of nodes) {
-      node.x = Math.max(node.reach, Math.min(width - node.reach, node.x));
-      node.y = Math.max(node.radius + 2, Math.min(height - node.radius - 18, node.y));
-    }
-  }
-}
-
-function showConcepts(concepts, facts) {
-  const view = panel("concepts");
+/** `view` is a `panel`. `ownRow(fact, subject)` may draw the facts. */
+export function showConcepts(view, concepts, facts, ownRow) {
   if (!concepts.total) return view.showEmpty("No concepts yet. They come from the names in episodes, and from learned facts.");
 
   const all = concepts.shown;
@@ -68,6 +20,7 @@ function showConcepts(concepts, facts) {
   let candidates = everyone; // for the picture, which takes as many as it has room for
 
   function factRow(fact) {
+    if (ownRow) return ownRow(fact, all[fact.subject].name);
     const period = fact.until === null ? `from ${day(fact.from)}` : `${day(fact.from)} to ${day(fact.until)}`;
     const predicate = element("span.quiet", ` ${fact.predicate.replaceAll("_", " ")} `);
     return element(
@@ -100,6 +53,7 @@ function showConcepts(concepts, facts) {
   function choose(place) {
     [chosen, view.search.value] = [place, ""];
     update();
+    view.chart.querySelector(place === null ? ".node" : ".chosen")?.focus({ preventScroll: true });
   }
 
   function nodeShape({ place, x, y, radius }) {
@@ -113,7 +67,9 @@ function showConcepts(concepts, facts) {
     );
     shape.onclick = () => choose(place === chosen ? null : place);
     shape.onkeydown = (event) => {
-      if (event.key === "Enter") shape.onclick();
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      shape.onclick();
     };
     return shape;
   }

@@ -1,5 +1,10 @@
 // The header, and each panel with its part of the data.
 
+import { showConcepts } from "./concepts.js";
+import { element, minute, number, panel, visible } from "./dom.js";
+import { showAudits, showBeliefs, showDrift, showGoals } from "./mind.js";
+import { showTimeline } from "./timeline.js";
+
 const data = JSON.parse(document.getElementById("data").textContent);
 
 document.title = `Mnemolog: ${visible(data.scope)}`;
@@ -21,7 +26,7 @@ for (const [id, noun, total] of totals) {
 }
 
 showTimeline(data.episodes);
-showConcepts(data.concepts, data.facts);
+showConcepts(panel("concepts"), data.concepts, data.facts);
 showBeliefs(data.beliefs);
 showDrift(data.drift);
 showGoals(data.goals);

@@ -1,16 +1,18 @@
 // Beliefs, the self-vector's drift, goals and the audit trail.
 
-const SPARK = { width: 120, height: 30 };
+import { AXIS_PIXELS, drawn, scale, sparkline, steps, timeAxis, valueAxis } from "./charts.js";
+import { count, day, element, fill, minute, notes, number, panel, shortfall, tag } from "./dom.js";
+import { goalTree } from "./tree.js";
+
 const VECTOR_BITS = 8192;
 
-function showBeliefs(beliefs) {
+export function showBeliefs(beliefs) {
   const view = panel("beliefs");
   if (!beliefs.total) return view.showEmpty("No beliefs yet.");
 
-  // One time scale for all, with a margin in which the latest change shows.
+  // One time scale for all.
   const moments = beliefs.shown.flatMap(({ history }) => [history[0][0], history.at(-1)[0]]);
   const [from, to] = [Math.min(...moments), Math.max(...moments)];
-  const [x, y] = [scale(from, to, 0, SPARK.width - 10), scale(0, 1, SPARK.height - 1, 1)];
 
   function revisionRow([at, confidence, reason, episode]) {
     const cells = [element("time", minute(at)), element("b", confidence.toFixed(2)), element("bdi.grow", reason)];
@@ -19,12 +21,7 @@ function showBeliefs(beliefs) {
 
   function beliefRow(belief) {
     const held = belief.state === "held";
-    const chart = element(
-      held ? "svg" : "svg.withdrawn",
-      { ...SPARK, role: "img", "aria-label": "Confidence over time" },
-      element("line.rule", { x1: 0, x2: SPARK.width, y1: y(0.5), y2: y(0.5) }),
-      steps(belief.history.map(([at, confidence]) => [x(at), y(confidence)]), SPARK.width, SPARK.height),
-    );
+    const chart = sparkline(belief.history, from, to, held);
     const about = notes(`#${belief.id}`, `${belief.for} for, ${belief.against} against`, !held && belief.state);
     const claim = element("div.grow", element("bdi.claim", belief.claim), about);
     const summary = element(held ? "summary.row" : "summary.row.past", claim, chart, element("b", belief.confidence.toFixed(2)));
@@ -44,7 +41,7 @@ function showBeliefs(beliefs) {
   );
 }
 
-function showDrift({ shown: points, total }) {
+export function showDrift({ shown: points, total }) {
   const view = panel("drift");
   if (points.length < 2) return view.showEmpty("No drift yet. It shows from the second consolidation on.");
 
@@ -77,26 +74,20 @@ function showDrift({ shown: points, total }) {
   });
 }
 
-function showGoals(goals) {
+export function showGoals(goals) {
   const view = panel("goals");
   if (!goals.length) return view.showEmpty("No goals yet.");
 
-  const children = new Map([null, ...goals.map((goal) => goal.id)].map((id) => [id, []]));
-  for (const goal of goals) children.get(goal.parent).push(goal);
-
-  function branch(goal) {
+  const parentOf = (goal) => goal.parent;
+  goalTree(view.list, goals, parentOf, (goal) => {
     const criteria = goal.criteria.map(([text, met]) => `${met ? "✓" : "○"} ${text}`);
     const about = notes(`#${goal.id}`, goal.deadline !== null && `due ${day(goal.deadline)}`, goal.reason, ...criteria);
     const text = element("div.grow", element("bdi.text", goal.text), about);
-    const row = element("div.row", text, goal.overdue && tag("overdue"), tag(goal.state));
-    return element("div.branch", row, children.get(goal.id).map(branch));
-  }
-
-  const activeFirst = children.get(null).sort((a, b) => (b.state === "active") - (a.state === "active"));
-  fill(view.list, activeFirst, branch);
+    return element("div.row", text, goal.overdue && tag("overdue"), tag(goal.state));
+  });
 }
 
-function showAudits(audits) {
+export function showAudits(audits) {
   const view = panel("audits");
   if (!audits.length) return view.showEmpty("Nothing has been unlearned.");
 

@@ -1,10 +1,11 @@
 // The episodes: a histogram to zoom in on, and the list of those that pass the filters.
 
-const COLUMN_PIXELS = 8;
-const AXIS_PIXELS = 44;
+import { count, element, fill, minute, notes, panel, shortfall } from "./dom.js";
+import { columnsIn, histogram } from "./histogram.js";
+
 const LISTED_SOURCES = 200;
 
-function showTimeline(episodes) {
+export function showTimeline(episodes) {
   const view = panel("timeline");
   if (!episodes.total) return view.showEmpty("No episodes yet.");
 
@@ -55,52 +56,17 @@ function showTimeline(episodes) {
     redraw();
   }
 
-  function columnsIn(width) {
+  function counted(width) {
     const [from, to] = bounds();
-    return Math.max(1, Math.min(Math.floor((width - AXIS_PIXELS) / COLUMN_PIXELS), to - from));
+    const counts = new Array(Math.min(columnsIn(width), to - from)).fill(0);
+    for (const row of rows) counts[Math.floor(((episodes.at[row] - from) * counts.length) / (to - from))]++;
+    return { from, to, counts };
   }
 
-  const redraw = drawn(view.chart, "Episodes over time", (width, height) => {
-    const [from, to] = bounds();
-    const counts = new Array(columnsIn(width)).fill(0);
-    for (const row of rows) counts[Math.floor(((episodes.at[row] - from) * counts.length) / (to - from))]++;
-    const [most, floor] = [Math.max(1, ...counts), height - 18];
-    const [x, y] = [scale(0, counts.length, AXIS_PIXELS, width), scale(0, most, floor, 8)];
-    const columns = counts.map((found, place) => {
-      const top = Math.min(y(found), floor - 2);
-      const box = { x: x(place) + 1, y: top, width: Math.min(x(1) - x(0) - 2, 40), height: floor - top, rx: 1.5 };
-      const start = minute(from + ((to - from) * place) / counts.length);
-      return found && element("rect.column", box, element("title", `${count(found, "episode")} from ${start}`));
-    });
-    return [...valueAxis([0, most], y, AXIS_PIXELS, width), ...columns, ...timeAxis(from, to, AXIS_PIXELS, width, height - 3)];
+  const redraw = histogram(view.chart, counted, (...zoomed) => {
+    range = zoomed;
+    update();
   });
-
-  // A drag zooms to the columns that it crosses, and so a click to one.
-  view.chart.onpointerdown = (down) => {
-    if (down.button !== 0) return;
-    const { left, width, height } = view.chart.getBoundingClientRect();
-    const columns = columnsIn(width);
-    const [columnAt, x] = [scale(AXIS_PIXELS, width, 0, columns), scale(0, columns, AXIS_PIXELS, width)];
-    const column = (event) => Math.max(0, Math.min(columns - 1, Math.floor(columnAt(event.clientX - left))));
-    const crossed = (event) => [Math.min(column(down), column(event)), Math.max(column(down), column(event)) + 1];
-    const brush = view.chart.firstChild.appendChild(element("rect.brush", { height }));
-    const release = () => (view.chart.onpointermove = view.chart.onpointerup = null);
-    view.chart.setPointerCapture(down.pointerId);
-    view.chart.onpointermove = (move) => {
-      const [start, end] = crossed(move).map(x);
-      brush.setAttribute("x", start);
-      brush.setAttribute("width", end - start);
-    };
-    view.chart.onpointercancel = () => {
-      release();
-      brush.remove();
-    };
-    view.chart.onpointerup = (up) => {
-      release();
-      range = crossed(up).map(scale(0, columns, ...bounds())).map(Math.ceil);
-      update();
-    };
-  };
 
   const sources = episodes.source.names.slice(0, LISTED_SOURCES);
   view.select.append(
