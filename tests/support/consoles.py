@@ -82,8 +82,9 @@ class Console(Tab):
 
     def set(self, label, value):
         """For a choice or a date, whose keys depend on the machine's language."""
-        script = """arguments[0].value = arguments[1];
-        for (const kind of ["input", "change"]) arguments[0].dispatchEvent(new Event(kind, {bubbles: true}))"""
+        script = """const [field, value] = arguments;
+        field.value = value;
+        for (const kind of ["input", "change"]) field.dispatchEvent(new Event(kind, {bubbles: true}))"""
         self.browser.execute_script(script, self.field(label), value)
 
     def expect(self, selector, texts):

@@ -4,6 +4,8 @@ import { element } from "../shared.js";
 import { button, form, tick } from "./forms.js";
 import { toast } from "./states.js";
 
+const SAVING_MS = 60_000; // a browser may ask where to save before it reads the file
+
 /** A form in a dialog. `act(values)` does the work, and what it returns, if a function, runs once the dialog has closed. */
 export function ask(title, fields, label, act, kind = "primary") {
   async function submit(values) {
@@ -36,7 +38,7 @@ export function askFinal(title, fields, label, act) {
 function download(name, content) {
   const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   element("a", { href, download: name }).click();
-  URL.revokeObjectURL(href);
+  setTimeout(() => URL.revokeObjectURL(href), SAVING_MS);
 }
 
 /** The server gives a document both as a page and as data. */

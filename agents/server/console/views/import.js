@@ -17,6 +17,8 @@ const OPTIONS = {
   text_column: ["Column with the text"],
   time_column: ["Column with the time"],
   speaker_column: ["Column with the speaker"],
+  session_column: ["Column with the session"],
+  decimal: ["Decimal mark", { options: { ...GUESS, ".": "Point: 1.5", ",": "Comma: 1,5" } }],
   time_format: ["Time format", { placeholder: "%d.%m.%Y %H:%M" }],
   split: ["One episode for each", { options: { ...GUESS, line: "Line", paragraph: "Paragraph", section: "Section", file: "File" } }],
   format: ["File format", { placeholder: "Such as csv" }],
