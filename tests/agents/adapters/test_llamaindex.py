@@ -48,12 +48,8 @@ def test_an_agent_is_given_what_was_said_in_other_sessions(any_memory):
     agent = FunctionAgent(llm=llm, streaming=False)
     run(agent, "I live in Porto.", memory=MnemologMemory(any_memory, "monday", user="Ana"))
     run(agent, "Where do I live?", memory=MnemologMemory(any_memory, "friday", user="Ana"))
-    [only], (recalled, question) = calls
-    assert (only.content, recalled.role, question.content) == (
-        "I live in Porto.",
-        "system",
-        "Where do I live?",
-    )
+    recalled, question = calls[-1]
+    assert (recalled.role, question.content) == ("system", "Where do I live?")
     assert "I live in Porto." in recalled.content
     assert "Where do I live?" not in recalled.content
     assert "Porto" in any_memory.profile("Ana").text

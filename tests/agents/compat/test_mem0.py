@@ -124,7 +124,7 @@ def test_the_methods_take_mem0s_arguments(real):
     for name in "add", "search", "get_all", "get", "update", "delete", "delete_all", "history":
         theirs, ours = (inspect.signature(getattr(kind, name)).parameters for kind in (type(real), Memory))
         left_out |= theirs.keys() - ours.keys() - {"kwargs"}
-        shared = [key for key in theirs if key in ours and key != "expiration_date"]
+        shared = [key for key in theirs if key in ours and key not in ("self", "expiration_date")]
         assert [(key, one.kind, one.default) for key, one in ours.items() if key in shared] == [
             (key, theirs[key].kind, theirs[key].default) for key in shared
         ]
