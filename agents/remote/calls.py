@@ -310,11 +310,21 @@ class Calls(Handle):
         team: str | None = None,
         at: TimeLike | None = None,
         history: bool | None = None,
+        as_of: TimeLike | None = None,
+        words: str | None = None,
     ) -> list[records.Fact]:
         """All the scope's facts, the newest first."""
         return self._list(
             "facts",
-            {"limit": limit, "offset": offset, "team": team, "at": at, "history": history},
+            {
+                "limit": limit,
+                "offset": offset,
+                "team": team,
+                "at": at,
+                "history": history,
+                "as_of": as_of,
+                "words": words,
+            },
             records.FactPage,
         )
 
@@ -389,6 +399,10 @@ class Calls(Handle):
     ) -> list[records.Episode]:
         """Several episodes, such as a fact's `source_episodes` or a belief's `evidence`."""
         return self._call("get_episodes", {"team": team, "at": at, "ids": ids}, records.Episodes).items
+
+    def get_fact(self, fact_id: int, *, team: str | None = None, at: TimeLike | None = None) -> records.Fact:
+        """One of the scope's own facts, whether or not it still holds."""
+        return self._call("get_fact", {"team": team, "at": at, "fact_id": fact_id}, records.Fact)
 
     def get_goal(
         self, id: int, *, team: str | None = None, at: TimeLike | None = None
@@ -801,6 +815,19 @@ class Calls(Handle):
             records.Created,
         ).id
 
+    def speakers(
+        self,
+        *,
+        limit: int | None = None,
+        offset: int | None = None,
+        team: str | None = None,
+        at: TimeLike | None = None,
+    ) -> list[str]:
+        """The people who speak in the scope, by how often. Any of them can be the `name` of a profile."""
+        return self._list(
+            "speakers", {"limit": limit, "offset": offset, "team": team, "at": at}, records.NamePage
+        )
+
     def stats(self, *, team: str | None = None, at: TimeLike | None = None) -> records.Stats:
         """Counts of what the scope holds, and of its pending background work."""
         return self._call("stats", {"team": team, "at": at}, records.Stats)
@@ -822,6 +849,34 @@ class Calls(Handle):
     def teams(self, *, limit: int | None = None, offset: int | None = None) -> list[str]:
         """The teams that the scope belongs to."""
         return self._list("teams", {"limit": limit, "offset": offset}, records.NamePage)
+
+    def timeline(
+        self,
+        *,
+        limit: int | None = None,
+        offset: int | None = None,
+        team: str | None = None,
+        at: TimeLike | None = None,
+        words: str | None = None,
+        start: TimeLike | None = None,
+        end: TimeLike | None = None,
+        columns: int | None = None,
+    ) -> records.Timeline:
+        """The scope's own episodes, the latest first, and how they are spread over time."""
+        return self._call(
+            "timeline",
+            {
+                "limit": limit,
+                "offset": offset,
+                "team": team,
+                "at": at,
+                "words": words,
+                "start": start,
+                "end": end,
+                "columns": columns,
+            },
+            records.Timeline,
+        )
 
     def unlearn(
         self,
@@ -1112,6 +1167,7 @@ class AsyncCalls(AsyncHandle[Calls]):
     get_context = awaited(Calls.get_context)
     get_episode = awaited(Calls.get_episode)
     get_episodes = awaited(Calls.get_episodes)
+    get_fact = awaited(Calls.get_fact)
     get_goal = awaited(Calls.get_goal)
     goals = awaited(Calls.goals)
     inspect = awaited(Calls.inspect)
@@ -1133,10 +1189,12 @@ class AsyncCalls(AsyncHandle[Calls]):
     revise_goal = awaited(Calls.revise_goal)
     scopes = awaited(Calls.scopes)
     set_goal = awaited(Calls.set_goal)
+    speakers = awaited(Calls.speakers)
     stats = awaited(Calls.stats)
     status = awaited(Calls.status)
     supersede = awaited(Calls.supersede)
     teams = awaited(Calls.teams)
+    timeline = awaited(Calls.timeline)
     unlearn = awaited(Calls.unlearn)
     unlearn_history = awaited(Calls.unlearn_history)
     unlearn_report = awaited(Calls.unlearn_report)

@@ -908,6 +908,16 @@ Tier = Literal["exact", "similarity", "gist", "nearest_neighbor"]
 
 
 @dataclass(frozen=True, slots=True)
+class Timeline:
+    """`counts` has the episodes in each equal part of the time from `start` until just before `end`."""
+
+    episodes: EpisodePage
+    start: datetime | None
+    end: datetime | None
+    counts: list[int]
+
+
+@dataclass(frozen=True, slots=True)
 class Triple:
     """A statement. Its subject is a name, or the id of a concept in the scope to which it is given."""
 

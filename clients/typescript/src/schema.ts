@@ -239,6 +239,16 @@ export interface ByAudit {
   audit_id: number;
 }
 
+export interface ByFact {
+  /** Whose memory. It may be left out if the key has just one scope. */
+  scope?: string | null;
+  /** Use the memory of this team, which the scope has joined, and not the scope's own. */
+  team?: string | null;
+  /** Read the memory as it stood at this ISO 8601 time. What is unlearned stays hidden. */
+  at?: string | null;
+  fact_id: number;
+}
+
 export interface ById {
   /** Whose memory. It may be left out if the key has just one scope. */
   scope?: string | null;
@@ -662,6 +672,25 @@ export interface GetProfile {
   token_budget?: number;
 }
 
+export interface GetTimeline {
+  limit?: number;
+  /** The `next_offset` of the page before. */
+  offset?: number;
+  /** Whose memory. It may be left out if the key has just one scope. */
+  scope?: string | null;
+  /** Use the memory of this team, which the scope has joined, and not the scope's own. */
+  team?: string | null;
+  /** Read the memory as it stood at this ISO 8601 time. What is unlearned stays hidden. */
+  at?: string | null;
+  /** Only episodes that have each of these in their text, speaker, source or session, in any letter case. */
+  words?: string;
+  start?: string | null;
+  /** Included. A date means that whole day. */
+  end?: string | null;
+  /** The most periods to count in. None is shorter than a second. */
+  columns?: number;
+}
+
 /** Give `set_goal` the fields before `id`. The rest are results. */
 export interface Goal {
   description: string;
@@ -896,6 +925,10 @@ export interface ListFacts {
   at?: string | null;
   /** Also those that no longer hold. */
   history?: boolean;
+  /** What held at this time, and not now. */
+  as_of?: string | null;
+  /** Only facts that have each of these in their subject, predicate or object, in any letter case. */
+  words?: string;
 }
 
 export interface ListGoals {
@@ -1518,6 +1551,14 @@ export interface Target {
 /** How a match was found, from the surest to the least sure. */
 export type Tier = "exact" | "similarity" | "gist" | "nearest_neighbor";
 
+/** `counts` has the episodes in each equal part of the time from `start` until just before `end`. */
+export interface Timeline {
+  episodes: EpisodePage;
+  start: string | null;
+  end: string | null;
+  counts: Array<number>;
+}
+
 /** A statement. Its subject is a name, or the id of a concept in the scope to which it is given. */
 export interface Triple {
   subject: string | number;
@@ -1657,6 +1698,8 @@ export interface Calls {
   getEpisode(args: ById, options?: CallOptions): Promise<Episode>;
   /** Several episodes, such as a fact's `source_episodes` or a belief's `evidence`. */
   getEpisodes(args: ByIds, options?: CallOptions): Promise<Episodes>;
+  /** One of the scope's own facts, whether or not it still holds. */
+  getFact(args: ByFact, options?: CallOptions): Promise<Fact>;
   /** One goal. */
   getGoal(args: ById, options?: CallOptions): Promise<Goal>;
   /** The goals in every state, or in one, in the order in which they were set. */
@@ -1733,6 +1776,8 @@ export interface Calls {
   scopes(args?: ListScopes, options?: CallOptions): Promise<NamePage>;
   /** Add an active goal. While it is active, recall leans towards it. */
   setGoal(args: SetGoal, options?: CallOptions): Promise<Created>;
+  /** The people who speak in the scope, by how often. Any of them can be the `name` of a profile. */
+  speakers(args?: Listing, options?: CallOptions): Promise<NamePage>;
   /** Counts of what the scope holds, and of its pending background work. */
   stats(args?: Reading, options?: CallOptions): Promise<Stats>;
   /** The logs' heads, and each owner's partitions, memory, worker lag and failed jobs. */
@@ -1741,6 +1786,8 @@ export interface Calls {
   supersede(args: Supersede, options?: CallOptions): Promise<Done>;
   /** The teams that the scope belongs to. */
   teams(args?: ListTeams, options?: CallOptions): Promise<NamePage>;
+  /** The scope's own episodes, the latest first, and how they are spread over time. */
+  timeline(args?: GetTimeline, options?: CallOptions): Promise<Timeline>;
   /** Forget the target, and all that was derived from it. It can be restored until it is purged. */
   unlearn(args: Unlearn, options?: CallOptions): Promise<Unlearned>;
   /** The unlearns that this scope made or that reached it, oldest first. */
@@ -1780,6 +1827,7 @@ export const ROUTES = {
   getContext: { path: "get_context", retry: "always", scoped: true },
   getEpisode: { path: "get_episode", retry: "always", scoped: true },
   getEpisodes: { path: "get_episodes", retry: "always", scoped: true },
+  getFact: { path: "get_fact", retry: "always", scoped: true },
   getGoal: { path: "get_goal", retry: "always", scoped: true },
   goals: { path: "goals", retry: "always", scoped: true },
   ingest: { path: "ingest", retry: "never", scoped: true },
@@ -1819,10 +1867,12 @@ export const ROUTES = {
   reviseGoal: { path: "revise_goal", retry: "with_key", scoped: true },
   scopes: { path: "scopes", retry: "always", scoped: false },
   setGoal: { path: "set_goal", retry: "with_key", scoped: true },
+  speakers: { path: "speakers", retry: "always", scoped: true },
   stats: { path: "stats", retry: "always", scoped: true },
   status: { path: "status", retry: "always", scoped: false },
   supersede: { path: "supersede", retry: "with_key", scoped: true },
   teams: { path: "teams", retry: "always", scoped: true },
+  timeline: { path: "timeline", retry: "always", scoped: true },
   unlearn: { path: "unlearn", retry: "with_key", scoped: true },
   unlearnHistory: { path: "unlearn_history", retry: "always", scoped: true },
   unlearnReport: { path: "unlearn_report", retry: "always", scoped: true },
