@@ -1,6 +1,6 @@
 """Which of a year's facts a store holds at its end, and what reading costs beside encoding.
 
-usage: understanding.py [--extractor NAME] [--show] [HISTORY ...]
+usage: understanding.py [--extractor NAME] [--llm URL] [--show] [HISTORY ...]
 
 The histories in `histories/` are model-written and model-labelled, and the reader was not trained on them.
 In one, `@ TIME` starts a session, `U:` and `A:` are turns, and `= STATUS | SUBJECTS | VALUES | GLOSS` labels
@@ -17,7 +17,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean
 
-from mnemolog import Memory
+from mnemolog import LlmProvider, Memory
 
 SPEAKERS = {"U:": "user", "A:": "assistant"}
 
@@ -43,11 +43,14 @@ def held(db, subjects, values):
     return [fact for fact in facts if len(str(fact.object).split()) <= 6 and pattern.search(str(fact.object))]
 
 
-def stored(folder, turns, extractor):
+def stored(folder, turns, extractor, llm=None):
     """The store, and the CPU seconds that it took to take the turns in."""
-    db, started = Memory.open(folder, extractor=extractor), time.process_time()
+    db, started = Memory.open(folder, extractor=extractor, llm=llm), time.process_time()
+    if llm:  # like the reader, it is to see the assistant's turns only as context
+        turns = [turn if turn["speaker"] == "user" else {**turn, "triples": []} for turn in turns]
     db.observe_many(turns)
-    assert db.flush() == []
+    if failed := db.flush():
+        print(len(failed), "turns failed:", failed[0])
     return db, time.process_time() - started
 
 
@@ -55,15 +58,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("histories", nargs="*", type=Path)
     parser.add_argument("--extractor", default="auto")
+    parser.add_argument("--llm", help="the URL of a chat endpoint, for --extractor llm")
     parser.add_argument("--show", action="store_true", help="print each label that comes out wrong")
     options = parser.parse_args()
+    llm = options.llm and LlmProvider(options.llm, "local", timeout=600, retries=0)
     marks, seconds = defaultdict(list), defaultdict(float)
     with tempfile.TemporaryDirectory() as scratch:
-        stored(Path(scratch, "warm"), ["I row.", "I quit rowing."], options.extractor)[0].close()
+        if not llm:
+            stored(Path(scratch, "warm"), ["I row.", "I quit rowing."], options.extractor)[0].close()
         for path in options.histories or sorted(Path(__file__).with_name("histories").glob("*.txt")):
             turns, labels = read(path)
             for extractor in dict.fromkeys(["rules", options.extractor]):
-                db, taken = stored(Path(scratch, path.stem, extractor), turns, extractor)
+                db, taken = stored(Path(scratch, path.stem, extractor), turns, extractor, llm)
                 seconds[extractor] += taken
                 with db:
                     for status, subjects, values, gloss in labels:

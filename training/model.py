@@ -1,30 +1,25 @@
 """The reader's network in torch. `workers/extraction/reader/network.py` runs the same without it."""
 
 import torch
+from layer import Layer, filled
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mnemolog.workers.extraction.reader.base_model import EPSILON, HEADS, LAYERS, TYPES
+from mnemolog.workers.extraction.reader.base_model import EPSILON, LAYERS, TYPES
 from mnemolog.workers.extraction.reader.labels import LABELS, POINTERS, REACH, STATUSES, SUBJECTS
 from mnemolog.workers.extraction.reader.windows import TOKEN_TYPES
 
 WIDTH, SCORER_WIDTH, SPAN_WIDTH, POINTER_WIDTH = 384, 64, 256, 48
-_DENSE = [f"attention.self.{part}" for part in ("query", "key", "value")]
-_DENSE += ["attention.output.dense", "intermediate.dense", "output.dense"]
+BATCH_TOKENS = 1024
+_DROPPED = 0.1
 
 
 class Network(nn.Module):
     """MiniLM with a low-rank update of its layers' matrices, and heads for spans. Rank 0 leaves it frozen."""
 
-    def __init__(self, base: dict[str, Tensor], rank: int) -> None:
+    def __init__(self, base: dict[str, Tensor], rank: int, precision: torch.dtype) -> None:
         super().__init__()
-        self.base, self.updates = base, {}
-        for layer in range(LAYERS if rank else 0):
-            for name in (f"encoder.layer.{layer}.{part}" for part in _DENSE):
-                outputs, inputs = base[f"{name}.weight"].shape
-                self.updates[f"{name}.down"] = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
-                self.updates[f"{name}.up"] = nn.Parameter(torch.zeros(outputs, rank))
-                self.updates[f"{name}.bias"] = nn.Parameter(base[f"{name}.bias"].clone())
+        self.base, self.layers = base, [Layer(base, number, rank, precision) for number in range(LAYERS)]
         self.types = nn.Parameter(base[TYPES].repeat(TOKEN_TYPES // 2, 1), requires_grad=rank > 0)
         self.tags = nn.Linear(WIDTH, 2 * 3)
         self.whole = nn.Linear(5 * WIDTH + 1, SCORER_WIDTH)
@@ -39,27 +34,19 @@ class Network(nn.Module):
 
     def weights(self) -> dict[str, Tensor]:
         """All that is trained."""
-        return {**self.updates, **dict(self.named_parameters())}
+        updates = {name: one for layer in self.layers for name, one in layer.updates.items()}
+        return updates | dict(self.named_parameters())
 
     def states(self, ids: Tensor, types: Tensor, mask: Tensor) -> Tensor:
         """(windows, tokens, width)."""
         words, places = (self.base[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position"))
         embedded = words[ids] + places[: ids.shape[1]] + functional.embedding(types, self.types)
-        states = self._drop(self._norm("embeddings", embedded))
-        for layer in (f"encoder.layer.{number}" for number in range(LAYERS)):
-            parts = (
-                self._dense(f"{layer}.{part}", states).unflatten(-1, (HEADS, -1)).transpose(1, 2)
-                for part in _DENSE[:3]
-            )
-            attended = (
-                functional.scaled_dot_product_attention(*parts, mask[:, None, None])
-                .transpose(1, 2)
-                .flatten(2)
-            )
-            states = self._output(f"{layer}.attention.output", attended, states)
-            inner = functional.gelu(self._dense(f"{layer}.intermediate.dense", states))
-            states = self._output(f"{layer}.output", inner, states)
-        return states
+        norm = (self.base[f"embeddings.LayerNorm.{part}"] for part in ("weight", "bias"))
+        rows = self._drop(functional.layer_norm(embedded, (WIDTH,), *norm, EPSILON)).flatten(0, 1)
+        rows = filled(rows, BATCH_TOKENS)
+        for layer in self.layers:
+            rows = layer(rows, mask)
+        return rows[: ids.numel()].unflatten(0, ids.shape)
 
     def scores(
         self, words: Tensor, lengths: Tensor, row: Tensor, first: Tensor, last: Tensor, is_role: Tensor
@@ -87,19 +74,5 @@ class Network(nn.Module):
         pointers = (pointers + self.distance[:, distances].transpose(0, 1)).masked_fill(~mask[:, None], -1e4)
         return [self.label(span), self.status(span), self.subject(span), pointers]
 
-    def _dense(self, name: str, value: Tensor) -> Tensor:
-        if f"{name}.up" not in self.updates:
-            return functional.linear(value, self.base[f"{name}.weight"], self.base[f"{name}.bias"])
-        down, up, bias = (self.updates[f"{name}.{part}"] for part in ("down", "up", "bias"))
-        result = functional.linear(value, self.base[f"{name}.weight"], bias).flatten(0, 1)
-        return torch.addmm(result, (value @ down.T).flatten(0, 1), up.T).unflatten(0, value.shape[:2])
-
-    def _output(self, name: str, value: Tensor, skipped: Tensor) -> Tensor:
-        return self._norm(name, self._dense(f"{name}.dense", value) + skipped)
-
-    def _norm(self, name: str, value: Tensor) -> Tensor:
-        weight, bias = (self.base[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return functional.layer_norm(value, (WIDTH,), weight, bias, EPSILON)
-
     def _drop(self, value: Tensor) -> Tensor:
-        return functional.dropout(value, 0.1, self.training)
+        return value * (torch.rand_like(value) > _DROPPED) / (1 - _DROPPED) if self.training else value

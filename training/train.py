@@ -9,7 +9,7 @@ import dialogues
 import numpy as np
 import torch
 from examples import IGNORED, Example, examples
-from model import Network
+from model import BATCH_TOKENS, Network
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,8 +20,6 @@ from mnemolog.workers.extraction.reader.proposals import proposals
 from mnemolog.workers.media import models
 
 HERE = Path(__file__).parent
-HELD_OUT_ONE_IN = 25
-BATCH_TOKENS = 900
 WARM_UP = 0.04
 TAG_WEIGHTS = torch.tensor([0.6, 1.0, 1.0])  # a missed span costs more than a false one
 TAG_WEIGHT = 7.0  # most words are outside any span, so their mean loss is small
@@ -114,8 +112,9 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument("--rate", type=float, default=1.2e-3)
     parser.add_argument("--start", type=Path, help="weights to go on from")
-    parser.add_argument("--files", default="**/*.txt", help="which of the dialogues")
+    parser.add_argument("--files", nargs="+", default=["**/*.txt"], help="which of the dialogues")
     parser.add_argument("--scorer-weight", type=float, default=0.5, help="of the loss on whole spans")
+    parser.add_argument("--bfloat16", action="store_true", help="twice as fast where the processor has it")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=HERE.parent / "workers/extraction/reader/weights.npz")
     options = parser.parse_args()
@@ -123,13 +122,12 @@ def main() -> None:
     torch.manual_seed(options.seed)
     files = onnx_encoder.OnnxEncoder().files
     tokenizer = models.tokenizer(files.tokenizer)
-    written = [list(dialogues.read(path)) for path in sorted((HERE / "dialogues").glob(options.files))]
-    held_out = examples(tokenizer, [one for file in written for one in file[::HELD_OUT_ONE_IN]], None)
-    kept = [one for file in written for index, one in enumerate(file) if index % HELD_OUT_ONE_IN]
+    held_out = examples(tokenizer, dialogues.under(HERE / "held_out", ["*.txt"]), None)
+    kept = dialogues.under(HERE / "dialogues", options.files)
     base = {
         name: torch.tensor(values).contiguous() for name, values in base_model.tensors(files.model).items()
     }
-    network = Network(base, options.rank)
+    network = Network(base, options.rank, torch.bfloat16 if options.bfloat16 else torch.float32)
     for name, values in np.load(options.start).items() if options.start else ():
         network.weights()[name].data.copy_(torch.from_numpy(values))
     weights = [one for one in network.weights().values() if one.requires_grad]
@@ -144,7 +142,9 @@ def main() -> None:
             step(network, batch, options.scorer_weight)[0].backward()
             torch.nn.utils.clip_grad_norm_(weights, 2.0)
             optimiser.step()
-        print(f"epoch {epoch + 1}, {time.monotonic() - started:.0f} s; {report(network, held_out)}")
+        print(
+            f"epoch {epoch + 1}, {time.monotonic() - started:.0f} s; {report(network, held_out)}", flush=True
+        )
         np.savez_compressed(
             options.out, **{name: one.detach().half().numpy() for name, one in network.weights().items()}
         )

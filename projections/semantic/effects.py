@@ -46,7 +46,8 @@ def effects_of(
         (one for one in applying if one.relation != Relation.Same), lambda one: one.new
     ):
         found = list(group)
-        for verdict in [one for one in found if one.relation != Relation.MayReplace] or found[:1]:
+        guessed = [one for one in found if statement(one.old)[2] == statement(found[0].old)[2]]
+        for verdict in [one for one in found if one.relation != Relation.MayReplace] or guessed:
             if (ended := statement(verdict.old)) != statement(new):
                 enders[ended].append(new)
     return Effects(rewordings, dict(enders))

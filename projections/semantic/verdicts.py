@@ -26,7 +26,8 @@ class Relation(StrEnum):
     Replaces = "replaces"
     Ends = "ends"
     Contradicts = "contradicts"
-    MayReplace = "may_replace"  # of several, only the first counts, and none if another verdict ends anything
+    # Only those with the first one's object count, and none does if another verdict ends anything.
+    MayReplace = "may_replace"
 
 
 class Verdict(NamedTuple):

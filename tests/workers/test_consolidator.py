@@ -37,7 +37,6 @@ def judge():
         ("likes: green tea", "likes: drinking green tea", "same"),
         ("likes: green tea", "likes: black tea", None),
         ("uses: C++", "uses: C#", None),
-        ("has: 2 cats", "has: 3 cats", None),
         ("works_at: Stripe", "not_works_at: Stripe (ended)", "contradicts"),
         ("works_at: Stripe", "not_works_at: job (ended-any)", "ends"),
         ("is_a/job: barista", "not_works_at: job (ended-any)", "ends"),
@@ -48,9 +47,7 @@ def judge():
         ("choir_time/when: Tuesdays", "choir_time/when: Thursdays", "replaces"),
         ("choir_time/when: Tuesdays", "choir_time/when: 7pm", None),
         ("choir_time/when: Tuesdays", "not_gym_time/when: Tuesdays (ended)", None),
-        ("takes: omeprazole", "not_takes: tablets (ended)", "may_replace"),
-        ("takes: ramipril", "takes: amlodipine (new)", "may_replace"),
-        ("takes: ramipril", "takes: amlodipine", None),
+        ("allergic_to: nuts", "allergic_to: penicillin (new)", None),
         ("drives: Skoda", "drives: Honda", "replaces"),
         ("drives: Skoda", "drives: Honda (also)", None),
         ("is_a/job: nurse", "is_a/job: ward manager (new)", "replaces"),
@@ -67,12 +64,33 @@ def test_a_pair(judge, old, new, relation):
     assert judge([new], [old]) == ([] if relation is None else [(relation, old)])
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "ends"),
+    [
+        ("takes: omeprazole", "not_takes: tablets (ended)", True),
+        ("takes: ramipril", "takes: amlodipine (new)", True),
+        ("has_boyfriend/has: Sam", "has_husband/has: Sam (new)", True),
+        ("has_manager/has: Tom", "works_at: Brill (new)", True),
+        ("takes: ramipril", "takes: amlodipine", False),
+        ("does: yoga", "not_does: running (ended)", False),
+        ("uses: Python", "uses: Postgres", False),
+        ("has_dog/has: Rex", "not_has: cat (ended-any)", False),
+    ],
+)
+def test_a_pair_that_is_left_to_the_network(judge, old, new, ends):
+    assert [how in ("replaces", "ends", "may_replace") for how, _ in judge([new], [old])] == [True] * ends
+
+
+def test_another_number_is_not_the_same_statement(judge):
+    assert ("same", "has: 2 cats") not in judge(["has: 3 cats"], ["has: 2 cats"])
+
+
 def test_a_turn_that_names_the_old_value_leaves_nothing_to_guess(judge):
     found = judge(
         ["not_takes: ramipril (ended)", "takes: amlodipine (new)"], ["takes: metformin", "takes: ramipril"]
     )
     assert ("contradicts", "takes: ramipril") in found
-    assert ("may_replace", "takes: metformin") not in found
+    assert all(old != "takes: metformin" for _, old in found)
 
 
 def test_a_value_that_the_turn_repeats_is_not_replaced(judge):

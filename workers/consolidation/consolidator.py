@@ -1,210 +1,134 @@
 """Deciding what a new statement does to earlier ones.
 
-Each verdict follows from one pair alone, and says nothing of whether the two have the same subject: the
-fold checks that, under the aliases of the moment. Nearness in meaning only ever ranks statements that are
-about the same attribute. It never makes two the same.
+Rules decide where the words leave no doubt, and a trained network guesses at the rest. Each verdict follows
+from one pair alone, and says nothing of whether the two have the same subject: the fold checks that, under
+the aliases of the moment. Nearness in meaning never makes two statements the same.
 """
 
-import re
+import functools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal
 
-import numpy as np
-
-from mnemolog.eventlog import events
-from mnemolog.projections.caches import TextCache
-from mnemolog.projections.columns import Array
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import roles
-from mnemolog.projections.semantic.candidates import Case, object_terms, topic_terms
+from mnemolog.projections.semantic.candidates import Case
 from mnemolog.projections.semantic.english import TITLES, words
-from mnemolog.projections.semantic.triples import NEGATION, predicate_key, value_key
 from mnemolog.projections.semantic.verdicts import Relation, Verdict
 from mnemolog.workers.batches import Failure, each_or_failure
+from mnemolog.workers.consolidation import changes
+from mnemolog.workers.consolidation.claims import (
+    Claim,
+    overlap,
+    related,
+    same_attribute,
+    same_kind_of_time,
+    same_words,
+)
 from mnemolog.workers.encoding.worker import Encoder
 from mnemolog.workers.extraction.base import Change
 
-_CACHE_BYTES = 4 << 20
-_SAME_KIND = 0.3  # the cosine of two values, above which a new one may be in place of the other
-_RELATED_KIND = 0.4  # the same, where their predicates differ
-_SAME_THING = 0.55  # and above which ending one ends the other
+_LIKELY = 0.55  # enough to end a statement
+_POSSIBLE = 0.08  # enough for the likeliest one, where a word of change ends nothing else
 _DEEDS = words(
     """visited attended bought made won did graduated_from met sold read watched wrote painted lost received
     finished founded name birthday born_in born_on comes_from"""
 )
 # Stating another value replaces the last one. For the others it takes a word of change.
 _ONE_VALUE = words("drives commutes_by diet marital")
-_ONE_WHEN_CHANGED = _ONE_VALUE | words(
-    "job lives_at lives_in works_at studies_at goes_by reading watching has"
-)
-# Predicates by which people say much the same of one object.
-_FAMILIES = [
-    words("does plays practises member_of goes_to volunteers_at joined started studies"),
-    words("has uses drives commutes_by"),
-    words("likes prefers eats drinks"),
-    words("lives_in lives_at"),
-    words("works_at is_a works_on"),
-    words("is is_a has_condition"),
-]
-# Common nouns by which people end something without naming it, with the attributes that each can mean.
-_COMMON_NOUNS = {
-    term: words(attributes)
-    for nouns, attributes in {
-        "pills tablets meds medication medicine injections prescription": "takes",
-        "job work company firm": "works_at job",
-        "car van truck bike motorbike": "drives",
-        "flat apartment house place room": "lives_at",
-        "team club class classes course lessons league group": "does plays member_of goes_to studies",
-    }.items()
-    for term in telling_terms(nouns)
-}
+_ONE_WHEN_CHANGED = _ONE_VALUE | words("job lives_at lives_in works_at studies_at goes_by reading watching")
+_ADDED_TO = words("likes allergic_to has_condition speaks")  # only a word of ending ends these
 _TITLES = frozenset(telling_terms(" ".join(TITLES)))
-_DAY = re.compile(r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)(?:s|n?es|rs|ur)?(?:days?)?|week(?:end|day)s?)\b")
-_CLOCK = re.compile(r"\d\s*[ap]\.?m\b|\d[:.]\d\d|o'clock|^\d\d?$|noon|morning|evening|night")
 
-
-class _Claim(NamedTuple):
-    subject: str
-    predicate: str
-    negated: bool
-    object: str
-    terms: frozenset[int]
-    topic: frozenset[int]  # the "choir" of `choir_time`
-    attribute: str | None
-    change: str | None
-
-    @classmethod
-    def of(cls, event: events.Learned) -> "_Claim":
-        worded, value = predicate_key(event.predicate), value_key(event.object)
-        predicate = worded.removeprefix(NEGATION)
-        attribute = event.attribute or ("has" if roles.of_predicate(predicate) else None)
-        if event.attribute == "has" and predicate == "has":
-            attribute = "possession"
-        terms, topic = frozenset(object_terms(value)), frozenset(topic_terms(predicate))
-        return cls(
-            event.subject, predicate, worded != predicate, value, terms, topic, attribute, event.change
-        )
+Ruling = Relation | Literal["open"] | None
 
 
 class Consolidator:
     def __init__(self, encoder: Encoder | None) -> None:
-        """Without an encoder, values are alike only by their words."""
         self._encoder = encoder
 
     def load(self) -> None:
-        self._vectors = TextCache(self._vector, _CACHE_BYTES)
+        self._features = changes.Features(self._encoder)
 
     def judge(self, cases: Sequence[Case]) -> list[list[Verdict] | Failure]:
         """For each episode, what its statements do to the earlier ones that come with them."""
         return each_or_failure(lambda some: [list(self._verdicts(case)) for case in some], cases)
 
     def _verdicts(self, case: Case) -> Iterator[Verdict]:
-        claims = [_Claim.of(event) for event in case.statements]
-        restated = {(claim.predicate, claim.object) for claim in claims[: case.own] if not claim.negated}
-        for place, new in enumerate(claims[: case.own]):
-            guesses = []
-            told = not new.negated and any(one.negated and _related(new, one) for one in claims[: case.own])
+        claims = [Claim.of(event) for event in case.statements]
+        own = claims[: case.own]
+        restated = {(claim.predicate, claim.object) for claim in own if not claim.negated}
+        described = functools.cache(lambda place: self._features.describe(claims[place]))
+        for place, new in enumerate(own):
+            undecided = []
             for other, old in enumerate(claims[case.own :], case.own):
                 if (old.predicate, old.object) in restated and not old.negated:
                     continue
-                if isinstance(found := self._relation(new, old), Relation):
+                if isinstance(found := ruling(new, old), Relation):
                     yield Verdict(place, other, found)
-                elif found and not told:  # "from tea to coffee" leaves nothing to guess
-                    guesses.append((-round(found, 1), other))  # the earlier ones come newest first
-            yield from (Verdict(place, other, Relation.MayReplace) for _, other in sorted(guesses))
+                elif found:
+                    undecided.append(other)
+            # "From tea to coffee" leaves nothing to guess.
+            told = not new.negated and any(one.negated and related(new, one) for one in own)
+            if told or not undecided:
+                continue
+            chances = changes.chances(described(place), [described(other) for other in undecided])
+            for chance, other in sorted(zip(chances, undecided, strict=True), key=lambda one: -one[0]):
+                if chance >= _LIKELY:
+                    yield Verdict(place, other, Relation.Ends if new.negated else Relation.Replaces)
+                elif chance >= _POSSIBLE and _invites_a_guess(new, claims[other]):
+                    yield Verdict(place, other, Relation.MayReplace)
 
-    def _relation(self, new: _Claim, old: _Claim) -> Relation | float | None:
-        """A number is how likely it is that this is the one statement that the new one replaces or ends."""
-        if new.predicate == old.predicate and (new.object == old.object or _same_words(new, old)):
-            if new.object != old.object:
-                return Relation.Same
-            return Relation.Contradicts if new.negated and not old.negated else None
-        if old.predicate in _DEEDS or new.predicate in _DEEDS:
-            return None
-        if old.negated:
-            return (
-                Relation.Contradicts
-                if not new.negated and _related(new, old) and _overlap(new, old)
-                else None
-            )
-        return self._ending(new, old) if new.negated else self._replacing(new, old)
 
-    def _ending(self, new: _Claim, old: _Claim) -> Relation | float | None:
-        if new.change is None:  # "I don't like instant coffee" leaves coffee alone
-            return (
-                Relation.Contradicts if _related(new, old) and new.terms and new.terms <= old.terms else None
-            )
-        if new.topic:  # a time or a role has ended, not all that shares its value
-            same_person = new.attribute == old.attribute == "has" and _overlap(new, old)
-            return Relation.Ends if same_person or (new.topic & old.topic and _overlap(new, old)) else None
-        if _overlap(new, old) or new.terms & old.topic:
+def _invites_a_guess(new: Claim, old: Claim) -> bool:
+    """A promotion is not to cost someone their employer, nor a new flat their town."""
+    return new.change is not None and (new.negated or old.predicate not in ("works_at", "lives_in"))
+
+
+def ruling(new: Claim, old: Claim) -> Ruling:
+    """What the words alone say. "open" leaves the pair to the network."""
+    if new.predicate == old.predicate and (new.object == old.object or same_words(new, old)):
+        if new.object != old.object:
+            return Relation.Same
+        return Relation.Contradicts if new.negated and not old.negated else None
+    if old.predicate in _DEEDS:
+        return None
+    if old.negated:
+        return Relation.Contradicts if not new.negated and related(new, old) and overlap(new, old) else None
+    if new.predicate in _DEEDS:  # "I bought a Honda" and "I ran the marathon" can end something
+        return "open" if new.predicate == "bought" or overlap(new, old) else None
+    return _ending(new, old) if new.negated else _replacing(new, old)
+
+
+def _ending(new: Claim, old: Claim) -> Ruling:
+    if new.change is None:  # "I don't like instant coffee" leaves coffee alone
+        return Relation.Contradicts if related(new, old) and new.terms and new.terms <= old.terms else None
+    if new.topic:  # a time or a role has ended, not all that shares its value
+        same_person = new.attribute == old.attribute == "has" and overlap(new, old)
+        if same_person or (new.topic & old.topic and overlap(new, old)):
             return Relation.Ends
-        if new.change == Change.EndedAny and _same_attribute(new, old):
-            return Relation.Ends if old.predicate == "works_at" else 1.0
-        if len(new.terms) == 1 and old.attribute in _COMMON_NOUNS.get(min(new.terms), ()):
-            return Relation.Ends if old.attribute in ("works_at", "job") else 0.9
-        return self._nearness(new, old, _SAME_THING) if _related(new, old) else None
+        return None if old.topic and not new.topic & old.topic else "open"
+    if overlap(new, old) or new.terms & old.topic:
+        return Relation.Ends
+    left_work = new.change == Change.EndedAny and new.predicate == "works_at"
+    return Relation.Ends if left_work and old.attribute in ("works_at", "job") else "open"
 
-    def _replacing(self, new: _Claim, old: _Claim) -> Relation | float | None:
-        changed = new.change == Change.New
-        if (
-            new.change == Change.Also
-            or (new.terms & old.terms - _TITLES and not changed)
-            or new.terms == old.terms
-        ):
-            return None
-        if changed and (new.predicate, old.predicate) == ("lives_in", "lives_at"):
+
+def _replacing(new: Claim, old: Claim) -> Ruling:
+    changed = new.change == Change.New
+    if new.change == Change.Also or (new.predicate == old.predicate and new.predicate in _ADDED_TO):
+        return None
+    if new.terms == old.terms:  # a boyfriend can become a husband
+        return "open" if changed and new.role and old.role else None
+    if changed and (new.predicate, old.predicate) == ("lives_in", "lives_at"):
+        return Relation.Replaces
+    if not same_attribute(new, old):
+        return "open" if changed or related(new, old) or new.topic & old.topic else None
+    if new.terms & old.terms - _TITLES and not changed:
+        return "open"
+    if new.attribute in ("when", "where"):
+        return Relation.Replaces if same_kind_of_time(new, old) else None
+    if new.role is not None:
+        if new.role.rpartition("_")[2] not in roles.SEVERAL:
             return Relation.Replaces
-        if not _same_attribute(new, old):
-            return self._nearness(new, old, _RELATED_KIND) if changed and _related(new, old) else None
-        if new.attribute in ("when", "where"):
-            return Relation.Replaces if _kind_of_time(new.object) & _kind_of_time(old.object) else None
-        role = roles.of_predicate(new.predicate)
-        if role is not None and role.rpartition("_")[2] in roles.SEVERAL:
-            return Relation.Replaces if changed and role in ("roommate", "flatmate", "housemate") else None
-        if role is not None or new.attribute in (_ONE_WHEN_CHANGED if changed else _ONE_VALUE):
-            return Relation.Replaces
-        return self._nearness(new, old, _SAME_KIND) if changed else None
-
-    def _nearness(self, new: _Claim, old: _Claim, least: float) -> float | None:
-        if self._encoder is None:
-            return 1.0 if new.terms & old.terms else None
-        cosine = float((self._vectors[new.object] * self._vectors[old.object]).sum())
-        return cosine if cosine >= least else None
-
-    def _vector(self, text: str) -> Array:
-        assert self._encoder is not None
-        vector: Array = np.asarray(self._encoder.encode([text]), np.float32)[0]
-        return vector
-
-
-def _same_words(new: _Claim, old: _Claim) -> bool:
-    """The same stems, fillers apart: "dogs" and "a dog", "green tea" and "drinking green tea"."""
-    return bool(new.terms) and new.terms == old.terms and _numbers(new.object) == _numbers(old.object)
-
-
-def _numbers(text: str) -> list[str]:
-    return re.findall(r"\d+|[+#]", text)
-
-
-def _overlap(new: _Claim, old: _Claim) -> bool:
-    shared = len(new.terms & old.terms)
-    return shared > 0 and shared == min(len(new.terms), len(old.terms))
-
-
-def _related(new: _Claim, old: _Claim) -> bool:
-    both = {new.predicate, old.predicate}
-    return len(both) == 1 or any(both <= family for family in _FAMILIES)
-
-
-def _same_attribute(new: _Claim, old: _Claim) -> bool:
-    if new.topic and old.topic:
-        return new.attribute == old.attribute and (new.topic <= old.topic or old.topic <= new.topic)
-    if new.predicate in ("is", "is_a"):
-        return new.attribute == old.attribute
-    return new.predicate == old.predicate
-
-
-def _kind_of_time(text: str) -> set[str]:
-    """ "Thursdays" replaces "Tuesdays", and leaves "7pm" alone."""
-    return {name for name, kind in (("day", _DAY), ("clock", _CLOCK)) if kind.search(text)} or {"other"}
+        return "open" if new.role in ("roommate", "flatmate", "housemate") else None
+    return Relation.Replaces if new.attribute in (_ONE_WHEN_CHANGED if changed else _ONE_VALUE) else "open"

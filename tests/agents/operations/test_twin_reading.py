@@ -130,3 +130,24 @@ def test_a_snapshot_keeps_readings_and_verdicts(open_local, clock):
     db.close()
     again = open_local("store", encoder="minilm", background=False, track_access=False)
     assert (again.stats().pending, again.state_digest()) == (0, before["digest"])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_correction_goes_with_its_turn_and_no_other(twins, clock, seed):
+    (told, twin), chance = twins, random.Random(seed)
+    for db in twins:
+        db.observe("I speak Basque", speaker="Ines", session="first")
+    told.observe("I'm allergic to kiwi", speaker="Ines", session="second", source="leak")
+    talk(told, twin, clock, chance, 15)
+    for db, predicate, value in (
+        (told, "allergic_to", "kale"),
+        (told, "speaks", "Breton"),
+        (twin, "speaks", "Breton"),
+    ):
+        db.flush()
+        db.correct(db.query_knowledge("Ines", predicate=predicate)[0].id, value)
+    talk(told, twin, clock, chance, 10)
+    told.unlearn(UnlearnTarget.source("leak"), "asked")
+    assert state(told) == state(twin)
+    held = {fact.object for fact in told.query_knowledge("Ines")}
+    assert held & {"Basque", "Breton", "kiwi", "kale"} == {"Breton"}

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import english, names, roles
 from mnemolog.projections.semantic.triples import Value, in_words, name_key, predicate_key
@@ -21,12 +23,11 @@ from mnemolog.workers.extraction.reader.windows import MAX_CHARS, windows
 from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
-_SURE_ENOUGH, _SURE_IF_VAGUE, _SURE_IF_ENDED, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.2, 0.45, 0.2, 0.75, 0.3
+_SURE_IF_SHORT, _SURE_IF_LONG, _SURE_IF_ENDED, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.2, 0.5, 0.2, 0.75, 0.3
+_SHORT_WORDS, _LONG_WORDS = 12, 32
 _MAY_BE_FOR_NOW = 0.03  # is enough, in a turn that says "today" or "this week"
-_NEW_SHARE = 0.3  # a change that is missed leaves a wrong fact standing
+_NEW_SHARE = 0.2  # a change that is missed leaves a wrong fact standing
 _LABEL_WEIGHT = 0.5  # a fact under a neighbouring label is often still true
-# Almost any noun can pass for the object of these.
-_VAGUE = english.words("is has does did made works_on goal prefers attended verb:")
 _MAX_OBJECT_WORDS = 6
 _PREDICATES = {
     "job": "is_a",
@@ -69,18 +70,22 @@ class ModelReader:
         said = turn.utterance
         context = [(one.speaker == said.speaker, one.text) for one in turn.context]
         spans = [span for window in windows(tokenizer, said.text, context) for span in network.spans(window)]
-        places = {span.object for span in spans if span.label in _PLACES and span.sureness_of_rest > 0.5}
-        in_roles = [span for span in spans if span.label == labels.ROLE and span.object not in places]
-        named = {span.object for span in in_roles if vocabulary.relation(span.key.lower()) in roles.PEOPLE}
-        statements = _Statements(turn)
-        for span in in_roles:
+        return extraction_of(turn, spans)
+
+
+def extraction_of(turn: Turn, spans: list[Span]) -> Extraction:
+    places = {span.object for span in spans if span.label in _PLACES and span.sureness_of_rest > 0.5}
+    in_roles = [span for span in spans if span.label == labels.ROLE and span.object not in places]
+    named = {span.object for span in in_roles if vocabulary.relation(span.key.lower()) in roles.PEOPLE}
+    statements = _Statements(turn)
+    for span in in_roles:
+        statements.add(span)
+    for span in spans:  # the "Ana" of "my sister Ana" is nobody else's name
+        if span.label == "goes_by" and not names.can_be_nickname(name_key(span.object)):
+            continue
+        if span.label != labels.ROLE and not (span.label in _NAMES and span.object in named):
             statements.add(span)
-        for span in spans:  # the "Ana" of "my sister Ana" is nobody else's name
-            if span.label == "goes_by" and not names.can_be_nickname(name_key(span.object)):
-                continue
-            if span.label != labels.ROLE and not (span.label in _NAMES and span.object in named):
-                statements.add(span)
-        return statements.findings.extraction()
+    return statements.findings.extraction()
 
 
 @functools.cache
@@ -93,6 +98,7 @@ class _Statements:
     def __init__(self, turn: Turn) -> None:
         self.findings = Findings(turn.utterance, _CONFIDENCE)
         self._turn = turn
+        self._length = len(turn.utterance.text[:MAX_CHARS].split())
         self._replaced: set[tuple[str, str]] = set()
 
     @functools.cached_property
@@ -138,7 +144,7 @@ class _Statements:
             return
         sureness *= span.sureness * span.sureness_of_rest**_LABEL_WEIGHT
         if (
-            sureness < _least_sureness(span, status)
+            sureness < _least_sureness(span, status, self._length)
             or subject is None
             or value is None
             or (negated and span.label in _DEEDS)
@@ -213,12 +219,13 @@ class _Statements:
             self.findings.mention(subject, "person", name)
 
 
-def _least_sureness(span: Span, status: str) -> float:
+def _least_sureness(span: Span, status: str, words: int) -> float:
     if status in ("ended", "ended-any"):  # it matters only where it meets an earlier fact, which bears it out
         return _SURE_IF_ENDED
     if span.label == "when:" and not set(span.object.lower().split()).isdisjoint(english.MONTHS):
         return _SURE_IF_DATED  # most dates in talk are of nothing lasting
-    return _SURE_IF_VAGUE if span.label in _VAGUE else _SURE_ENOUGH
+    # A long turn is full of incidental detail, so a doubtful span in it is less often a fact.
+    return float(np.interp(words, (_SHORT_WORDS, _LONG_WORDS), (_SURE_IF_SHORT, _SURE_IF_LONG)))
 
 
 def _is_phrase(text: str) -> bool:
@@ -240,7 +247,7 @@ def _value(span: Span) -> Value | None:
 def _predicate(span: Span) -> str | None:
     if span.label not in labels.KEYED:
         return _PREDICATES.get(span.label, span.label)
-    if not _is_phrase(key := span.key.lower()):
+    if not _is_phrase(key := span.key.lower().strip(" .,;:!?")):
         return None
     if span.label == "verb:" and vocabulary.relation(key) not in roles.PEOPLE:
         return predicate_key(key)

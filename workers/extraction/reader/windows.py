@@ -10,6 +10,8 @@ MAX_CHARS = 20_000  # of a turn; the rest is not read
 CONTEXT_CHARS = 400  # of each earlier turn's end
 _TURN_TOKENS = 72
 _CONTEXT_TOKENS = (28, 24)  # of the turn before, and of the one before that
+_CONTEXT_TOKENS_FOR_A_PRONOUN = (44, 48)  # people are mostly named early in a turn
+_PRONOUNS = frozenset(["he", "she", "him", "her", "his", "hes", "shes"])
 _WORD_TOKENS = 6
 _FENCED_CODE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _SENTENCE_ENDS = frozenset(".!?")
@@ -76,9 +78,11 @@ def _window(tokenizer: Any, before: list[tuple[bool, list[Word]]], part: list[Wo
     start, separator, same_speaker, other_speaker = map(
         tokenizer.token_to_id, ("[CLS]", "[SEP]", "me", "you")
     )
+    refers = any(word.text[word.start : word.end].lower() in _PRONOUNS for word in part)
+    rooms = _CONTEXT_TOKENS_FOR_A_PRONOUN if refers else _CONTEXT_TOKENS
     runs = [
         (same_speaker if same else other_speaker, _tail(words, room))
-        for (same, words), room in zip(reversed(before), _CONTEXT_TOKENS, strict=False)
+        for (same, words), room in zip(reversed(before), rooms, strict=False)
     ][::-1]
     ids, words, firsts = [start], list[Word](), list[int]()
     for marker, run in [*runs, (separator, part)]:
