@@ -5,6 +5,7 @@ import { count, day, element, fill, notes, tag } from "./dom.js";
 import { layOut } from "./layout.js";
 
 const PIXELS_FOR_A_NODE = 7000;
+const LINKS_FOR_A_NODE = 1.5; // more would hide the names
 const LABEL_CHARS = 18;
 
 const shortName = (name) => ([...name].length > LABEL_CHARS ? `${[...name].slice(0, LABEL_CHARS - 1).join("")}…` : name);
@@ -14,7 +15,8 @@ export function showConcepts(view, concepts, facts, ownRow) {
   if (!concepts.total) return view.showEmpty("No concepts yet. They come from the names in episodes, and from learned facts.");
 
   const all = concepts.shown;
-  const everyone = all.map((_, place) => place);
+  const linked = new Set(facts.shown.flatMap((fact) => [fact.subject, fact.object]));
+  const everyone = all.map((_, place) => place).sort((a, b) => linked.has(b) - linked.has(a));
   const statement = (fact) => `${all[fact.subject].name} ${fact.predicate.replaceAll("_", " ")} ${fact.value}`;
   let chosen = null;
   let candidates = everyone; // for the picture, which takes as many as it has room for
@@ -88,6 +90,8 @@ export function showConcepts(view, concepts, facts, ownRow) {
       const [a, b] = [nodes.get(fact.subject), nodes.get(fact.object)];
       const pair = a && b && a !== b && [fact.subject, fact.object].sort().join();
       if (!pair || links.has(pair)) continue;
+      const needed = !a.degree || !b.degree || a.place === chosen || b.place === chosen;
+      if (!needed && links.size >= LINKS_FOR_A_NODE * nodes.size) continue;
       links.set(pair, { a, b, fact });
       [a.degree, b.degree] = [a.degree + 1, b.degree + 1];
     }

@@ -27,7 +27,7 @@ export const VIEWS = new Map(
     ask: { ...reading, draw: ask, title: "Ask", lead: "See what an assistant would be reminded of, and why." },
     timeline: { ...reading, draw: timeline, title: "Timeline", lead: "Each episode is one thing that was said, or that happened." },
     facts: { ...reading, draw: facts, title: "Facts", lead: "What was learned about everyone and everything, the newest first." },
-    graph: { ...reading, draw: graph, title: "Graph", lead: "People, places and things, linked by facts. Dashed links no longer hold." },
+    graph: { ...reading, draw: graph, title: "Graph", lead: "Names, linked by facts. Dashed links no longer hold." },
     beliefs: { ...reading, draw: beliefs, title: "Beliefs", lead: "Claims that become more or less certain as evidence comes in." },
     goals: { ...reading, draw: goals, title: "Goals", lead: "While a goal is active, answers lean towards it." },
     add: { ...writing, needs: "observe", draw: add, title: "Add a note", lead: "It is stored as an episode, and facts are read from it." },
