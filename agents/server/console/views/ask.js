@@ -24,6 +24,12 @@ export function ask(where) {
   return [card(question), answers];
 }
 
+/** The rest are folded away, so that the episodes stay in sight. */
+function bestFirst(rows) {
+  const rest = rows.splice(FACTS_NAMED);
+  return rest.length ? [...rows, element("details.options", element("summary", count(rest.length, "more fact")), rest)] : rows;
+}
+
 function answer(where, { recall, reasons }) {
   const { matches, semantic_atoms: atoms, beliefs, pending } = recall;
   if (!matches.length && !atoms.length && !beliefs.length) {
@@ -33,7 +39,7 @@ function answer(where, { recall, reasons }) {
   return [
     pending > 0 && notice(`${count(pending, "episode")} yet to be read, and so far found only by their words. Ask again soon.`),
     matches.length > 0 && matches.every((match) => match.low_confidence) && notice("No episode clearly answers this. These are only the nearest. Try other words."),
-    section("Facts", atoms.map(({ atom }) => factRow(where, atom))),
+    section("Facts", bestFirst(atoms.map(({ atom }) => factRow(where, atom)))),
     section("Episodes, the best first, and why", matches.map((match, place) => matchRow(where, match, reasons[place], place))),
     matches.length > 1 && element("p.lead", "A turn is also moved up by a good match next to it in its conversation, or by a date in your question."),
     section("Beliefs", beliefs.map(({ belief }) => beliefRow(where, belief))),
