@@ -15,15 +15,15 @@ import zipfile
 from pathlib import Path
 
 import chatter
-import openpyxl
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pypdf
 from measuring import percentiles, print_table, timed
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
 from mnemolog import cli
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from documents import pdf, with_shared_texts, workbook
 
 MB = 1 << 20
 PAGE_LINES = 50
@@ -65,26 +65,12 @@ def write_documents(folder, rows):
     )
     with zipfile.ZipFile(folder / "lines.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(folder / "lines.jsonl", "lines.jsonl")
-    sheet = (book := openpyxl.Workbook(write_only=True)).create_sheet()
-    for cells in [rows[0].keys(), *(row.values() for row in rows)]:
-        sheet.append(list(cells))
-    book.save(folder / "table.xlsx")
-    write_pdf(folder / "pages.pdf", [row["text"] for row in rows])
-
-
-def write_pdf(path, lines):
-    def named(**items):
-        return DictionaryObject({NameObject(f"/{key}"): value for key, value in items.items()})
-
-    font = named(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
-    writer = pypdf.PdfWriter()
-    for start in range(0, len(lines), PAGE_LINES):
-        page, content = writer.add_blank_page(595, 842), DecodedStreamObject()
-        shown = " ".join(f"<{line.encode().hex()}> Tj T*" for line in lines[start : start + PAGE_LINES])
-        content.set_data(f"BT /F 9 Tf 12 TL 40 800 Td {shown} ET".encode())
-        page[NameObject("/Resources")] = named(Font=named(F=font))
-        page.replace_contents(content)
-    writer.write(path)
+    book = workbook({"S": [list(rows[0]), *(list(row.values()) for row in rows)]})
+    (folder / "table.xlsx").write_bytes(with_shared_texts(book))
+    lines = [row["text"] for row in rows]
+    (folder / "pages.pdf").write_bytes(
+        pdf(lines[at : at + PAGE_LINES] for at in range(0, len(lines), PAGE_LINES))
+    )
 
 
 def quietly(*arguments):

@@ -8,7 +8,7 @@ import os
 import zipfile
 
 import pytest
-from documents import pdf, workbook, zipped
+from documents import pdf, with_shared_texts, workbook, zipped
 from exports import EXPORTS
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -64,7 +64,7 @@ def test_a_record_with_any_values_is_ingested_or_refused(record):
     run("ingest jsonl", json.dumps(record))
 
 
-@pytest.fixture(scope="module", params=["zip", "xlsx", "sheet", "pdf"])
+@pytest.fixture(scope="module", params=["zip", "xlsx", "sheet", "texts", "pdf"])
 def binary(request):
     """A file's bytes, and what wraps them once they are damaged."""
     if request.param == "zip":
@@ -73,10 +73,11 @@ def binary(request):
         pytest.importorskip("pypdf")
         return pdf([["Tar.", "Rope."]]), bytes
     pytest.importorskip("openpyxl")
-    book = workbook({"S": [["text", "n"], ["Tar", 1.5]]})
+    book = with_shared_texts(workbook({"S": [["text", "n"], ["Tar", 1.5]]}))
     if request.param == "xlsx":
         return book, bytes
-    archive, sheet = zipfile.ZipFile(io.BytesIO(book)), "xl/worksheets/sheet1.xml"
+    archive = zipfile.ZipFile(io.BytesIO(book))
+    sheet = "xl/worksheets/sheet1.xml" if request.param == "sheet" else "xl/sharedStrings.xml"
     members = {name: archive.read(name) for name in archive.namelist()}
     return members[sheet], lambda data: zipped({**members, sheet: bytes(data)})
 

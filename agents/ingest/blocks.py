@@ -1,11 +1,15 @@
 """Lines of text, and the blocks that they are gathered into."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from mnemolog.eventlog import checks
 from mnemolog.ingest.records import Reading, Record
 from mnemolog.ingest.source import MAX_RECORD_LINES, TOO_MANY_LINES
+
+FENCE = re.compile(r"```\w*")  # that a text was copied with
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")
 
 
 class Block:
@@ -41,3 +45,8 @@ def lines(reading: Reading) -> Iterator[tuple[int, str]]:
             cause = "it has NUL bytes, as a binary file does; if it is text, give --format or --encoding"
             raise reading.source.error(number, cause)
         yield number, line.rstrip().rstrip("\0")
+
+
+def uncoloured(line: str) -> str:
+    """For a transcript that was saved from a terminal."""
+    return _COLOUR.sub("", line).rstrip()

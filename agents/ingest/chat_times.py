@@ -1,6 +1,7 @@
 """The time at the start of a chat's line, as phones write it in each locale."""
 
 import re
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 # Each word for a part of the day, by the first of the twelve hours that it can mean. They are CLDR's.
@@ -21,7 +22,7 @@ _NOT_LETTERS = re.compile(rf"{_S}|\.")
 _PERIOD = "|".join(rf"\.?{_S}?".join(word) + r"\.?" for word in sorted(_FIRST_HOURS, key=len, reverse=True))
 _DATE = (
     rf"(?P<first>\d{{1,4}}){_M}(?P<mark>[/.-]) ?(?P<second>\d\d?){_M}[/.-] ?"
-    rf"(?P<third>\d{{1,4}})\.?(?:{_S}г\.)?"
+    rf"(?P<third>\d{{1,4}})\.?(?:{_S}(?:г\.|BE))?"
 )
 _CLOCK = (
     rf"(?:(?P<before>{_PERIOD}){_S}?)?(?P<hour>\d\d?)(?:[:.]|{_S}h{_S})(?P<minute>\d\d)"
@@ -35,6 +36,11 @@ _STAMPS = [
     for order in (_DATE + _BETWEEN + _CLOCK, _CLOCK + _BETWEEN + _DATE)  # the second is of copied messages
 ]
 _HAS_DIGIT = re.compile(r".{0,24}\d")
+_DIGIT = re.compile(r"\d")
+_ALIKE = 0.85  # a date alone, as in a list of birthdays, comes to 0.8 at most
+THAI_YEARS = range(2500, 2700)
+SHORT_THAI_YEARS = range(52, 80)  # WhatsApp came in 2552
+_THAI_LEAD_YEARS = 543
 
 
 class Stamp(NamedTuple):
@@ -51,6 +57,29 @@ class Stamp(NamedTuple):
         if is_year_last and len(first) <= 2 and len(third) == 2:
             third = f"20{third}"
         return f"{self.mark.join((first, second, third))} {self.clock}"
+
+    def has_year_in(self, years: range) -> bool:
+        return int(self.date[0]) in years or int(self.date[2]) in years
+
+    def gregorian(self, may_be_short: bool) -> "Stamp":
+        """With a year of Thailand's Buddhist era converted."""
+        first, second, third = self.date
+        return self._replace(date=(_gregorian(first, may_be_short), second, _gregorian(third, may_be_short)))
+
+    def resembles(self, text: str) -> bool:
+        """Whether the text is a time in this form, but for a character or two."""
+        shapes = (_DIGIT.sub("0", one) for one in (self.written, text))
+        return SequenceMatcher(None, next(shapes), next(shapes)).ratio() >= _ALIKE
+
+    def shares_date_form(self, line: str) -> bool:
+        """Whether the line starts with a date in this form, and the comma after it."""
+        date, comma, _ = _DIGIT.sub("0", self.written).partition(",")
+        return bool(comma) and _DIGIT.sub("0", line[:40]).lstrip("[").startswith(date + comma)
+
+
+def _gregorian(part: str, may_be_short: bool) -> str:
+    year = int(part) + 2500 * (may_be_short and int(part) in SHORT_THAI_YEARS)
+    return str(year - _THAI_LEAD_YEARS) if year in THAI_YEARS else part
 
 
 def read(line: str) -> Stamp | None:

@@ -99,6 +99,10 @@ class _Walk:
             yield from self._within({}, "messages" if is_chat else "", value, place, around, depth)
         elif not isinstance(value, dict):
             raise UnreadableError(place, "it is not a JSON object")
+        elif generative_agents.is_empty(self._reading, value):
+            return
+        elif self.knows_exports and generative_agents.is_stepped(value):
+            yield Record(place, generative_agents.stepped(value), around)
         elif (found := self._exported(value, place, around)) is not None:
             yield from found
         elif self.knows_exports and (chat := message_lists.as_chat(value)):

@@ -18,6 +18,7 @@ from mnemolog.ingest import (
     jsonl,
     mail,
     markdown,
+    mem0,
     messenger,
     parquet,
     pdf,
@@ -70,6 +71,10 @@ FORMATS = {
     "slack": Format(_json, export=slack.export),
     "discord": Format(discord.package, export=discord.export),
     "messenger": Format(_json, export=messenger.export),
+    "mem0": Format(
+        lambda reading: mem0.blocks(reading) if mem0.is_markdown(reading) else _json(reading),
+        export=mem0.export,
+    ),
     "generative-agents": Format(_json, export=generative_agents.export),
 }
 _BY_SUFFIX = {suffix: name for name, format in FORMATS.items() for suffix in format.suffixes}
@@ -105,6 +110,8 @@ def _detect(reading: Reading) -> str:
     for magic, advice in _FOREIGN.items():
         if source.head.startswith(magic):
             raise InvalidInputError(f"{source.name} is {advice}")
+    if mem0.is_markdown(reading):
+        return "mem0"
     if (suffix := suffix_of(source.name)) in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     if hints.header or hints.delimiter:
@@ -120,6 +127,8 @@ def _detect(reading: Reading) -> str:
     lines = source.peek(LINES_LOOKED_AT)
     header = tables.find_header(lines, hints)
     if header and header.delimiter == "|" and _TABLE_RULE.match("".join(lines[header.lines_above + 1 :])):
+        header = None
+    if header and chat_logs.is_like_a_turn(lines[header.lines_above]):  # "Ida: bring tar, notes"
         header = None
     if hints.columns or (
         header

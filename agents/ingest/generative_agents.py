@@ -1,4 +1,4 @@
-"""The memory stream of a Generative Agents persona: `nodes.json`."""
+"""The memory stream of a Generative Agents persona, or of an agent of its sequel genagents: `nodes.json`."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
@@ -11,12 +11,31 @@ from mnemolog.ingest.records import Conversation, Reading, Record
 
 _WITHIN_PERSONA = "bootstrap_memory/associative_memory/nodes.json"
 _MAX_POIGNANCY = 10
+_MAX_IMPORTANCE = 100
 
 
 def export(folder: Folder) -> list[File]:
     """Of a simulation, a persona or its associative memory."""
     own = folder.glob("nodes.json") if folder.glob("kw_strength.json") else []
+    own = own or folder.glob("memory_stream/nodes.json")
     return own or folder.glob(_WITHIN_PERSONA) or folder.glob(f"personas/*/{_WITHIN_PERSONA}")
+
+
+def is_empty(reading: Reading, value: object) -> bool:
+    """A persona starts with no nodes."""
+    return value == {} and PurePath(reading.source.name).name == "nodes.json"
+
+
+def is_stepped(node: dict[str, Any]) -> bool:
+    return "pointer_id" in node and {"node_type", "content", "importance", "created"} <= node.keys()
+
+
+def stepped(node: dict[str, Any]) -> dict[str, Any]:
+    """A node of genagents, whose `created` counts the simulation's steps and is no time."""
+    values = {"created_step" if key == "created" else key: item for key, item in node.items()}
+    if isinstance(score := node["importance"], int | float) and 0 <= score <= _MAX_IMPORTANCE:
+        values["importance"] = score / _MAX_IMPORTANCE
+    return values
 
 
 def recognises(node: dict[str, Any]) -> bool:

@@ -9,21 +9,47 @@ from mnemolog.ingest.records import Conversation, Hints, Reading, Record
 
 SYSTEM_KEYS = ("system", "system_instruction", "systemInstruction")
 _BODY_KEYS = ("content", "parts", "refusal", "audio")
+_REPLY_KEYS = {"choices": "message", "candidates": "content"}  # of OpenAI's Chat API, and of Gemini
 _OUTPUT_KEYS = ("content", "output", "result")
 
 
 def as_chat(value: dict[str, Any]) -> dict[str, Any] | None:
-    """A request to the Responses API, or its reply, with its items under `messages`."""
+    """A request to the Responses API, or a reply that is not itself a message, with `messages` of its own."""
+    for key, inner in _REPLY_KEYS.items():
+        if (
+            key in value
+            and _is_reply(value, key, inner)
+            and not _has_words(value)
+            and "messages" not in value
+        ):
+            blank = {"role": "model", "parts": []} if inner == "content" else {}  # of one that was blocked
+            replies = [blank | mapping(mapping(one).get(inner)) for one in items(value[key])]
+            header = {name: item for name, item in value.items() if name != key}
+            return {**header, "messages": replies}
     if "input" not in value and "output" not in value:
         return None
     firsts = [mapping(chats.first(value.get(key))) for key in ("input", "output")]
-    if isinstance(value.get("text"), str) or not any("role" in one or is_item(one) for one in firsts):
+    has_items = any("role" in one or is_item(one) for one in firsts)
+    is_request = "model" in value and "output" not in value and not _has_words(value)
+    if isinstance(value.get("text"), str) or not (
+        has_items or is_request or value.get("object") == "response"
+    ):
         return None
     turns: list[Any] = []
     for key, role in ("input", messages.USER), ("output", messages.ASSISTANT):
         turns += [{"role": role, "content": value[key]}] if string(value.get(key)) else items(value.get(key))
     header = {key: item for key, item in value.items() if key not in ("input", "output", "text")}
     return {**header, "system": value.get("instructions"), "messages": turns}
+
+
+def _is_reply(value: dict[str, Any], key: str, inner: str) -> bool:
+    first = mapping(chats.first(value[key]))
+    return "role" in mapping(first.get(inner)) or "finishReason" in first
+
+
+def _has_words(value: dict[str, Any]) -> bool:
+    """The Responses API has settings under `text`."""
+    return any(columns.is_text(key, Hints()) and isinstance(item, str) for key, item in value.items())
 
 
 def system_message(chat: dict[str, Any]) -> dict[str, Any] | None:
@@ -40,7 +66,7 @@ def is_item(value: dict[str, Any]) -> bool:
     if kind == "reasoning":
         return "summary" in value and not isinstance(value["summary"], str)
     is_call = kind.endswith(("_call", "_call_output")) and ("call_id" in value or "id" in value)
-    is_other = kind == "item_reference" or kind.startswith("mcp_")
+    is_other = kind in ("item_reference", "compaction") or kind.startswith("mcp_")
     return (is_call or is_other) and not any(columns.is_text(key, Hints()) for key in value)
 
 

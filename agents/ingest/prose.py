@@ -6,7 +6,7 @@ Where an episode ends depends only on the lines up to the next one, so a file th
 import re
 from collections.abc import Iterator
 
-from mnemolog.ingest.blocks import Block, lines
+from mnemolog.ingest.blocks import FENCE, Block, lines
 from mnemolog.ingest.records import Reading, Record
 
 _WRAPPED_CHARS = range(40, 121)
@@ -26,7 +26,7 @@ def text(reading: Reading) -> Iterator[Record]:
             goes_on = split in ("section", "file") or (split == "paragraph" and bool(line))
         if not goes_on:
             yield from block.end({})
-        if goes_on or not re.fullmatch(r"```\w*", line):  # the fence that it was copied with
+        if goes_on or not FENCE.fullmatch(line):
             block.add(number, line)
     yield from block.end({})
 

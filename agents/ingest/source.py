@@ -1,6 +1,7 @@
 """A file or standard input as bytes and as text: unpacked, decoded, and open to a look ahead."""
 
 import bz2
+import codecs
 import contextlib
 import gzip
 import io
@@ -36,7 +37,7 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-_UNDECODABLE = re.compile("[\ud800-\udfff]")
+UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
 class _Bytes(io.RawIOBase):
@@ -73,6 +74,8 @@ class Source:
         self._file = None if size_bytes is None or self.is_packed else stream  # can seek
         unicode = json.detect_encoding(self.head)  # by a byte-order mark; it has nothing to do with JSON
         self._encoding = encoding if encoding and unicode == "utf-8" else unicode
+        self.is_encoding_known = encoding is not None or unicode != "utf-8"
+        self._decoder: codecs.IncrementalDecoder | None = None
         self.passes_bad_bytes = False  # as surrogates, for a reader that decodes them itself
         try:  # the decoder reads ahead, so bad bytes are let through, to be blamed on the right line
             self._text = io.TextIOWrapper(self.binary, self._encoding, "surrogateescape", newline)
@@ -116,6 +119,13 @@ class Source:
             chars, filled = chars + len(piece[1]), filled + (not piece[1].isspace())
         return [text for _, text in self._ahead]
 
+    def decode_as(self, encoding: str) -> None:
+        """For a file that names its encoding in lines that were peeked at, with bad bytes passing."""
+        self._encoding, self.passes_bad_bytes = encoding, False
+        if encoding != "utf-8":
+            self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
+        self._ahead = deque((number, self._checked(number, text)) for number, text in self._ahead)
+
     def piece(self) -> tuple[int, str] | None:
         """The next line with its number, or the next part of a long one."""
         return self._ahead.popleft() if self._ahead else self._read()
@@ -154,10 +164,16 @@ class Source:
             text = self._text.readline(PIECE_CHARS) if chars is None else self._text.read(chars)
         except _READ_ERRORS as error:
             raise _unreadable(self.name, error) from None
-        if not (text.isascii() or self.passes_bad_bytes) and (bad := _UNDECODABLE.search(text)):
-            raise self.error(number + text.count("\n", 0, bad.start()), self._undecodable(ord(bad[0]) & 0xFF))
         self._line += text.count("\n")
-        return (number, text) if text else None
+        return (number, text) if (text := self._checked(number, text)) else None
+
+    def _checked(self, number: int, text: str) -> str:
+        if self._decoder is not None:
+            with reading(self.name):
+                text = self._decoder.decode(text.encode("utf-8", "surrogateescape"), final=not text)
+        if not (text.isascii() or self.passes_bad_bytes) and (bad := UNDECODABLE.search(text)):
+            raise self.error(number + text.count("\n", 0, bad.start()), self._undecodable(ord(bad[0]) & 0xFF))
+        return text
 
     def _undecodable(self, byte: int) -> str:
         cause = f"it is not valid {self._encoding.removesuffix('-sig').upper()} (byte 0x{byte:02X})"

@@ -17,7 +17,6 @@ _WORD_TIME = re.compile(r"<\d[\d:.]+>")
 _MARKUP = re.compile(
     r"</?(?:[biuvc]|font|ruby|rt|lang|span)(?:[.\s][^<>]*)?>|<\d[\d:.]+>|\{\\[^{}]*\}", re.IGNORECASE
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")  # in a transcript that was saved from a terminal
 _ENTITY = re.compile(r"&#?\w{1,30};")
 _SENTENCE_END = re.compile(r"""[.!?。！？♪]["'”’)\]]*$""")
 _JOINED_CHARS = 400
@@ -100,7 +99,7 @@ def _cues(reading: Reading) -> Iterator[_Cue]:
             reading.bad(1, "it has text before any timing such as 00:00:01,000 --> 00:00:03,000")
 
     for number, written in blocks.lines(reading):
-        line = _COLOUR.sub("", written).rstrip()
+        line = blocks.uncoloured(written)
         if timing := _TIMING.match(line):
             above = block.lines
             if above and (above[-1].strip().isdigit() or (is_vtt and (above[-2:-1] == [""] or cue is None))):

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mnemolog.ingest import columns
+from mnemolog.ingest.blocks import FENCE
 from mnemolog.ingest.records import MAX_KEYS, Hints, Reading, Record
 from mnemolog.ingest.source import MAX_RECORD_CHARS, MAX_RECORD_LINES, TOO_LONG, TOO_MANY_LINES, Source
 
@@ -16,7 +17,6 @@ _HEADER_WITHIN_LINES = 30
 _TOO_WIDE = f"it has more than the limit of {MAX_KEYS:,} columns"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n?', re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}([/.-])\d\d?\1\d")
-_FENCE = re.compile(r"```\w*")
 
 
 class Header(NamedTuple):
@@ -80,7 +80,7 @@ def records(reading: Reading) -> Iterator[Record]:
         source, itertools.islice(source.lines(), header.lines_above + 1, None), delimiter
     ):
         is_header = len(cells) > 1 and cells == header.cells  # of a second file, joined to the first
-        if is_header or not any(cells) or (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
+        if is_header or not any(cells) or (len(cells) == 1 and FENCE.fullmatch(cells[0])):
             continue
         if any(cells[len(names) :]):
             cause = f"it has {len(cells)} cells under {len(names)} column names"

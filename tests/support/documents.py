@@ -1,6 +1,7 @@
 """Small archives, workbooks and PDFs, made in memory."""
 
 import io
+import re
 import zipfile
 
 
@@ -24,8 +25,28 @@ def workbook(sheets, hidden=()):
     return sink.getvalue()
 
 
+def with_shared_texts(book):
+    """The workbook as Excel saves it: openpyxl writes each text into its cell, and Excel into one list."""
+    archive, texts = zipfile.ZipFile(io.BytesIO(book)), []
+    members = {name: archive.read(name).decode() for name in archive.namelist()}
+
+    def shared(found):
+        texts.append(f"<si>{found[1]}</si>")
+        return f't="s"><v>{len(texts) - 1}</v>'
+
+    sheet, types = "xl/worksheets/sheet1.xml", "[Content_Types].xml"
+    members[sheet] = re.sub(r't="inlineStr"><is>(.*?)</is>', shared, members[sheet])
+    assert texts
+    space = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+    members["xl/sharedStrings.xml"] = f'<sst xmlns="{space}">{"".join(texts)}</sst>'
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    part = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{kind}"/>'
+    members[types] = members[types].replace("</Types>", f"{part}</Types>")
+    return zipped(members)
+
+
 def pdf(pages, password=None):
-    """Each page is a list of lines, without brackets or backslashes."""
+    """Each page is a list of lines."""
     import pypdf
     from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
 
@@ -37,7 +58,7 @@ def pdf(pages, password=None):
     for lines in pages:
         page, content = writer.add_blank_page(595, 842), DecodedStreamObject()
         content.set_data(
-            f"BT /F 9 Tf 12 TL 40 800 Td {' '.join(f'({line}) Tj T*' for line in lines)} ET".encode()
+            f"BT /F 9 Tf 12 TL 40 800 Td {' '.join(f'<{line.encode().hex()}> Tj T*' for line in lines)} ET".encode()
         )
         page[NameObject("/Resources")] = named(Font=named(F=font))
         page.replace_contents(content)

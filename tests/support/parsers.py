@@ -50,8 +50,9 @@ def _ingest(kind, text):
     ingest_bytes(text.encode(), kind)
 
 
-def ingest_bytes(data, kind=None):
-    for reading in Walk(Hints(format=kind, skip_bad=True)).readings(io.BytesIO(data)):
+def ingest_bytes(data, kind=None, name="the file"):
+    (file := io.BytesIO(data)).name = name
+    for reading in Walk(Hints(format=kind, skip_bad=True)).readings(file):
         list(observations.batches(reading, 0))
 
 
@@ -95,6 +96,13 @@ PARSERS = {
     "bucket prefix": lambda text: Address.parse(f"s3://bucket/{text}", None),
     "export": lambda text: jsonl.Reader(io.BytesIO(text.encode()), "export"),
     "ingest front matter": partial(_ingest_within, "markdown", "---\nauthor: TEXT\ntags: [TEXT]\n---\na"),
+    "ingest charset": partial(_ingest_within, "html", "<meta charset=TEXT><p>TEXT"),
+    "ingest chat line": partial(
+        _ingest_within, "chat", "25/03/24, 20:49 - Ida: a\n2TEXT5/03/24, 20:4TEXT - Jo: b"
+    ),
+    "ingest mem0 markdown": lambda text: ingest_bytes(
+        f"---\nid: {text}\n---\n{text}".encode(), name="mem0-export-a.md"
+    ),
     "ingest cue": partial(_ingest_within, "subtitles", "WEBVTT\n\n00:01.000 --> 00:02.000\n<v TEXT>TEXT"),
     "ingest mail headers": partial(
         _ingest_within,

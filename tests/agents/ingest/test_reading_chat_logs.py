@@ -74,7 +74,61 @@ def test_a_short_year_is_the_number_that_changes_least():
 def test_a_date_that_could_mean_another_is_refused():
     assert "2024-04-03 with --date-order dmy, or 2024-03-04" in refusal("03/04/24, 12:05 - Ida: a\n")
     assert days("03/04/24", "13/04/24") == ["2024-04-03", "2024-04-13"]
-    assert "Gregorian" in refusal("25/3/2567 12:05 - Ida: a\n")
+    assert "Gregorian" in refusal("1403/1/6, 12:05 - Ida: a\n")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "25/3/2567 20:49 - Ida: a",
+        "25/3/67 20:49 น. - Ida: สวัสดี",
+        "[3/25/67 BE, 20:49:00] ไอด้า: a",
+        "25/3/67 20:48 - Messages and calls are end-to-end encrypted.\n25/3/67 20:49 - Ida: a",
+    ],
+)
+def test_a_thai_year_is_converted(line):
+    assert [times.to_datetime(event.at) for event in read(line)] == [EVENING]
+
+
+def test_a_short_year_that_may_be_thai_is_refused():
+    assert "may be a Thai one" in refusal("25/3/69 12:05 - Ida: a\n")
+    assert days("25/3/69", time_format="%d/%m/%y, %H:%M") == ["1969-03-25"]
+    assert days("29/2/2567", "1/1/2570") == ["2024-02-29", "2027-01-01"]
+
+
+@pytest.mark.parametrize("before", ["Ida: a", "Ida: <Media omitted>", "Ida joined"])
+@pytest.mark.parametrize(
+    "stamp", ["25/03/2024, 20:4", "2503/2024, 20:49", "25/O3/2024, 20:49", "x25/03/2024, 20:49"]
+)
+def test_a_message_with_a_damaged_time_keeps_its_speaker_and_is_named(before, stamp):
+    data = f"24/03/2024, 09:00 - Ida: Hi\n25/03/2024, 20:49 - {before}\n{stamp} - Jo: Late\n"
+    found, reading = outcome(data)
+    assert (found[-1], times.to_datetime(read(data)[-1].at)) == (("Jo", "Late"), EVENING)
+    assert "its time cannot be read" in reading.warnings["line 3"]
+
+
+@pytest.mark.parametrize("line", ["49 - Ida: Late", "26/03/2024,Late", "26/03/2024, 20:49 Jo: Late"])
+@pytest.mark.parametrize("before", ["Ida: a", "Ida joined"])
+def test_a_line_that_may_be_a_message_is_kept_and_named(before, line):
+    found, reading = outcome(f"24/03/2024, 09:00 - Ida: Hi\n25/03/2024, 20:49 - {before}\n{line}\n")
+    assert found[-1][1].endswith(line)
+    assert list(reading.warnings) == ["line 3"]
+
+
+def test_a_list_of_dates_in_a_message_is_no_damage():
+    found, reading = outcome("25/03/2024, 20:49 - Ida: Rota\n01/04/2024 - Jo: cake\n")
+    assert (found, reading.warnings) == ([("Ida", "Rota\n01/04/2024 - Jo: cake")], {})
+
+
+@pytest.mark.parametrize("start", ["", "25/03/2024, 20:49 - "])
+def test_a_terminals_colours_and_a_fence_are_no_part_of_a_chat(start):
+    data = f"```txt\n\x1b[32m{start}User: Run\x1b[0m\n```\nls\n```\n\x1b[1m{start}AI: Done\n```\n\n"
+    assert outcome(data)[0] == [("User", "Run\n```\nls\n```"), ("AI", "Done")]
+
+
+def test_a_chat_with_commas_is_no_table():
+    found, reading = outcome("Ida: bring, notes\nJo: yes, all\nIda: good, thanks\n")
+    assert (len(found), reading.format, list(reading.warnings)) == (3, "text", ["chat"])
 
 
 @pytest.mark.parametrize(
@@ -127,7 +181,7 @@ def test_a_quoted_message_stays_in_the_one_that_quotes_it():
         "25/03/2024, 12:05 - Ida: See\n[09:00, 24/03/2024] Jo: Late\n26/03/2024 18:00 dinner\n"
     )
     assert found == [("Ida", "See\n[09:00, 24/03/2024] Jo: Late\n26/03/2024 18:00 dinner")]
-    assert "line 2: it looks like a message" in reading.warnings["chat"]
+    assert "line 2: it looks like a message" in reading.warnings["line 2"]
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,19 @@
 """Mail, subtitles, HTML, workbooks and PDFs."""
 
+import gc
+import io
+import itertools
 import sys
+import tracemalloc
 from datetime import date, time
 
 import pytest
-from documents import pdf, workbook
+from documents import pdf, with_shared_texts, workbook
 from readers import NOON, read, reading_of, refusal, texts
 
 from mnemolog import MissingExtraError
 from mnemolog.eventlog import times
-from mnemolog.ingest import mail, observations
+from mnemolog.ingest import formats, mail, observations
 
 MBOX = b"""From ida@example.org Tue Mar 25 12:05:00 2025
 From: =?utf-8?q?Berg=2C_=C3=85se?= <ida@example.org>
@@ -213,3 +217,65 @@ def test_a_sheet_without_a_text_column_shows_the_header_under_its_title():
     pytest.importorskip("openpyxl")
     book = workbook({"S": [["Boat log"], [], ["Day", "Remarks"], ["Monday", "Tarred"]]})
     assert "row 3 has 'Day', 'Remarks'. Name it with --text-column" in refusal(book, "a.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("declaration", "encoding", "text"),
+    [
+        ('<meta charset="windows-1251">', "cp1251", "Привет"),
+        ('<meta http-equiv="Content-Type" content="text/html; charset=ISO-8859-1">', "cp1252", "“Café”"),
+        ("<meta charset=iso-2022-jp>", "iso2022_jp", "こんにちは"),
+        ('<?xml version="1.0" encoding="Shift_JIS"?>', "cp932", "表①"),
+        ('<meta charset="iso-8859-1">', "utf-8", "Café"),
+        ('<meta charset="iso-8859-1">', "utf-16", "Café"),
+    ],
+)
+def test_a_page_is_read_in_the_encoding_that_it_names(declaration, encoding, text):
+    data = f"{declaration}\n<p>{text}{' ' * 300_000}\n<p>{text}".encode(encoding)
+    assert texts(data, "a.html") == [text, text]
+
+
+def test_a_page_that_is_not_in_its_encoding_is_refused():
+    assert "line 2: it is not valid UTF-8" in refusal(b"<meta charset=utf-8>\n<p>Caf\xe9", "a.html")
+    assert "line 2: it is not valid CP1252" in refusal(b"<meta charset=latin1>\n<p>\x81", "a.html")
+    assert "'base64' is unknown" in refusal(b"<meta charset=base64><p>Caf\xe9", "a.html")
+    assert texts(b"<meta charset=koi8-r><p>Caf\xe9", "a.html", encoding="cp1252") == ["Café"]
+
+
+def held_bytes(data, name, count):
+    """What the reader holds at its last record."""
+    records = formats.records(reading_of(data, name))
+    tracemalloc.start()
+    try:
+        assert sum(1 for _ in itertools.islice(records, count)) == count
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_pdfs_pages_are_not_held():
+    pytest.importorskip("pypdf")
+    _, few, many = (held_bytes(pdf([["Tar."]] * count), "a.pdf", count) for count in (1, 20, 120))
+    assert many - few < 100 * 1_000
+
+
+def test_a_tree_of_pages_passes_on_its_fonts_and_may_not_loop():
+    pypdf = pytest.importorskip("pypdf")
+    writer = pypdf.PdfWriter(clone_from=io.BytesIO(pdf([["Tar."], ["Rope."]])))
+    tree, key = writer.root_object["/Pages"], pypdf.generic.NameObject("/Resources")
+    for page in writer.pages:
+        tree[key] = page.pop(key)
+    writer.write(sink := io.BytesIO())
+    assert texts(sink.getvalue()) == ["Tar.", "Rope."]
+    tree["/Kids"].append(tree.indirect_reference)
+    writer.write(sink := io.BytesIO())
+    assert "has a loop" in refusal(sink.getvalue())
+
+
+def test_a_workbooks_shared_texts_are_read_and_not_held():
+    pytest.importorskip("openpyxl")
+    rows = [f"{number} {'x' * 10_000}" for number in range(300)]
+    book = with_shared_texts(workbook({"S": [["text"], *([row] for row in rows)]}))
+    assert texts(book, "a.xlsx") == rows
+    assert held_bytes(book, "a.xlsx", len(rows)) < 1_500_000

@@ -1,10 +1,13 @@
 """The exports of chat apps, coding agents and other memory tools."""
 
+import gzip
+import io
 import json
 import shutil
 from zoneinfo import ZoneInfo
 
 import pytest
+from documents import zipped
 from exports import EXPORTS
 from readers import NOON, read, reading_of, texts, turns
 
@@ -195,3 +198,68 @@ def test_a_whole_account(app, is_zipped, tmp_path):
     readings = walk.Walk(Hints()).readings(shutil.make_archive(top, "zip", top) if is_zipped else top)
     found = [one.event for reading in readings for one in observed(reading)]
     assert [(event.speaker, event.text, event.session) for event in found] == expected
+
+
+CALL = {"role": "assistant", "tool_calls": [{"id": "1"}]}
+THOUGHT = {"role": "model", "parts": [{"text": "Hm", "thought": True}, {"text": "At noon."}]}
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [
+        ({"choices": [{"message": {"role": "assistant", "content": "At noon."}}]}, [ANSWERED]),
+        ({"choices": [{"message": CALL}]}, []),
+        ({"candidates": [{"content": THOUGHT}]}, [("model", "At noon.")]),
+        ({"candidates": [{"finishReason": "SAFETY"}, {"content": {"role": "model"}}]}, []),
+        ({"object": "response", "output": [], "text": {"verbosity": "low"}}, []),
+        ({"model": "m", "input": "Tide?"}, [ASKED]),
+        ({"model": "m", "input": "a.wav", "note": "Tide?"}, [(None, "Tide?")]),
+        ({"input": [{"type": "compaction", "id": "c"}, {"role": "user", "content": "Tide?"}]}, [ASKED]),
+    ],
+)
+def test_the_apis_replies_and_short_requests(value, said):
+    assert turns(value) == said
+
+
+def test_mem0s_early_graph_is_under_entities():
+    edge = {"source": "ida", "relationship": "likes", "target": "tides"}
+    assert texts(json.dumps({"memories": [{"memory": "Rows"}], "entities": [edge]})) == [
+        "Rows",
+        "ida likes tides",
+    ]
+
+
+def test_an_openmemory_backup_gives_each_memory_once_and_none_that_was_deleted():
+    memories = [{"content": "Rows", "state": "active"}, {"content": "Smokes", "state": "deleted"}]
+    backup = {
+        "apps": [{"description": "An app"}],
+        "memories": memories,
+        "status_history": [],
+        "export_meta": {},
+    }
+    data = zipped({"memories.json": json.dumps(backup, indent=2), "memories.jsonl.gz": gzip.compress(b"{}")})
+    found = walk.Walk(Hints())
+    assert [one.event.text for reading in found.readings(io.BytesIO(data)) for one in observed(reading)] == [
+        "Rows"
+    ]
+    assert not found.failures
+
+
+def test_each_memory_of_mem0s_markdown_has_its_own_fields():
+    data = "---\nid: a\ncreated_at: 2025-03-25T12:05:00Z\nconfidence: 0.5\nfiles: \n---\n"
+    data += "Rows\n\n---\nand sails\n\n"
+    data += "---\nid: b\ncreated_at: 2025-03-26T12:05:00Z\nconfidence:\n---\nSwims\n"
+    first, second = read(data, "mem0-export-boat-2025-04-01.md")
+    assert (first.text, first.confidence, times.to_datetime(first.at)) == (
+        "Rows\n\n---\nand sails",
+        0.5,
+        NOON,
+    )
+    assert (second.text, second.metadata, times.to_datetime(second.at).day) == ("Swims", {"id": "b"}, 26)
+
+
+def test_nodes_may_be_none_or_count_steps():
+    assert read("{}", "nodes.json") == []
+    node = {"node_type": "observation", "content": "Rows", "importance": 85, "created": 3, "pointer_id": None}
+    [event] = read(json.dumps([node]), "nodes.json")
+    assert (event.text, event.importance, event.metadata["created_step"]) == ("Rows", 0.85, 3)
