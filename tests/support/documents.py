@@ -57,9 +57,8 @@ def pdf(pages, password=None):
     writer = pypdf.PdfWriter()
     for lines in pages:
         page, content = writer.add_blank_page(595, 842), DecodedStreamObject()
-        content.set_data(
-            f"BT /F 9 Tf 12 TL 40 800 Td {' '.join(f'<{line.encode().hex()}> Tj T*' for line in lines)} ET".encode()
-        )
+        shown = " ".join(f"<{line.encode().hex()}> Tj T*" for line in lines)
+        content.set_data(f"BT /F 9 Tf 12 TL 40 800 Td {shown} ET".encode())
         page[NameObject("/Resources")] = named(Font=named(F=font))
         page.replace_contents(content)
     if password:
