@@ -112,6 +112,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument("--rate", type=float, default=1.2e-3)
     parser.add_argument("--start", type=Path, help="weights to go on from")
+    parser.add_argument("--keep", type=float, default=0.0, help="the first weights' share in the result")
     parser.add_argument("--files", nargs="+", default=["**/*.txt"], help="which of the dialogues")
     parser.add_argument("--scorer-weight", type=float, default=0.5, help="of the loss on whole spans")
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast where the processor has it")
@@ -130,6 +131,7 @@ def main() -> None:
     network = Network(base, options.rank, torch.bfloat16 if options.bfloat16 else torch.float32)
     for name, values in np.load(options.start).items() if options.start else ():
         network.weights()[name].data.copy_(torch.from_numpy(values))
+    first = {name: one.detach().clone() for name, one in network.weights().items()}
     weights = [one for one in network.weights().values() if one.requires_grad]
     optimiser = torch.optim.AdamW(weights, options.rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     for epoch in range(options.epochs):
@@ -145,9 +147,10 @@ def main() -> None:
         print(
             f"epoch {epoch + 1}, {time.monotonic() - started:.0f} s; {report(network, held_out)}", flush=True
         )
-        np.savez_compressed(
-            options.out, **{name: one.detach().half().numpy() for name, one in network.weights().items()}
-        )
+        result = {
+            name: one.detach().lerp(first[name], options.keep) for name, one in network.weights().items()
+        }
+        np.savez_compressed(options.out, **{name: one.half().numpy() for name, one in result.items()})
 
 
 if __name__ == "__main__":
