@@ -21,10 +21,12 @@ SEVERAL = (PEOPLE - ONE_AT_A_TIME) | words(
 OTHER_WORDS = {  # each with the usual one
     **dict.fromkeys(("mom", "mum", "mommy", "mama"), "mother"),
     **dict.fromkeys(("dad", "daddy", "papa"), "father"),
-    "grandma": "grandmother",
+    **dict.fromkeys(("grandma", "granny", "gran"), "grandmother"),
     "grandpa": "grandfather",
     "sis": "sister",
     "hubby": "husband",
+    "gf": "girlfriend",
+    "bf": "boyfriend",
     "coworker": "colleague",
     "buddy": "friend",
     "neighbor": "neighbour",
