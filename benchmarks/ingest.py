@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import csv
 import html
+import importlib
 import io
 import json
 import subprocess
@@ -85,6 +86,8 @@ def measure_here(how, path):
         flags = ["--dry-run"] if how == "read" else ["--encoder", "lexical"]
         (first := Path(folder, "first.txt")).write_text("This one loads the code.\n")
         quietly("ingest", f"{folder}/first", first, *flags)
+        for library in "openpyxl", "pypdf":  # loading them is no part of a file's cost
+            importlib.import_module(library)
         sizes = [process.memory_info().rss]
 
         def watch():
