@@ -12,6 +12,7 @@ from mnemolog.projections.mind.stance import denies
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import telling_terms, terms
 from mnemolog.projections.semantic.facts import Statement
+from mnemolog.projections.semantic.statements import Slot
 
 _KEPT = 2  # of each atom's episodes
 _COMPARED, _ALIKE_COSINE = 5, 0.5
@@ -108,7 +109,7 @@ class _Window:
         self._open_speakers = {
             self._scope.episodes.speakers[row]
             for atom, row in unnamed.items()
-            if atom.slot not in self._scope.facts.graph.exclusive
+            if not self._is_exclusive(atom.slot)
         }
 
     def is_alternative(self, said: Statement) -> bool:
@@ -124,6 +125,14 @@ class _Window:
         return set(map(self._broadened, self._extracted(row))) or {
             atom for atom, model in self.atoms.items() if self._rewords(row, atom, model)
         }
+
+    def _is_exclusive(self, slot: Slot) -> bool:
+        """By the assertions that are known. The graph counts unlearned ones too."""
+        facts, known = self._scope.facts, self._known.mask
+        rows = (row for rows in facts.statements(slot).values() for row in rows)
+        return slot in facts.graph.exclusive and any(
+            known[row] and facts.assertions[row].event.supersede for row in rows
+        )
 
     def _is_repeated(self, statement: Statement, model: int, shown: dict[int, set[Statement]]) -> bool:
         """Whether it is an atom, or is said too often among the first places though not consolidated yet."""

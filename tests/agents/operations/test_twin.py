@@ -341,6 +341,16 @@ def test_an_unlearn_leaves_what_a_twin_has_with_the_real_encoder():
     run(ModelTwins, 8)
 
 
+def test_an_unlearned_fact_that_replaced_others_no_longer_orders_repeats():
+    twins = Twins()
+    try:
+        twins.observe_in_the_background([("Ines likes tea.", False)] * 4 + [("Was the fog bad, Pia?", False)])
+        twins.consolidate()
+        twins.learn("Ines", ("likes", "tea"), 2025, [], secret=True)
+    finally:
+        twins.teardown()  # which unlearns, and compares
+
+
 def _lineage_ignored(ids, needs_one, offsets, sources, hidden, alive, first):
     alive[first:] = ~np.isin(ids[first:], hidden)
 
