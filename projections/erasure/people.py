@@ -57,6 +57,12 @@ class Person:
             *(hint for one in self._spellings for hint in one.hints),
         ]
 
+    @cached_property
+    def without_doubtful_contacts(self) -> "Person":
+        """An address or a number that only stood near their name is worth a look, but may be anyone's."""
+        kept = (one for one in self.leads if one.certain or one.kind in ("name", "nickname"))
+        return Person(self.search, tuple(kept))
+
     def match(self, text: str) -> Match | None:
         """The strongest sign of the person in a text."""
         found = [clue.match for clue in self._clues if clue.test(text)] if self._has_clue(text) else []

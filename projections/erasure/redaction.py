@@ -23,7 +23,7 @@ class Belonging:
     """Tells what in one scope is a person's."""
 
     def __init__(self, scope: Scope, person: Person) -> None:
-        self._scope, self._person = scope, person
+        self._scope, self._person = scope, person.without_doubtful_contacts
         self._roles = references.roles_of(scope, person.keys, person.parts)
         self._role_words = {role.word for role in self._roles}
         self._keys = {label.key for label in person.search.labels} | {role.key for role in self._roles}

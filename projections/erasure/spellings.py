@@ -81,10 +81,13 @@ class Spellings:
             return None
         read = _Text(text)
         alike = {word for word in set(read.words) if any(_is_near(word, part) for part in self.parts)}
+        particles = set(self._words) - alike  # "van der Berg, Anna" starts with one
         matches = [
             match for place, word in enumerate(read.words) if word in alike for match in self._at(read, place)
         ]
         if len(self._words) > 1:
+            starts = (place for place, word in enumerate(read.words) if word in particles)
+            matches += (match for place in starts for match in self._whole(read, place))
             matches += self._in_one_word(read)
         return min(matches, key=lambda match: match.rank, default=None)
 

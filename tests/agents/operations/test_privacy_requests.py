@@ -323,6 +323,31 @@ def test_an_export_withholds_other_people_in_lists_clauses_and_fields(open_local
     assert (argued["metadata"], document["withheld"]) == (details | {"courier": WITHHELD}, 8)
 
 
+def test_an_export_withholds_the_number_and_address_of_someone_named_beside_her(open_local):
+    db = open_local()
+    db.observe(f"{MARTA} called. Priya Raman's number is +353 86 555 1111.")
+    db.observe(f"{MARTA} lives in Cork. Priya Raman's email is priya@example.ie. She lives in Galway.")
+    db.observe(f"{MARTA}'s phone is 087 123 4567 and Priya Raman's phone is 086 999 0000.")
+    db.flush()
+    found = db.privacy.find(MARTA)
+    theirs = "Priya", "555 1111", "priya@example.ie", "Galway", "999 0000"
+    whole, redacted = (json.dumps(db.privacy.export(found, redact=one)) for one in (False, True))
+    assert all(word in whole for word in theirs)
+    assert [word for word in theirs if word in redacted] == []
+    assert all(word in redacted for word in ("Cork", "087 123 4567"))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("Seán Ó Briain", "Ó BRIAIN, Seán: on leave"), ("Anna van der Berg", "van der Berg, Anna: on leave")],
+)
+def test_a_surname_that_starts_with_a_particle_is_found_in_a_register(open_local, name, text):
+    db = open_local()
+    db.observe_many([text, "O dear, the van is late."])
+    found = db.privacy.find(name)
+    assert (texts(found.certain), found.possible) == ({text}, [])
+
+
 def test_a_topic_is_found_by_meaning_and_through_the_graph(open_local):
     db = open_local(encoder="minilm", extractor="reader")
     ill = [
