@@ -24,6 +24,7 @@ _NAMES = {  # the first that a record has
     "date time ts when",
     "session": "session session_id conversation_id conversation chat_id thread_id thread",
     "source": "source",
+    "subjects": "",  # only by its flag, since such a column may as well hold topics or school subjects
 }
 FLAGS = {
     "text": "--text-column",
@@ -31,6 +32,7 @@ FLAGS = {
     "at": "--time-column",
     "session": "--session-column",
     "source": "--source-column",
+    "subjects": "--subjects-column",
 }
 KEYWORDS = tuple(
     name for name in inspect.signature(EpisodeMethods.observe).parameters if name not in ("self", "ctx")

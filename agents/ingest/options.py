@@ -25,6 +25,7 @@ class IngestOptions(TypedDict, total=False):
     speaker_column: str | None
     session_column: str | None
     source_column: str | None
+    subjects_column: str | None
     keep: Sequence[str] | None
     drop: Sequence[str] | None
     date_order: str | None

@@ -53,6 +53,7 @@ def ingest(
     speaker_column: Annotated[str | None, _option("NAME", "Of the speaker.")] = None,
     session_column: Annotated[str | None, _option("NAME", "Of the session.")] = None,
     source_column: Annotated[str | None, _option("NAME", "Of the source.")] = None,
+    subjects_column: Annotated[str | None, _option("NAME", "Of whom a record is about.")] = None,
     keep: Annotated[
         list[str] | None, _option("NAME", "Put this column in the metadata as written. Repeatable.")
     ] = None,
@@ -100,6 +101,7 @@ def ingest(
         speaker_column=speaker_column,
         session_column=session_column,
         source_column=source_column,
+        subjects_column=subjects_column,
         keep=keep,
         drop=drop,
         date_order=date_order,

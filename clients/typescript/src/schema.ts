@@ -766,6 +766,7 @@ export interface Ingest {
   speaker_column?: string | null;
   session_column?: string | null;
   source_column?: string | null;
+  subjects_column?: string | null;
   keep?: Array<string> | null;
   drop?: Array<string> | null;
   date_order?: string | null;

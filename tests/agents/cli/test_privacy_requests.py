@@ -57,7 +57,9 @@ def test_a_write_takes_subjects(cli, store, on_store, observe, tmp_path):
     parcel = observe("Her parcel came back.", *hers)
     assert on_store("learn", "parcel 7", "went_to", "Porto", *hers).code == 0
     rows.write_text('text,subjects\nThey argued.,"Kowalska, Marta; Jan Nowak"\n')
-    assert on_store("ingest", rows).code == 0
+    assert on_store("ingest", rows, "--subjects-column", "subjects").code == 0
+    [argued] = on_store("episodes", "--limit", 1, "--json").json["episodes"]
+    assert argued["provenance"]["subjects"] == ["Kowalska, Marta", "Jan Nowak"]
     assert "Marta Kowalska" in on_store("show", parcel).out
     found = cli("privacy", "find", store, "Marta Kowalska", "--json").json["certain"]
     assert {one["text"] for one in found} == {
@@ -65,3 +67,10 @@ def test_a_write_takes_subjects(cli, store, on_store, observe, tmp_path):
         "parcel 7 went to Porto",
         "They argued.",
     }
+
+
+def test_a_column_named_subjects_is_metadata_unless_its_flag_is_given(on_store, tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("text,subjects\nBo sat the exams.,3\n")
+    assert on_store("ingest", rows).code == 0
+    [episode] = on_store("episodes", "--json").json["episodes"]
+    assert (episode["provenance"]["subjects"], episode["provenance"]["metadata"]) == ([], {"subjects": 3})
