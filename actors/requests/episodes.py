@@ -224,6 +224,7 @@ class Observe(Command[Stored], PickledAsFields):
                 if derived_from:
                     _require_sources(transaction, derived_from, ancestries)
                 episode = stage_episode(transaction, event, read[index], derived_from, key)
+                transaction.screen(index if len(self.observations) > 1 else None)
                 new.append(event.metadata)
             elif _text_of(episode, scope, transaction) not in (None, event.text):
                 raise InvalidInputError(f"idempotency key {idempotency_key!r:.60} was used for another text")

@@ -14,7 +14,6 @@ from mnemolog.eventlog.rows import event_id, seq_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
 from mnemolog.projections.erasure import blocked_names
-from mnemolog.projections.erasure.blocked_names import BlockedNames
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.extraction.worker import CALLER
 
@@ -36,6 +35,7 @@ class Transaction:
         self._chars = 0
         self._scheduled_for: Call | None = None
         self._blocked_names = blocked_names.in_force(store, control)
+        self._screened = 0  # how many of the drafts
 
     def admits(self, blind: bool, scope_id: str) -> bool:
         """Whether a command can be decided without first applying what is staged."""
@@ -50,10 +50,10 @@ class Transaction:
         """Stage all of a command's events or, if it raises, none."""
         self.call, self.scope, self._scheduled_for = call, scope.at(call.now), None
         kept, epoch_end = len(self.drafts), self._epoch_ends.get(call.scope_id)
+        self._screened = kept
         try:
             result = stage(scope, self)
-            if self._blocked_names is not None:
-                self._screen(self._blocked_names, kept)
+            self.screen()
             return result
         except BaseException:
             del self.drafts[kept:]
@@ -136,14 +136,20 @@ class Transaction:
             self._keys[key_hash] = identifier
         return identifier
 
-    def _screen(self, blocked: BlockedNames, first: int) -> None:
-        """Refuse or flag what a command has staged. What is read from a stored episode is no new write."""
+    def screen(self, observation: int | None = None) -> None:
+        """Refuse or flag what was staged since the last call. A refusal names that `observation` of a batch."""
+        if (blocked := self._blocked_names) is None:
+            return
+        first, self._screened = self._screened, len(self.drafts)
         for index, draft in enumerate(self.drafts[first:], first):
             if getattr(draft.event, "extractor", None) not in (None, CALLER):
-                continue
+                continue  # what is read from a stored episode is no new write
             for block in blocked.in_event(draft.event, draft.scope):
                 if block.event.action == "refuse":
-                    raise BlockedError(f"this has a name that block {block.id} keeps out of the store")
+                    what = "this" if observation is None else f"observation {observation}"
+                    if isinstance(draft.event, events.ScopeNamed):
+                        what = "the scope"
+                    raise BlockedError(f"{what} has a name that block {block.id} keeps out of the store")
                 self.add(
                     events.Flagged(block.id), [event_id(self._log.number, self._log.head.seq + index + 1)]
                 )

@@ -109,3 +109,17 @@ def test_bad_names_are_refused(open_local, names):
     with pytest.raises(InvalidInputError, match="name"):
         db.privacy.block(names, "request")
     assert db.privacy.rules() == []
+
+
+def test_a_refusal_says_which_item_of_a_batch_has_the_name(open_local):
+    db = open_local()
+    db.observe((again := {"text": "Told before.", "idempotency_key": "k"})["text"], idempotency_key="k")
+    db.privacy.block([NAME], "request 17")
+    db.privacy.block(["Otto"], "request 18", action="flag")
+    with pytest.raises(BlockedError, match=r"^observation 2 has a name"):
+        db.observe_many([again, "Otto rang.", {"text": "A call.", "speaker": NAME}, NAME])
+    with pytest.raises(BlockedError, match=r"^the scope has a name"):
+        db.scope(NAME).observe_many(["One.", "Two."])
+    assert (len(db.episodes()), db.privacy.flagged()) == (1, [])
+    ids = db.observe_many(["Otto rang.", "It rained.", "Otto left."])
+    assert [one.id for one in db.privacy.flagged()] == ids[::2]
