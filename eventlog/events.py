@@ -652,6 +652,14 @@ class Disclosed(Event):
 
 
 @dataclass(slots=True)
+class BackupTaken(Event):
+    """The store was backed up. It does not say where to."""
+
+    kind = "backup_taken"
+    principal: Content[str]
+
+
+@dataclass(slots=True)
 class HoldPlaced(Event):
     """No purge that starts from here on may remove `events`, or what the hold's target selects."""
 

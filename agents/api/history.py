@@ -71,7 +71,8 @@ class HistoryMethods(Handle):
     ) -> erasures.ErasuresReport:
         """On a fork or a restored backup: purge what the original has unlearned, and all derived from it.
 
-        `original` is that store, or its ledger. A signed ledger needs the public key that you trust.
+        `original` is that store, or its ledger. A signed ledger needs the public key that you trust. The
+        original's blocks are placed here too.
         """
         self._client.connection.require_writable()
         return erasures.Erasures(self._client, original, public_key).apply()

@@ -95,6 +95,9 @@ def backup(
     destination: Annotated[
         str, typer.Argument(metavar="DEST", help="A folder or a URL: empty, or an earlier backup.")
     ],
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Do not record the principal in STORE's trail.")
+    ] = False,
 ) -> Result:
     """Copy a store that may be in use. A later run copies only what is new.
 
@@ -104,10 +107,12 @@ def backup(
     \b
     Examples:
       mnemolog backup ./memory s3://backups/memory
-      mnemolog backup s3://backups/memory ./restored
+      mnemolog backup s3://backups/memory ./restored --read-only
     """
+    config = common.config()
+    principal = None if read_only else config.principal
     with progress.bar("Backing up"):
-        report = mnemolog.backup(store, destination, common.config().storage_options)
+        report = mnemolog.backup(store, destination, config.storage_options, principal=principal)
     summary = (
         f"Copied {count(report.events_copied, 'event')} to {report.location}, which has {report.events:,}."
     )
@@ -195,7 +200,7 @@ def apply_erasures(
 ) -> Result:
     """Purge from a fork or a backup what its original has unlearned.
 
-    It asks first. If it is interrupted, run it again.
+    It also places the original's blocks. It asks first. If it is interrupted, run it again.
 
     \b
     Examples:
@@ -208,7 +213,7 @@ def apply_erasures(
     amount = f"{count(len(left), 'unlearn')} of the original"
     if dry_run:
         return Result({"would_apply": left}, [*table, f"This would apply {amount}. Nothing was changed."])
-    consent.require(yes, lambda: [*table, f"This will apply {amount}."])
+    consent.require(yes, lambda: [*table, f"This will apply {amount}, and any block that it has added."])
     # A ledger cannot hand over what the original read from an episode, so the copy may have to read it.
     reads = is_ledger(original) and any(one.target_kind in _OF_FINDINGS for one in left)
     with opened(store, common, workers=reads) as memory, progress.bar("Erasing"):
@@ -217,4 +222,9 @@ def apply_erasures(
         f"Applied {count(len(report.audit_ids), 'unlearn')}, erasing {count(report.events_erased, 'event')}."
     )
     ids = [f"Audit ids: {', '.join(map(str, report.audit_ids))}"] if report.audit_ids else []
-    return Result(report, [summary, *ids])
+    blocks = [f"Placed {count(len(report.block_ids), 'block')} of the original."] if report.block_ids else []
+    lacking = ", ".join(map(str, report.rules_not_carried))
+    warning = (
+        f"these holds or retention rules of the original are newer, and must be placed by hand: {lacking}"
+    )
+    return Result(report, [summary, *ids, *blocks], warning if lacking else None)

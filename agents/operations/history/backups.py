@@ -8,17 +8,18 @@ alone. So a backup that is cut short leaves either the last one whole, or all th
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import chain
 from secrets import token_hex
 
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.engine.snapshots.folders import ROOT as SNAPSHOTS
-from mnemolog.eventlog import backends, compaction, documents, events, media_files
+from mnemolog.eventlog import backends, checks, compaction, documents, events, media_files, times
 from mnemolog.eventlog.anchors import anchor_at
-from mnemolog.eventlog.chain import Head
+from mnemolog.eventlog.chain import Draft, Head
 from mnemolog.eventlog.errors import InvalidInputError, StorageError
 from mnemolog.eventlog.log import Log
-from mnemolog.eventlog.rows import CONTROL, Row, to_rows
+from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, to_rows
 from mnemolog.eventlog.segments import segment_name, segment_seq, segment_table
 from mnemolog.eventlog.storage import STAGING_PREFIX, Storage
 from mnemolog.eventlog.store import (
@@ -50,6 +51,7 @@ _OF_READING = (
     events.Compared,
     events.PolicyChanged,
     events.EncoderChosen,
+    events.BackupTaken,
 )
 
 
@@ -65,22 +67,28 @@ class BackupReport:
 
 
 def backup(
-    store: files.FilePath, destination: files.FilePath, storage_options: object = None
+    store: files.FilePath,
+    destination: files.FilePath,
+    storage_options: object = None,
+    *,
+    principal: str | None = None,
 ) -> BackupReport:
     """Copy a store, which may be in use, to a folder or a URL. A later call copies only what is new.
 
-    The copy is a store. To restore it, back it up to a new place.
+    The copy is a store. To restore it, back it up to a new place. A `principal` is recorded in the store's
+    trail; without one the store is only read.
     """
+    principal = checks.optional_label(principal, "principal")
     source, target = (backends.storage_at(one, storage_options) for one in (store, destination))
     inner, outer = sorted((f"{_real(one)}/" for one in (source, target)), key=len, reverse=True)
     if inner.startswith(outer):
         raise InvalidInputError(f"a store and its backup must lie apart, and {inner} is within {outer}")
     if _markers(source) and not _finish(source).complete:
         raise StorageError(f"a backup into {source.location} was cut short; run that backup again")
-    return copy_new(Store(source), target)
+    return copy_new(Store(source), target, principal)
 
 
-def copy_new(store: Store, target: Storage) -> BackupReport:
+def copy_new(store: Store, target: Storage, principal: str | None = None) -> BackupReport:
     erased = _finish(target).erased if _markers(target) else 0
     held, is_ahead = _heads_held(store, target)
     if is_ahead:  # it may be the store in use, named as the destination by mistake
@@ -92,6 +100,8 @@ def copy_new(store: Store, target: Storage) -> BackupReport:
     try:
         heads = cuts.copy(store, held, staged)
         staged.create(HEADER, documents.dump(store.header))
+        if principal is not None:
+            _record(store, principal)
     except BaseException:
         backends.remove_folder(target, folder)
         raise
@@ -101,6 +111,16 @@ def copy_new(store: Store, target: Storage) -> BackupReport:
     if not (finished := _finish(target)).complete:
         raise StorageError(f"another backup into {target.location} got in the way; run this one again")
     return _report(store, target, held, heads, erased + finished.erased)
+
+
+def _record(store: Store, principal: str) -> None:
+    """After the cut, so that a copy of a backup never has a record which that backup's next update drops."""
+    draft = Draft(events.BackupTaken(principal), NO_SCOPE, times.to_micros(datetime.now(UTC), "now"))
+    try:
+        ControlLog(store).commit(lambda *_: [draft])
+    except StorageError as error:
+        error.add_note("no backup was made; to copy a store that cannot be written to, give no principal")
+        raise
 
 
 def _report(
@@ -136,7 +156,7 @@ def _heads_held(store: Store, target: Storage) -> tuple[dict[int, Head], bool]:
     copy = Store(target, "open_unfinished")
     if copy.header != store.header:
         raise InvalidInputError(f"{target.location} holds another store; a backup needs a place of its own")
-    heads, surplus, behind = {}, {}, False
+    heads, surplus = {}, {}
     for number in reversed(store.log_numbers):  # the control log last, since the partitions cite it
         ours, theirs = store.log(number), copy.log(number)
         ours.refresh()
@@ -152,14 +172,20 @@ def _heads_held(store: Store, target: Storage) -> tuple[dict[int, Head], bool]:
             own.append(segment_name(rows[0].seq))
             last = theirs.tail[-1].rows[-1] if theirs.tail else None
             head = theirs.manifest.floor if last is None else Head(last.seq, last.chain_hash)
-        heads[number], surplus[theirs.folder], behind = head, own, behind or head != ours.head
-    if any(surplus.values()) and not behind:
+        heads[number], surplus[theirs.folder] = head, own
+    if any(surplus.values()) and not any(_has_more(store.log(one), heads[one]) for one in heads):
         return heads, True
     backends.remove_folder(target, SNAPSHOTS)
     for folder, names in surplus.items():
         for name in names:
             target.delete(folder, [name])
     return heads, False
+
+
+def _has_more(log: Log, after: Head) -> bool:
+    """A backup's record does not count, or a restore's would let the backup overwrite the store in use."""
+    log.refresh()
+    return any(row.kind != events.BackupTaken.kind for rows in log.rows(after=after.seq) for row in rows)
 
 
 def _holds(log: Log, head: Head) -> bool:

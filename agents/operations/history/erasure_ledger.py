@@ -2,7 +2,8 @@
 
 An event is named by its id and its content hash, which is salted, so it is the same in every copy and
 confirms no guess. What was read from an episode is named by a hash under that episode's salt, so only a
-store that still holds the episode can compare it.
+store that still holds the episode can compare it. A blocked name is hashed under the store's key, which is
+not in the ledger.
 """
 
 import json
@@ -10,24 +11,25 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.requests.erasure.extractions import Extractions, wording
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import documents
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.eventlog.events import HoldPlaced, Learned
+from mnemolog.eventlog.events import HoldPlaced, Learned, NamesBlocked, RetentionSet
 from mnemolog.eventlog.rows import Row, log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.operations import files
 from mnemolog.operations.erasure import holds
 from mnemolog.operations.proof import certificates, signing
 from mnemolog.projections.control import Audit, Status
+from mnemolog.projections.erasure.blocked_names import MAX_WORDS, Block
 
 _HASH_BYTES = 16
 _Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -70,15 +72,63 @@ class Entry(_Part):
     basis: dict[_Id, list[_Hex]]  # by episode, the wording hashes of the findings that it suppresses
 
 
+class BlockEntry(_Part):
+    """One block that is in force, as its log has it, but for the reason and the principal."""
+
+    id: _Id
+    action: Literal["refuse", "flag"]
+    scopes: list[_ScopeId] | None
+    names: list[tuple[Annotated[int, Field(ge=0, le=MAX_WORDS)], _Hex]]
+
+
 class ErasureLedger(_Part):
     format: Literal["mnemolog-erasures-1"] = "mnemolog-erasures-1"
     store_id: _Hex
     origin: _Hex
     issued_at: _Time
     unlearns: list[Entry]
+    blocks: list[BlockEntry]
+    rules: list[_Id]  # the holds and retention rules in force. Their targets are content, so none is carried
     copies: list[_Id]  # the `copy_taken` events whose location is erased
     episodes: dict[_Id, ReadEpisode]
     hashes: dict[_Id, _Hex]  # of every event named above. Once two stores part, they reuse ids
+
+    @model_validator(mode="after")
+    def _require_hashes(self) -> Self:
+        if not self.hashes.keys() >= {one.id for one in self.blocks}:
+            raise ValueError("a block has no hash")
+        return self
+
+    def reason_for(self, block: BlockEntry) -> str:
+        """Of a copy's block that stands for this one. A restored backup has the original's id."""
+        return f"block {block.id} ({self.hashes[block.id][:8]}) of store {self.store_id}"
+
+    def blocks_lacking(self, store: Store) -> list[BlockEntry]:
+        """Those that a copy has never had, under any id. So one release there ends a block for good."""
+        control, shared = (
+            ControlLog(store).current(),
+            self.shared_with(store, [one.id for one in self.blocks]),
+        )
+        reasons = {rule.event.reason for rule in control.rules.values()}
+        in_force = [_block_entry(one) for one in control.in_force(NamesBlocked)]
+        return [
+            block
+            for block in self.blocks
+            if block.id not in shared and self.reason_for(block) not in reasons
+            if all(block != one.model_copy(update={"id": block.id}) for one in in_force)
+        ]
+
+    def rules_lacking(self, store: Store) -> list[int]:
+        return sorted(set(self.rules) - self.shared_with(store, self.rules))
+
+    def shared_with(self, store: Store, events: list[int]) -> set[int]:
+        return {event for event, one in stored(store, events).items() if one.hash == self.hashes.get(event)}
+
+
+def _block_entry(block: Block) -> BlockEntry:
+    return BlockEntry.model_validate(
+        {"id": block.id, "action": block.event.action, "scopes": block.event.scopes, "names": block.target}
+    )
 
 
 class Stored(NamedTuple):
@@ -154,12 +204,18 @@ class Original:
         }
         episodes = sorted({episode for one in entries for episode in (*one.lost, *one.basis)})
         ids = {event for one in entries for event in (one.audit_id, *one.holds, *one.events, *one.suppressed)}
-        found = stored(self._store, {*ids, *copies, *episodes})
+        blocks = [_block_entry(one) for one in control.in_force(NamesBlocked)]
+        rules = [one.id for one in control.in_force(HoldPlaced)] + [
+            one.id for one in control.in_force(RetentionSet)
+        ]
+        found = stored(self._store, {*ids, *copies, *episodes, *rules, *(one.id for one in blocks)})
         return ErasureLedger(
             store_id=self._store.id,
             origin=self._store.origin,
             issued_at=now,
             unlearns=entries,
+            blocks=blocks,
+            rules=rules,
             copies=sorted(copies),
             episodes={episode: self._episode(episode) for episode in episodes},
             hashes={event: found[event].hash for event in sorted(found)},
@@ -246,13 +302,12 @@ def require_replaceable(path: Path, store: Store) -> None:
         raise InvalidInputError(f"{path} is the ledger of another store; name another file")
     applied = ControlLog(store).current().applied
     others = [one.audit_id for one in earlier.unlearns if one.request not in applied]
-    ours = stored(store, others)
-    for audit_id in others:
-        if audit_id not in ours or ours[audit_id].hash != earlier.hashes.get(audit_id):
-            raise InvalidInputError(
-                f"the ledger {path} has unlearn {audit_id}, which this store lacks; apply it first, or name "
-                "another file"
-            )
+    lacking = [f"unlearn {one}" for one in sorted(set(others) - earlier.shared_with(store, others))]
+    lacking += [f"block {one.id}" for one in earlier.blocks_lacking(store)]
+    if lacking:
+        raise InvalidInputError(
+            f"the ledger {path} has {lacking[0]}, which this store lacks; apply it first, or name another file"
+        )
 
 
 def load(path: Path, public_key: object) -> LedgerFile:

@@ -5,13 +5,14 @@ import itertools
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.erasure import hiding
+from mnemolog.actors.requests.erasure.rules import Record
 from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
@@ -24,7 +25,7 @@ from mnemolog.operations import files
 from mnemolog.operations.erasure import coordinator, holds
 from mnemolog.operations.erasure.reports import PurgeReport, UnlearnPlan, UnlearnReport, report_of
 from mnemolog.operations.history import erasure_ledger
-from mnemolog.operations.history.erasure_ledger import Entry, Original
+from mnemolog.operations.history.erasure_ledger import BlockEntry, Entry, Original
 from mnemolog.operations.history.own_findings import OwnFindings
 from mnemolog.operations.proof import signing
 from mnemolog.projections.control import Audit, Control
@@ -36,10 +37,14 @@ from mnemolog.projections.scope import Scope
 
 @dataclass(frozen=True, slots=True)
 class ErasuresReport:
-    """What `apply_erasures` purged."""
+    """What `apply_erasures` purged and placed."""
 
     audit_ids: list[int]  # of this store's unlearns that the call purged; empty if nothing was left to do
     events_erased: int
+    block_ids: list[int] = field(default_factory=list)  # of the blocks that the call placed here
+    rules_not_carried: list[int] = field(
+        default_factory=list
+    )  # the original's newer holds and retention rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,12 +128,21 @@ class Erasures:
             basis = left.intersection(entry.suppressed) | late.suppressed(entry)
             self._suppress(entry, basis - self._gone)
         connection.control_log.commit(lambda control, _: self._records(control, left))
+        blocks = [self._carry_block(one) for one in self._ledger.blocks_lacking(self._store)]
         if refusals := self._refusals:
             more = f" (and {len(refusals) - 1} more)" if len(refusals) > 1 else ""
             held_by = sorted({hold for one in refusals for hold in one.holds})
             raise HeldError(f"{refusals[0]}{more}; all the rest was applied", held_by)
-        purges = self._purges
-        return ErasuresReport([one.audit_id for one in purges], sum(one.events_erased for one in purges))
+        audit_ids, erased = (
+            [one.audit_id for one in self._purges],
+            sum(one.events_erased for one in self._purges),
+        )
+        return ErasuresReport(audit_ids, erased, blocks, self._ledger.rules_lacking(self._store))
+
+    def _carry_block(self, block: BlockEntry) -> int:
+        reason, principal = self._ledger.reason_for(block), self._client.connection.config.principal
+        event = events.NamesBlocked(block.action, reason, scopes=block.scopes, principal=principal)
+        return self._client.ask(Record(event, block.names))
 
     def _carry_holds(self, entry: Entry, left: set[int]) -> None:
         """The copy may be all that is left of what the original had to keep. One release here ends it."""

@@ -14,6 +14,7 @@ _ACTIONS = {
     events.Restored.kind: "restore",
     events.PurgeStarted.kind: "purge",
     events.Disclosed.kind: "privacy export",
+    events.BackupTaken.kind: "backup",
     events.HoldPlaced.kind: "hold",
     events.RetentionSet.kind: "retain",
     events.NamesBlocked.kind: "block",
@@ -27,7 +28,7 @@ class AuditEntry:
 
     id: int  # an unlearn's is its audit id, and a rule's is the rule's
     at: datetime
-    action: str  # unlearn, restore, purge, hold, retain, block, release, privacy export; or a copy's form
+    action: str  # unlearn, restore, purge, hold, retain, block, release, privacy export, backup, fork, export
     principal: str | None
     about: int | None = None  # the unlearn or the rule that it concerns
     reason: str | None = None

@@ -11,6 +11,7 @@ from raw_logs import files_under, holding
 
 from mnemolog import DamagedLogError, InvalidInputError, Memory, NotFoundError, UnlearnTarget, backup
 from mnemolog.eventlog.backends import file_sizes, storage_at
+from mnemolog.eventlog.errors import IoError, StorageError
 from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.eventlog.store import Store
 from mnemolog.operations.proof.verify import verify
@@ -189,6 +190,33 @@ def test_a_backup_that_was_only_read_goes_on_and_one_that_was_written_to_is_kept
     with pytest.raises(InvalidInputError, match="it was written to, or is the newer"):
         backup(*places)
     assert files_under(places[1]) == before
+
+
+def test_a_backups_principal_is_in_the_trail_and_a_restores_stops_no_later_backup(small, tmp_path):
+    db, store, near, far = small(), *(tmp_path / name for name in ("store", "near", "far"))
+    for text in ("one", "two"):
+        db.observe(text)
+        backup(store, near, principal="ops")
+        assert problems(far, backup(near, far, principal="courier").anchor) == []
+    assert [(one.action, one.principal) for one in db.privacy.trail()] == [("backup", "ops")] * 2
+    before = files_under(store)
+    backup(near, store, principal="ops")  # the wrong way round, and each has a record that the other lacks
+    assert files_under(store) == before
+    assert (texts(small("far")), db.verify().problems) == (["one", "two"], [])
+
+
+def test_a_backup_that_cannot_be_recorded_is_not_made(small, tmp_path, monkeypatch):
+    small().observe("one")
+
+    def refuse(storage):
+        if storage.location == str(tmp_path / "store"):
+            raise IoError("read-only file system")
+
+    at_each_step(monkeypatch, ["create"], refuse)
+    with pytest.raises(StorageError, match="give no principal"):
+        backup(tmp_path / "store", tmp_path / "backup", principal="ops")
+    assert files_under(tmp_path / "backup") == {}
+    assert backup(tmp_path / "store", tmp_path / "backup").events_copied
 
 
 def test_a_wrong_place_or_a_damaged_store_is_refused_and_nothing_changes(small, tmp_path):

@@ -6,7 +6,15 @@ import shutil
 import pytest
 from answers import objects
 
-from mnemolog import Certificate, HeldError, InvalidInputError, UnlearnTarget, backup, create_audit_key
+from mnemolog import (
+    BlockedError,
+    Certificate,
+    HeldError,
+    InvalidInputError,
+    UnlearnTarget,
+    backup,
+    create_audit_key,
+)
 from mnemolog.operations.proof import verifier
 
 MARTA = UnlearnTarget.concept("Marta")
@@ -176,3 +184,39 @@ def test_what_is_held_is_hidden_and_the_rest_is_purged(
     db.privacy.release(hold.id)
     assert len(db.apply_erasures(source).audit_ids) == 1
     assert [one.status for one in db.admin.unlearns()] == ["purged", "purged"]
+
+
+@pytest.mark.parametrize("from_ledger", [True, False])
+def test_blocks_that_are_newer_than_a_copy_are_placed_there_once(
+    original, open_local, tmp_path, ledger, from_ledger
+):
+    original.privacy.block(["Ida Berg"], "request 16")
+    backup(tmp_path / "store", tmp_path / "backup")
+    original.privacy.erase(original.privacy.find("Marta"), "request 17", block="refuse")
+    original.privacy.block(["+48 601 234 567"], "request 18", action="flag", scopes=["shop"])
+    original.privacy.release(original.privacy.block(["Otto"], "a mistake").id)
+    kept = original.privacy.retain("90d", "policy 3")
+    original.privacy.export_erasures(ledger)
+    assert not any(word in ledger.read_text().lower() for word in ("marta", "berg", "601234567", "request 1"))
+
+    db, source = open_local("backup"), ledger if from_ledger else tmp_path / "store"
+    report = db.apply_erasures(source)
+    assert (len(report.block_ids), report.rules_not_carried) == (2, [kept.id])
+    with pytest.raises(BlockedError, match=f"block {report.block_ids[0]}"):
+        db.observe("Marta is back.")
+    for scope in ("shop", "home"):
+        db.scope(scope).observe("Otto rang 601 234 567.")
+    assert [one.scope for one in db.privacy.flagged()] == ["shop"]
+    db.privacy.release(report.block_ids[0])
+    assert (db.apply_erasures(source).block_ids, len(db.privacy.rules())) == ([], 2)
+
+
+def test_a_backups_ledger_does_not_replace_one_with_a_block_that_it_lacks(original, open_local, ledger):
+    block, db = original.privacy.block(["Marta"], "request 17"), open_local("backup")
+    original.privacy.export_erasures(ledger)
+    db.privacy.block(["Otto"], "under the same id")
+    with pytest.raises(InvalidInputError, match=f"has block {block.id}"):
+        db.privacy.export_erasures(ledger)
+    assert len(db.apply_erasures(ledger).block_ids) == 1
+    db.privacy.export_erasures(ledger)
+    assert len(original.apply_erasures(ledger).block_ids) == 1  # Otto's, since it has Marta's

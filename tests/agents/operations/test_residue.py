@@ -30,7 +30,15 @@ WITHOUT_CONTENT = {
     *("media_attached", "media_encoded", "media_discarded"),  # test_media_erasure.py looks for their bytes
     *("bams_scored", "brain_calibrated", "policy_changed", "window_restarted", "copy_redacted"),
     *("unlearned", "unlearn_extended", "restored", "purge_started", "purge_finished", "unlearn_applied"),
-    *("disclosed", "hold_placed", "retention_set", "names_blocked", "flagged", "rule_released"),
+    *(
+        "backup_taken",
+        "disclosed",
+        "hold_placed",
+        "retention_set",
+        "names_blocked",
+        "flagged",
+        "rule_released",
+    ),
     "rule_targeted",  # it goes with its rule's release, not with an unlearn: see the test of rules
 }
 
