@@ -137,7 +137,7 @@ class Transaction:
         return identifier
 
     def screen(self, observation: int | None = None) -> None:
-        """Refuse or flag what was staged since the last call. A refusal names that `observation` of a batch."""
+        """Refuse or flag what was staged since the last call. A refusal names that item of a batch."""
         if (blocked := self._blocked_names) is None:
             return
         first, self._screened = self._screened, len(self.drafts)

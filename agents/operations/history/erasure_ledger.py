@@ -306,7 +306,8 @@ def require_replaceable(path: Path, store: Store) -> None:
     lacking += [f"block {one.id}" for one in earlier.blocks_lacking(store)]
     if lacking:
         raise InvalidInputError(
-            f"the ledger {path} has {lacking[0]}, which this store lacks; apply it first, or name another file"
+            f"the ledger {path} has {lacking[0]}, which this store lacks; apply it first, or name "
+            "another file"
         )
 
 
