@@ -28,7 +28,7 @@ class Conversation(NamedTuple):
 def read(path):
     if path.is_file():
         return [_long_mem_eval(item) for item in json.loads(path.read_text(encoding="utf-8"))]
-    if files := sorted(path.glob("*.questions")):
+    if files := sorted(path.rglob("*.questions")):
         return list(map(_history, files))
     files = sorted(path.glob("*.turns.jsonl"))
     if not files:
