@@ -13,7 +13,7 @@ from mnemolog.api.goals import GoalMethods
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.recall import RecallMethods, RecallOptions, as_query
 from mnemolog.client import sharing
-from mnemolog.client.prompt_packing import Context, ContextItem, Offer, pack
+from mnemolog.client.prompt_packing import Context, ContextItem, Offer, line_format, pack, within
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.mind.procedures import Procedure, ProcedureStep
@@ -21,6 +21,7 @@ from mnemolog.projections.records import Episode, Fact
 from mnemolog.projections.search.answers import facts_asked
 from mnemolog.projections.search.query import MAX_K, Query, to_json
 from mnemolog.projections.search.results import Recall
+from mnemolog.projections.semantic import profile
 from mnemolog.projections.semantic.triples import in_words
 from mnemolog.workers.encoding import tokens
 
@@ -28,6 +29,8 @@ _MAX_BUDGET = 100_000_000
 _TOKENS_OF_A_SHORT_LINE = 25
 _PROCEDURE_CONFIDENCE = 0.3  # the least, and also its place among the episodes
 _LEAST_CONFIDENCE = 0.01  # below it, a match has nothing to do with the cue
+_SURE_KNOWLEDGE = 0.5  # a fact or a belief with less has only a word or two of the cue
+_PROFILE_PARTS = 2  # the profile takes up to one of them
 _READ_FOR_FACTS, _LEADING_FACTS = 5, 3  # the best episodes, and the most facts taken from them
 _NEED_A_CUE = {
     "min_confidence",
@@ -49,16 +52,19 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         *,
         tokenizer: Any = None,
         k: int | None = None,
+        compact: bool = False,
         **options: Unpack[RecallOptions],
     ) -> Context:
         """What recall finds, as a block of at most `token_budget` tokens, with ids to cite.
 
-        Without a cue: the active goals, then the most important episodes, the newest of equals first.
+        Without a cue: the user's profile, the active goals, then the most important episodes.
+        `compact` writes shorter lines than JSON objects.
         `tokenizer` is "bytes", the path of a tokenizer.json, an object with `encode`, or a function
         that returns a count or tokens. The default is the store's option of that name.
         """
         budget = checks.integer(token_budget, "token_budget", 1, _MAX_BUDGET)
         count = tokens.counter(self._client.connection.config.tokenizer if tokenizer is None else tokenizer)
+        compact = checks.flag(compact, "compact")
         asked = Query() if query is None else as_query(query, None)
         if k is None and "k" not in to_json(asked):
             k = min(max(budget // _TOKENS_OF_A_SHORT_LINE, 10), MAX_K)
@@ -68,7 +74,8 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         if not given & {"cue_text", "entity_name", "extracted_triples"}:
             if unused := sorted(given & _NEED_A_CUE):
                 raise InvalidInputError(f"{unused[0]} needs a cue")
-            return pack(self._foremost(asked, unfiltered), budget, count)
+            known = self._profile(budget // _PROFILE_PARTS, count, compact) if unfiltered else []
+            return pack(known + self._foremost(asked, unfiltered), budget, count, compact)
         procedures = []
         if unfiltered:  # no filter applies to procedures
             floor = max(_PROCEDURE_CONFIDENCE, asked.min_confidence)
@@ -77,7 +84,11 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         moment = asked.valid_as_of or self._latest_time()
         leading = [_fact(fact) for fact in self._facts_asked(asked, found)]
         others = [offer for offer in _offers(found, procedures, moment) if offer not in leading]
-        return pack(leading + others, budget, count)
+        return pack(leading + others, budget, count, compact, not procedures and _is_doubtful(found))
+
+    def _profile(self, room: int, count: tokens.Count, compact: bool) -> list[Offer]:
+        offers = list(map(_fact, self._client.read_caught_up(profile.of_user, room)))
+        return [offers[index] for index in within(map(line_format(compact), offers), room, count)[0]]
 
     def _facts_asked(self, query: Query, found: Recall) -> list[Fact]:
         episodes = [match.episode_id for match in found.matches[:_READ_FOR_FACTS] if not match.low_confidence]
@@ -109,6 +120,11 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
             *(Offer(ContextItem(goal.id or 0, "goal", goal.description), {}) for goal in goals),
             *(_episode(one.id, one.text, one.speaker, one.t_valid_start) for one in list(best)[:k]),
         ]
+
+
+def _is_doubtful(found: Recall) -> bool:
+    knowledge = [*(m.confidence for m in found.semantic_atoms), *(m.confidence for m in found.beliefs)]
+    return all(match.low_confidence for match in found.matches) and max(knowledge, default=0) < _SURE_KNOWLEDGE
 
 
 def _episode(id: int, text: str, speaker: str | None, at: datetime, outdated: bool = False) -> Offer:

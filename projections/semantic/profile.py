@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.projections.columns import present
 from mnemolog.projections.records import Fact
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import terms
@@ -95,6 +98,12 @@ def ranked(scope: Scope, now: int, person: graph.ConceptRef | None) -> Ranked:
     return Ranked(str(asked) if concept is None else concept.canonical_name, entries)
 
 
+def of_user(scope: Scope, now: int, most: int) -> list[Fact]:
+    """The first facts of the default profile; none where several people speak and none is the user."""
+    people = _users(scope)
+    return [entry.fact for entry in ranked(scope, now, people[0]).entries[:most]] if len(people) == 1 else []
+
+
 def predicates_under(asked: set[int]) -> set[str]:
     """The predicates of the topics that any of these terms names: `takes` and others for "health"."""
     named = {topic for topic, listed in _TOPIC_WORDS.items() if not asked.isdisjoint(terms(listed))}
@@ -102,20 +111,23 @@ def predicates_under(asked: set[int]) -> set[str]:
     return family | {predicate for predicate, topic in _TOPICS.items() if topic in named}
 
 
-def _user(scope: Scope) -> str:
-    """`user` if that has spoken or anything is known of it, or else the only speaker that is no program."""
+def _users(scope: Scope) -> list[str]:
+    """`user` if that has spoken or anything is known of it, or else the speakers that are no programs."""
     episodes, user = scope.episodes, scope.concepts.key_of(DEFAULT_SPEAKER)
     if any(scope.facts.about(user, scope.facts.known_at())):
-        return DEFAULT_SPEAKER
-    speakers = {episodes.speakers[row] for row in episodes.alive.nonzero()[0].tolist()}
+        return [DEFAULT_SPEAKER]
+    codes = present(np.unique(episodes.speakers.codes[episodes.alive]))
+    speakers = [episodes.speakers.distinct[code] for code in codes.tolist()]
     people = {
         scope.concepts.key_of(name): name
-        for name in sorted(filter(None, speakers))
+        for name in sorted(speakers)
         if not roles.is_program(name)
     }
-    if not people or user in people:
-        return DEFAULT_SPEAKER
-    first, *others = names = list(people.values())
+    return [DEFAULT_SPEAKER] if not people or user in people else list(people.values())
+
+
+def _user(scope: Scope) -> str:
+    first, *others = names = _users(scope)
     if others:
         listed = ", ".join(f"{name!r:.60}" for name in names[:_CHOICES_NAMED])
         more = f" and {len(names) - _CHOICES_NAMED:,} more" * (len(names) > _CHOICES_NAMED)

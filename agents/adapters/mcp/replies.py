@@ -229,6 +229,7 @@ class Context(Reply):
     text: str
     token_count: int
     omitted: int = Field(0, description="Memories that were found but did not fit.")
+    low_confidence: bool = Field(False, description="Nothing stored is a sure match for the query.")
 
 
 class GoalId(Reply):

@@ -238,16 +238,17 @@ class Tools:
     def get_context(
         self,
         query: Annotated[
-            str | None, meaning("The task or question. Without it: goals, then what matters most.")
+            str | None, meaning("The task or question. Without it: the profile, goals, then what matters most.")
         ] = None,
         token_budget: Annotated[
             int, meaning("The most tokens that the block may take.", ge=1, le=20_000)
         ] = 1000,
         session: OnlySession = None,
+        compact: Annotated[bool, meaning("Shorter lines than JSON objects, so that more fits.")] = False,
     ) -> replies.Context:
         """Get one block of text with the memories that bear on a task, cut to a token budget, with ids to
         cite. Use it at the start of a conversation or a task. For filters, use recall."""
-        context = self._memory.get_context(query, token_budget, session=session)
+        context = self._memory.get_context(query, token_budget, session=session, compact=compact)
         return replies.Context.model_validate(context, from_attributes=True)
 
     @tool(Effect.Reads)

@@ -184,9 +184,10 @@ def context(
     common: Common,
     store: StoreArgument,
     cue: Annotated[
-        str | None, typer.Argument(metavar="CUE", help="Without one: goals and what matters most.")
+        str | None, typer.Argument(metavar="CUE", help="Without one: the profile, goals and what matters most.")
     ] = None,
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = 1000,
+    compact: Annotated[bool, typer.Option("--compact", help="Shorter lines than JSON objects.")] = False,
     session: options.SessionFilter = None,
     metadata: options.MetadataFilter = None,
     tag: options.TagFilter = None,
@@ -201,7 +202,7 @@ def context(
     """
     filters = options.filters(session, metadata, tag, min_importance)
     with opened(store, common, workers=True, at=at) as memory:
-        block = memory.get_context(cue, budget, **filters)
+        block = memory.get_context(cue, budget, compact=compact, **filters)
     warning = None if block.text else "nothing fits the budget" if block.omitted else "nothing was found"
     return Result(block, block.text.split("\n") if block.text else [], warning)
 

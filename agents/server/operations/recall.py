@@ -45,8 +45,10 @@ class AskMany(Body):
 
 class GetContext(Reading, Search):
     cue: Text | None = None
-    """A question. Without one: the active goals, and the most important episodes."""
+    """A question. Without one: the user's profile, the active goals, and the most important episodes."""
     token_budget: int = Field(1000, ge=1, le=_MAX_BUDGET)
+    compact: bool = False
+    """Shorter lines than JSON objects."""
 
 
 class GetProfile(Reading):
@@ -64,7 +66,8 @@ def recall(access: Access, body: Ask) -> Recall:
 @operation(READERS, tool=True)
 def get_context(access: Access, body: GetContext) -> Context:
     """What recall finds, as a block of text within a budget of tokens, with ids to cite."""
-    return access.memory(body).get_context(body.cue, body.token_budget, **body.given(Search))
+    memory = access.memory(body)
+    return memory.get_context(body.cue, body.token_budget, compact=body.compact, **body.given(Search))
 
 
 @operation(READERS, tool=True)
