@@ -34,6 +34,7 @@ from mnemolog.projections.records import Episode
 from mnemolog.projections.search.gists import LEXICAL, Gists
 from mnemolog.projections.search.index import TextIndex
 from mnemolog.projections.search.knowledge import ClaimIndex, FactIndex
+from mnemolog.projections.search.relations import RelationIndex
 from mnemolog.projections.search.lexical import terms_signature
 from mnemolog.projections.semantic.candidates import Candidates
 from mnemolog.projections.semantic.concepts import Concepts
@@ -66,6 +67,7 @@ class Scope(Saved):
         "fenced",
         "keys",
         "ledger",
+        "relation_index",
     )
 
     def __init__(self, scope_id: str, encoder: str | None, kernels: Kernels) -> None:
@@ -105,6 +107,7 @@ class Scope(Saved):
         self.notes = Notes(self.ledger, self.episodes)
         self.self_vector = SelfVector(self.ledger, self.episodes, self.gists, self.epochs)
         self.fact_index = FactIndex(self.facts, default_kernels())  # on the host: only gists are evicted
+        self.relation_index = RelationIndex(self.facts)
         self.claim_index = ClaimIndex(self.beliefs)
         self._index = TextIndex(self.episodes, self.gists if encoder == LEXICAL else None, kernels)
         self.journals: tuple[Journal, ...] = (

@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 
 from mnemolog.projections.caches import forget_text
-from mnemolog.projections.columns import ABSENT, Saved
+from mnemolog.projections.columns import ABSENT, Array, Saved
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc.kernels import Kernels
@@ -62,6 +62,12 @@ class TextIndex(Saved):
         present = set(cue_terms)
         candidates = (code for term in cue_terms for code in self._speakers_by_term.get(term, ()))
         return [code for code in candidates if present.issuperset(self._speaker_terms[code])]
+
+    def terms_of_speakers(self, cue_terms: list[int], rows: Array) -> set[int]:
+        """Those of the terms that make up the name of a speaker of these rows."""
+        named = self.speakers_named(cue_terms)
+        codes = self._episodes.speakers.codes[rows] if named else rows
+        return {term for code in named if code in codes for term in self._speaker_terms[code]}
 
     def digest(self, digest: Digest) -> None:
         digest.add_array(self.keywords.fingerprints()[self._episodes.alive])

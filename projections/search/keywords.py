@@ -107,6 +107,13 @@ class KeywordIndex(Saved):
             np.concatenate([np.zeros(0, np.uint8), *(part[2][span] for part, span in spans)]),
         )
 
+    def strongest(self, terms: Array, groups: Array, strengths: Array, count: int, rows: Array) -> Array:
+        """(count, rows): the strength of each group's strongest term in each of these ascending rows."""
+        held = np.zeros((count, len(rows)), np.float32)
+        for run in self._runs if len(terms) else ():
+            _raise_held(*run[:3], terms, groups, strengths, rows, held)
+        return held
+
     def score(self, cue_terms: Sequence[int], allowed: Mask) -> KeywordScores:
         return KeywordScores(*_score(*self.occurrences(cue_terms, allowed), allowed, self._lengths.values))
 
@@ -246,6 +253,31 @@ def _gather(
             size += allowed[run_rows[posting]]
         offsets[index + 1] = size
     return offsets, rows[:size], counts[:size]
+
+
+@kernel
+def _raise_held(
+    run_terms: Array,
+    run_offsets: Array,
+    run_rows: Array,
+    terms: Array,
+    groups: Array,
+    strengths: Array,
+    rows: Array,
+    held: Array,
+) -> None:
+    for index, term in enumerate(terms):
+        slot = np.searchsorted(run_terms, term)
+        if slot < len(run_terms) and run_terms[slot] == term:
+            at, end, place = run_offsets[slot], run_offsets[slot + 1], 0
+            while at < end and place < len(rows):  # whichever list is behind leaps to the other
+                if run_rows[at] < rows[place]:
+                    at += np.searchsorted(run_rows[at:end], rows[place])
+                elif run_rows[at] > rows[place]:
+                    place += np.searchsorted(rows[place:], run_rows[at])
+                else:
+                    held[groups[index], place] = max(held[groups[index], place], strengths[index])
+                    at, place = at + 1, place + 1
 
 
 @kernel

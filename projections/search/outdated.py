@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from mnemolog.eventlog import times
+from mnemolog.projections.search.relations import predicate_terms
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import telling_terms, terms
 from mnemolog.projections.semantic.facts import Period
@@ -11,16 +12,6 @@ from mnemolog.projections.semantic.facts import Period
 _CLAUSE_END = re.compile(r"[.!?;,]\s|\n|\s(?:and|but)\s")
 _READ_CHARS = 4000
 _REMEMBERED_EPISODES = 4096
-# The other words in which a cue asks for a predicate.
-_ASKED_AS = {
-    "age": "old",
-    "name": "called",
-    "goes_by": "name call",
-    "lives_in": "home town city based",
-    "lives_at": "home address",
-    "works_at": "job employer company",
-    "drives": "car",
-}
 
 
 class _Told(NamedTuple):
@@ -59,11 +50,6 @@ def periods_told(selection: Selection, row: int) -> list[Period]:
         for period in facts.timeline(said.slot, known, [said.object])
         if period.statement == said and cited in period.rows
     ]
-
-
-def predicate_terms(predicate: str) -> frozenset[int]:
-    """The terms by which a cue may ask for a predicate."""
-    return frozenset(terms(f"{predicate} {_ASKED_AS.get(predicate, '')}"))
 
 
 class Standings:

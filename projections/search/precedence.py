@@ -12,17 +12,11 @@ from mnemolog.projections.search import shortlist, signals
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.search.wording import CHANGED
 
 _CENTURY_MICROS = 36_525 * 86_400 * 10**6
 _JUDGED = 10  # the first places, in which an outdated episode yields to its successor
-_UPDATED = 3  # the first places that a later episode among those may take by a guess
-# The least cosine to the earlier episode and share of its score: with a word of change, and without.
-_UPDATE_COSINE, _UPDATE_SHARE = 0.3, 0.4
-_RESTATED_COSINE, _RESTATED_SHARE = 0.5, 0.7
 _ALIKE_COSINE = 0.25  # how much less like the cue an episode may be, and count as otherwise alike
 _SPELLS_DATE = 0.99  # the coverage of an episode whose own text has the date too
-_QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
 
 
 class Dates(NamedTuple):
@@ -61,37 +55,6 @@ def alike_in_period(selection: Selection, ranking: Ranking, best: int, dates: Da
     if ranking.coverage[best] > _SPELLS_DATE and not dates.is_open:
         alike &= ranking.coverage >= ranking.coverage[best]
     return shortlist.in_periods(scope.episodes.local_starts(rows), alike, dates.periods), coverage
-
-
-def updates_first(
-    selection: Selection, ranking: Ranking, order: Array, scores: Array, direct: Array
-) -> Array:
-    """Put a speaker's later word on the same subject before the earlier one, if it tells of a change.
-
-    This serves where no fact was read. It is a guess, so it marks nothing as outdated.
-    """
-    scope, head = selection.scope, order[:_JUDGED]
-    rows, marks = ranking.rows[head], ranking.marks[head]
-    covered = ranking.coverage[head].tolist()
-    said, speakers = scope.episodes.valid_starts[rows].tolist(), scope.episodes.speakers.codes[rows].tolist()
-    changed, own = (marks & CHANGED != 0).tolist(), scores[head].tolist()
-    for old in range(min(_UPDATED, len(head))):
-        if ranking.cosines[head[old]] >= _QUOTED_COSINE:
-            break
-        later = [
-            new
-            for new in range(old + 1, len(head))
-            if said[new] > said[old]
-            and speakers[new] == speakers[old]
-            and (changed[new] or covered[new] >= covered[old])
-            and own[new] >= (_UPDATE_SHARE if changed[new] else _RESTATED_SHARE) * own[old] > 0
-        ]
-        alike = scope.gists.cosines_to(rows.item(old), rows[later]).tolist() if later else []
-        for new, cosine in zip(later, alike, strict=True):
-            if cosine >= (_UPDATE_COSINE if changed[new] else _RESTATED_COSINE):
-                direct[head[new]] = max(direct[head[new]], direct[head[old]])
-                return np.concatenate([order[:old], order[new : new + 1], order[old:new], order[new + 1 :]])
-    return order
 
 
 def current_first(standings: Standings, rows: Array, order: Array, direct: Array) -> tuple[Array, list[int]]:

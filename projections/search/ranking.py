@@ -2,6 +2,7 @@
 
 Signature similarity and BM25 are put on one scale by the scope's own mean and spread. Then a turn
 gains from its conversation: an answer often shares no word with the cue while its question does.
+That, related words, the graph and the wording are the signals whose weighted sum is the score.
 Every statistic is taken over the allowed rows, in their order, so the result is that of a scope which
 holds nothing else.
 """
@@ -15,11 +16,14 @@ from mnemolog.projections.columns import ABSENT, Array, Mask, present
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search import identifiers, shortlist, signals, weights
+from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.search.wording import ASKS, DATED, ENDS_ASKING, PERSONAL, Wording, traits
+from mnemolog.projections.search.support import Asked, Support
+from mnemolog.projections.search.wording import ASKS, ASSISTANT, DATED, ENDS_ASKING, NAMES, NUMBERED, PERSONAL, Wording, traits
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
 _BY_WORDS, _BY_MEANING = 100, 32  # the shortlist's parts; the cost of the second grows with its size
+_BY_RELATION = 32
 _REACH = 2  # turns, before and after
 
 # A rare word singles an episode out only if the episode has this much of the cue's words.
@@ -32,8 +36,16 @@ _PRIOR_BM25_SPREAD = 1.0
 _BM25_FLOOR_ROWS = 128
 
 # What happened is often told a little later.
-_TOLD_LATER_SHARE = 0.5
 _TOLD_LATER_MICROS = 7 * 86_400e6
+_SIGNALS, _SUPPORTS = len(weights.Relevance._fields), 9
+
+
+class Terms(NamedTuple):
+    """A cue's telling terms."""
+
+    every: list[int]
+    undated: list[int]  # without those of its dates
+    names: list[int]  # with those of the other names of whoever it names
 
 
 class Ranking(NamedTuple):
@@ -43,20 +55,24 @@ class Ranking(NamedTuple):
     scores: Array
     cosines: Array  # NaN where the episode is not encoded yet
     coverage: Array
-    unit: float  # the best score before any bonus, or 1 if that is more; bonuses are shares of it
+    unit: float  # the best score, or 1 if that is more; bonuses are shares of it. The mean score is 0
     considered: int  # how many rows were allowed
     marks: Array  # the traits of each text
     wording: Wording  # of the cue; one that names a period does not ask about now
     singled_out: Mask  # has the cue's identifiers or alone has its rare word, and has the most of its words
     questions: Array  # the index of the question just before it, or ABSENT
+    signals: Array  # (candidates, the fields of `Relevance`)
+    support: Support
+    relations: Relations
 
 
-def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array, also: Array) -> Ranking:
+def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: Array) -> Ranking:
     """Score the allowed rows, or a shortlist of them that includes the rows in `also`.
 
     `periods` are the (start, end) times that the cue names.
     """
-    scope, search, allowed, weight = selection.scope, selection.search, selection.allowed, weights.DEFAULT
+    scope, search, allowed, weight = selection.scope, selection.search, selection.allowed, weights.FUSION
+    cue_terms, wording = terms.every, Wording.of(search.text)
     index, episodes, count = scope.index, scope.episodes, int(np.count_nonzero(allowed))
     lengths, found = index.keywords.lengths, index.keywords.occurrences(cue_terms, allowed)
     exact = identifiers.holders(selection)
@@ -70,10 +86,13 @@ def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array,
     rare, least_coverage = _sole_holders(found[0], found[1], words[3])
     if exact:
         rare, least_coverage = reduce(np.intersect1d, exact)[-_BY_WORDS:], 0.0
+    rarity = dict(zip(cue_terms, words[3].tolist(), strict=False))
+    rarity = {term: rarity[term] for term in terms.undated if term in rarity} or rarity
+    asked = Asked.of(selection, rarity, terms.names, wording, sample)
     if whole:
         rows, sampled = sample, np.arange(count)
     else:
-        also = np.concatenate([also, rare])
+        also = np.concatenate([also, rare, asked.relations.best_rows(_BY_RELATION)])
         everything = search.exact or count <= 4 * search.k
         rows = (
             allowed.nonzero()[0] if everything else _shortlist(selection, cue, words, periods, also, sample)
@@ -82,42 +101,43 @@ def rank(selection: Selection, cue: Words, cue_terms: list[int], periods: Array,
 
     around, sizes = _placed(rows, index.threads.around(rows, allowed, _REACH), lengths)
     bm25, coverage = signals.by_words(*words, rows, around, weight.borrowed_words)
-    wording, marks = Wording.of(search.text), traits(*episodes.texts.raw, rows)
-    bonuses = _bonuses(
-        rows,
-        marks,
-        episodes.speakers.codes,
-        np.array(index.speakers_named(cue_terms), np.int64),
-        np.array(index.speakers_named(wording.roles), np.int64),
-        weight.speaker,
-        weight.role,
-        weight.when * wording.asks_when,
-        weight.statement * (not wording.about_assistant),
-    )
+    marks = traits(*episodes.texts.raw, rows)
     if len(periods):
         wording = wording._replace(asks_now=False, asks_earlier=False)
-        bonuses += weight.period * _nearness(episodes.local_starts(rows), periods)
     floor = count / (count + _BM25_FLOOR_ROWS)
     by_words = signals.standardised(bm25, sizes, sampled, _PRIOR_BM25_SPREAD, floor, weight.length)
 
     cosines, centred = signals.by_meaning(scope.gists, cue, rows, sampled, weight.centring)
     by_gist = signals.standardised(centred, sizes, sampled, _PRIOR_COSINE_SPREAD, 0.0, weight.length)
-    scores, unit = _in_context(
-        weight.gist * by_gist + weight.words * by_words,
-        bonuses,
+    own = weight.gist * by_gist + weight.words * by_words
+    context = index.threads.of_row[rows], weight.neighbour, weight.answer, weight.conversation
+    support = Support.of(selection, asked, rows, around)
+    table = _signals(
+        _in_context(own, around, marks, *context),
+        own,
+        by_gist,
+        by_words,
+        support[:_SUPPORTS],
         around,
         marks,
-        index.threads.of_row[rows],
-        weight.neighbour,
-        weight.answer,
-        weight.conversation,
+        sizes,
+        sampled,
+        episodes.speakers.codes[rows],
+        np.array(index.speakers_named(cue_terms), np.int64),
+        np.array(index.speakers_named(wording.roles), np.int64),
+        np.array([] if wording.about_assistant else index.speakers_named(ASSISTANT), np.int64),
+        _nearness(episodes.local_starts(rows), periods) if len(periods) else np.zeros(len(rows)),
+        (wording.asks_when, wording.asks_number, wording.asks_name, wording.about_assistant),
     )
+    scores = weights.weighted(table, np.array(weights.RELEVANCE))
+    scores -= scores[sampled].mean()
+    unit = max(scores.max(), 1.0)
     singled_out = np.zeros(len(rows), np.bool_)
     if len(rare):
         places = rows.searchsorted(rare)
         singled_out[places] = coverage[places] >= max(coverage.max(), least_coverage)
     questions = np.where(marks[around[:, 0]] & ASKS, around[:, 0], ABSENT)
-    return Ranking(rows, scores, cosines, coverage, unit, count, marks, wording, singled_out, questions)
+    return Ranking(rows, scores, cosines, coverage, unit, count, marks, wording, singled_out, questions, table, support, asked.relations)
 
 
 @kernel
@@ -180,30 +200,55 @@ def _placed(rows: Array, around: Array, lengths: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _bonuses(
-    rows: Array,
+def _signals(
+    fused: Array,
+    own: Array,
+    by_gist: Array,
+    by_words: Array,
+    supports: tuple[Array, ...],
+    around: Array,
     marks: Array,
+    sizes: Array,
+    sampled: Array,
     speakers: Array,
     named: Array,
     addressed: Array,
-    speaker: float,
-    role: float,
-    when: float,
-    statement: float,
+    assistants: Array,
+    nearness: Array,
+    asks: tuple[bool, bool, bool, bool],
 ) -> Array:
-    bonuses = np.empty(len(rows))
-    for index, row in enumerate(rows):
-        dated, bonus = marks[index] & DATED != 0, 0.0
-        for code in addressed:
-            bonus = role if speakers[row] == code else bonus
+    """In the order of the fields of `Relevance`. More is better in each."""
+    table, best, mean_size = np.zeros((len(fused), _SIGNALS)), 1.0, 0.0
+    for score in own:
+        best = max(best, score)
+    for index in sampled:
+        mean_size += sizes[index] / len(sampled)
+    asks_when, asks_number, asks_name, about_assistant = asks
+    for index, mark in enumerate(marks):
+        row, words, speaker = table[index], by_words[index], speakers[index]
+        row[0], row[1], row[2], row[3] = fused[index], fused[index] / best, by_gist[index], words
+        row[4] = -np.sign(words) * np.log1p(abs(words))
+        for column in range(_SUPPORTS):
+            row[5 + column] = supports[column][index]
+        for place in range(3):
+            other = around[index, place]
+            if other != ABSENT:
+                row[15 + place] = own[other]
+                row[14] += own[other] * (place == 0 and marks[other] & ASKS != 0)
         for code in named:
-            bonus = speaker if speakers[row] == code else bonus
-        if speakers[row] != ABSENT:  # in talk, what is worth keeping is mostly what people tell of themselves
-            bonus += statement * (
-                2 * (marks[index] & PERSONAL != 0) + dated - (marks[index] & ENDS_ASKING != 0)
-            )
-        bonuses[index] = bonus + when * dated
-    return bonuses
+            row[18] = max(row[18], speaker == code)
+        for code in addressed:
+            row[19] = max(row[19], speaker == code)
+        for code in assistants:
+            row[20] -= speaker == code
+        row[21], row[22] = nearness[index] == 1, nearness[index] % 1
+        row[23], row[24] = asks_when and mark & DATED != 0, asks_number and mark & NUMBERED != 0
+        row[25] = asks_name and mark & NAMES != 0
+        if speaker != ABSENT and not about_assistant:
+            row[26], row[27], row[28] = mark & PERSONAL != 0, mark & DATED != 0, -1.0 * (mark & ENDS_ASKING > 0)
+            row[29] = around[index, 0] == ABSENT and around[index, _REACH + 1] != ABSENT
+            row[30] = min(sizes[index] - mean_size, 1.0) * (1 + row[20])
+    return table
 
 
 @kernel
@@ -215,22 +260,20 @@ def _nearness(times: Array, periods: Array) -> Array:
         for period in range(len(periods)):
             if time >= periods[period, 0]:
                 since = min(since, time - periods[period, 1])
-        nearness[index] = 1 if since < 0 else _TOLD_LATER_SHARE * np.exp(-since / _TOLD_LATER_MICROS)
+        nearness[index] = 1 if since < 0 else np.exp(-(since + 1) / _TOLD_LATER_MICROS)
     return nearness
 
 
 @kernel
 def _in_context(
     scores: Array,
-    bonuses: Array,
     around: Array,
     marks: Array,
     threads: Array,
     neighbour: float,
     answer: float,
     conversation: float,
-) -> tuple[Array, float]:
-    unit = max(scores.max(), 1.0)
+) -> Array:
     # Each conversation's best score, in an open-addressed table.
     keys, best = np.full(2 * len(scores) + 1, ABSENT), np.full(2 * len(scores) + 1, -np.inf)
     slots = np.empty(len(scores), np.int64)
@@ -248,5 +291,5 @@ def _in_context(
                 pull = max(answer, neighbour) if place == 0 and marks[other] & ASKS else neighbour
                 lift = max(lift, pull * (scores[other] - max(score, 0.0)))
         lifted = score + lift
-        pulled[index] = lifted + conversation * (best[slots[index]] - lifted) + unit * bonuses[index]
-    return pulled, unit
+        pulled[index] = lifted + conversation * (best[slots[index]] - lifted)
+    return pulled

@@ -17,7 +17,7 @@ from mnemolog.projections.search.knowledge import Lead
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.precedence import Dates
 from mnemolog.projections.search.query import Query, search_of
-from mnemolog.projections.search.ranking import rank
+from mnemolog.projections.search.ranking import Terms, rank
 from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Recall, RecallMatch, surest_tier
 from mnemolog.projections.search.scoring import Links, Probe, ScoredCandidates, Thresholds
 from mnemolog.projections.search.selection import Selection
@@ -46,6 +46,7 @@ class Cue(NamedTuple):
 def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     search = search_of(cue.query)
     cue_terms = telling_terms(search.text)
+    names = _with_aliases(scope, cue_terms)
     selection, hits = Selection(scope, search, now), []
     if cue.pattern is not None:
         hits = semantics.fact_hits(selection, _fitting(scope, cue.pattern), cue_terms, exhaustive=True)
@@ -54,7 +55,6 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         selection.allowed = np.isin(np.arange(len(scope.episodes)), links.rows)
     else:
         if len(scope.facts):
-            names = _with_aliases(scope, cue_terms)
             leads = scope.fact_index.leads(names, cue.triples(), selection.known, cue.thresholds.similarity)
             hits = semantics.fact_hits(selection, leads, names, exhaustive=False)
         links = Links.of(selection, semantics.linked(hits))
@@ -69,8 +69,10 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         rest = telling_terms(cue.undated) if len(cue.periods) else []
         dates = Dates(cue.periods, [term for term in rest if not term & STOP_BIT])
 
+        terms = Terms(cue_terms, dates.other_terms or cue_terms, names)
+
         def score(also: Array) -> ScoredCandidates:
-            ranking = rank(selection, signature, cue_terms, cue.periods, also)
+            ranking = rank(selection, signature, terms, cue.periods, also)
             return ScoredCandidates(
                 selection, ranking, links, standings, dates, goals, cue.goal_weight, cue.thresholds, cue.depth
             )

@@ -12,7 +12,7 @@ from mnemolog.projections.columns import ABSENT, Array, Mask, positions
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.records import Modality, Visibility
-from mnemolog.projections.search import precedence, repeats, signals
+from mnemolog.projections.search import precedence, repeats, signals, succession, weights
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.ranking import Ranking
@@ -60,6 +60,7 @@ class Links(NamedTuple):
     rows: Array
     relevance: Array  # negative where every such fact is history
     tiers: Array
+    favoured: Mask  # the others' facts were only read, and share a few words: the ranking has weighed those
 
     @classmethod
     def of(cls, selection: Selection, hits: list[FactHit]) -> "Links":
@@ -74,10 +75,15 @@ class Links(NamedTuple):
             np.array(list(best), np.int64),
             np.array([hit.relevance if hit.current else -hit.relevance for hit in best.values()]),
             np.array([_TIERS.index(hit.tier) for hit in best.values()], np.int64),
+            np.array([_is_favoured(selection, hit) for hit in best.values()], np.bool_),
         )
 
 
-_NO_LINKS = Links(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64))
+_NO_LINKS = Links(np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.int64), np.zeros(0, np.bool_))
+
+
+def _is_favoured(selection: Selection, hit: FactHit) -> bool:
+    return hit.relevance == 1 or hit.tier == Tier.Similarity or selection.scope.facts.is_stated(hit.period)
 
 
 @kernel
@@ -107,14 +113,14 @@ class ScoredCandidates:
     ) -> None:
         self._selection, self._ranking, self._standings = selection, ranking, standings
         search, rows = selection.search, ranking.rows
-        scores, coverage, unit = ranking.scores, ranking.coverage, ranking.unit
+        scores, coverage, unit = ranking.scores.copy(), ranking.support.covered, ranking.unit
         self._recency = self._goal_bias = np.zeros(len(rows))
         self._tiers, named = np.empty(len(rows), np.int64), np.zeros(len(rows), np.bool_)
         self._tiers.fill(_GIST)
         if len(links.rows):
             linked, relevance = positions(rows, links.rows), np.zeros(len(rows))
             relevance[linked], self._tiers[linked] = links.relevance, links.tiers
-            scores = scores + max(unit, _LEAST_FACT_UNIT) * _FACT_BONUS * relevance
+            scores[linked] += max(unit, _LEAST_FACT_UNIT) * _FACT_BONUS * links.relevance * links.favoured
             coverage = np.maximum(coverage, relevance)
         direct = likeness(ranking.cosines, coverage)
         if selection.named is not None:
@@ -132,6 +138,8 @@ class ScoredCandidates:
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
         # An answer is about what its question is about.
         direct = np.maximum(direct, _ANSWER_SHARE * direct[ranking.questions] * (ranking.questions != ABSENT))
+        if succession.applies(ranking, by_score.item(0)):
+            _follow_on(selection, ranking, standings, by_score[: succession.HEAD], scores, direct)
         pivot = _pivot(ranking.considered)
         order = by_score
         if selection.named is None:  # or else the entity decides what is first
@@ -146,8 +154,6 @@ class ScoredCandidates:
         order = repeats.spread(selection, rows, order, direct)
         self.missing: list[int] = []  # rows that belong among the matches, and are not on the shortlist
         if ranking.wording.asks_now:
-            if ranking.wording.asks:
-                order = precedence.updates_first(selection, ranking, order, scores, direct)
             order, self.missing = precedence.current_first(standings, rows, order, direct)
         elif ranking.wording.asks_earlier:
             order = precedence.replaced_first(standings, rows, order)
@@ -226,6 +232,18 @@ class ScoredCandidates:
         age = np.abs(selection.valid_time - selection.scope.episodes.valid_starts[rows])
         closeness: Array = np.maximum(1 - age / float(times.duration_micros(window)), 0)
         return closeness
+
+
+def _follow_on(
+    selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array, direct: Array
+) -> None:
+    """Rescore and reorder `head` in place. What overtakes the best answers the cue as surely as that does."""
+    table = succession.signals(selection, ranking, standings, head, scores)
+    gains, best = weights.weighted(table, np.array(weights.SUCCESSION)), head.item(0)
+    scores[head] += gains - gains.min()
+    head[:] = head[np.argsort(-scores[head], kind="stable")]
+    ahead = head[scores[head] > scores[best]]
+    direct[ahead] = np.maximum(direct[ahead], direct[best])
 
 
 def _pivot(considered: int) -> float:

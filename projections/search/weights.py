@@ -1,25 +1,93 @@
-"""The weights of the ranking. `benchmarks/recall.py --ablation` turns each signal off in turn."""
+"""The weights of the ranking. `benchmarks/fit_ranking.py` fits `RELEVANCE` and `SUCCESSION`."""
 
 from typing import NamedTuple
 
+import numpy as np
 
-class Weights(NamedTuple):
+from mnemolog.projections.columns import Array
+from mnemolog.projections.jit import kernel
+
+
+class Fusion(NamedTuple):
+    """How meaning, words and context make one score. These were chosen by hand."""
+
     gist: float = 0.55
     words: float = 0.45
     centring: float = 0.9  # how much of what all of a scope's texts share is taken off their similarity
     length: float = 1.0  # how much of what length alone explains is taken off a score
     borrowed_words: float = 0.3  # what a word of the cue counts for if only a nearby turn has it
-    # How far a turn moves towards a better one. All are below 1, so that context never lifts a turn
-    # above the one it borrows from.
+    # How far a turn moves towards a better one.
     neighbour: float = 0.3  # one or two places away
     answer: float = 0.6  # the question just before it
     conversation: float = 0.25  # its conversation's best
-    # Bonuses, as shares of the best score.
-    speaker: float = 0.3  # the cue names its speaker
-    role: float = 0.3  # the cue says "I", or "you said", and its speaker is the user, or the assistant
-    period: float = 0.6  # it is from a time that the cue names
-    when: float = 0.15  # it has a word of time, and the cue asks when
-    statement: float = 0.06  # twice for the first person, once for a word of time, less one for a question
 
 
-DEFAULT = Weights()
+class Relevance(NamedTuple):
+    """What each signal adds to the log-odds that an episode is on the cue's subject."""
+
+    fused: float = 0.5
+    share_of_best: float = 1.5  # the fused score, as a share of the best
+    gist: float = 0.2
+    words: float = 0.1
+    few_words: float = 0.8  # against the first steps of the keyword score, which one common word can earn
+    covered: float = 0.8  # these nine are the fields of `Support`
+    nearby: float = 2.0
+    by_related: float = 1.0
+    by_fact: float = 0.2
+    by_hop: float = 0.4
+    mentions: float = 0.3
+    person: float = 0.2
+    relation: float = 0.5
+    answers: float = 0.6
+    question: float = 0.25  # the fused score of the question just before it
+    before: float = 0.1  # of the turn before it
+    two_before: float = 0.25
+    after: float = 0.15
+    speaker: float = 1.8  # the cue names its speaker
+    role: float = 1.5  # the cue says "I", or "you said", and its speaker is the user, or the assistant
+    not_assistant: float = 1.0  # against the assistant's turns, unless the cue is about those
+    period: float = 4.0  # it is from a time that the cue names
+    told_later: float = 2.0  # it is from the days after that
+    when: float = 1.5  # it has a word of time, and the cue asks when
+    number: float = 0.9  # it has a digit, and the cue asks how many or the like
+    name: float = 0.9  # it has a name, and the cue asks who, where or which
+    # These count only for a turn with a speaker.
+    personal: float = 0.3  # it is in the first person
+    dated: float = 0.3
+    statement: float = 0.2  # against ending with a question
+    opening: float = 0.5  # it starts a conversation of several turns
+    size: float = 0.4
+
+
+class Succession(NamedTuple):
+    """What each signal adds to the score of one of the best episodes, held against the first few."""
+
+    same_kind: float = 0.6  # it has a fact of the same subject and predicate
+    # Where the cue asks about the present:
+    later: float = 0.4
+    later_change: float = 0.9
+    later_alike: float = 0.4
+    later_words: float = 1.6
+    later_same_kind: float = 1.2
+    before_a_change: float = 0.8  # against it
+    # Where it asks what held before:
+    earlier: float = 1.5
+    earlier_alike: float = 1.6
+    # By the episode alone:
+    current: float = 0.7  # against an outdated one, for the present
+    replaced: float = 0.6  # for an outdated one, for what held before
+    unchanged: float = 0.4  # against a word of change, for what held before
+    early: float = 1.5  # the share of the others that are later, for what held before
+
+
+FUSION, RELEVANCE, SUCCESSION = Fusion(), Relevance(), Succession()
+
+
+@kernel
+def weighted(signals: Array, weights: Array) -> Array:
+    """Not BLAS, which may give equal rows unequal sums."""
+    sums = np.zeros(len(signals))
+    for index in range(len(signals)):
+        for column, weight in enumerate(weights):
+            sums[index] += signals[index, column] * weight
+    return sums

@@ -12,7 +12,7 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.terms import telling_terms
 
-PERSONAL, DATED, ASKS, ENDS_ASKING, CHANGED = 1, 2, 4, 8, 16
+PERSONAL, DATED, ASKS, ENDS_ASKING, CHANGED, NUMBERED, NAMES = 1, 2, 4, 8, 16, 32, 64
 
 _PERSONAL_WORDS = "i my me we our"
 _TIME_WORDS = """
@@ -24,6 +24,8 @@ _CHANGE_WORDS = """
     now nowadays new anymore longer instead actually correction update updated change changed switch switched
     switching swapped replaced replacing moved moving relocated migrated upgraded downgraded renamed became
     turned quit stopped dropped sold traded joined promoted raised lowered increased reduced rescheduled
+    retired left leaving transferred settled finally started starting bought henceforth shifted postponed
+    extended hired signed gave
 """
 _READ_BYTES = 400  # of a text's start for its words, and of its end for a question
 _KEY_LETTERS = 12  # of five bits each
@@ -33,6 +35,11 @@ _ASKS_WHEN = re.compile(
     r"^\W*when (?!i\b|we\b|you\b)|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date)\b"
     r"|\bhow many (?:day|week|month|year)s\b"
 )
+_ASKS_NUMBER = re.compile(r"\bhow (?:many|much|long|old)\b|\bwhat (?:year|time|date|day)\b|^\W*when\b")
+_ASKS_NAME = re.compile(r"^\W*(?:who|where|which)\b|\b(?:names?|called)\b")
+_ASKS_JOB = re.compile(r"\bfor a living\b|\bdo for work\b|^\W*what does [\w' ]{1,40} do\W*$")
+_QUESTION_WORD = re.compile(r"^\W*(who|when|where)\b|\bwh(?:at|ich) (?:day|time)\b")
+_WE = re.compile(r"\b(?:me|we|our)\b")
 _ASKS_EARLIER = re.compile(
     r"\b(?:before|used? to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initially|at first|prior to"
     r"|back then|in the past|(?:my|our|his|her|their|the|'s) (?:old|first|earlier))\b"
@@ -45,7 +52,7 @@ _ABOUT_ASSISTANT = re.compile(
     r"\b(?:did|have|had) you\b|\byou(?:'ve| have| had)? (?:said|told|gave|wrote|made|\w+[^e]ed)\b"
     r"|\byour (?:advice|answer|recommendation|reply|response|suggestion)"
 )
-_USER, _ASSISTANT = telling_terms("user human"), telling_terms("assistant ai")
+_USER, ASSISTANT = telling_terms("user human"), telling_terms("assistant ai")
 
 
 class Wording(NamedTuple):
@@ -57,17 +64,36 @@ class Wording(NamedTuple):
     asks: bool  # it is a question, or wants the latest, and is no mere list of words
     asks_earlier: bool  # for what held before a change
     asks_now: bool  # nothing in it points to the past
+    about_user: bool
+    asks_number: bool
+    asks_name: bool
+    asks_job: bool  # as "what does she do?" does, without the word
+    question_word: int  # the term of "who", "when" or "where", or 0
 
     @classmethod
     def of(cls, cue: str) -> "Wording":
         cue = cue[:_READ_BYTES].lower()
         about_assistant = "you" in cue and bool(_ABOUT_ASSISTANT.search(cue))
-        roles = (_USER if _ABOUT_USER.search(cue) else []) + (_ASSISTANT if about_assistant else [])
+        first_person = bool(_ABOUT_USER.search(cue))
+        roles = (_USER if first_person else []) + (ASSISTANT if about_assistant else [])
         present = bool(_PRESENT.search(cue))
         earlier = not present and bool(_ASKS_EARLIER.search(cue))
         now = present or not (earlier or _PAST_TENSE.search(cue))
         asks = present or bool(_QUESTION.search(cue))
-        return cls(bool(_ASKS_WHEN.search(cue)), roles, about_assistant, asks, earlier, now)
+        word = _QUESTION_WORD.search(cue)
+        return cls(
+            asks_when=bool(_ASKS_WHEN.search(cue)),
+            roles=roles,
+            about_assistant=about_assistant,
+            asks=asks,
+            asks_earlier=earlier,
+            asks_now=now,
+            about_user=first_person or bool(_WE.search(cue)),
+            asks_number=bool(_ASKS_NUMBER.search(cue)),
+            asks_name=bool(_ASKS_NAME.search(cue)),
+            asks_job=bool(_ASKS_JOB.search(cue)),
+            question_word=telling_terms(word[1] or "when")[0] if word else 0,
+        )
 
 
 def _table() -> Array:
@@ -95,6 +121,9 @@ def traits(text: Array, offsets: Array, rows: Array) -> Array:
         key = letters = bits = 0
         for place in range(start, min(end + 1, start + _READ_BYTES)):
             byte = text[place] if place < end else 0
+            bits |= NUMBERED * (48 <= byte <= 57)
+            if 97 <= byte <= 122 and letters == 1 and place >= start + 3:  # a capital within a sentence
+                bits |= NAMES * (text[place - 1] <= 90 and text[place - 2] == 32 and text[place - 3] >= 97)
             if 97 <= byte | 32 <= 122 or 0xC3 <= byte <= 0xC5:  # the latter start Latin letters
                 key, letters = key << 5 | byte & 31, letters + (1 if byte < 128 else _KEY_LETTERS)
             elif letters and not 0x80 <= byte < 0xC0:

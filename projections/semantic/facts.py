@@ -167,6 +167,10 @@ class Facts(Members):
         return self.assertions.wordings
 
     @property
+    def episode_ids(self) -> Array:
+        return self._episodes.ids
+
+    @property
     def orders(self) -> Array:
         return self._figures.values[:, 0]
 

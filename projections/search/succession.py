@@ -1,0 +1,148 @@
+"""Which of the best episodes follow on from one another, so that the newer word comes before the older.
+
+Each candidate is held against the first few. It is their sequel if the same speaker said it later, and the more
+so if it tells of a change, resembles them, shares a rare word with them or has a fact of the same kind.
+This serves where no verdict was given. It is a guess, so it marks nothing as outdated.
+"""
+
+import numpy as np
+
+from mnemolog.projections.columns import Array, Mask
+from mnemolog.projections.jit import kernel
+from mnemolog.projections.search.outdated import Standings
+from mnemolog.projections.search.ranking import Ranking
+from mnemolog.projections.search.selection import Selection
+from mnemolog.projections.search.terms import telling_terms
+from mnemolog.projections.search.weights import Succession
+from mnemolog.projections.search.wording import CHANGED
+
+HEAD = 24  # the places that it reorders
+_ANCHORS, _JUDGED = 3, 10
+_BASELINE_ROWS = 32  # which tell how alike any two episodes are
+_READ_CHARS = 400
+_QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
+_SAME_TALK_TURNS, _SAME_TALK_MICROS = 6, 3600 * 10**6
+_RARE_HOLDERS, _RARE_ONE_IN = 4, 50
+_SHORT_TERMS = 10
+_SIGNALS = len(Succession._fields)
+
+
+def applies(ranking: Ranking, best: int) -> bool:
+    """Whether the cue is a question, and there is something to reorder."""
+    return ranking.wording.asks and len(ranking.rows) > 1 and not ranking.cosines[best] >= _QUOTED_COSINE
+
+
+def signals(selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array) -> Array:
+    """(head, the fields of `Succession`). `head` lists the best candidates, the best first."""
+    scope, wording, rows, relations = selection.scope, ranking.wording, ranking.rows, ranking.relations
+    episodes, own = scope.episodes, rows[head]
+    anchors = own[:_ANCHORS].tolist()
+    alike, outdated = np.zeros((len(anchors), len(head) + 1)), np.zeros(len(head))
+    words: list[list[int]] = [[] for _ in anchors]
+    if wording.asks_now or wording.asks_earlier:
+        compared = np.concatenate([own, rows[:: len(rows) // _BASELINE_ROWS | 1]])
+        alike = np.array([scope.gists.cosines_to(row, compared) for row in anchors])
+        words = [telling_terms(episodes.texts[row][:_READ_CHARS]) for row in anchors]
+        outdated[:_JUDGED] = [standings.of(row).outdated for row in own[:_JUDGED].tolist()]
+    terms = np.array([term for one in words for term in one], np.uint64)
+    return _signals(
+        head,
+        rows,
+        scores,
+        episodes.valid_starts,
+        episodes.speakers.codes,
+        scope.index.threads.of_row,
+        scope.index.keywords.lengths,
+        (ranking.marks[head] & CHANGED != 0) | (ranking.support.changes[head] > 0),
+        outdated,
+        alike,
+        scope.index.keywords.strongest(terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows),
+        np.array([len(one) for one in words]),
+        relations.rows,
+        relations.subjects + relations.predicates.astype(np.uint64),
+        wording.asks_now,
+        wording.asks_earlier,
+    )
+
+
+@kernel
+def _signals(
+    head: Array,
+    rows: Array,
+    scores: Array,
+    times: Array,
+    speakers: Array,
+    threads: Array,
+    lengths: Array,
+    changed: Mask,
+    outdated: Array,
+    alike: Array,
+    held: Array,
+    word_counts: Array,
+    fact_rows: Array,
+    slots: Array,
+    now: bool,
+    earlier: bool,
+) -> Array:
+    size, found, total, first_word = len(head), np.zeros((len(head), _SIGNALS)), 0.0, 0
+    for index in head:
+        total += np.exp(scores[index] - scores[head[0]])
+    for anchor, words in enumerate(word_counts):
+        row, chance = rows[head[anchor]], np.exp(scores[head[anchor]] - scores[head[0]]) / total
+        count, summed, squares = 1e-9, 0.0, 0.0
+        for cosine in alike[anchor, size:]:
+            if cosine < _QUOTED_COSINE:  # which leaves out itself, and what is not encoded
+                count, summed, squares = count + 1, summed + cosine, squares + cosine**2
+        mean = summed / count
+        spread = np.sqrt(max(squares / count - mean**2, 0.0) + 0.003)
+
+        shared, same_kind = np.zeros(size), np.zeros(size)
+        for word in range(first_word, first_word + words):
+            holders = 0.0
+            for holds in held[word]:
+                holders += holds
+            for place in range(size if 1 < holders <= max(_RARE_HOLDERS, len(rows) // _RARE_ONE_IN) else 0):
+                shared[place] += held[word, head[place]] / (holders - 1)
+        first_word += words
+        for at, told in enumerate(fact_rows):
+            if told == row:
+                others = 0
+                for fact, slot in enumerate(slots):
+                    others += slot == slots[at] and fact_rows[fact] != row
+                for fact in range(len(slots) if others else 0):
+                    for place in range(size if slots[fact] == slots[at] else 0):
+                        if rows[head[place]] == fact_rows[fact]:
+                            same_kind[place] = max(same_kind[place], others**-0.5)
+
+        for place, index in enumerate(head):
+            other, own = rows[index], found[place]
+            same_talk = (
+                threads[other] == threads[row]
+                and abs(index - head[anchor]) <= _SAME_TALK_TURNS
+                and abs(times[other] - times[row]) <= _SAME_TALK_MICROS
+            )
+            if same_talk or speakers[other] != speakers[row]:
+                continue
+            cosine = alike[anchor, place]
+            resembles = min((cosine - mean) / spread, 4.0) / 2 if cosine > mean else 0.0
+            sizes = max(lengths[row], _SHORT_TERMS) * max(lengths[other], _SHORT_TERMS)
+            shares = min(shared[place] * _SHORT_TERMS / np.sqrt(sizes), 1.5)
+            later = times[other] > times[row] or (times[other] == times[row] and other > row)
+            own[0] += chance * same_kind[place]
+            if now and later:
+                own[1] += chance
+                own[2] += chance * changed[place]
+                own[3] += chance * resembles
+                own[4] += chance * shares
+                own[5] += chance * same_kind[place]
+            elif now:
+                own[6] -= chance * changed[anchor]
+            elif earlier and not later:
+                own[7] += chance
+                own[8] += chance * (resembles + shares + same_kind[place])
+    for place, index in enumerate(head):
+        found[place, 9], found[place, 10] = -outdated[place] * now, outdated[place] * earlier
+        found[place, 11] = -1.0 * (changed[place] and earlier)
+        for other in head[: size * earlier]:
+            found[place, 12] += (times[rows[other]] > times[rows[index]]) / size
+    return found

@@ -1,0 +1,139 @@
+"""How well each episode bears out each word of a cue: by that word, a related one, a fact, or a name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mnemolog.projections.columns import ABSENT, Array, Mask
+from mnemolog.projections.jit import kernel
+from mnemolog.projections.search.related import Alternatives, related_to
+from mnemolog.projections.search.relations import Relations
+from mnemolog.projections.search.selection import Selection
+from mnemolog.projections.search.terms import terms
+from mnemolog.projections.search.wording import Wording
+
+_MAX_TERMS = 24  # of a longer cue, the rarest
+# These frame a question more often than they say what it is about.
+_FRAMING = frozenset(terms("kind type sort mention currently now nowadays days tell previous use usually call name"))
+_FRAMING_SHARE = 0.3
+_JOB, _LIVING = terms("job living")
+_RELATED_WORD, _RELATED_PREDICATE = 0.8, 0.6
+_SHORT_TERMS = 16  # a longer text has some related word by chance, so one counts for less in it
+_NEARBY = (0.7, 0.5, 0.5, 0.0)  # what the turn before, the one before that and those after can lend
+
+
+class Asked(NamedTuple):
+    """What a cue asks about, without its dates and the names of those who speak."""
+
+    terms: Array
+    shares: Array  # by rarity; they add up to 1
+    related: Alternatives
+    relations: Relations
+
+    @classmethod
+    def of(
+        cls, selection: Selection, rarity: dict[int, float], names: list[int], wording: Wording, sample: Array
+    ) -> "Asked":
+        """`rarity` has the cue's terms, and `names` also the aliases of whoever it names."""
+        scope = selection.scope
+        if wording.asks_job:
+            rarity = {term: one for term, one in rarity.items() if term != _LIVING} | {
+                _JOB: max(rarity.values())
+            }
+        speaking = scope.index.terms_of_speakers(names, sample)
+        kept = [term for term in rarity if term not in speaking] or list(rarity)
+        kept = sorted(kept, key=lambda term: -rarity[term])[:_MAX_TERMS]
+        weights = np.array([rarity[term] * (_FRAMING_SHARE if term in _FRAMING else 1) for term in kept])
+        related = related_to(asked := np.array(kept, np.uint64))
+        own = np.array([*kept, wording.question_word], np.uint64)
+        wordings = Alternatives(
+            np.concatenate([own, related.terms]),
+            np.concatenate([np.arange(len(own)), related.stands_for]),
+            np.concatenate([np.ones(len(own)), _RELATED_PREDICATE * related.strengths]),
+        )
+        relations = scope.relation_index.bearing_on(
+            asked, wordings, names, wording.about_user, selection.known.mask, selection.allowed
+        )
+        if len(hops := relations.hops.terms):  # a speaker's name is a term of all of their turns
+            speaking = scope.index.terms_of_speakers(hops.tolist(), sample)
+            others = np.array([term not in speaking for term in hops.tolist()])
+            relations = relations._replace(hops=Alternatives(*(part[others] for part in relations.hops)))
+        return cls(asked, weights / weights.sum(), related, relations)
+
+
+class Support(NamedTuple):
+    """Parallel arrays over the candidates. The first five are shares of the cue's terms."""
+
+    covered: Array  # in any way
+    nearby: Array  # the same, with what the turns around it lend
+    by_related: Array
+    by_fact: Array
+    by_hop: Array
+    mentions: Array  # it names someone whom the cue asks about
+    person: Array  # it has a fact about them
+    relation: Array  # how well the cue asks for the predicate of one of its facts
+    answers: Array  # it has a fact about them that answers the question word
+    changes: Array  # it has a fact that is new or has ended
+    weakest: Array  # the support for the term that has the least, with what is lent
+
+    @classmethod
+    def of(cls, selection: Selection, asked: Asked, rows: Array, around: Array) -> "Support":
+        keywords, count, relations = selection.scope.index.keywords, len(asked.terms), asked.relations
+        related, hops = asked.related, relations.hops
+        held = keywords.strongest(
+            np.concatenate([asked.terms, related.terms, hops.terms]),
+            np.concatenate([np.arange(count), related.stands_for + count, hops.stands_for + 2 * count]),
+            np.concatenate([np.ones(count), related.strengths, hops.strengths]),
+            3 * count,
+            rows,
+        )
+        facts = relations.rows, relations.predicates, relations.own, relations.changes, relations.fits
+        return cls(*_support(held, asked.shares, relations.people, rows, around, keywords.lengths, *facts))
+
+
+@kernel
+def _support(
+    held: Array,
+    shares: Array,
+    people: Mask,
+    rows: Array,
+    around: Array,
+    lengths: Array,
+    fact_rows: Array,
+    predicates: Array,
+    own: Mask,
+    changes: Mask,
+    fits: Array,
+) -> Array:
+    count, found = len(shares), np.zeros((11, len(rows)))
+    covered, nearby, by_related, by_fact, by_hop = found[0], found[1], found[2], found[3], found[4]
+    mentions, person, relation, answers, changed = found[5], found[6], found[7], found[8], found[9]
+    weakest, best = found[10], np.zeros((count, len(rows)))
+    for at, row in enumerate(fact_rows):
+        index = np.searchsorted(rows, row)
+        if index < len(rows) and rows[index] == row:
+            for term in range(count):
+                best[term, index] = max(best[term, index], fits[term, predicates[at]])
+                relation[index] = max(relation[index], best[term, index])
+            person[index], changed[index] = max(person[index], own[at]), max(changed[index], changes[at])
+            answers[index] = max(answers[index], own[at] * fits[count, predicates[at]])
+    for index, row in enumerate(rows):
+        damping = min(1.0, np.sqrt(_SHORT_TERMS / lengths[row]))
+        for term, share in enumerate(shares):
+            word, related, hop = held[term, index], held[count + term, index], held[2 * count + term, index]
+            by_fact[index] += share * best[term, index]
+            by_related[index] += share * related * damping * (1 - word)
+            by_hop[index] += share * hop * (1 - word)
+            mentions[index] = max(mentions[index], people[term] * max(word, hop))
+            best[term, index] = max(best[term, index], word, hop, _RELATED_WORD * related * damping)
+            covered[index] += share * best[term, index]
+    for index in range(len(rows)):
+        weakest[index] = 1
+        for term, share in enumerate(shares):
+            lent = best[term, index]
+            for place in range(around.shape[1]):
+                if around[index, place] != ABSENT:
+                    lent = max(lent, _NEARBY[place] * best[term, around[index, place]])
+            nearby[index] += share * lent
+            weakest[index] = min(weakest[index], 1 - (1 - lent) * min(share * count, 1.0))
+    return found
