@@ -1,8 +1,8 @@
 """Fit the ranking's weights, and measure them on conversations that they were not fitted on.
 
-Each FOLDER is one kind of history, and has the same say whatever its size. Conversations are dealt into folds.
-For each fold, weights are fitted on the others, and recall is run on it with them. The weights that are printed
-last are fitted on all folds: they go into projections/search/weights.py.
+Each FOLDER is one kind of history, and has the same say whatever its size. Conversations are dealt into
+folds. For each fold, weights are fitted on the others, and recall is run on it with them. The weights that
+are printed last are fitted on all folds: they go into projections/search/weights.py.
 
 Both sets are a softmax regression over each question's candidates, with no weight below 0. `Relevance` is to
 find the turns on the subject, outdated or not. `Succession` is to put the evidence first among those.

@@ -18,22 +18,18 @@ from mnemolog.projections.search import weights
 
 K = 10
 HEADER = ["Recall@10", "1st, 3rd, ...", "2nd, 4th, ...", "Recall@1"]
-_NEIGHBOURS = ["neighbour", "answer"]
 ABLATIONS = {
     "signatures": ["gist"],
-    "keywords": ["words"],
+    "keywords": ["words", "few_words", "covered", "nearby"],
     "centring": ["centring"],
     "the correction for length": ["length"],
-    "words borrowed from nearby turns": ["borrowed_words"],
-    "the pull of nearby turns": _NEIGHBOURS,
-    "the stronger pull of a question": ["answer"],
-    "the pull of the conversation": ["conversation"],
-    "any context": ["borrowed_words", *_NEIGHBOURS, "conversation"],
+    "the pull of nearby turns": ["neighbour", "answer", "question", "before", "two_before", "after"],
+    "the graph's own weights": ["by_fact", "by_hop", "mentions", "person", "relation", "answers"],
     "the named speaker": ["speaker"],
-    '"I" and "you"': ["role"],
-    "dates in the cue": ["period"],
-    'words of time, for "when"': ["when"],
-    "the favour for statements": ["statement"],
+    '"I" and "you"': ["role", "not_assistant"],
+    "dates in the cue": ["period", "told_later"],
+    "the kind of answer": ["when", "number", "name"],
+    "sequels": weights.Succession._fields,
 }
 
 
@@ -82,7 +78,12 @@ def compare(stored, arguments):
 def ablate(stored):
     rows = []
     for name, zeroed in {"nothing": [], **ABLATIONS}.items():
-        with mock.patch.object(weights, "DEFAULT", weights.DEFAULT._replace(**dict.fromkeys(zeroed, 0.0))):
+        sets = {name: getattr(weights, name) for name in ("FUSION", "RELEVANCE", "SUCCESSION")}
+        changed = {
+            name: one._replace(**{field: 0.0 for field in zeroed if field in one._fields})
+            for name, one in sets.items()
+        }
+        with mock.patch.multiple(weights, **changed):
             answers = [answers_of(searching(scope, rerank=False), one, []) for one, scope in stored]
         rows.append([name, *figures(answers)])
     print_table(["without", *HEADER], rows)

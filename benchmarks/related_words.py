@@ -58,7 +58,9 @@ def write(words, vectors):
 def main():
     encoder = OnnxEncoder()
     vocabulary = encoder.load().tokenizer.get_vocab()
-    words = sorted(filter(re.compile("[a-z]{3,}").fullmatch, set(vocabulary) - STOP_WORDS), key=vocabulary.get)
+    words = sorted(
+        filter(re.compile("[a-z]{3,}").fullmatch, set(vocabulary) - STOP_WORDS), key=vocabulary.get
+    )
     write(words, encoder.encode(words))
 
 

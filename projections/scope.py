@@ -34,8 +34,8 @@ from mnemolog.projections.records import Episode
 from mnemolog.projections.search.gists import LEXICAL, Gists
 from mnemolog.projections.search.index import TextIndex
 from mnemolog.projections.search.knowledge import ClaimIndex, FactIndex
-from mnemolog.projections.search.relations import RelationIndex
 from mnemolog.projections.search.lexical import terms_signature
+from mnemolog.projections.search.relations import RelationIndex
 from mnemolog.projections.semantic.candidates import Candidates
 from mnemolog.projections.semantic.concepts import Concepts
 from mnemolog.projections.semantic.consolidation import Consolidation

@@ -124,7 +124,9 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
 
 def _is_doubtful(found: Recall) -> bool:
     knowledge = [*(m.confidence for m in found.semantic_atoms), *(m.confidence for m in found.beliefs)]
-    return all(match.low_confidence for match in found.matches) and max(knowledge, default=0) < _SURE_KNOWLEDGE
+    return (
+        all(match.low_confidence for match in found.matches) and max(knowledge, default=0) < _SURE_KNOWLEDGE
+    )
 
 
 def _episode(id: int, text: str, speaker: str | None, at: datetime, outdated: bool = False) -> Offer:

@@ -3,8 +3,8 @@
 from mnemolog.projections.records import Fact
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.outdated import periods_told
-from mnemolog.projections.search.relations import predicate_terms
 from mnemolog.projections.search.query import Query, search_of
+from mnemolog.projections.search.relations import predicate_terms
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import telling_terms
 

@@ -37,10 +37,13 @@ def first(order: Array, chosen: Mask) -> Array:
     return np.concatenate([order[ahead], order[~ahead]])
 
 
-def surer_first(order: Array, direct: Array, sure: float) -> Array:
-    """Among the first places, a mere guess goes after the episodes with twice its evidence."""
+def surer_first(order: Array, direct: Array, sure: float, dated: Mask) -> Array:
+    """Among the first places, a mere guess goes after the episodes with twice its evidence.
+
+    One that is `dated`, from a period that the cue names, is no mere guess.
+    """
     head = order[:_JUDGED]
-    guesses = direct[head] < min(sure, direct[head].max() / 2)
+    guesses = (direct[head] < min(sure, direct[head].max() / 2)) & ~dated[head]
     return np.concatenate([head[~guesses], head[guesses], order[_JUDGED:]]) if guesses.any() else order
 
 

@@ -19,7 +19,17 @@ from mnemolog.projections.search import identifiers, shortlist, signals, weights
 from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.support import Asked, Support
-from mnemolog.projections.search.wording import ASKS, ASSISTANT, DATED, ENDS_ASKING, NAMES, NUMBERED, PERSONAL, Wording, traits
+from mnemolog.projections.search.wording import (
+    ASKS,
+    ASSISTANT,
+    DATED,
+    ENDS_ASKING,
+    NAMES,
+    NUMBERED,
+    PERSONAL,
+    Wording,
+    traits,
+)
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
 _BY_WORDS, _BY_MEANING = 100, 32  # the shortlist's parts; the cost of the second grows with its size
@@ -64,6 +74,12 @@ class Ranking(NamedTuple):
     signals: Array  # (candidates, the fields of `Relevance`)
     support: Support
     relations: Relations
+
+    @property
+    def dated(self) -> Mask:
+        """The candidates from a period that the cue names."""
+        dated: Mask = self.signals[:, weights.Relevance._fields.index("period")] > 0
+        return dated
 
 
 def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: Array) -> Ranking:
@@ -137,7 +153,21 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
         places = rows.searchsorted(rare)
         singled_out[places] = coverage[places] >= max(coverage.max(), least_coverage)
     questions = np.where(marks[around[:, 0]] & ASKS, around[:, 0], ABSENT)
-    return Ranking(rows, scores, cosines, coverage, unit, count, marks, wording, singled_out, questions, table, support, asked.relations)
+    return Ranking(
+        rows,
+        scores,
+        cosines,
+        coverage,
+        unit,
+        count,
+        marks,
+        wording,
+        singled_out,
+        questions,
+        table,
+        support,
+        asked.relations,
+    )
 
 
 @kernel
@@ -245,7 +275,11 @@ def _signals(
         row[23], row[24] = asks_when and mark & DATED != 0, asks_number and mark & NUMBERED != 0
         row[25] = asks_name and mark & NAMES != 0
         if speaker != ABSENT and not about_assistant:
-            row[26], row[27], row[28] = mark & PERSONAL != 0, mark & DATED != 0, -1.0 * (mark & ENDS_ASKING > 0)
+            row[26], row[27], row[28] = (
+                mark & PERSONAL != 0,
+                mark & DATED != 0,
+                -1.0 * (mark & ENDS_ASKING > 0),
+            )
             row[29] = around[index, 0] == ABSENT and around[index, _REACH + 1] != ABSENT
             row[30] = min(sizes[index] - mean_size, 1.0) * (1 + row[20])
     return table

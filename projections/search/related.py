@@ -1,6 +1,6 @@
-"""English words of related meaning, such as "kitten" for "pets". `benchmarks/related_words.py` makes the table.
+"""English words of related meaning, such as "kitten" for "pets".
 
-The table is fixed and owes nothing to any store, so it has no part in unlearning.
+`benchmarks/related_words.py` makes the table. It owes nothing to any store, so it has no part in unlearning.
 """
 
 import functools

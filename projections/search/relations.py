@@ -58,7 +58,14 @@ _ASKED_AS = {
     "made": "make",
     "won": "win",
 }
-_BY_ENDING = {"in": "where", "at": "where", "from": "where", "place": "where", "time": "when day", "with": "who"}
+_BY_ENDING = {
+    "in": "where",
+    "at": "where",
+    "from": "where",
+    "place": "where",
+    "time": "when day",
+    "with": "who",
+}
 _KINDS_OF_ROLE = (
     (roles.PEOPLE - roles.PETS, "who"),
     (roles.PETS, "pet"),
@@ -132,7 +139,13 @@ class RelationIndex(Saved):
             self._roles.extend([terms(role)[0] if role in roles.PEOPLE else 0 for role in held])
 
     def bearing_on(
-        self, asked: Array, wordings: Alternatives, names: list[int], by_user: bool, known: Mask, allowed: Mask
+        self,
+        asked: Array,
+        wordings: Alternatives,
+        names: list[int],
+        by_user: bool,
+        known: Mask,
+        allowed: Mask,
     ) -> Relations:
         """`wordings` stand for the `asked` terms or, one place further, for the question word.
 
@@ -208,7 +221,7 @@ def _about(
     for at, wording in enumerate(wordings):
         subjects[at], first, last = names[wording, 0], names[wording, 0], names[wording, 1]
         for name in named:
-            own[at] |= name == first or name == last  # noqa: PLR1714
+            own[at] |= name == first or name == last
         for place in range(len(asked) if own[at] else 0):
             people[place] |= asked[place] == first or asked[place] == last
         others += own[at]

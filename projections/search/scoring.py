@@ -143,7 +143,7 @@ class ScoredCandidates:
         pivot = _pivot(ranking.considered)
         order = by_score
         if selection.named is None:  # or else the entity decides what is first
-            order = precedence.surer_first(order, direct, pivot)
+            order = precedence.surer_first(order, direct, pivot, ranking.dated)
             if ranking.singled_out.any():
                 order = precedence.first(order, ranking.singled_out)
         if len(dates.periods):

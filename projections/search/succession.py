@@ -1,7 +1,7 @@
 """Which of the best episodes follow on from one another, so that the newer word comes before the older.
 
-Each candidate is held against the first few. It is their sequel if the same speaker said it later, and the more
-so if it tells of a change, resembles them, shares a rare word with them or has a fact of the same kind.
+Each candidate is held against the first few. It is their sequel if the same speaker said it later, and the
+more so if it tells of a change, resembles them, shares a rare word with them or has a fact of the same kind.
 This serves where no verdict was given. It is a guess, so it marks nothing as outdated.
 """
 
@@ -32,7 +32,9 @@ def applies(ranking: Ranking, best: int) -> bool:
     return ranking.wording.asks and len(ranking.rows) > 1 and not ranking.cosines[best] >= _QUOTED_COSINE
 
 
-def signals(selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array) -> Array:
+def signals(
+    selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array
+) -> Array:
     """(head, the fields of `Succession`). `head` lists the best candidates, the best first."""
     scope, wording, rows, relations = selection.scope, ranking.wording, ranking.rows, ranking.relations
     episodes, own = scope.episodes, rows[head]

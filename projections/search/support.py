@@ -14,7 +14,9 @@ from mnemolog.projections.search.wording import Wording
 
 _MAX_TERMS = 24  # of a longer cue, the rarest
 # These frame a question more often than they say what it is about.
-_FRAMING = frozenset(terms("kind type sort mention currently now nowadays days tell previous use usually call name"))
+_FRAMING = frozenset(
+    terms("kind type sort mention currently now nowadays days tell previous use usually call name")
+)
 _FRAMING_SHARE = 0.3
 _JOB, _LIVING = terms("job living")
 _RELATED_WORD, _RELATED_PREDICATE = 0.8, 0.6

@@ -118,11 +118,7 @@ def _users(scope: Scope) -> list[str]:
         return [DEFAULT_SPEAKER]
     codes = present(np.unique(episodes.speakers.codes[episodes.alive]))
     speakers = [episodes.speakers.distinct[code] for code in codes.tolist()]
-    people = {
-        scope.concepts.key_of(name): name
-        for name in sorted(speakers)
-        if not roles.is_program(name)
-    }
+    people = {scope.concepts.key_of(name): name for name in sorted(speakers) if not roles.is_program(name)}
     return [DEFAULT_SPEAKER] if not people or user in people else list(people.values())
 
 

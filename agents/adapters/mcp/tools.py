@@ -238,7 +238,8 @@ class Tools:
     def get_context(
         self,
         query: Annotated[
-            str | None, meaning("The task or question. Without it: the profile, goals, then what matters most.")
+            str | None,
+            meaning("The task or question. Without it: the profile, goals, then what matters most."),
         ] = None,
         token_budget: Annotated[
             int, meaning("The most tokens that the block may take.", ge=1, le=20_000)

@@ -184,7 +184,8 @@ def context(
     common: Common,
     store: StoreArgument,
     cue: Annotated[
-        str | None, typer.Argument(metavar="CUE", help="Without one: the profile, goals and what matters most.")
+        str | None,
+        typer.Argument(metavar="CUE", help="Without one: the profile, goals and what matters most."),
     ] = None,
     budget: Annotated[int, typer.Option(metavar="TOKENS", help="The most that the block may take.")] = 1000,
     compact: Annotated[bool, typer.Option("--compact", help="Shorter lines than JSON objects.")] = False,

@@ -197,7 +197,9 @@ def test_it_says_when_nothing_is_a_sure_match(db):
 
 
 def test_the_compact_form_holds_the_same_in_fewer_tokens(db):
-    turns = [{"text": f"kiln batch {n} came out well", "speaker": "Pia", "at": "2025-02-03"} for n in range(5)]
+    turns = [
+        {"text": f"kiln batch {n} came out well", "speaker": "Pia", "at": "2025-02-03"} for n in range(5)
+    ]
     first = db.observe_many(turns)[0]
     fact, belief = db.learn("kiln", "fired_by", "Otto"), db.assert_belief("the kiln is too old")
     full, compact = db.get_context("kiln"), db.get_context("kiln", compact=True)

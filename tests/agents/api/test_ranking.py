@@ -64,8 +64,7 @@ def test_a_cue_that_asks_when_favours_an_episode_that_says_when(db):
         {match.episode_id: match.score for match in db.recall(cue).matches}
         for cue in ("when was the boiler serviced", "was the boiler serviced")
     )
-    assert with_when[dated] > without[dated]
-    assert with_when[plain] == without[plain]
+    assert with_when[dated] - with_when[plain] > without[dated] - without[plain]
 
 
 def test_a_statement_goes_before_a_question_in_the_same_words(db):
@@ -81,13 +80,13 @@ def test_a_question_pulls_its_answer_further_than_a_remark_does(db):
     assert replies == ["0", "1"]
 
 
-@pytest.mark.parametrize("name", weights.Weights._fields)
+@pytest.mark.parametrize("name", weights.Fusion._fields)
 def test_each_weight_that_the_ablation_turns_off_is_in_use(open_local, monkeypatch, name):
     db = open_local()
     db.observe_many([*talk(60), {"text": "bab yesterday", "speaker": "user"}])
     cue = "When did Ines and I say bab dod kif on 2 January 2022?"
     before = scored(db.recall(cue, k=61))
-    monkeypatch.setattr(weights, "DEFAULT", weights.DEFAULT._replace(**{name: 0.0}))
+    monkeypatch.setattr(weights, "FUSION", weights.FUSION._replace(**{name: 0.0}))
     assert scored(db.recall(cue, k=61)) != before
 
 
