@@ -21,7 +21,7 @@ from measuring import print_table
 
 from mnemolog.projections.search import recall, succession, weights
 
-CANDIDATES = 96  # of each question, the best by the weights in use
+CANDIDATES = 64  # of each question, the best by the weights in use
 RELEVANCE_PENALTY, SUCCESSION_PENALTY = 2e-3, 1e-3  # on squared weights
 STALE_MARGIN = 2.0  # by how much the evidence should beat what it replaced
 NEWTON_STEPS = 8

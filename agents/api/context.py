@@ -31,7 +31,7 @@ _PROCEDURE_CONFIDENCE = 0.3  # the least, and also its place among the episodes
 _LEAST_CONFIDENCE = 0.01  # below it, a match has nothing to do with the cue
 _SURE_KNOWLEDGE = 0.5  # a fact or a belief with less has only a word or two of the cue
 _PROFILE_PARTS = 2  # the profile takes up to one of them
-_READ_FOR_FACTS, _LEADING_FACTS = 5, 3  # the best episodes, and the most facts taken from them
+_READ_FOR_FACTS, _LEADING_FACTS = 5, 2  # the best episodes, and the most facts taken from them
 _NEED_A_CUE = {
     "min_confidence",
     "tier_floor",

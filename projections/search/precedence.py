@@ -16,6 +16,7 @@ from mnemolog.projections.search.selection import Selection
 _CENTURY_MICROS = 36_525 * 86_400 * 10**6
 _JUDGED = 10  # the first places, in which an outdated episode yields to its successor
 _ALIKE_COSINE = 0.25  # how much less like the cue an episode may be, and count as otherwise alike
+_ALIKE_COVERED = 0.1  # and how much less of the cue it may bear out
 _SPELLS_DATE = 0.99  # the coverage of an episode whose own text has the date too
 
 
@@ -55,6 +56,8 @@ def alike_in_period(selection: Selection, ranking: Ranking, best: int, dates: Da
     scope, rows = selection.scope, ranking.rows
     coverage = signals.coverage(scope.index.keywords, dates.other_terms, selection.allowed, rows)
     alike = (coverage >= coverage[best]) & ~(ranking.cosines < ranking.cosines[best] - _ALIKE_COSINE)
+    if dates.other_terms:
+        alike &= ranking.support.covered >= ranking.support.covered[best] - _ALIKE_COVERED
     if ranking.coverage[best] > _SPELLS_DATE and not dates.is_open:
         alike &= ranking.coverage >= ranking.coverage[best]
     return shortlist.in_periods(scope.episodes.local_starts(rows), alike, dates.periods), coverage

@@ -38,6 +38,8 @@ _REACH = 2  # turns, before and after
 
 # A rare word singles an episode out only if the episode has this much of the cue's words.
 _RARE_SHARE_OF_HELD, _RARE_SHARE_OF_CUE = 0.6, 0.3
+_ALL_COVERED = 0.99
+_LONG_FROM_SIZE = 3.2  # the mean logarithm of length, about 25 terms, past which texts stand by themselves
 
 _PRIOR_COSINE_SPREAD = 0.12
 _PRIOR_BM25_SPREAD = 1.0
@@ -74,6 +76,7 @@ class Ranking(NamedTuple):
     signals: Array  # (candidates, the fields of `Relevance`)
     support: Support
     relations: Relations
+    by_identifier: bool  # some episode has an identifier of the cue
 
     @property
     def dated(self) -> Mask:
@@ -152,6 +155,8 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
     if len(rare):
         places = rows.searchsorted(rare)
         singled_out[places] = coverage[places] >= max(coverage.max(), least_coverage)
+        if wording.asks and not exact and support.covered.max() > _ALL_COVERED:
+            singled_out &= support.covered > _ALL_COVERED  # the graph has led to one that answers it all
     questions = np.where(marks[around[:, 0]] & ASKS, around[:, 0], ABSENT)
     return Ranking(
         rows,
@@ -167,6 +172,7 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
         table,
         support,
         asked.relations,
+        bool(exact),
     )
 
 
@@ -254,6 +260,7 @@ def _signals(
     for index in sampled:
         mean_size += sizes[index] / len(sampled)
     asks_when, asks_number, asks_name, about_assistant = asks
+    long = min(max(mean_size - _LONG_FROM_SIZE, 0.0), 1.0)
     for index, mark in enumerate(marks):
         row, words, speaker = table[index], by_words[index], speakers[index]
         row[0], row[1], row[2], row[3] = fused[index], fused[index] / best, by_gist[index], words
@@ -282,6 +289,9 @@ def _signals(
             )
             row[29] = around[index, 0] == ABSENT and around[index, _REACH + 1] != ABSENT
             row[30] = min(sizes[index] - mean_size, 1.0) * (1 + row[20])
+        for column in (14, 15, 16, 17, 27, 28, 29, 30):
+            row[column] *= 1 - long
+        row[31], row[32] = long * row[2], long * row[19]
     return table
 
 

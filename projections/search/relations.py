@@ -221,7 +221,7 @@ def _about(
     for at, wording in enumerate(wordings):
         subjects[at], first, last = names[wording, 0], names[wording, 0], names[wording, 1]
         for name in named:
-            own[at] |= name == first or name == last
+            own[at] |= name in (first, last)
         for place in range(len(asked) if own[at] else 0):
             people[place] |= asked[place] == first or asked[place] == last
         others += own[at]

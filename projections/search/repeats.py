@@ -47,7 +47,8 @@ def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Ar
     first, repeats, doubtful = places[_Place.First], places[_Place.Repeat], places[_Place.Doubtful]
     for index in head:
         said = window.statements(row := int(rows[index]))
-        if said and all(seen[statement] >= _KEPT for statement in said):
+        is_short = scope.index.keywords.lengths[row] <= _SHORT_TERMS
+        if said and is_short and all(seen[statement] >= _KEPT for statement in said):
             repeats.append(index)
             continue
         seen.update(statement for statement in said if statement in window.atoms)

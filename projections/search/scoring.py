@@ -138,14 +138,17 @@ class ScoredCandidates:
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
         # An answer is about what its question is about.
         direct = np.maximum(direct, _ANSWER_SHARE * direct[ranking.questions] * (ranking.questions != ABSENT))
+        singled_out = ranking.singled_out
         if succession.applies(ranking, by_score.item(0)):
-            _follow_on(selection, ranking, standings, by_score[: succession.HEAD], scores, direct)
+            singled_out = _follow_on(
+                selection, ranking, standings, by_score[: succession.HEAD], scores, direct
+            )
         pivot = _pivot(ranking.considered)
         order = by_score
         if selection.named is None:  # or else the entity decides what is first
             order = precedence.surer_first(order, direct, pivot, ranking.dated)
-            if ranking.singled_out.any():
-                order = precedence.first(order, ranking.singled_out)
+            if singled_out.any():
+                order = precedence.first(order, singled_out)
         if len(dates.periods):
             dated, rest = precedence.alike_in_period(selection, ranking, order.item(0), dates)
             dated &= named >= named[order[0]]
@@ -236,14 +239,26 @@ class ScoredCandidates:
 
 def _follow_on(
     selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array, direct: Array
-) -> None:
-    """Rescore and reorder `head` in place. What overtakes the best answers the cue as surely as that does."""
+) -> Mask:
+    """Rescore and reorder `head` in place, and return the candidates that are now singled out.
+
+    A sequel answers the cue as surely as what it overtakes, and a rare word does not hold it back.
+    """
     table = succession.signals(selection, ranking, standings, head, scores)
-    gains, best = weights.weighted(table, np.array(weights.SUCCESSION)), head.item(0)
+    gains, anchors = (
+        weights.weighted(table, np.array(weights.SUCCESSION)),
+        head[: succession.ANCHORS].tolist(),
+    )
     scores[head] += gains - gains.min()
+    sequels, singled_out = head[succession.are_sequels(table)], ranking.singled_out.copy()
+    for anchor in anchors:
+        ahead = head if anchor == anchors[0] else sequels
+        ahead = ahead[scores[ahead] > scores[anchor]]
+        direct[ahead] = np.maximum(direct[ahead], direct[anchor])
+    if singled_out[anchors[0]] and not ranking.by_identifier:
+        singled_out[sequels[scores[sequels] > scores[anchors[0]]]] = True
     head[:] = head[np.argsort(-scores[head], kind="stable")]
-    ahead = head[scores[head] > scores[best]]
-    direct[ahead] = np.maximum(direct[ahead], direct[best])
+    return singled_out
 
 
 def _pivot(considered: int) -> float:

@@ -17,7 +17,8 @@ from mnemolog.projections.search.weights import Succession
 from mnemolog.projections.search.wording import CHANGED
 
 HEAD = 24  # the places that it reorders
-_ANCHORS, _JUDGED = 3, 10
+ANCHORS = 3  # those that the others are held against
+_JUDGED = 10
 _BASELINE_ROWS = 32  # which tell how alike any two episodes are
 _READ_CHARS = 400
 _QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
@@ -25,11 +26,19 @@ _SAME_TALK_TURNS, _SAME_TALK_MICROS = 6, 3600 * 10**6
 _RARE_HOLDERS, _RARE_ONE_IN = 4, 50
 _SHORT_TERMS = 10
 _SIGNALS = len(Succession._fields)
+_LATER_CHANGE, _LATER_SAME_KIND = map(Succession._fields.index, ("later_change", "later_same_kind"))
 
 
 def applies(ranking: Ranking, best: int) -> bool:
-    """Whether the cue is a question, and there is something to reorder."""
-    return ranking.wording.asks and len(ranking.rows) > 1 and not ranking.cosines[best] >= _QUOTED_COSINE
+    """Whether the cue asks how something is or was, and there is something to reorder."""
+    wording, quoted = ranking.wording, ranking.cosines[best] >= _QUOTED_COSINE
+    return wording.asks and not wording.asks_advice and not quoted and len(ranking.rows) > 1
+
+
+def are_sequels(table: Array) -> Mask:
+    """From `signals`: the later episodes that tell of a change, or have a fact of the same kind."""
+    found: Mask = table[:, _LATER_CHANGE] + table[:, _LATER_SAME_KIND] > 0
+    return found
 
 
 def signals(
@@ -38,7 +47,7 @@ def signals(
     """(head, the fields of `Succession`). `head` lists the best candidates, the best first."""
     scope, wording, rows, relations = selection.scope, ranking.wording, ranking.rows, ranking.relations
     episodes, own = scope.episodes, rows[head]
-    anchors = own[:_ANCHORS].tolist()
+    anchors = own[:ANCHORS].tolist()
     alike, outdated = np.zeros((len(anchors), len(head) + 1)), np.zeros(len(head))
     words: list[list[int]] = [[] for _ in anchors]
     if wording.asks_now or wording.asks_earlier:

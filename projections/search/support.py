@@ -76,7 +76,6 @@ class Support(NamedTuple):
     relation: Array  # how well the cue asks for the predicate of one of its facts
     answers: Array  # it has a fact about them that answers the question word
     changes: Array  # it has a fact that is new or has ended
-    weakest: Array  # the support for the term that has the least, with what is lent
 
     @classmethod
     def of(cls, selection: Selection, asked: Asked, rows: Array, around: Array) -> "Support":
@@ -107,10 +106,10 @@ def _support(
     changes: Mask,
     fits: Array,
 ) -> Array:
-    count, found = len(shares), np.zeros((11, len(rows)))
+    count, found = len(shares), np.zeros((10, len(rows)))
     covered, nearby, by_related, by_fact, by_hop = found[0], found[1], found[2], found[3], found[4]
     mentions, person, relation, answers, changed = found[5], found[6], found[7], found[8], found[9]
-    weakest, best = found[10], np.zeros((count, len(rows)))
+    best = np.zeros((count, len(rows)))
     for at, row in enumerate(fact_rows):
         index = np.searchsorted(rows, row)
         if index < len(rows) and rows[index] == row:
@@ -130,12 +129,10 @@ def _support(
             best[term, index] = max(best[term, index], word, hop, _RELATED_WORD * related * damping)
             covered[index] += share * best[term, index]
     for index in range(len(rows)):
-        weakest[index] = 1
         for term, share in enumerate(shares):
             lent = best[term, index]
             for place in range(around.shape[1]):
                 if around[index, place] != ABSENT:
                     lent = max(lent, _NEARBY[place] * best[term, around[index, place]])
             nearby[index] += share * lent
-            weakest[index] = min(weakest[index], 1 - (1 - lent) * min(share * count, 1.0))
     return found

@@ -39,6 +39,7 @@ _ASKS_NUMBER = re.compile(r"\bhow (?:many|much|long|old)\b|\bwhat (?:year|time|d
 _ASKS_NAME = re.compile(r"^\W*(?:who|where|which)\b|\b(?:names?|called)\b")
 _ASKS_JOB = re.compile(r"\bfor a living\b|\bdo for work\b|^\W*what does [\w' ]{1,40} do\W*$")
 _QUESTION_WORD = re.compile(r"^\W*(who|when|where)\b|\bwh(?:at|ich) (?:day|time)\b")
+_ASKS_ADVICE = re.compile(r"\b(?:should|could i|would|suggest|recommend)\b")
 _WE = re.compile(r"\b(?:me|we|our)\b")
 _ASKS_EARLIER = re.compile(
     r"\b(?:before|used? to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initially|at first|prior to"
@@ -67,6 +68,7 @@ class Wording(NamedTuple):
     about_user: bool
     asks_number: bool
     asks_name: bool
+    asks_advice: bool
     asks_job: bool  # as "what does she do?" does, without the word
     question_word: int  # the term of "who", "when" or "where", or 0
 
@@ -91,6 +93,7 @@ class Wording(NamedTuple):
             about_user=first_person or bool(_WE.search(cue)),
             asks_number=bool(_ASKS_NUMBER.search(cue)),
             asks_name=bool(_ASKS_NAME.search(cue)),
+            asks_advice=bool(_ASKS_ADVICE.search(cue)),
             asks_job=bool(_ASKS_JOB.search(cue)),
             question_word=telling_terms(word[1] or "when")[0] if word else 0,
         )
