@@ -154,9 +154,9 @@ def _compact_line(offer: Offer) -> str:
     parts = [
         str(item.id),
         detail("date") or item.kind,
-        confidence is not None and f"({confidence})",
-        detail("outdated") and "(outdated)",
-        item.truncated and "(truncated)",
-        speaker is not None and shown(speaker),
+        None if confidence is None else f"({confidence})",
+        "(outdated)" if detail("outdated") else None,
+        "(truncated)" if item.truncated else None,
+        None if speaker is None else shown(speaker),
     ]
     return f"{' '.join(filter(None, parts))}: {as_json(item.text)}\n"

@@ -360,6 +360,7 @@ class Calls(Handle):
         rerank: bool | None = None,
         team: str | None = None,
         at: TimeLike | None = None,
+        compact: bool | None = None,
     ) -> records.Context:
         """What recall finds, as a block of text within a budget of tokens, with ids to cite."""
         return self._call(
@@ -384,6 +385,7 @@ class Calls(Handle):
                 "at": at,
                 "cue": query,
                 "token_budget": token_budget,
+                "compact": compact,
             },
             records.Context,
         )

@@ -175,6 +175,7 @@ class Context:
     token_budget: int
     items: list[ContextItem]
     omitted: int
+    low_confidence: bool
 
     def __str__(self) -> str:
         return self.text

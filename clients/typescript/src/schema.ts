@@ -352,6 +352,7 @@ export interface Context {
   token_budget: number;
   items: Array<ContextItem>;
   omitted: number;
+  low_confidence: boolean;
 }
 
 /** One memory in a `Context`. */
@@ -655,9 +656,11 @@ export interface GetContext {
   team?: string | null;
   /** Read the memory as it stood at this ISO 8601 time. What is unlearned stays hidden. */
   at?: string | null;
-  /** A question. Without one: the active goals, and the most important episodes. */
+  /** A question. Without one: the user's profile, the active goals, and the most important episodes. */
   cue?: string | null;
   token_budget?: number;
+  /** Shorter lines than JSON objects. */
+  compact?: boolean;
 }
 
 export interface GetProfile {
