@@ -17,6 +17,7 @@ from mnemolog.projections.semantic.statements import Slot
 _KEPT = 2  # of each atom's episodes
 _COMPARED, _ALIKE_COSINE = 5, 0.5
 _SHORT_TERMS = 10  # a longer episode says more than the fact that it repeats
+_TASTES = ("prefers", "has_favourite", "has_favorite", "eats", "drinks")
 _LOOKED_AT = 256
 _RELEVANT_SHARE = 0.5
 _DOUBTFUL = 3  # episodes that may be other answers to an open question, though nothing was read from them
@@ -74,6 +75,14 @@ def _starts_alike(selection: Selection, best_rows: Array) -> bool:
     return len(short) > _KEPT and any(
         np.count_nonzero(gists.cosines_to(row, short) >= _ALIKE_COSINE) > _KEPT
         for row in short[:_KEPT].tolist()
+    )
+
+
+def _kind(statement: Statement) -> tuple[str, str, bool]:
+    return (
+        statement.subject,
+        "likes" if statement.predicate in _TASTES else statement.predicate,
+        statement.negated,
     )
 
 
@@ -153,10 +162,10 @@ class _Window:
         return stating + sum(self._rewords(row, statement, model) for row in alike) > _KEPT
 
     def _broadened(self, said: Statement) -> Statement:
-        """Liking "drinking tea" repeats an atom about liking "tea"."""
+        """Liking "drinking tea" repeats an atom about liking "tea", and so does drinking "tea"."""
         if said in self.atoms:
             return said
-        alike = (atom for atom in self.atoms if atom.slot == said.slot and atom.negated == said.negated)
+        alike = (atom for atom in self.atoms if _kind(atom) == _kind(said))
         return next((atom for atom in alike if f" {said.object}".endswith(f" {atom.object}")), said)
 
     def _extracted(self, row: int) -> set[Statement]:
