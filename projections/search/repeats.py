@@ -34,7 +34,8 @@ class _Place(IntEnum):
 def spread(selection: Selection, rows: Array, order: Array, direct: Array) -> Array:
     """The same order, except that other relevant episodes go before an atom's third and later ones."""
     scope = selection.scope
-    if not len(scope.facts):
+    shown = rows[order[: max(selection.search.k, _COMPARED)]]
+    if not len(scope.facts) or np.count_nonzero(scope.index.keywords.lengths[shown] <= _SHORT_TERMS) <= _KEPT:
         return order
     alike = _starts_alike(selection, rows[order[:_COMPARED]])
     if not (alike or len(scope.epochs)):

@@ -34,7 +34,7 @@ _CHANCE_COSINE = 0.15  # texts on different subjects still share this much
 _KEYWORD_TRUST = 0.8  # the confidence that all of a cue's words give by themselves
 _ANSWER_SHARE = 0.6  # of its question's likeness
 _SURE = 0.3  # the default least confidence of a match that is not flagged
-_CHANCE_SLOPE, _CHANCE_FROM, _MAX_CHANCE = 0.26, 1.2, 0.4
+_CHANCE_SLOPE, _CHANCE_FROM, _MAX_CHANCE = 0.26, 1.05, 0.4
 _MIN_GOAL_AFFINITY = 0.15
 _TRACED_REJECTS = 20
 
