@@ -25,6 +25,7 @@ _QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
 _SAME_TALK_TURNS, _SAME_TALK_MICROS = 6, 3600 * 10**6
 _RARE_HOLDERS, _RARE_ONE_IN = 4, 50
 _SHORT_TERMS = 10
+_SLACK = 0.05
 _SIGNALS = len(Succession._fields)
 _LATER_CHANGE, _LATER_SAME_KIND = map(Succession._fields.index, ("later_change", "later_same_kind"))
 
@@ -56,6 +57,10 @@ def signals(
         words = [telling_terms(episodes.texts[row][:_READ_CHARS]) for row in anchors]
         outdated[:_JUDGED] = [standings.of(row).outdated for row in own[:_JUDGED].tolist()]
     terms = np.array([term for one in words for term in one], np.uint64)
+    # Without a word of change, a like episode is a sequel only if it answers the cue as fully as the best,
+    # and no goal or importance sets that one apart.
+    covered, bonuses = ranking.support.covered[head], scores[head] - ranking.scores[head]
+    restates = (covered >= covered[0] - _SLACK) & (bonuses >= bonuses[0] - _SLACK / 10)
     return _signals(
         head,
         rows,
@@ -65,6 +70,7 @@ def signals(
         scope.index.threads.of_row,
         scope.index.keywords.lengths,
         (ranking.marks[head] & CHANGED != 0) | (ranking.support.changes[head] > 0),
+        restates,
         outdated,
         alike,
         scope.index.keywords.strongest(terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows),
@@ -86,6 +92,7 @@ def _signals(
     threads: Array,
     lengths: Array,
     changed: Mask,
+    restates: Mask,
     outdated: Array,
     alike: Array,
     held: Array,
@@ -141,6 +148,8 @@ def _signals(
             later = times[other] > times[row] or (times[other] == times[row] and other > row)
             own[0] += chance * same_kind[place]
             if now and later:
+                if not (changed[place] or restates[place] or same_kind[place]):
+                    continue
                 own[1] += chance
                 own[2] += chance * changed[place]
                 own[3] += chance * resembles

@@ -79,3 +79,9 @@ def test_an_allergy_passes_a_floor_of_confidence(open_local):
     tell(db, "I'm allergic to peanuts.", *FILLER)
     db.flush()
     assert "peanuts" in db.get_context("Do I have any allergies?", min_confidence=0.3).text
+
+
+def test_a_later_note_of_the_same_shape_about_someone_else_is_no_sequel(db):
+    said = ["Ines has locker 12.", "Ines sang.", *FILLER, "Otto has locker 40."]
+    tell(db, *said)
+    assert texts(db.recall("Which locker does Ines have?"))[0] == said[0]
