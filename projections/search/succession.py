@@ -25,7 +25,7 @@ _QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
 _SAME_TALK_TURNS, _SAME_TALK_MICROS = 6, 3600 * 10**6
 _RARE_HOLDERS, _RARE_ONE_IN = 4, 50
 _SHORT_TERMS = 10
-_SLACK = 0.05
+_COVERED_SLACK, _BONUS_SLACK = 0.05, 0.005
 _SIGNALS = len(Succession._fields)
 _LATER_CHANGE, _LATER_SAME_KIND = map(Succession._fields.index, ("later_change", "later_same_kind"))
 
@@ -57,10 +57,10 @@ def signals(
         words = [telling_terms(episodes.texts[row][:_READ_CHARS]) for row in anchors]
         outdated[:_JUDGED] = [standings.of(row).outdated for row in own[:_JUDGED].tolist()]
     terms = np.array([term for one in words for term in one], np.uint64)
-    # Without a word of change, a like episode is a sequel only if it answers the cue as fully as the best,
-    # and no goal or importance sets that one apart.
+    # Without a word of change, nothing follows on from an episode that a goal or its importance sets apart.
     covered, bonuses = ranking.support.covered[head], scores[head] - ranking.scores[head]
-    restates = (covered >= covered[0] - _SLACK) & (bonuses >= bonuses[0] - _SLACK / 10)
+    changed = (ranking.marks[head] & CHANGED != 0) | (ranking.support.changes[head] > 0)
+    may_follow = changed | (bonuses >= bonuses[0] - _BONUS_SLACK)
     return _signals(
         head,
         rows,
@@ -69,8 +69,9 @@ def signals(
         episodes.speakers.codes,
         scope.index.threads.of_row,
         scope.index.keywords.lengths,
-        (ranking.marks[head] & CHANGED != 0) | (ranking.support.changes[head] > 0),
-        restates,
+        changed,
+        may_follow,
+        covered >= covered[0] - _COVERED_SLACK,
         outdated,
         alike,
         scope.index.keywords.strongest(terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows),
@@ -92,6 +93,7 @@ def _signals(
     threads: Array,
     lengths: Array,
     changed: Mask,
+    may_follow: Mask,
     restates: Mask,
     outdated: Array,
     alike: Array,
@@ -139,7 +141,7 @@ def _signals(
                 and abs(index - head[anchor]) <= _SAME_TALK_TURNS
                 and abs(times[other] - times[row]) <= _SAME_TALK_MICROS
             )
-            if same_talk or speakers[other] != speakers[row]:
+            if same_talk or speakers[other] != speakers[row] or not may_follow[place]:
                 continue
             cosine = alike[anchor, place]
             resembles = min((cosine - mean) / spread, 4.0) / 2 if cosine > mean else 0.0
@@ -149,7 +151,7 @@ def _signals(
             own[0] += chance * same_kind[place]
             if now and later:
                 if not (changed[place] or restates[place] or same_kind[place]):
-                    continue
+                    continue  # a mere look-alike, which answers less of the cue
                 own[1] += chance
                 own[2] += chance * changed[place]
                 own[3] += chance * resembles
