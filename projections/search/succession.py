@@ -59,8 +59,8 @@ def signals(
     terms = np.array([term for one in words for term in one], np.uint64)
     # Without a word of change, nothing follows on from an episode that a goal or its importance sets apart.
     covered, bonuses = ranking.support.covered[head], scores[head] - ranking.scores[head]
-    changed = (ranking.marks[head] & CHANGED != 0) | (ranking.support.changes[head] > 0)
-    may_follow = changed | (bonuses >= bonuses[0] - _BONUS_SLACK)
+    says_changed = ranking.marks[head] & CHANGED != 0
+    may_follow = says_changed | (bonuses >= bonuses[0] - _BONUS_SLACK)
     return _signals(
         head,
         rows,
@@ -69,7 +69,7 @@ def signals(
         episodes.speakers.codes,
         scope.index.threads.of_row,
         scope.index.keywords.lengths,
-        changed,
+        says_changed | (ranking.support.changes[head] > 0),
         may_follow,
         covered >= covered[0] - _COVERED_SLACK,
         outdated,
