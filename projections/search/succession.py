@@ -61,6 +61,9 @@ def signals(
     covered, bonuses = ranking.support.covered[head], scores[head] - ranking.scores[head]
     says_changed = ranking.marks[head] & CHANGED != 0
     may_follow = says_changed | (bonuses >= bonuses[0] - _BONUS_SLACK)
+    changed = says_changed | (ranking.support.changes[head] > 0)
+    if changed[0] and ranking.singled_out[head[0]]:  # "new" in both says nothing against a rare word
+        changed[1:] = False
     return _signals(
         head,
         rows,
@@ -69,7 +72,7 @@ def signals(
         episodes.speakers.codes,
         scope.index.threads.of_row,
         scope.index.keywords.lengths,
-        says_changed | (ranking.support.changes[head] > 0),
+        changed,
         may_follow,
         covered >= covered[0] - _COVERED_SLACK,
         outdated,
