@@ -9,7 +9,7 @@ def test_commands_leave_a_simulations_unlearn(open_local, on_store, observe):
     db = open_local()
     audit_id = db.unlearn(UnlearnTarget.episode(db.observe("A note.")), "asked").audit_id
     observe("Another.")
-    assert on_store("purge", "--due", "--dry-run", "--json").json == {"would_purge": []}
+    assert on_store("purge", "--due", "--dry-run", "--json").json == {"would_purge": [], "held": {}}
     assert f"Unlearn {audit_id} was made on another clock" in on_store("purge", "--due", "--yes").out
     assert on_store("restore", audit_id, "--json").json["episodes_restored"] == 1
 
