@@ -24,6 +24,7 @@ PARTS = [
     "？",
     " ",
     "'",
+    "7",
     "é",
     "’",
     "日",
@@ -39,6 +40,8 @@ def test_traits_are_those_that_patterns_find(texts):
             | wording.DATED * bool(words & {"ago", "september"})
             | wording.ASKS * bool(re.search("[?？]", text))
             | wording.ENDS_ASKING * text.endswith(("?", "？"))
+            | wording.NUMBERED * ("7" in text)
+            | wording.NAMES * bool(re.search("[a-zé’日？] [A-Z][a-z]", text))
         )
 
     strings = Strings()
