@@ -213,24 +213,30 @@ def _turns(reading: Reading, numbered: Iterable[tuple[int, str]]) -> Iterator[tu
         yield ended(turn)
 
 
+def _loosely(line: str) -> tuple[re.Match[str], str] | None:
+    """What stands in a time's place, whether or not it is one, and the speaker after it."""
+    start = _BEFORE_A_SENDER.match(line)
+    if start and (sender := _SENDER.match(line, start.end())):
+        return start, sender["speaker"]
+    return None
+
+
 def _damaged(line: str, last: Stamp) -> tuple[_Turn, str] | None:
     """A turn whose time is nearly in the form of the last one's, which stands in for it."""
-    start = _BEFORE_A_SENDER.match(line)
-    if start and _SENDER.match(line, start.end()) and last.resembles(start["stamp"]):
-        return _after(last._replace(end=start.end()), line)
+    if (found := _loosely(line)) and last.resembles(found[0]["stamp"]):
+        return _after(last._replace(end=found[0].end()), line)
     return None
 
 
 def _names_one_of(line: str, speakers: set[str | None]) -> bool:
-    start = _BEFORE_A_SENDER.match(line)
-    sender = start and _SENDER.match(line, start.end())
-    return bool(sender and sender["speaker"] in speakers)
+    return (found := _loosely(line)) is not None and found[1] in speakers
 
 
 def _is_dated(line: str) -> bool:
     plain = whatsapp.unmarked(line[:200])
-    if (start := _BEFORE_A_SENDER.match(plain)) and _SENDER.match(plain, start.end()):
-        return bool(_DATED.match(plain) or _LIKE_A_TURN.match(plain)) and _has_date_and_clock(start["stamp"])
+    if found := _loosely(plain):
+        stamp = found[0]["stamp"]
+        return bool(_DATED.match(plain) or _LIKE_A_TURN.match(plain)) and _has_date_and_clock(stamp)
     return bool(_DATED.match(plain) and _LIKE_A_TURN.match(plain))
 
 

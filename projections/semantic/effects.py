@@ -46,8 +46,11 @@ def effects_of(
         (one for one in applying if one.relation != Relation.Same), lambda one: one.new
     ):
         found = list(group)
-        guessed = [one for one in found if statement(one.old)[2] == statement(found[0].old)[2]]
-        for verdict in [one for one in found if one.relation != Relation.MayReplace] or guessed:
+        counting = [one for one in found if one.relation != Relation.MayReplace]
+        if not counting:
+            likeliest = statement(found[0].old)[2]
+            counting = [one for one in found if statement(one.old)[2] == likeliest]
+        for verdict in counting:
             if (ended := statement(verdict.old)) != statement(new):
                 enders[ended].append(new)
     return Effects(rewordings, dict(enders))
