@@ -16,6 +16,7 @@ from mnemolog.api.admin import Admin
 from mnemolog.api.extension import Extension
 from mnemolog.api.privacy import Privacy
 from mnemolog.api.runner import CALLERS_LOOP
+from mnemolog.api.timeline import History
 from mnemolog.client.settings import ConfigSource
 from mnemolog.memory import Memory, StorePath
 from mnemolog.operations.history.positions import Point
@@ -139,6 +140,16 @@ class AsyncPrivacy:
     erase = _awaited(Privacy.erase)
 
 
+class AsyncHistory:
+    """`Memory.history`'s methods, awaited."""
+
+    def __init__(self, history: History) -> None:
+        self._memory = history
+
+    checkpoints = _awaited(History.checkpoints)
+    drop_checkpoint = _awaited(History.drop_checkpoint)
+
+
 class AsyncMemory:
     """Cancelling a call does not undo it: a write that has begun is still stored."""
 
@@ -182,6 +193,11 @@ class AsyncMemory:
     def privacy(self) -> AsyncPrivacy:
         """Privacy requests, which cover the whole store."""
         return AsyncPrivacy(self._memory.privacy)
+
+    @property
+    def history(self) -> AsyncHistory:
+        """The store's checkpoints and branches."""
+        return AsyncHistory(self._memory.history)
 
     def scope(self, name: str, *, principal: str | None = None) -> Self:
         """A handle on another scope. It takes no time, so awaiting it is allowed but not needed."""
@@ -305,6 +321,7 @@ class AsyncMemory:
     position = _awaited(Memory.position)
     diff = _awaited(Memory.diff)
     repartition = _awaited(Memory.repartition)
+    checkpoint = _awaited(Memory.checkpoint)
     fork = _awaited(Memory.fork)
     export_jsonl = _awaited(Memory.export_jsonl)
     ingest = _awaited(Memory.ingest)

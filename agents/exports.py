@@ -47,6 +47,7 @@ from mnemolog.ingest.importer import IngestReport
 from mnemolog.memory import Memory
 from mnemolog.operations.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
 from mnemolog.operations.history.backups import BackupReport, backup
+from mnemolog.operations.history.checkpoints import Checkpoint
 from mnemolog.operations.history.copies import CopyReport
 from mnemolog.operations.history.differences import Changes, Diff
 from mnemolog.operations.history.erasures import ErasuresReport, LedgerReport
@@ -165,6 +166,7 @@ __all__ = [
     "Certificate",
     "CertificateCheck",
     "Changes",
+    "Checkpoint",
     "ClosedError",
     "ClusterError",
     "CommitUnknownError",

@@ -31,6 +31,7 @@ from mnemolog.api.recall import RecallMethods
 from mnemolog.api.reflection import ReflectionMethods
 from mnemolog.api.self_model import SelfModelMethods
 from mnemolog.api.store import StoreMethods
+from mnemolog.api.timeline import History
 from mnemolog.client import sharing
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
@@ -185,6 +186,11 @@ class Memory(
         """Privacy requests, which cover the whole store."""
         return Privacy(self._client)
 
+    @property
+    def history(self) -> History:
+        """The store's checkpoints and branches."""
+        return History(self._client)
+
     def scope(self, name: str, *, principal: str | None = None) -> Self:
         """A handle on another scope of the same store. It is cheap, and lives as long as this one.
 
@@ -196,7 +202,7 @@ class Memory(
         return type(self)(ScopeClient(connection, checks.scope_name(name)), owns_connection=False)
 
     def at(self, point: Point) -> Self:
-        """A read-only handle on a past position or time. What is unlearned, at any time, is hidden in it."""
+        """A read-only handle on a checkpoint, position or time. All that is unlearned is hidden in it."""
         return type(self)(self._client_at(self._resolve(point)), owns_connection=True)
 
     def join_team(self, name: str) -> None:

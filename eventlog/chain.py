@@ -112,7 +112,13 @@ def with_event(row: Row, event: Event) -> Row:
     salt, (text, payload, blob) = os.urandom(SALT_BYTES), to_content(event)
     digest = content_hash(salt, text, payload, blob)
     return row._replace(
-        version=event.version, salt=salt, content_hash=digest, text=text, payload=payload, blob=blob
+        kind=event.kind,
+        version=event.version,
+        salt=salt,
+        content_hash=digest,
+        text=text,
+        payload=payload,
+        blob=blob,
     )
 
 

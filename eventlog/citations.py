@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from mnemolog.eventlog import events
-from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, Row, event_id, log_of, seq_of
+from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, Row, by_number, event_id, log_of, seq_of
 
 _UNLEARNS = (events.Unlearned.kind, events.UnlearnExtended.kind, events.HoldPlaced.kind)
 
@@ -58,6 +58,13 @@ def cited_by_unlearns(rows: Iterable[Row]) -> tuple[int, ...]:
     return _last_of_each_log(
         [cited for event in unlearns for name in event.references for cited in getattr(event, name) or ()]
     )
+
+
+def cited_by_positions(rows: Iterable[Row]) -> tuple[int, ...]:
+    """The last event of each log that the checkpoints among these control rows cover."""
+    marks = (events.to_event(row) for row in rows if row.kind == events.CheckpointMade.kind)
+    ends = (by_number(one.position) for one in marks if isinstance(one, events.CheckpointMade))
+    return _last_of_each_log([event_id(log, seq) for one in ends for log, seq in one.items()])
 
 
 def _last_of_each_log(ids: ArrayLike) -> tuple[int, ...]:

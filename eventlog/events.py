@@ -583,6 +583,29 @@ class CopyTaken(Event):
 
 
 @dataclass(slots=True)
+class CheckpointMade(Event):
+    """A name for a position, which in the control log is this event's own."""
+
+    kind = "checkpoint_made"
+    name: Content[str]
+    position: System[dict[str, int]]  # the last sequence number of each partition that has events
+    hashes: System[dict[str, str] | None] = None  # the chain hashes there; a copy has others
+
+
+@dataclass(slots=True)
+class CheckpointDropped(Event):
+    kind = "checkpoint_dropped"
+    checkpoint: System[int]
+
+
+@dataclass(slots=True)
+class LeftOut(Event):
+    """In a copy, it keeps the place of a control event that means nothing there."""
+
+    kind = "left_out"
+
+
+@dataclass(slots=True)
 class CopyRedacted(Event):
     """The `copy_taken` event `copy` loses its content to a purge. This is what stays of it."""
 

@@ -182,6 +182,13 @@ class Log:
         yield from self._packed(scopes, after, until)
         yield to_table([row for row in self._unpacked(scopes, after) if row.seq <= until])
 
+    def head_at(self, seq: int) -> Head:
+        """An earlier head, or the present one."""
+        if seq == self.head.seq:
+            return self.head
+        found = (row for rows in self.rows(after=seq - 1, until=seq) for row in rows)
+        return Head(seq, next(found).chain_hash)
+
     def _packed(self, scopes: Collection[str] | None, after: int, until: int) -> Iterator[pa.Table]:
         while after < min(self.manifest.floor.seq, until):
             manifest = self.manifest

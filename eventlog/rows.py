@@ -1,12 +1,14 @@
 """An event as it is stored: one row of one Parquet schema, whatever its kind."""
 
 import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from mnemolog.eventlog.bulk import collector_paused
+
+T = TypeVar("T")
 
 CONTROL = 0  # the control log's number; partitions count from 1
 NO_SCOPE = ""
@@ -15,6 +17,15 @@ ID_STRIDE = 10_000
 
 def event_id(log: int, seq: int) -> int:
     return seq * ID_STRIDE + log
+
+
+def log_name(number: int) -> str:
+    return "control" if number == CONTROL else f"p{number:04d}"
+
+
+def by_number(by_name: Mapping[str, T]) -> dict[int, T]:
+    """What an event keeps for each log, by the logs' numbers in place of their names."""
+    return {CONTROL if name == "control" else int(name[1:]): value for name, value in by_name.items()}
 
 
 def log_of(event: int) -> int:

@@ -19,6 +19,7 @@ from mnemolog.eventlog.errors import (
 )
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import CONTROL
+from mnemolog.eventlog.rows import log_name as log_name
 from mnemolog.eventlog.storage import STAGING_PREFIX, TEMPORARY_PREFIX, ReadOnlyStorage, Storage
 
 FORMAT_VERSION = 2
@@ -122,10 +123,6 @@ class Store:
         data = self.storage.read(HEADER)
         if data is not None and documents.load(data, HEADER).get("id") != self.id:
             raise ClosedError("an import has replaced this store since it was opened; open it again")
-
-
-def log_name(number: int) -> str:
-    return "control" if number == CONTROL else f"p{number:04d}"
 
 
 def genesis_of(header: dict[str, Any], number: int) -> bytes:

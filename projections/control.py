@@ -16,6 +16,7 @@ from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRo
 from mnemolog.projections.locations import names_target
 from mnemolog.projections.mind.calibration import BrainCalibration
 from mnemolog.projections.rules import E, LoggedRule, RuleEvent
+from mnemolog.projections.timeline import LoggedCheckpoint
 
 Status = Literal["hidden", "restored", "purging", "purged"]
 
@@ -72,6 +73,7 @@ class Control:
         self.rules: dict[int, LoggedRule[Any]] = {}
         self.holds_revision = 0  # the latest event that may have made a hold refuse one more purge
         self.applied: dict[str, events.UnlearnApplied] = {}  # by request
+        self.checkpoints: dict[str, LoggedCheckpoint] = {}  # by name
         self.keys: dict[bytes, int] = {}
         self._revisions: dict[str, int] = {}
         self._restores: dict[str, int] = {}  # replaced, never changed
@@ -156,7 +158,7 @@ class Control:
             dict(self.rules),
             self.holds_revision,
         )
-        later.applied = dict(self.applied)
+        later.applied, later.checkpoints = dict(self.applied), dict(self.checkpoints)
         for row in sorted(rows):
             later._apply(row)
         return later
@@ -175,6 +177,12 @@ class Control:
             case events.CopyRedacted():
                 self.copies.pop(event.copy, None)
                 self.redactions[event.copy] = event
+            case events.CheckpointMade():
+                self.checkpoints[event.name] = LoggedCheckpoint(row.id, row.tx_time, event)
+            case events.CheckpointDropped():
+                self.checkpoints = {
+                    n: one for n, one in self.checkpoints.items() if one.id != event.checkpoint
+                }
             case events.WindowRestarted():
                 unlearned = self.audits[event.audit_id].event
                 self._update(

@@ -8,7 +8,7 @@ from mnemolog.actors.engine.compactor import Compactor
 from mnemolog.actors.engine.head_checks import HeadChecks
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft, link
-from mnemolog.eventlog.citations import cited_by_unlearns
+from mnemolog.eventlog.citations import cited_by_positions, cited_by_unlearns
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS, Log
 from mnemolog.eventlog.rows import CONTROL, Row, event_id, log_of
@@ -98,12 +98,12 @@ class ControlLog:
 
 
 def cited_by_control(store: Store, rows: Sequence[Row]) -> list[int]:
-    """The events that unlearns name, and the position of the last copy.
+    """The events that unlearns name, and the positions of checkpoints and of the last copy.
 
     A copy inherits the records of earlier copies, whose positions may lie past its own. The last record
     is its own, or that of its making, whose position holds unless it was repartitioned.
     """
-    cited = list(cited_by_unlearns(rows))
+    cited = [*cited_by_unlearns(rows), *cited_by_positions(rows)]
     copies = [row for row in rows if row.kind == events.CopyTaken.kind]
     last = events.to_event(max(copies)) if copies else None
     if isinstance(last, events.CopyTaken) and not (store.is_repartitioned and last.store_id == store.id):

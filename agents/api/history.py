@@ -9,7 +9,7 @@ from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.store import MAX_PARTITIONS
 from mnemolog.operations.erasure import holds
 from mnemolog.operations.files import FilePath
-from mnemolog.operations.history import differences, erasures, positions, transfer
+from mnemolog.operations.history import checkpoints, differences, erasures, positions, transfer
 from mnemolog.operations.history.copies import CopyReport
 from mnemolog.operations.history.past import PastConnection
 from mnemolog.operations.history.positions import Point, Position
@@ -23,6 +23,15 @@ class HistoryMethods(Handle):
         if isinstance(connection, PastConnection):
             return connection.position
         return positions.current(connection.open_store, connection.now())
+
+    def checkpoint(self, name: str) -> str:
+        """Name the present position, once background work is done. Returns the name, which is a point.
+
+        The name stays in the log for ever, so keep erasable data out of it.
+        """
+        name = checkpoints.checked_name(name, "checkpoint")
+        self._finish_work()
+        return checkpoints.make(self._client.connection, name)
 
     def diff(self, a: Point, b: Point | None = None) -> differences.Diff:
         """What changed in this scope from `a` to `b`, or to the handle's own position.
@@ -78,7 +87,8 @@ class HistoryMethods(Handle):
         return erasures.Erasures(self._client, original, public_key).apply()
 
     def _resolve(self, point: Point) -> Position:
-        return positions.resolve(self._client.connection.present.open_store, point)
+        present = self._client.connection.present
+        return positions.resolve(present.open_store, present.control(), point)
 
     def _client_at(self, position: Position) -> ScopeClient:
         client = self._client

@@ -73,6 +73,8 @@ _SECTIONS = {
     ],
     "History and copies": [
         "history.position",
+        "timeline.checkpoint",
+        "timeline.checkpoints",
         "history.diff",
         "history.fork",
         "cluster.repartition",

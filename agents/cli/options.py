@@ -16,7 +16,7 @@ from mnemolog.memory import DEFAULT_SCOPE
 StoreArgument = Annotated[
     str, typer.Argument(metavar="STORE", help="A folder, or an s3://, gs:// or az:// URL.")
 ]
-POINT_HELP = "A position, as 'mnemolog position' prints it, or an ISO 8601 time."
+POINT_HELP = "A checkpoint, a position as 'mnemolog position' prints it, or an ISO 8601 time."
 AtOption = Annotated[str | None, typer.Option("--at", metavar="POINT", help=POINT_HELP)]
 LimitOption = Annotated[int, typer.Option("--limit", metavar="N", min=1, help="The most to list.")]
 SubjectOption = Annotated[

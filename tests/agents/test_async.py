@@ -9,7 +9,8 @@ from toy_encoders import Fault, toy_encoder
 
 from mnemolog import AsyncMemory, ClosedError, InvalidInputError, Memory, NotFoundError, UnlearnTarget
 from mnemolog.api.privacy import Privacy
-from mnemolog.async_memory import AsyncPrivacy
+from mnemolog.api.timeline import History
+from mnemolog.async_memory import AsyncHistory, AsyncPrivacy
 
 
 def public(kind):
@@ -18,13 +19,18 @@ def public(kind):
 
 def test_both_classes_have_the_same_methods():
     assert public(AsyncMemory) == public(Memory)
-    for name in public(Memory) - {"open", "create", "scope", "scope_name", "admin", "extension", "privacy"}:
+    families = {"admin", "extension", "privacy", "history"}
+    for name in public(Memory) - {"open", "create", "scope", "scope_name", *families}:
         assert inspect.iscoroutinefunction(getattr(AsyncMemory, name)), name
         assert inspect.signature(getattr(AsyncMemory, name)) == inspect.signature(getattr(Memory, name))
 
 
 def test_privacy_has_the_same_methods():
     assert public(AsyncPrivacy) == public(Privacy)
+
+
+def test_history_has_the_same_methods():
+    assert public(AsyncHistory) == public(History)
 
 
 def test_every_method_works_when_awaited(runtime, tmp_path, clock):

@@ -14,7 +14,7 @@ from mnemolog.client.connection import Connection
 from mnemolog.eventlog import events, media_files
 from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_event
 from mnemolog.eventlog.errors import StorageError
-from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, log_of, seq_of
+from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, by_number, log_of, seq_of
 from mnemolog.eventlog.store import genesis_of, log_name
 from mnemolog.eventlog.verification import checked_rows
 from mnemolog.operations.history import positions
@@ -102,6 +102,10 @@ class Copy:
             return row
         if isinstance(event, events.UnlearnTargeted):
             return with_event(row, events.UnlearnTargeted(None))
+        if isinstance(event, events.CheckpointMade):
+            within = all(seq <= self.seqs.get(log, 0) for log, seq in by_number(event.position).items())
+            keeps = within and row.seq <= self.seqs.get(CONTROL, 0)
+            return with_event(row, replace(event, hashes=None) if keeps else events.LeftOut())
         ids = {name: self._copied(cited) for name in event.references if (cited := getattr(event, name))}
         kept = replace(event, **ids)  # type: ignore[type-var]
         return row if kept == event else with_event(row, kept)

@@ -1,5 +1,6 @@
 """Positions in a store's history: one sequence number for each log, and the time on the clock."""
 
+import difflib
 import re
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,11 +12,16 @@ import pyarrow.compute as pc
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.eventlog import times
 from mnemolog.eventlog.anchors import PREFIX_DIGITS
+from mnemolog.eventlog.chain import Head
+from mnemolog.eventlog.checks import MAX_NAME_CHARS
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.log import Log
-from mnemolog.eventlog.rows import CONTROL, ID_STRIDE
+from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, log_of, seq_of
 from mnemolog.eventlog.store import Store, log_name
 from mnemolog.eventlog.times import TimeLike
+from mnemolog.projections.columns import Array
+from mnemolog.projections.control import Control
+from mnemolog.projections.timeline import LoggedCheckpoint
 
 _TEXT = re.compile(r"pos-([0-9a-f]{8})-t(-?\d{1,18})((?:-\d{1,4}\.\d{1,15})*)", re.ASCII)
 
@@ -47,10 +53,35 @@ def current(store: Store, now: int) -> Position:
     return _position(store, now, seqs)
 
 
-def resolve(store: Store, point: object) -> Position:
-    if isinstance(point, Position) or (isinstance(point, str) and point.strip().startswith("pos")):
+def resolve(store: Store, control: Control, point: object) -> Position:
+    if isinstance(point, str) and point in control.checkpoints:
+        return of_checkpoint(store, control.checkpoints[point])
+    if isinstance(point, Position) or (isinstance(point, str) and is_position(point)):
         return _parse(store, str(point).strip())
+    if isinstance(point, str) and not is_time(point):
+        close = difflib.get_close_matches(point[:MAX_NAME_CHARS], control.checkpoints, 1)
+        raise InvalidInputError(
+            f"{point!r:.60} is not a checkpoint, a position or an ISO 8601 time such as 2025-03-01T19:00:00Z"
+            + (f"; did you mean {close[0]!r}?" if close else "")
+        )
     return _at_time(store, times.to_micros(point, "a point in history, unless a position,"))
+
+
+def is_position(text: str) -> bool:
+    """Whether it starts as a position does."""
+    return text.strip().startswith("pos-")
+
+
+def is_time(text: str) -> bool:
+    try:
+        datetime.fromisoformat(text.strip())
+    except ValueError:
+        return False
+    return True
+
+
+def of_checkpoint(store: Store, checkpoint: LoggedCheckpoint) -> Position:
+    return _position(store, checkpoint.at, checkpoint.seqs)
 
 
 def without_loose_ends(store: Store, position: Position) -> Position:
@@ -58,22 +89,40 @@ def without_loose_ends(store: Store, position: Position) -> Position:
 
     Logs are not read in the same instant, and their clocks need not agree.
     """
+    logs = (_opened(store, number) for number in store.partition_numbers)
+    return Position(position.store, position.time, _tightened(list(logs), position.seqs))
+
+
+def partition_heads(store: Store, control_log: ControlLog, position: Position | None) -> dict[int, Head]:
+    """Where the partitions that have events end, at a position or now, without loose ends."""
+    logs = {number: _opened(store, number) for number in store.partition_numbers}
+    seqs = {number: log.head.seq for number, log in logs.items()} if position is None else position.seqs
+    seqs = _tightened([logs[number] for number in control_log.current().citing_partitions], seqs)
+    return {number: logs[number].head_at(seq) for number, seq in seqs.items() if number != CONTROL}
+
+
+def _tightened(citing: list[Log], seqs: dict[int, int]) -> dict[int, int]:
     ends = np.zeros(ID_STRIDE, np.int64)
-    ends[list(position.seqs)] = list(position.seqs.values())
-    moved = True
-    while moved:
-        moved = False
-        for number in store.partition_numbers:
-            for table in _opened(store.until({number: int(ends[number])}), number).tables():
-                sources = table["sources"].combine_chunks()
-                cited = sources.flatten().to_numpy()
-                loose = cited // ID_STRIDE > ends[cited % ID_STRIDE]
-                if loose.any():
-                    citing = pc.list_parent_indices(sources).to_numpy()[loose]
-                    ends[number], moved = table["seq"].to_numpy()[citing].min() - 1, True
-                    break
-    seqs = {number: int(ends[number]) for number in position.seqs if ends[number]}
-    return Position(position.store, position.time, seqs)
+    ends[list(seqs)] = list(seqs.values())
+    while loose := {log.number: seq for log in citing if (seq := _first_loose(log, ends))}:
+        ends[list(loose)] = np.array(list(loose.values())) - 1
+    return {number: int(ends[number]) for number in seqs if ends[number]}
+
+
+def _first_loose(log: Log, ends: Array) -> int | None:
+    """The first event within `ends` that cites one past them. Packs that cite none are not read."""
+    after = 0
+    for pack in log.manifest.packs:
+        if pack.cites is None or any(log_of(one) and seq_of(one) > ends[log_of(one)] for one in pack.cites):
+            break
+        after = pack.last_seq
+    for table in log.tables(after=after):
+        sources = table["sources"].combine_chunks()
+        cited, citing = sources.flatten().to_numpy(), pc.list_parent_indices(sources).to_numpy()
+        seqs = table["seq"].to_numpy()[citing]
+        if len(loose := seqs[(cited // ID_STRIDE > ends[cited % ID_STRIDE]) & (seqs <= ends[log.number])]):
+            return int(loose.min())
+    return None
 
 
 def _at_time(store: Store, time: int) -> Position:

@@ -83,7 +83,9 @@ class Repartitioning:
 
     def _moved(self, row: Row) -> Row:
         event = events.to_event(row)
-        if event is not None and (changes := self._changes(event)):
+        if isinstance(event, events.CheckpointMade):  # no position here has the same events
+            row = with_event(row, events.LeftOut())
+        elif event is not None and (changes := self._changes(event)):
             row = with_event(row, replace(event, **changes))  # type: ignore[type-var]
         number, seq = log_of(moved := self._id(row.id)), seq_of(moved)
         row = row._replace(
