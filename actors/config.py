@@ -56,7 +56,8 @@ class Config(BaseModel):
     tokenizer: Any = None
     strict_metadata: StrictBool = True
     background: StrictBool = True
-    clock: Callable[[], Any] | None = None
+    read_only: StrictBool = False
+    clock: Literal["simulated"] | Callable[[], Any] | None = None
     partitions: Annotated[Count, Field(le=MAX_PARTITIONS)] | None = None
     compact_after_segments: Annotated[Count, Field(ge=2)] = 64
     snapshot_after_events: Count | None = 4096
@@ -132,6 +133,8 @@ class Config(BaseModel):
 
 def _explain(problem: Mapping[str, Any]) -> str:
     name = str(problem["loc"][0])
+    if name == "clock":  # pydantic names only the first of a union's members
+        return f'option clock={problem["input"]!r:.60} is invalid: should be "simulated" or a function'
     if problem["type"] != "extra_forbidden":
         given = "" if name == "llm" else f"={problem['input']!r:.60}"  # it may hold a key
         return f"option {name}{given} is invalid: {problem['msg'].removeprefix('Input ')}"

@@ -312,6 +312,7 @@ class AsyncMemory:
     plan_unlearn = _awaited(Memory.plan_unlearn)
     purge_due = _awaited(Memory.purge_due)
     scopes = _awaited(Memory.scopes)
+    set_time = _awaited(Memory.set_time)
     flush = _awaited(Memory.flush)
     state_digest = _awaited(Memory.state_digest)
     replay = _awaited(Memory.replay)

@@ -36,7 +36,7 @@ from mnemolog.client import sharing
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.client.settings import ConfigSource, resolve
-from mnemolog.eventlog import checks, diagnostics
+from mnemolog.eventlog import checks, diagnostics, events
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.store import OpenMode
@@ -78,10 +78,10 @@ class Memory(
         """Use `Memory.open`."""
         self._client = client
         self._owns_connection = owns_connection
-        config = client.connection.config
+        config, clock = client.connection.config, client.connection.clock_kind
         # Under a simulation's clock only `flush` purges, so that a run can be repeated.
         self._purger = None
-        if owns_connection and not passive and config.background and config.clock is None:
+        if owns_connection and not passive and config.background and clock == events.WALL_CLOCK:
             window = policy.in_force(config, client.connection.control_log.at_open()).tombstone_retention
             seconds = min(max(window.total_seconds() / 4, 0.1), 60)
             self._purger = Timer(client, retention.upkeep, seconds)
@@ -131,7 +131,7 @@ class Memory(
         resolved = resolve(config, options)
         connection = Connection.open(storage_at(path, resolved.storage_options), resolved, mode)
         try:
-            if not passive:
+            if not (passive or resolved.read_only):
                 connection.save_policy()
         except StorageError as error:  # the store may be there only to be read; a write tries again
             diagnostics.warning("policy_not_saved", error=type(error).__name__)

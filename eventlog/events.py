@@ -25,7 +25,7 @@ from mnemolog.eventlog.event_fields import (
 )
 
 # The kinds of clock. A time from one kind says nothing about a time from another.
-WALL_CLOCK, CUSTOM_CLOCK, UNKNOWN_CLOCK = "wall", "custom", "unknown"
+WALL_CLOCK, CUSTOM_CLOCK, SIMULATED_CLOCK, UNKNOWN_CLOCK = "wall", "custom", "simulated", "unknown"
 
 # Events of a partition's log.
 
@@ -454,6 +454,14 @@ class PolicyChanged(Event):
 
     kind = "policy_changed"
     options: System[dict[str, Any]]
+
+
+@dataclass(slots=True)
+class ClockSet(Event):
+    """From the first of these on, the store keeps the time: it is the latest one's `at`."""
+
+    kind = "clock_set"
+    at: System[int]
 
 
 @dataclass(slots=True)

@@ -22,6 +22,7 @@ from mnemolog.eventlog.errors import CommitUnknownError, InvalidInputError, IoEr
 TEMPORARY_PREFIX = ".tmp-"
 STAGING_PREFIX = f"{TEMPORARY_PREFIX}copy-"  # of the folder in which a fork or an import is built
 READ_ONLY = "this handle shows the past and is read-only; to write from there, fork the store at it"
+OPENED_READ_ONLY = "the store was opened with read_only=True; open it without that to write"
 _CREATE_ATTEMPTS = 20
 _TURN_WAIT_SECONDS = 2.0
 _TURN_POLL_SECONDS = 0.0002
@@ -127,10 +128,10 @@ class LocalStorage:
 
 
 class ReadOnlyStorage:
-    """Under a view of the past. A writer is stopped when it asks for its turn, before it decides anything."""
+    """A writer is stopped, with `refusal`, when it asks for its turn: before it decides anything."""
 
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    def __init__(self, storage: Storage, refusal: str = READ_ONLY) -> None:
+        self._storage, self._refusal = underlying(storage), refusal
 
     @property
     def location(self) -> str:
@@ -152,7 +153,12 @@ class ReadOnlyStorage:
         self.turn(folder)
 
     def turn(self, folder: str) -> NoReturn:
-        raise InvalidInputError(READ_ONLY)
+        raise InvalidInputError(self._refusal)
+
+
+def underlying(storage: Storage) -> Storage:
+    """The backend itself, for a read that only it offers."""
+    return storage._storage if isinstance(storage, ReadOnlyStorage) else storage
 
 
 def _lock(descriptor: int, wait_seconds: float) -> bool:

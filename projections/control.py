@@ -61,6 +61,7 @@ class Control:
     def __init__(self) -> None:
         self.seq = 0
         self.created_at = 0
+        self.simulated_time: int | None = None  # if the store keeps the time
         self.citing_partitions: frozenset[int] = frozenset()  # with episodes derived from another scope's
         self.encoder: str | None = None
         self.encoders: dict[EncoderRole, EncoderConfig] = {}  # replaced, never changed
@@ -150,6 +151,7 @@ class Control:
         later = Control()
         later.seq, later.created_at, later.encoder = self.seq, self.created_at, self.encoder
         later.encoders, later.calibration = self.encoders, self.calibration
+        later.simulated_time = self.simulated_time
         later.memberships, later.citing_partitions = dict(self.memberships), self.citing_partitions
         later.audits, later.keys, later._revisions = dict(self.audits), dict(self.keys), dict(self._revisions)
         later.policy, later.copies, later.redactions = self.policy, dict(self.copies), dict(self.redactions)
@@ -170,6 +172,8 @@ class Control:
         match event := events.to_event(row):
             case events.StoreCreated():
                 self.created_at = row.tx_time
+            case events.ClockSet():
+                self.simulated_time = event.at
             case events.PolicyChanged():
                 self.policy = {**self.policy, **event.options}
             case events.CopyTaken():

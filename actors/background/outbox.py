@@ -15,7 +15,8 @@ _DELAY_SECONDS = 0.5
 
 
 class Outbox:
-    def __init__(self, send: Callable[[Sequence[Call]], list[Any]]) -> None:
+    def __init__(self, send: Callable[[Sequence[Call]], list[Any]] | None) -> None:
+        """Without `send`, reads leave nothing behind."""
         self._send = send
         self._calls: list[Call] = []
         self._lock = threading.Lock()
@@ -23,6 +24,8 @@ class Outbox:
         self._timer: threading.Timer | None = None
 
     def post(self, call: Call) -> None:
+        if self._send is None:
+            return
         with self._lock:
             if len(self._calls) < _CAPACITY:
                 self._calls.append(call)
@@ -32,6 +35,8 @@ class Outbox:
                 self._timer.start()
 
     def flush(self) -> None:
+        if self._send is None:
+            return
         with self._sending:
             with self._lock:
                 calls, self._calls = self._calls, []

@@ -45,6 +45,11 @@ class ControlLog:
                 self._apply(list(chain.from_iterable(self._log.rows(after=self._state.seq))))
             return self._state
 
+    @property
+    def last_read(self) -> Control:
+        """The state as it was last read, which costs no look at the storage."""
+        return self._state
+
     def checked_again(self) -> Control:
         """As `current`, whatever check this batch has made already."""
         with self._lock:

@@ -24,7 +24,7 @@ from mnemolog.actors.requests.base import Command, Operation, OwnerRequest, Read
 from mnemolog.actors.requests.calls import Call, raising
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog.errors import MnemologError
-from mnemolog.eventlog.storage import Storage
+from mnemolog.eventlog.storage import ReadOnlyStorage, Storage
 from mnemolog.eventlog.store import Store, partition_of
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.encoding.encoders import EncoderChoice
@@ -59,7 +59,8 @@ class Engine:
         self.control_log = control_log or ControlLog(store, self._compactor)
         self.snapshots = Snapshots(store.storage, self.control_log, config.snapshot_after_events)
         self.lineage = LineageIndex(store)
-        self.background = Background(self, store.storage, encoder, host, Outbox(self.call))
+        outbox = Outbox(None if isinstance(store.storage, ReadOnlyStorage) else self.call)
+        self.background = Background(self, store.storage, encoder, host, outbox)
         reader = _ScopeReader(store.storage, config)
         self._consolidator = host("consolidation", reader) if config.consolidation_workers else None
         self._latest_now = 0  # workers' results are stamped with the time of the latest call

@@ -7,10 +7,13 @@ import pyarrow as pa
 
 from mnemolog.actors.background.jobs import FailedJob
 from mnemolog.actors.engine.status import StoreStatus, store_status
-from mnemolog.actors.requests import upkeep
+from mnemolog.actors.requests import clock, upkeep
 from mnemolog.api.handle import Handle
+from mnemolog.client.connection import clock_micros
 from mnemolog.eventlog import checks, events
+from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL
+from mnemolog.eventlog.times import TimeLike
 from mnemolog.operations import migration, sql, sweeping
 from mnemolog.operations.privacy import retention
 from mnemolog.projections.hdc.kernels import default_kernels
@@ -31,6 +34,17 @@ class StoreMethods(Handle):
     def scopes(self) -> list[str]:
         """The names of all agents' scopes that were ever written to."""
         return sorted(named.text for named in self._scope_names().values() if named.space is None)
+
+    def set_time(self, moment: TimeLike | float) -> None:
+        """Move the store's simulated clock forward, for every handle and host.
+
+        A number is seconds since 1970. The clock stands still between calls, and `admin.now()` reads it.
+        """
+        connection, at = self._client.connection, clock_micros(moment)
+        connection.require_writable()
+        if connection.control().simulated_time is None and connection.config.clock != events.SIMULATED_CLOCK:
+            raise InvalidInputError('the store does not keep the time; open it with clock="simulated"')
+        self._client.ask(clock.SetTime(at), at)
 
     def flush(self) -> list[FailedJob]:
         """Wait until the workers are idle. Failed jobs are tried again; returns those that still fail."""

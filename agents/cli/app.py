@@ -67,6 +67,7 @@ _SECTIONS = {
         "proof.verify",
         "store.replay",
         "store.flush",
+        "store.time",
         "store.teams",
         "store.migrate",
         "store.compact",

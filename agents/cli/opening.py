@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.cli.options import Common
 from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.backends import storage_at
@@ -31,6 +32,17 @@ def opened(
             yield handle
     finally:
         memory.close(wait=False)
+
+
+def looked_into(
+    store: str, common: Common, at: str | None, **fixed: Any
+) -> contextlib.AbstractContextManager[Memory]:
+    """For a read that waits for workers. To look is not to use a fact, and a simulation is left as it is."""
+    if ControlLog(bare_store(store, common)).at_open().simulated_time is not None:
+        fixed["read_only"] = True
+    if "track_access" not in common.config().model_fields_set:
+        fixed["track_access"] = False
+    return opened(store, common, workers=True, at=at, **fixed)
 
 
 def open_store(store: str, common: Common, create: bool, passive: bool = False, **fixed: Any) -> Memory:

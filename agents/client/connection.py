@@ -11,6 +11,7 @@ from mnemolog.actors.background.extraction import extractor_of
 from mnemolog.actors.background.media import named_encoders
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.actors.requests import clock
 from mnemolog.actors.requests.base import Command
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.runtimes.base import Runtime
@@ -18,9 +19,9 @@ from mnemolog.actors.runtimes.local import LocalRuntime
 from mnemolog.client.shared_connection import SharedConnection
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.chain import Draft
-from mnemolog.eventlog.errors import ClosedError, DamagedLogError
+from mnemolog.eventlog.errors import ClosedError, DamagedLogError, InvalidInputError
 from mnemolog.eventlog.rows import NO_SCOPE
-from mnemolog.eventlog.storage import Storage
+from mnemolog.eventlog.storage import OPENED_READ_ONLY, ReadOnlyStorage, Storage
 from mnemolog.eventlog.store import OpenMode, Store
 from mnemolog.projections.control import Control
 from mnemolog.workers.encoding import encoders, rerankers
@@ -38,6 +39,12 @@ class Connection:
 
     @staticmethod
     def open(storage: Storage, config: Config, mode: OpenMode) -> "Connection":
+        if config.read_only:
+            if mode == "create":
+                raise InvalidInputError("a store cannot be created with read_only=True")
+            # It folds in the caller's process: Ray's owners are shared with handles that write.
+            config = config.changed(runtime="local", ray_address=None, background=False)
+            storage, mode = ReadOnlyStorage(storage, OPENED_READ_ONLY), "open"
         encoder = None if config.encoder is None else encoders.choose(config.encoder)
         named_encoders(config)
         if config.reranker is not None:
@@ -45,7 +52,11 @@ class Connection:
         extractor_of(config)  # a bad option is refused before a store is made
         if config.runtime == "local":  # on Ray, the GPU is the actors' to find
             config.compute.require()
-        return Connection(_connect(storage, config, encoder, mode), config, encoder)
+        connection = Connection(_connect(storage, config, encoder, mode), config, encoder)
+        if callable(config.clock) and connection.clock_kind == events.SIMULATED_CLOCK:
+            connection.close()
+            raise InvalidInputError("the store keeps the time itself; leave out clock=, and call set_time")
+        return connection
 
     def __reduce__(self) -> tuple[Any, ...]:
         store, key = self.open_store, self.shared.register()
@@ -82,6 +93,8 @@ class Connection:
     def require_writable(self) -> None:
         """For a call that does something else before its first write."""
         self._require_open()
+        if self.config.read_only:
+            raise InvalidInputError(OPENED_READ_ONLY)
 
     @property
     def present(self) -> "Connection":
@@ -123,12 +136,14 @@ class Connection:
     @property
     def clock_kind(self) -> str:
         """The word that the log has for this handle's kind of clock."""
-        return events.WALL_CLOCK if self.config.clock is None else events.CUSTOM_CLOCK
+        if self.control_log.last_read.simulated_time is not None:
+            return events.SIMULATED_CLOCK
+        return events.CUSTOM_CLOCK if callable(self.config.clock) else events.WALL_CLOCK
 
     def send(self, calls: Sequence[Call]) -> list[Any]:
         """Each call's result, or its `MnemologError` as a value."""
-        if self.shared.policy_unsaved and any(isinstance(call.request, Command) for call in calls):
-            self.save_policy()
+        if any(isinstance(call.request, Command) for call in calls):
+            self._before_write()
         if not self.timed_consolidation:
             calls = [call._replace(timed_consolidation=False) for call in calls]
         if self.config.principal is not None:
@@ -137,20 +152,45 @@ class Connection:
             return self.runtime.call(calls)
 
     def now(self) -> int:
-        return _now(self.config)
+        # A store that has not been seen to keep the time costs no look at its log.
+        if self.config.clock != events.SIMULATED_CLOCK and self.clock_kind != events.SIMULATED_CLOCK:
+            return _now(self.config)
+        self._require_open()
+        kept = self.control_log.at_open().simulated_time
+        return _now(self.config) if kept is None else kept
 
     def close(self) -> None:
         self.shared.close()
+
+    def _before_write(self) -> None:
+        self.require_writable()
+        if self.config.clock == events.SIMULATED_CLOCK != self.clock_kind:
+            raise InvalidInputError(
+                'the store was not created with clock="simulated"; call set_time to have it keep the time '
+                "from now on, for every handle"
+            )
+        self.save_policy()
 
     def _require_open(self) -> None:
         self.shared.require_open()
 
 
-def _now(config: Config) -> int:
-    moment = datetime.now(UTC) if config.clock is None else config.clock()
+def clock_micros(moment: object) -> int:
+    """A clock's reading, which is a time or seconds since 1970."""
     if isinstance(moment, Real):
         return round(checks.number(moment, "the clock's seconds", 0, times.LATEST // 10**6) * 10**6)
     return times.to_micros(moment, "the clock's time")
+
+
+def _now(config: Config) -> int:
+    return clock_micros(config.clock() if callable(config.clock) else datetime.now(UTC))
+
+
+def _first_events(config: Config) -> list[Draft]:
+    first, now = [events.StoreCreated(), *policy.changes(config, Control())], _now(config)
+    if config.clock == events.SIMULATED_CLOCK:
+        first, now = [*first, events.ClockSet(clock.UNSET)], clock.UNSET
+    return [Draft(event, NO_SCOPE, now) for event in first]
 
 
 def _connect(
@@ -159,8 +199,7 @@ def _connect(
     store = Store(storage, mode, config.partitions)
     control_log = ControlLog(store)
     if mode != "open" and not control_log.at_open().seq:
-        first = [events.StoreCreated(), *policy.changes(config, Control())]
-        created = [Draft(event, NO_SCOPE, _now(config)) for event in first]
+        created = _first_events(config)
         try:
             control_log.commit(lambda control, _: [] if control.seq else created)
         except DamagedLogError:  # a lost control log: open for `verify`; the first use finds it again
@@ -201,7 +240,8 @@ def _unpickled(
     def connect() -> SharedConnection:
         if (store := Store(storage)).id != store_id:
             raise ClosedError(f"{storage.location} is not the store that this handle was opened on")
-        return SharedConnection(store, ControlLog(store), runtime_for(store), config)
+        (control_log := ControlLog(store)).at_open()  # which says whether the store keeps the time
+        return SharedConnection(store, control_log, runtime_for(store), config)
 
-    # Its own config, since a simulation's clock comes with each copy, as it stood then.
+    # Its own config, since a function given as the clock comes with each copy, as it stood then.
     return Connection(SharedConnection.find(key, connect), config, encoder)

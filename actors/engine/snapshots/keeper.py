@@ -25,7 +25,7 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import seq_of
-from mnemolog.eventlog.storage import ReadOnlyStorage, Storage
+from mnemolog.eventlog.storage import ReadOnlyStorage, Storage, underlying
 from mnemolog.projections import pages
 from mnemolog.projections.columns import Array, State
 from mnemolog.projections.control import Control
@@ -42,8 +42,8 @@ _THREAD = "mnemolog-snapshots"
 class Snapshots:
     def __init__(self, storage: Storage, control_log: ControlLog, after_events: int | None) -> None:
         """Scopes of fewer than `after_events` events get none."""
-        self._storage, self._control_log = storage, control_log
-        self._after = None if isinstance(storage, ReadOnlyStorage) else after_events
+        self._storage, self._control_log = underlying(storage), control_log
+        self._after, self._saves = after_events, not isinstance(storage, ReadOnlyStorage)
         with contextlib.suppress(OSError):
             images.release()  # now, while the files on disk are the code that runs
         self._pool = ThreadPoolExecutor(1, _THREAD)
@@ -75,7 +75,7 @@ class Snapshots:
     def consider(self, scope: Scope, control: Control, parting: bool = False) -> None:
         """Call under the scope's lock after it was used, and with `parting` before it is dropped."""
         size = len(scope.ledger)
-        if self._after is None or size < self._after:
+        if self._after is None or size < self._after or not self._saves:
             return
         due = max(self._after, size // _GROWTH_SHARE) // (_PARTING_SHARE if parting else 1)
         if size - scope.saved_events < max(due, 1):

@@ -7,7 +7,7 @@ import typer
 from mnemolog import InvalidInputError
 from mnemolog.api.conversation import observations
 from mnemolog.cli import jobs
-from mnemolog.cli.opening import opened
+from mnemolog.cli.opening import looked_into, opened
 from mnemolog.cli.options import AtOption, Common, StoreArgument, SubjectOption
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
@@ -68,7 +68,7 @@ def profile(
     Example:
       mnemolog profile ./memory Ana --budget 300
     """
-    with opened(store, common, workers=True, at=at) as memory:
+    with looked_into(store, common, at) as memory:
         found = memory.profile(name, budget)
     warning = (
         None if found.text else f"nothing is known about {found.name!r} in the scope {common.scope_name!r}"

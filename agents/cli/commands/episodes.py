@@ -9,7 +9,7 @@ from mnemolog import InvalidInputError, MultimodalFrame, Recall
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.cli import jobs, options, views
 from mnemolog.cli.commands.knowledge import fact_rows
-from mnemolog.cli.opening import opened
+from mnemolog.cli.opening import looked_into, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.ingest.source import STANDARD_INPUT, open_source
@@ -145,7 +145,7 @@ def recall(
     filters = options.filters(session, metadata, tag, min_importance)
     clips = _clips(cue, "CUE", image=image, audio=audio, video=video)
     model: dict[str, Any] = {"reranker": common.config().reranker or rerankers.MINILM} if rerank else {}
-    with opened(store, common, workers=True, at=at, **model) as memory:
+    with looked_into(store, common, at, **model) as memory:
         found = memory.recall(
             MultimodalFrame(text=cue, **clips) if clips else cue or "",
             k,
@@ -202,7 +202,7 @@ def context(
       mnemolog context ./memory "where to eat?" --budget 500 > context.txt
     """
     filters = options.filters(session, metadata, tag, min_importance)
-    with opened(store, common, workers=True, at=at) as memory:
+    with looked_into(store, common, at) as memory:
         block = memory.get_context(cue, budget, compact=compact, **filters)
     warning = None if block.text else "nothing fits the budget" if block.omitted else "nothing was found"
     return Result(block, block.text.split("\n") if block.text else [], warning)

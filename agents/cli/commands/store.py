@@ -92,6 +92,26 @@ def _distinct(names: list[str]) -> list[str]:
     return distinct
 
 
+def time(
+    common: Common,
+    store: StoreArgument,
+    moment: Annotated[str | None, typer.Argument(metavar="[TIME]", help="An ISO 8601 time to set.")] = None,
+) -> Result:
+    """Print the store's time, or move its simulated clock forward.
+
+    \b
+    Examples:
+      mnemolog time ./town 2025-03-01T08:00 --set clock=simulated
+      mnemolog time ./town
+    """
+    starting = moment is not None and common.config().clock is not None
+    with opened(store, common, create=starting) as memory:
+        if moment is not None:
+            memory.set_time(moment)
+        now = memory.admin.now()
+    return Result({"time": now}, [now.isoformat()])
+
+
 def replay(common: Common, store: StoreArgument) -> Result:
     """Rebuild all state from the log, and print its digests.
 

@@ -115,9 +115,12 @@ def copy_new(store: Store, target: Storage, principal: str | None = None) -> Bac
 
 def _record(store: Store, principal: str) -> None:
     """After the cut, so that a copy of a backup never has a record which that backup's next update drops."""
-    draft = Draft(events.BackupTaken(principal), NO_SCOPE, times.to_micros(datetime.now(UTC), "now"))
+    control_log = ControlLog(store)
+    if (now := control_log.at_open().simulated_time) is None:
+        now = times.to_micros(datetime.now(UTC), "now")
+    draft = Draft(events.BackupTaken(principal), NO_SCOPE, now)
     try:
-        ControlLog(store).commit(lambda *_: [draft])
+        control_log.commit(lambda *_: [draft])
     except StorageError as error:
         error.add_note("no backup was made; to copy a store that cannot be written to, give no principal")
         raise

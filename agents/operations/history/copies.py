@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mnemolog.client.connection import Connection
-from mnemolog.eventlog import events, media_files
+from mnemolog.eventlog import events, media_files, times
 from mnemolog.eventlog.chain import Draft, Head, chain_hash, link, with_event
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, by_number, log_of, seq_of
@@ -114,7 +114,7 @@ class Copy:
         return [event for event in ids if seq_of(event) <= self._position.seqs.get(log_of(event), 0)]
 
     def _closing_events(self) -> Iterator[events.Event]:
-        """Record the purges, and take the encoders and the teams back to the position."""
+        """Record the purges, and take the clock, the encoders and the teams back to the position."""
         control = self._control
         yield from {
             one.copy: one for audit in self._unpurged for one in control.redactions_for(audit)
@@ -124,6 +124,9 @@ class Copy:
                 yield events.PurgeStarted(audit.id, self._principal)
             yield events.PurgeFinished(audit.id, self._erased_by[audit.id] + 1)  # with its target
         then, now = control_at(self._store, self._position), self._control
+        moment = times.to_micros(self._position.time, "the position's time")
+        if now.simulated_time is not None and moment < now.simulated_time:
+            yield events.ClockSet(moment)
         yield from (choice_of(own) for role, own in then.encoders.items() if own != now.encoders[role])
         for member, held in now.memberships.items():
             held_then = then.memberships.get(member, frozenset())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mnemolog.actors.config import Config
+from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.requests.erasure import hiding
 from mnemolog.actors.requests.erasure.rules import Record
 from mnemolog.actors.requests.generic import ReadFunction
@@ -251,7 +252,8 @@ class Erasures:
 
 @contextlib.contextmanager
 def _reading(original: Store, like: ScopeClient) -> Iterator[ScopeClient]:
-    config = Config(background=False, clock=like.connection.config.clock)
+    keeps_time = ControlLog(original).at_open().simulated_time is not None
+    config = Config(background=False, clock=None if keeps_time else like.connection.config.clock)
     with contextlib.closing(Connection.open(original.storage, config, "open")) as connection:
         yield ScopeClient(connection, like.scope_name)
 

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from mnemolog.actors.background.outbox import Outbox
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.requests.base import Command
 from mnemolog.actors.requests.calls import Call
@@ -30,11 +29,12 @@ class PastConnection(Connection):
     def __init__(self, present: Connection, position: Position) -> None:
         self._present, self.position = present, position
         then = control_at(present.open_store, position)
-        config = present.config.changed(background=False, track_access=False, auto_purge=False)
+        config = present.config.changed(
+            background=False, track_access=False, auto_purge=False, snapshot_after_events=None
+        )
         encoder = present.encoder if present.encoder and present.encoder.name == then.encoder else None
         store = present.store.until({**position.seqs, CONTROL: sys.maxsize})
         engine = _PastEngine(store, config, encoder, _PastControlLog(store, then))
-        engine.background.outbox = Outbox(lambda calls: [])  # a look at the past leaves no traces
         super().__init__(SharedConnection(store, engine.control_log, engine, config), config, encoder)
 
     def __reduce__(self) -> tuple[Callable[..., Connection], tuple[Any, ...]]:

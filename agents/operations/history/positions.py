@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mnemolog.actors.engine.control_log import ControlLog
-from mnemolog.eventlog import times
+from mnemolog.eventlog import events, times
 from mnemolog.eventlog.anchors import PREFIX_DIGITS
 from mnemolog.eventlog.chain import Head
 from mnemolog.eventlog.checks import MAX_NAME_CHARS
@@ -19,10 +20,11 @@ from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, log_of, seq_of
 from mnemolog.eventlog.store import Store, log_name
 from mnemolog.eventlog.times import TimeLike
-from mnemolog.projections.columns import Array
+from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
 from mnemolog.projections.timeline import LoggedCheckpoint
 
+_BY_CALLERS = [kind for kind, one in events.EVENT_TYPES.items() if issubclass(one, events.CallerEvent)]
 _TEXT = re.compile(r"pos-([0-9a-f]{8})-t(-?\d{1,18})((?:-\d{1,4}\.\d{1,15})*)", re.ASCII)
 
 
@@ -126,19 +128,27 @@ def _first_loose(log: Log, ends: Array) -> int | None:
 
 
 def _at_time(store: Store, time: int) -> Position:
-    """The position at a time: each log ends before its first later event. Times need not ascend."""
-    seqs, control_seen = {}, 0
+    """The position at a time: each log ends before its first later write. Times need not ascend.
+
+    What a reader or a worker logged ends no log, since it may be stamped by another clock.
+    """
+    seqs, control_seen = dict.fromkeys(store.log_numbers, 0), 0
     for number in store.log_numbers:
-        log = _opened(store, number)
-        end = _end(log)
-        for table in log.tables():
+        for table in _opened(store, number).tables():
             seq, later = table["seq"].to_numpy(), table["tx_time"].cast(pa.int64()).to_numpy() > time
-            end = int(seq[later].min(initial=end + 1)) - 1
-            control_seen = int(table["control_seq"].to_numpy()[seq <= end].max(initial=control_seen))
-            if later.any():
+            ending = seq[later if number == CONTROL else later & _is_write(table)]
+            kept = ~later & (seq < ending.min(initial=sys.maxsize))
+            seqs[number] = int(seq[kept].max(initial=seqs[number]))
+            control_seen = int(table["control_seq"].to_numpy()[kept].max(initial=control_seen))
+            if len(ending):
                 break
-        seqs[number] = end
     return _position(store, time, {**seqs, CONTROL: max(seqs[CONTROL], control_seen)})
+
+
+def _is_write(table: pa.Table) -> Mask:
+    extracted = pc.match_substring(table["payload"], '"extractor":').fill_null(False)
+    writes: Mask = pc.and_not(pc.is_in(table["kind"], pa.array(_BY_CALLERS)), extracted).to_numpy()
+    return writes
 
 
 def _parse(store: Store, text: str) -> Position:

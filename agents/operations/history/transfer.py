@@ -19,7 +19,12 @@ from mnemolog.operations.history.repartitioning import Repartitioning, Repartiti
 from mnemolog.operations.proof.verify import VerifyReport, verify
 from mnemolog.workers.encoding import encoders
 
-_NO_DATA = {events.StoreCreated.kind, events.PolicyChanged.kind, events.EncoderChosen.kind}
+_NO_DATA = {
+    events.StoreCreated.kind,
+    events.ClockSet.kind,
+    events.PolicyChanged.kind,
+    events.EncoderChosen.kind,
+}
 
 
 @dataclass(frozen=True, slots=True)
