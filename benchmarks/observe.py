@@ -23,10 +23,10 @@ def turn(number):
     return f"{opening} We went over it for {number} minutes on the way back, and then the rain came down."
 
 
-def measure(folder, encoder, pattern):
+def measure(folder, encoder, pattern, **options):
     rounds, calls = PATTERNS[pattern]
     bare, observes = [], []
-    with Memory.open(folder / "store", encoder=encoder) as db:
+    with Memory.open(folder / "store", encoder=encoder, **options) as db:
         db.observe("the first write loads the model")
         for round_ in range(rounds):
             db.flush()  # the bare write has the machine to itself; observe shares it with its own workers

@@ -25,9 +25,7 @@ ENV RAY_AUTH_MODE=token \
     PYTHONUNBUFFERED=1
 
 # This leaves the default encoder and the compiled kernels in the image, so no node fetches them at its start.
-RUN mnemolog observe /tmp/warm-up "The image is ready" \
-    && mnemolog recall /tmp/warm-up "ready" \
-    && rm -rf /tmp/warm-up
+RUN mnemolog warm
 
 COPY deploy/job.py deploy/serve.yaml ./
 CMD ["mnemolog", "--help"]

@@ -1,36 +1,83 @@
-"""How the project's loops are compiled, and spread over threads.
+"""How the project's loops are run: interpreted at first, compiled once that pays, and spread over threads.
+
+A short program on a small scope never imports numba. A process that goes on loads the compiled loops from
+numba's cache, and has any that are missing compiled by another process. Only large input waits for that.
 
 numba's own parallel layers are unsafe under either threads or fork, so kernels release the GIL and
-run on an ordinary thread pool. numba itself is imported at a kernel's first call: commands that run
-none start a quarter of a second sooner.
+run on an ordinary thread pool.
 """
 
 import functools
+import importlib
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
+
+import numpy as np
+
+from mnemolog.projections import compiler
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_SMALL_ELEMENTS = 1 << 18  # in all of a call's arrays; a signature has 128
+_LOADING_SECONDS = 0.5  # about what it costs to start numba and load a recall's kernels
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a function that is called from Python, and calls no other such function."""
 
-    @functools.cache
-    def compiled() -> Callable[P, R]:
-        import numba
+class Kernel(Generic[P, R]):
+    """A function with a plain and a compiled form, which give the same bits."""
 
-        dispatcher: Callable[P, R] = numba.njit(nogil=True, cache=True)(function)
-        return dispatcher
+    plain_seconds_left = _LOADING_SECONDS  # for all kernels together
+    always_compiled = False
 
-    @functools.wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        return compiled()(*args, **kwargs)
+    def __init__(self, plain: Callable[P, R], load: Callable[[], Any]) -> None:
+        functools.update_wrapper(self, plain)
+        self.plain, self._load = plain, load
 
-    return call
+    def __reduce__(self) -> str:
+        return self.plain.__name__
+
+    @functools.cached_property
+    def compiled(self) -> Any:
+        """numba's dispatcher."""
+        return compiler.watched(self._load())
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if Kernel.plain_seconds_left <= 0 or not _may_interpret(args):
+            Kernel.plain_seconds_left = 0
+            try:
+                return self.compiled(*args, **kwargs)  # type: ignore[no-any-return]
+            except compiler.NotCompiledError as missing:
+                types = missing.types
+            if not (_may_interpret(args) and compiler.in_background(self, types)):
+                return compiler.now(self, types)(*args, **kwargs)  # type: ignore[no-any-return]
+        started = time.thread_time()
+        with np.errstate(all="ignore"):  # hashes overflow
+            result = self.plain(*args, **kwargs)
+        Kernel.plain_seconds_left -= time.thread_time() - started
+        return result
+
+
+def _may_interpret(arguments: tuple[object, ...]) -> bool:
+    elements = sum(one.size for one in arguments if isinstance(one, np.ndarray))
+    return elements <= _SMALL_ELEMENTS and not Kernel.always_compiled
+
+
+def kernel(function: Callable[P, R]) -> Kernel[P, R]:
+    """A loop that is its own plain form. It is called from Python, and calls no other kernel.
+
+    numba widens scalars and numpy does not, so read a float32 with `np.float64` and a byte with `int`. Take
+    `exp` and `log1p` from `math`, square by multiplying, and add floats in a loop: numpy rounds otherwise.
+    """
+    return Kernel(function, lambda: importlib.import_module("numba").njit(nogil=True, cache=True)(function))
+
+
+def compiled_in(module: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """For the plain form of the compiled function that has the same name in another module."""
+    return lambda plain: Kernel(plain, lambda: getattr(importlib.import_module(module), plain.__name__))
 
 
 @functools.cache

@@ -17,6 +17,7 @@ from clocks import START, Clock
 from hypothesis import HealthCheck, settings
 
 from mnemolog import Memory
+from mnemolog.projections.jit import Kernel
 from mnemolog.remote import RemoteMemory
 
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
@@ -25,6 +26,8 @@ os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
 # The tests start hundreds of processes, each of which would compile the package and start a pool of threads.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# In this process only, so that no test depends on how many ran before it.
+Kernel.always_compiled = True
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

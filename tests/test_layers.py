@@ -86,6 +86,7 @@ BENEATH = {
     "actors.engine.status.store_status",
     "actors.runtimes.ray_runtime.owners_of",
     "actors.runtimes.ray_start.ensure_ray",
+    "actors.runtimes.ray_tasks.on_every_node",
     "operations.proof.certificates",
     "operations.proof.verify",
 }

@@ -1,15 +1,16 @@
 """Portable operations, such as the replay of a partition, as Ray tasks on all the cluster's cores."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine.engine import reading_engine
 from mnemolog.actors.requests.calls import Call
-from mnemolog.actors.runtimes.ray_groups import near, resources
+from mnemolog.actors.runtimes.ray_groups import near, resources, working_nodes
 from mnemolog.actors.runtimes.ray_links import summary
 from mnemolog.actors.runtimes.ray_store_probe import StoreProbe, probing
 from mnemolog.eventlog.errors import ClusterError, MnemologError
@@ -39,6 +40,17 @@ def run_all(store: Store, config: Config, calls: Sequence[Call]) -> list[Any]:
                     running.append(replies[index])
             outcomes.update({index: _outcome(reply) for index, reply in replies.items()})
     return [ClusterError(*one.args) if isinstance(one, _LostError) else one for one in outcomes.values()]
+
+
+def on_every_node(function: Callable[..., None], *arguments: object) -> list[str]:
+    """Call a function on all the working nodes at once, and return their ids."""
+    task, nodes = ray.remote(function), working_nodes()
+    places = (NodeAffinitySchedulingStrategy(node, soft=False) for node in nodes)
+    replies = [task.options(num_cpus=0, scheduling_strategy=place).remote(*arguments) for place in places]
+    outcomes = zip(nodes, map(_outcome, replies), strict=True)
+    if failures := [f"on node {node[:8]}, {error}" for node, error in outcomes if error is not None]:
+        raise ClusterError("; ".join(failures))
+    return nodes
 
 
 @functools.cache

@@ -27,6 +27,7 @@ _SECTIONS = {
         "demo.demo",
         "installation.doctor",
         "installation.config",
+        "cluster.warm",
     ],
     "Remembering": [
         "episodes.observe",
@@ -151,7 +152,7 @@ GROUPS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit code."""
     if arguments is None:
-        # Or Python spends a third of a short command searching numba's objects for garbage.
+        # Or Python spends a third of a short command searching the imported modules for garbage.
         gc.freeze()
         gc.set_threshold(_COLLECT_AFTER_OBJECTS)
         atexit.register(gc.freeze)

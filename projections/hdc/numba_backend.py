@@ -1,14 +1,14 @@
 """The default backend: numba loops, split over the cores when the work is large enough."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mnemolog.projections.columns import Array, Column, Mask
-from mnemolog.projections.hdc import bits, numba_batches, numba_encoding, numba_scans, prefilter
+from mnemolog.projections.hdc import bits, loops, prefilter
 from mnemolog.projections.hdc.bits import PREFIX_WORDS, WORDS, Words
-from mnemolog.projections.hdc.lanes import has_vector_popcount
 from mnemolog.projections.hdc.tables import NO_KEY, Neighbours, SignatureTable
 from mnemolog.projections.jit import in_slices
 
@@ -16,9 +16,9 @@ from mnemolog.projections.jit import in_slices
 _MIN_SLICE_WORDS = 1 << 19
 _MIN_SLICE_CANDIDATES = 2048
 _MIN_SLICE_VECTORS = 64
+_MIN_SLICE_ROWS = 256
 
 # From here on, transposing the rows pays.
-_BATCH_QUERIES = 24 if has_vector_popcount() else 7
 _BATCH_ROWS = 4096
 
 _ALLOW_ALL = np.zeros(0, np.bool_)
@@ -59,21 +59,20 @@ class NumbaTable:
         matrix = (self._prefixes if prefix else self._whole).values
         labels, queries = self._labels.values, np.array(queries, order="C")
         mask = _ALLOW_ALL if allowed is None else allowed
-        batched = not prefix and len(queries) >= _BATCH_QUERIES and len(matrix) >= _BATCH_ROWS
-        plan = numba_batches.plan(queries) if batched else None
+        scan: Callable[..., None] = loops.scan_prefixes if prefix else loops.scan_whole
+        plan: tuple[Array, ...] = ()
+        if not prefix and len(matrix) >= _BATCH_ROWS:
+            from mnemolog.projections.hdc import numba_batches
+
+            if len(queries) >= numba_batches.MIN_QUERIES:
+                scan, plan = numba_batches.scan, numba_batches.plan(queries)
 
         def work(start: int, end: int) -> Array:
             heaps = _heaps(len(queries), k, end - start)
-            arguments = matrix[start:end], labels[start:end], mask, queries, heaps
-            if plan is not None:
-                numba_batches.scan(*arguments, *plan)
-            else:
-                (numba_scans.scan_prefixes if prefix else numba_scans.scan_whole)(*arguments)
+            scan(matrix[start:end], labels[start:end], mask, queries, heaps, *plan)
             return heaps
 
-        min_slice = max(
-            numba_batches.BLOCK_ROWS, _MIN_SLICE_WORDS // (matrix.shape[1] * max(len(queries), 1))
-        )
+        min_slice = max(_MIN_SLICE_ROWS, _MIN_SLICE_WORDS // (matrix.shape[1] * max(len(queries), 1)))
         return Neighbours.least(np.concatenate(in_slices(work, len(matrix), min_slice), axis=1), k)
 
     def search(self, queries: Words, k: int, allowed: Mask | None = None) -> Neighbours:
@@ -87,10 +86,10 @@ class NumbaTable:
         return _Sieve(self._whole.values, self._prefixes.values, self._labels.values, query, mask)
 
     def count_bits(self, starts: Array, counts: Array) -> NDArray[np.int64]:
-        return numba_scans.count_bits(self._whole.values, starts, counts)
+        return loops.count_bits(self._whole.values, starts, counts)
 
     def closest_in_runs(self, query: Words, starts: Array, counts: Array) -> NDArray[np.int64]:
-        return numba_scans.closest_in_runs(self._whole.values, np.array(query, ndmin=2), starts, counts)
+        return loops.closest_in_runs(self._whole.values, np.array(query, ndmin=2), starts, counts)
 
 
 class _Sieve:
@@ -100,14 +99,14 @@ class _Sieve:
 
         def work(start: int, end: int) -> Array:
             rows = slice(start, end)
-            return numba_scans.measure_prefixes(prefixes[rows], labels[rows], allowed, query, levels[rows])
+            return loops.measure_prefixes(prefixes[rows], labels[rows], allowed, query, levels[rows])
 
         self.histogram: Array = np.sum(in_slices(work, len(labels), _MIN_SLICE_WORDS // PREFIX_WORDS), axis=0)
 
     def rescore(self, low: int, high: int, limit: int, k: int, rows: int) -> Array:
         def work(start: int, end: int) -> Array:
             heaps, stored = _heaps(1, k, rows), (self._whole[start:end], self._labels[start:end])
-            numba_scans.rescore(*stored, self._levels[start:], self._query, low, high, limit, heaps)
+            loops.rescore(*stored, self._levels[start:], self._query, low, high, limit, heaps)
             keys: Array = heaps[heaps != NO_KEY]
             return keys
 
@@ -122,17 +121,15 @@ class NumbaKernels:
         return NumbaTable()
 
     def project(self, vectors: NDArray[np.int8]) -> Words:
-        vectors, signs = np.array(vectors, order="C"), numba_encoding.signs_in_lanes(vectors.shape[1])
+        vectors, signs = np.array(vectors, order="C"), loops.signs_in_lanes(vectors.shape[1])
         out = np.empty((len(vectors), 2 * WORDS), np.uint32)
-        in_slices(
-            lambda a, b: numba_encoding.project(vectors[a:b], signs, out[a:b]), len(out), _MIN_SLICE_VECTORS
-        )
+        in_slices(lambda a, b: loops.project(vectors[a:b], signs, out[a:b]), len(out), _MIN_SLICE_VECTORS)
         return out.view(np.uint64)
 
     def bundle_seeds(self, seeds: Words, offsets: Array) -> Words:
         out = np.empty((len(offsets) - 1, WORDS), np.uint64)
         in_slices(
-            lambda a, b: numba_encoding.bundle_seeds(seeds, offsets[a : b + 1], out[a:b]),
+            lambda a, b: loops.bundle_seeds(seeds, offsets[a : b + 1], out[a:b]),
             len(out),
             _MIN_SLICE_VECTORS,
         )

@@ -24,6 +24,7 @@ from mnemolog.projections.hdc.lanes import (
     add_three,
     aligned_vectors,
     compiled,
+    has_vector_popcount,
     inlined,
     lane,
     load,
@@ -38,6 +39,7 @@ from mnemolog.projections.hdc.lanes import (
 from mnemolog.projections.hdc.numba_scans import admits, distance, offer
 from mnemolog.projections.hdc.tables import LABEL_BITS
 
+MIN_QUERIES = 24 if has_vector_popcount() else 7  # from which transposing the rows pays
 BLOCK_ROWS = 64 * LANES
 _GROUP = 6
 _CLASSES = 1 << _GROUP

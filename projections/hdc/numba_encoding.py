@@ -1,6 +1,4 @@
-"""The CPU's loops that make signatures."""
-
-import functools
+"""The compiled forms of the `loops` that make signatures."""
 
 import numpy as np
 
@@ -10,7 +8,6 @@ from mnemolog.projections.hdc.bits import (
     SPLITMIX_SECOND,
     SPLITMIX_STEP,
     WORDS,
-    projection_signs,
 )
 from mnemolog.projections.hdc.lanes import (
     LANES,
@@ -30,14 +27,6 @@ from mnemolog.projections.hdc.lanes import (
 
 _SIDE_BY_SIDE = 2 * LANES  # blocks of a projection, each in one 32-bit lane
 _SIGN_BITS = np.uint64(0x8000000080000000)
-
-
-@functools.cache
-def signs_in_lanes(dimensions: int) -> Array:
-    """`projection_signs` as (groups of 8 blocks, 2, block size, 8), with zeros where blocks are fewer."""
-    signs = projection_signs(dimensions)
-    signs = np.pad(signs, [(0, 0), (0, 0), (0, -signs.shape[2] % _SIDE_BY_SIDE)])
-    return np.ascontiguousarray(signs.reshape(*signs.shape[:2], -1, _SIDE_BY_SIDE).transpose(2, 0, 1, 3))
 
 
 @inlined
@@ -65,7 +54,6 @@ def _hadamard(cells: Array, size: int) -> None:
 
 @compiled
 def project(vectors: Array, signs: Array, out: Array) -> None:
-    """`out` is the signatures, seen as (n, 256) uint32."""
     groups, _, size, _ = signs.shape
     cells = aligned_vectors(size)
     for row in range(len(vectors)):

@@ -1,6 +1,6 @@
-"""The CPU's loops over stored signatures, a row at a time.
+"""The compiled forms of the `loops` over stored signatures, a row at a time.
 
-Each query has a max-heap of its least keys, which starts full of NO_KEY. An empty `allowed` allows all.
+Each query has a max-heap of its least keys, which starts full of NO_KEY.
 """
 
 import numpy as np
@@ -109,7 +109,6 @@ def _note(row: int, level: int, labels: Array, allowed: Array, levels: Array, hi
 
 @compiled
 def measure_prefixes(prefixes: Array, labels: Array, allowed: Array, query: Array, levels: Array) -> Array:
-    """Write each row's prefix distance, or HIDDEN, to `levels`, and return their histogram."""
     histogram = np.zeros(HIDDEN + 1, np.int64)
     gap = len(prefixes) // _STREAMS
     for step in range(gap):
@@ -129,7 +128,6 @@ def measure_prefixes(prefixes: Array, labels: Array, allowed: Array, query: Arra
 def rescore(
     matrix: Array, labels: Array, levels: Array, query: Array, low: int, high: int, limit: int, heaps: Array
 ) -> None:
-    """As `prefilter.Sieve.rescore`. `levels` goes on for 63 entries past the matrix's last row."""
     rows, partial = np.empty((2, _CANDIDATES_AT_ONCE + 64), np.int64)
     start = 0
     while start < len(matrix):
@@ -168,7 +166,6 @@ def closest_in_runs(matrix: Array, queries: Array, starts: Array, counts: Array)
 
 @compiled
 def count_bits(matrix: Array, starts: Array, counts: Array) -> Array:
-    """For each run of rows together, how many have each bit set."""
     ones = np.zeros((WORDS, 8, 8), np.int64)  # by word, byte and bit
     tallies = np.zeros((8, WORDS), np.uint64)  # eight counters of a byte each in a word, by bit
     left, held = counts.sum(), 0

@@ -6,6 +6,7 @@ double from newest to oldest: an append adds a small run, and a posting is merge
 stop growing at a fixed size, which bounds the time of one merge.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
@@ -289,7 +290,7 @@ def _score(offsets: Array, rows: Array, counts: Array, allowed: Array, lengths: 
     mean_length, rarity, total_rarity = total / max(documents, 1), np.empty(len(offsets) - 1), 0.0
     for index in range(len(rarity)):
         holding = offsets[index + 1] - offsets[index]
-        rarity[index] = np.log1p((documents - holding + 0.5) / (holding + 0.5))
+        rarity[index] = math.log1p((documents - holding + 0.5) / (holding + 0.5))
         total_rarity += rarity[index]
     bm25, coverage = np.zeros(len(lengths), np.float32), np.zeros(len(lengths), np.float32)
     # A row gets its terms in the cue's order, so its sum has the same bits however the runs were cut.

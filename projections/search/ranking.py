@@ -7,6 +7,7 @@ Every statistic is taken over the allowed rows, in their order, so the result is
 holds nothing else.
 """
 
+import math
 from functools import reduce
 from typing import NamedTuple
 
@@ -223,7 +224,7 @@ def _placed(rows: Array, around: Array, lengths: Array) -> tuple[Array, Array]:
     """Where each row's neighbours stand among the rows, the turn before it first; and its size."""
     places, sizes = np.full((len(rows), 2 * _REACH), ABSENT), np.empty(len(rows))
     for index, row in enumerate(rows):
-        sizes[index] = np.log1p(np.float64(lengths[row]))
+        sizes[index] = math.log1p(lengths[row])
         for side in range(2):
             for step in range(_REACH):
                 other, place = around[index, side, step], index + (2 * side - 1) * (step + 1)
@@ -264,7 +265,7 @@ def _signals(
     for index, mark in enumerate(marks):
         row, words, speaker = table[index], by_words[index], speakers[index]
         row[0], row[1], row[2], row[3] = fused[index], fused[index] / best, by_gist[index], words
-        row[4] = -np.sign(words) * np.log1p(abs(words))
+        row[4] = -np.sign(words) * math.log1p(abs(words))
         for column in range(_SUPPORTS):
             row[5 + column] = supports[column][index]
         for place in range(3):
@@ -304,7 +305,7 @@ def _nearness(times: Array, periods: Array) -> Array:
         for period in range(len(periods)):
             if time >= periods[period, 0]:
                 since = min(since, time - periods[period, 1])
-        nearness[index] = 1 if since < 0 else np.exp(-(since + 1) / _TOLD_LATER_MICROS)
+        nearness[index] = 1 if since < 0 else math.exp(-(since + 1) / _TOLD_LATER_MICROS)
     return nearness
 
 

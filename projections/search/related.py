@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.projections.columns import Array
-from mnemolog.projections.jit import kernel
 
 TABLE = Path(__file__).with_name("related_words.npz")
 FULL_STRENGTH = 255
@@ -25,7 +24,11 @@ class Alternatives(NamedTuple):
 
 
 def related_to(terms: Array) -> Alternatives:
-    return Alternatives(*_related(*_table(), terms))
+    known, related, strengths = _table()
+    slots = known.searchsorted(terms) % len(known)
+    places, others = (strengths[slots] * (known[slots] == terms)[:, None]).nonzero()
+    found = slots[places], others
+    return Alternatives(known[related[found]], places.copy(), strengths[found] / FULL_STRENGTH)
 
 
 @functools.cache
@@ -33,17 +36,3 @@ def _table() -> tuple[Array, Array, Array]:
     """The terms, ascending; for each, the places of its related terms; and their strengths, 0 for none."""
     with np.load(TABLE) as stored:
         return stored["terms"], stored["related"], stored["strengths"]
-
-
-@kernel
-def _related(known: Array, related: Array, strengths: Array, terms: Array) -> tuple[Array, Array, Array]:
-    most, count = len(terms) * related.shape[1], 0
-    found, stands_for, shares = np.empty(most, np.uint64), np.empty(most, np.int64), np.empty(most)
-    for place, term in enumerate(terms):
-        slot = np.searchsorted(known, term)
-        for other in range(related.shape[1] if slot < len(known) and known[slot] == term else 0):
-            if strengths[slot, other]:
-                found[count], stands_for[count] = known[related[slot, other]], place
-                shares[count] = strengths[slot, other] / FULL_STRENGTH
-                count += 1
-    return found[:count], stands_for[:count], shares[:count]

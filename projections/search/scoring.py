@@ -92,7 +92,9 @@ def likeness(cosines: Array, coverage: Array) -> Array:
     combined = np.empty(len(cosines))
     for index, cosine in enumerate(cosines):
         by_gist = (cosine - _CHANCE_COSINE) / (1 - _CHANCE_COSINE) if cosine > _CHANCE_COSINE else 0.0
-        combined[index] = 1 - (1 - by_gist) * (1 - _KEYWORD_TRUST * min(max(coverage[index], 0.0), 1.0))
+        combined[index] = 1 - (1 - by_gist) * (
+            1 - _KEYWORD_TRUST * min(max(np.float64(coverage[index]), 0.0), 1.0)
+        )
     return combined
 
 

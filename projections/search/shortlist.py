@@ -25,7 +25,7 @@ def _spaced(allowed: Mask, count: int, stride: int) -> Array:
     for start in range(0, len(allowed), 256):
         block, inside = flags[start : start + 256], 0
         for place in range(len(block)):
-            inside += block[place]
+            inside += int(block[place])
         if seen + inside <= found * stride:
             seen += inside
             continue
@@ -33,7 +33,7 @@ def _spaced(allowed: Mask, count: int, stride: int) -> Array:
             if block[place] and seen == found * stride:
                 rows[found] = start + place
                 found += 1
-            seen += block[place]
+            seen += int(block[place])
     return rows
 
 

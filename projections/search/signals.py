@@ -1,5 +1,6 @@
 """What an episode's own words and meaning say about a cue, on a common scale."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def _best_chunks(
     for index, count in enumerate(counts):
         for _ in range(count):
             cosine, common = to_cue[chunk], to_centre[chunk]
-            rest = (cosine - strength * shared * common) / np.sqrt(1 - strength * common**2)
+            rest = (cosine - strength * shared * common) / np.sqrt(1 - strength * (common * common))
             cosines[index], centred[index] = np.fmax(cosines[index], cosine), np.fmax(centred[index], rest)
             chunk += 1
     return cosines, centred
@@ -77,7 +78,7 @@ def word_statistics(offsets: Array, documents: int, lengths: Array, sample: Arra
     rarity, total = np.empty(len(offsets) - 1), 0
     for term in range(len(rarity)):
         frequency = offsets[term + 1] - offsets[term]
-        rarity[term] = np.log1p((documents - frequency + 0.5) / (frequency + 0.5))
+        rarity[term] = math.log1p((documents - frequency + 0.5) / (frequency + 0.5))
     for row in sample:
         total += lengths[row]
     return rarity, total / len(sample)
@@ -97,7 +98,9 @@ def by_words(
 ) -> tuple[Array, Array]:
     """Each row's BM25 score, with the words that it borrows, and its own share of the cue's rarity."""
     bm25, coverage, weights = np.zeros(len(rows)), np.zeros(len(rows)), np.empty(len(rows))
-    total = rarity.sum()
+    total = 0.0
+    for one in rarity:
+        total += one
     for term in range(len(rarity)):
         at, end = offsets[term], offsets[term + 1]
         if at == end:
@@ -142,8 +145,11 @@ def standardised(
             products += step * (sizes[index] - mean_size)
     # Where lengths hardly differ, or rows are few, a slope would only describe the true matches.
     slope = by_size * products / (size_squares + (_PRIOR_ROWS + count) * _PRIOR_SIZE_VARIANCE + _PRIOR_ROWS)
-    residue = squares - 2 * slope * products + slope**2 * size_squares
-    spread = np.sqrt((residue + _PRIOR_ROWS * prior_spread**2) / (count + _PRIOR_ROWS) + least_spread**2)
+    residue = squares - 2 * slope * products + slope * slope * size_squares
+    spread = np.sqrt(
+        (residue + _PRIOR_ROWS * (prior_spread * prior_spread)) / (count + _PRIOR_ROWS)
+        + least_spread * least_spread
+    )
     scores = np.zeros(len(values))
     for index, value in enumerate(values):
         if count and not np.isnan(value):

@@ -5,6 +5,8 @@ more so if it tells of a change, resembles them, shares a rare word with them or
 This serves where no verdict was given. It is a guess, so it marks nothing as outdated.
 """
 
+import math
+
 import numpy as np
 
 from mnemolog.projections.columns import Array, Mask
@@ -109,21 +111,21 @@ def _signals(
 ) -> Array:
     size, found, total, first_word = len(head), np.zeros((len(head), _SIGNALS)), 0.0, 0
     for index in head:
-        total += np.exp(scores[index] - scores[head[0]])
+        total += math.exp(scores[index] - scores[head[0]])
     for anchor, words in enumerate(word_counts):
-        row, chance = rows[head[anchor]], np.exp(scores[head[anchor]] - scores[head[0]]) / total
+        row, chance = rows[head[anchor]], math.exp(scores[head[anchor]] - scores[head[0]]) / total
         count, summed, squares = 1e-9, 0.0, 0.0
         for cosine in alike[anchor, size:]:
             if cosine < _QUOTED_COSINE:  # which leaves out itself, and what is not encoded
-                count, summed, squares = count + 1, summed + cosine, squares + cosine**2
+                count, summed, squares = count + 1, summed + cosine, squares + cosine * cosine
         mean = summed / count
-        spread = np.sqrt(max(squares / count - mean**2, 0.0) + 0.003)
+        spread = np.sqrt(max(squares / count - mean * mean, 0.0) + 0.003)
 
         shared, same_kind = np.zeros(size), np.zeros(size)
         for word in range(first_word, first_word + words):
             holders = 0.0
             for holds in held[word]:
-                holders += holds
+                holders += np.float64(holds)
             for place in range(size if 1 < holders <= max(_RARE_HOLDERS, len(rows) // _RARE_ONE_IN) else 0):
                 shared[place] += held[word, head[place]] / (holders - 1)
         first_word += words

@@ -121,7 +121,8 @@ def _support(
     for index, row in enumerate(rows):
         damping = min(1.0, np.sqrt(_SHORT_TERMS / lengths[row]))
         for term, share in enumerate(shares):
-            word, related, hop = held[term, index], held[count + term, index], held[2 * count + term, index]
+            word, related = np.float64(held[term, index]), np.float64(held[count + term, index])
+            hop = np.float64(held[2 * count + term, index])
             by_fact[index] += share * best[term, index]
             by_related[index] += share * related * damping * (1 - word)
             by_hop[index] += share * hop * (1 - word)

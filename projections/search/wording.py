@@ -123,7 +123,7 @@ def traits(text: Array, offsets: Array, rows: Array) -> Array:
         start, end = offsets[row], offsets[row + 1]
         key = letters = bits = 0
         for place in range(start, min(end + 1, start + _READ_BYTES)):
-            byte = text[place] if place < end else 0
+            byte = int(text[place]) if place < end else 0
             bits |= NUMBERED * (48 <= byte <= 57)
             if 97 <= byte <= 122 and letters == 1 and place >= start + 3:  # a capital within a sentence
                 bits |= NAMES * (text[place - 1] <= 90 and text[place - 2] == 32 and text[place - 3] >= 97)

@@ -10,13 +10,14 @@ from numpy.testing import assert_array_equal
 from plain_kernels import PlainKernels
 
 from mnemolog.projections import jit
-from mnemolog.projections.hdc import bits, numba_backend
+from mnemolog.projections.hdc import bits, numba_backend, numba_batches
 from mnemolog.projections.hdc.cuda.backend import CudaKernels
 from mnemolog.projections.hdc.numba_backend import NumbaKernels
 from mnemolog.projections.hdc.vector import HV
 
 BACKENDS = {
     "numba": NumbaKernels,
+    "numpy": NumbaKernels,
     "emulated": lambda: CudaKernels(gpus.emulated(), always=True),
     "cuda": lambda: CudaKernels(gpus.real(), always=True),
 }
@@ -26,6 +27,8 @@ PLAIN = PlainKernels()
 @pytest.fixture(params=BACKENDS)
 def kernels(request, monkeypatch):
     monkeypatch.setattr(jit, "cpu_count", lambda: 3)  # the same uneven splits on any machine
+    if request.param == "numpy":
+        monkeypatch.setattr(jit.Kernel, "__call__", lambda kernel, *arguments: kernel.plain(*arguments))
     return BACKENDS[request.param]()
 
 
@@ -86,7 +89,7 @@ def test_nearest_around_the_thread_splits(kernels, rng, size, queries, prefix):
 
 @pytest.mark.parametrize("queries", [1, 5, 6, 7, 14])
 def test_a_batch_of_queries(kernels, rng, monkeypatch, queries):
-    monkeypatch.setattr(numba_backend, "_BATCH_QUERIES", 1)
+    monkeypatch.setattr(numba_batches, "MIN_QUERIES", 1)
     monkeypatch.setattr(numba_backend, "_BATCH_ROWS", 1)
     stored, cues = topical(rng, 1100), topical(rng, queries)
     stored[-3:] = [[0], [2**64 - 1], [1]]

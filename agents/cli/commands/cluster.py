@@ -8,7 +8,7 @@ import pyarrow.csv
 import typer
 from rich.filesize import decimal
 
-from mnemolog import OwnerStatus
+from mnemolog import Config, OwnerStatus, warming
 from mnemolog.actors.engine.status import store_status
 from mnemolog.cli import progress, views
 from mnemolog.cli.opening import bare_store, opened
@@ -19,18 +19,40 @@ from mnemolog.eventlog.store import Store
 from mnemolog.operations import files
 
 _FAILURES_SHOWN = 20
+_Address = Annotated[
+    str | None,
+    typer.Option("--ray-address", metavar="ADDRESS", help="The cluster to ask, such as HOST:6379 or auto."),
+]
 
 
-def status(
-    common: Common,
-    store: StoreArgument,
-    address: Annotated[
-        str | None,
-        typer.Option(
-            "--ray-address", metavar="ADDRESS", help="The cluster to ask, such as HOST:6379 or auto."
-        ),
-    ] = None,
-) -> Result:
+def warm(common: Common, address: _Address = None) -> Result:
+    """Compile the kernels and fetch the encoder's model, here or on every node of a cluster.
+
+    Without it, a large scope's first calls after installing wait for the compiler, and small ones are slower.
+
+    \b
+    Examples:
+      mnemolog warm
+      mnemolog warm --ray-address auto --encoder lexical
+    """
+    config, nodes = _config(common, address), []
+    with progress.bar("Warming"):
+        if config.ray_address in (None, "local"):
+            warming.warm(config.encoder, config.device)
+        else:
+            from mnemolog.actors.runtimes.ray_start import ensure_ray
+            from mnemolog.actors.runtimes.ray_tasks import on_every_node
+
+            ensure_ray(config.ray_address)
+            nodes = on_every_node(warming.warm, config.encoder, config.device)
+    return Result({"nodes": nodes}, [f"Warmed {count(len(nodes), 'node') if nodes else 'this machine'}."])
+
+
+def _config(common: Common, address: str | None) -> Config:
+    return common.config(**({} if address is None else {"runtime": "ray", "ray_address": address}))
+
+
+def status(common: Common, store: StoreArgument, address: _Address = None) -> Result:
     """Show the logs' heads and, on a cluster, the owners, their lag and their failed jobs.
 
     It starts no actor. For the work that waits in a store that is not running, see 'mnemolog stats'.
@@ -40,7 +62,7 @@ def status(
       mnemolog status ./memory
       mnemolog status s3://bucket/memory --ray-address auto --json
     """
-    config = common.config(**({} if address is None else {"runtime": "ray", "ray_address": address}))
+    config = _config(common, address)
     whole, owners = bare_store(store, common), []
     if config.ray_address not in (None, "local"):
         owners = _owners(whole, config.ray_address, config.actor_timeout.total_seconds())

@@ -18,6 +18,7 @@ from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, InvalidInputError, Memory, UnlearnTarget
 from mnemolog.actors.requests.upkeep import StateDigest
+from mnemolog.actors.runtimes.ray_tasks import on_every_node
 
 TCP_LISTENING = "0A"
 
@@ -32,6 +33,12 @@ def test_each_actor_is_a_process_of_its_own_and_a_pool_starts_with_its_first_job
     assert sorted(actors_of(db)) == ["partition-0", "partition-1"]
     db.observe("a first job")
     assert len({os.getpid(), *pids(actors_of(db).values())}) == 4
+
+
+def test_a_function_runs_on_every_node_and_its_failure_names_the_node(db, tmp_path):
+    [node] = on_every_node(lambda path: path.mkdir(), tmp_path / "made")
+    with pytest.raises(ClusterError, match=f"on node {node[:8]}.*FileExistsError"):
+        on_every_node(lambda path: path.mkdir(), tmp_path / "made")
 
 
 def test_killed_actors_come_back_with_nothing_lost(db):
