@@ -78,6 +78,7 @@ nav:
       - reference/types.md
       - cli.md
       - reference/configuration.md
+      - reference/sql.md
       - reference/log-format.md
       - reference/benchmarks.md
   - Internals: [internals/architecture.md, internals/kernels.md]

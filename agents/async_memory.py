@@ -14,6 +14,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from mnemolog.api.admin import Admin
 from mnemolog.api.extension import Extension
+from mnemolog.api.population import Population
 from mnemolog.api.privacy import Privacy
 from mnemolog.api.runner import CALLERS_LOOP
 from mnemolog.api.timeline import History
@@ -140,6 +141,20 @@ class AsyncPrivacy:
     erase = _awaited(Privacy.erase)
 
 
+class AsyncPopulation:
+    """`Memory.population`'s methods, awaited."""
+
+    def __init__(self, population: Population) -> None:
+        self._memory = population
+
+    assert_beliefs = _awaited(Population.assert_beliefs)
+    learn = _awaited(Population.learn)
+    beliefs = _awaited(Population.beliefs)
+    facts = _awaited(Population.facts)
+    contexts = _awaited(Population.contexts)
+    trace = _awaited(Population.trace)
+
+
 class AsyncHistory:
     """`Memory.history`'s methods, awaited."""
 
@@ -188,6 +203,11 @@ class AsyncMemory:
     def extension(self) -> AsyncExtension:
         """Calls for the authors of adapters."""
         return AsyncExtension(self._memory.extension)
+
+    @property
+    def population(self) -> AsyncPopulation:
+        """Calls on many agents' scopes at once."""
+        return AsyncPopulation(self._memory.population)
 
     @property
     def privacy(self) -> AsyncPrivacy:

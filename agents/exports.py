@@ -62,6 +62,7 @@ from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
 from mnemolog.operations.proof.receipts import Receipt
 from mnemolog.operations.proof.signing import create_audit_key
 from mnemolog.operations.proof.verify import VerifyReport
+from mnemolog.operations.spread import Hearing, Spread
 from mnemolog.projections.episodic.media.records import (
     EncoderConfig,
     EncoderRole,
@@ -208,6 +209,7 @@ __all__ = [
     "GoalState",
     "GoalTree",
     "GpuConfig",
+    "Hearing",
     "HeldError",
     "Hold",
     "ImageClip",
@@ -275,6 +277,7 @@ __all__ = [
     "SemanticMatch",
     "SensoryBuffer",
     "SensoryFrame",
+    "Spread",
     "Stance",
     "StatedBelief",
     "Statement",

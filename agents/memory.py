@@ -24,6 +24,7 @@ from mnemolog.api.history import HistoryMethods
 from mnemolog.api.knowledge import KnowledgeMethods
 from mnemolog.api.media import MediaMethods
 from mnemolog.api.notes import NoteMethods
+from mnemolog.api.population import Population
 from mnemolog.api.privacy import Privacy
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
@@ -180,6 +181,11 @@ class Memory(
     def extension(self) -> Extension:
         """Calls for the authors of adapters."""
         return Extension(self._client)
+
+    @property
+    def population(self) -> Population:
+        """Calls on many agents' scopes at once."""
+        return Population(self._client)
 
     @property
     def privacy(self) -> Privacy:

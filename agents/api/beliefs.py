@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from mnemolog.actors.requests import beliefs
 from mnemolog.actors.requests.generic import Write
-from mnemolog.api.handle import Handle, concept_ref
+from mnemolog.api.handle import Handle, concept_ref, name_of
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import already_stored
 from mnemolog.projections.mind import introspection
@@ -17,9 +18,7 @@ from mnemolog.workers.extraction.worker import CALLER
 class BeliefMethods(Handle):
     def assert_belief(self, belief: Belief | str) -> int:
         """Hold a belief, with its confidence as the prior. Asserting a claim again sets a new prior."""
-        given = Belief(belief) if isinstance(belief, str) else checks.instance(belief, "belief", Belief)
-        given = replace(given, subject=self._name_of(given.subject))
-        assertion = beliefs.Assertion.of(given, now := self._client.connection.now())
+        assertion = assertion_of(self._client, belief, now := self._client.connection.now())
         return self._client.ask(Write(beliefs.assert_belief, (assertion,), {}), now)
 
     def revise_belief(
@@ -64,3 +63,9 @@ class BeliefMethods(Handle):
         return self._client.read_caught_up(
             introspection.what_do_i_believe, concept, checks.flag(include_withdrawn, "include_withdrawn")
         )
+
+
+def assertion_of(client: ScopeClient, belief: object, now: int) -> beliefs.Assertion:
+    """From `assert_belief`'s argument."""
+    given = Belief(belief) if isinstance(belief, str) else checks.instance(belief, "belief", Belief)
+    return beliefs.Assertion.of(replace(given, subject=name_of(client, given.subject)), now)

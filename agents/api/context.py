@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Unpack
+from itertools import chain, islice
+from typing import Any, NamedTuple, Unpack
 
+from mnemolog.actors.config import Config
 from mnemolog.actors.requests import notes
+from mnemolog.actors.requests.calls import Call, Request, raising
 from mnemolog.actors.requests.generic import ReadFunction, time_of
-from mnemolog.api.goals import GoalMethods
-from mnemolog.api.procedures import ProcedureMethods
-from mnemolog.api.recall import RecallMethods, RecallOptions, as_query
-from mnemolog.client import sharing
+from mnemolog.actors.requests.procedures import RecallProcedure
+from mnemolog.api.handle import Handle
+from mnemolog.api.recall import RecallOptions, as_query, recall_all, with_names
 from mnemolog.client.prompt_packing import Context, ContextItem, Offer, line_format, pack, within
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
-from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.errors import InvalidInputError, MnemologError
+from mnemolog.eventlog.store import partition_of
+from mnemolog.projections.mind.introspection import active_goals
 from mnemolog.projections.mind.procedures import Procedure, ProcedureStep
 from mnemolog.projections.records import Episode, Fact
 from mnemolog.projections.search.answers import facts_asked
@@ -42,9 +47,10 @@ _NEED_A_CUE = {
     "rerank",
 }
 _RANKING_ONLY = {*_NEED_A_CUE, "cue_text", "k", "importance_half_life"}
+_ALSO_OF_SHARED_SCOPES = {"time", "episodes"}
 
 
-class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
+class ContextMethods(Handle):
     def get_context(
         self,
         query: str | Query | None = None,
@@ -62,64 +68,139 @@ class ContextMethods(RecallMethods, GoalMethods, ProcedureMethods):
         `tokenizer` is "bytes", the path of a tokenizer.json, an object with `encode`, or a function
         that returns a count or tokens. The default is the store's option of that name.
         """
-        budget = checks.integer(token_budget, "token_budget", 1, _MAX_BUDGET)
-        count = tokens.counter(self._client.connection.config.tokenizer if tokenizer is None else tokenizer)
-        compact = checks.flag(compact, "compact")
-        asked = Query() if query is None else as_query(query, None)
-        if k is None and "k" not in to_json(asked):
-            k = min(max(budget // _TOKENS_OF_A_SHORT_LINE, 10), MAX_K)
-        asked = as_query(asked, k, options)
-        given = to_json(asked).keys()
-        unfiltered = given <= _RANKING_ONLY
-        if not given & {"cue_text", "entity_name", "extracted_triples"}:
-            if unused := sorted(given & _NEED_A_CUE):
-                raise InvalidInputError(f"{unused[0]} needs a cue")
-            known = self._profile(budget // _PROFILE_PARTS, count, compact) if unfiltered else []
-            return pack(known + self._foremost(asked, unfiltered), budget, count, compact)
-        procedures = []
-        if unfiltered:  # no filter applies to procedures
-            floor = max(_PROCEDURE_CONFIDENCE, asked.min_confidence)
-            procedures = self.recall_procedure(Query(asked.cue_text, k=1, min_confidence=floor))
-        found = self.recall(asked)
-        moment = asked.valid_as_of or self._latest_time()
-        leading = [_fact(fact) for fact in self._facts_asked(asked, found)]
-        others = [offer for offer in _offers(found, procedures, moment) if offer not in leading]
-        return pack(leading + others, budget, count, compact, not procedures and _is_doubtful(found))
+        packing = Packing.of(self._client.connection.config, token_budget, tokenizer, compact)
+        asked = context_query(self._client, query, packing, k, options)
+        contexts: list[Context] = raising(contexts_of([(self._client, asked)], packing))
+        return contexts[0]
 
-    def _profile(self, room: int, count: tokens.Count, compact: bool) -> list[Offer]:
-        offers = list(map(_fact, self._client.read_caught_up(profile.of_user, room)))
-        return [offers[index] for index in within(map(line_format(compact), offers), room, count)[0]]
 
-    def _facts_asked(self, query: Query, found: Recall) -> list[Fact]:
-        episodes = [match.episode_id for match in found.matches[:_READ_FOR_FACTS] if not match.low_confidence]
-        request = ReadFunction(facts_asked, (query, episodes), {}, catch_up=False)
-        return self._client.ask(request)[:_LEADING_FACTS] if episodes else []
+class Packing(NamedTuple):
+    budget: int
+    count_tokens: tokens.Count
+    compact: bool
 
-    def _latest_time(self) -> datetime:
-        """Now, by whichever of the scopes that a recall reads is furthest on."""
-        client, request = self._client, ReadFunction(time_of, (), {}, catch_up=False)
-        shared = client.ask_scopes(request, sharing.shared_scopes(client))
-        return times.to_datetime(max([client.ask(request), *shared]))
-
-    def _foremost(self, query: Query, with_goals: bool) -> list[Offer]:
-        client, k = self._client, int(query.k)
-        request = ReadFunction(notes.listed, (query, "importance", 0, k), {}, catch_up=False)
-        parts = [client.ask(request), *client.ask_scopes(request, sharing.shared_scopes(client))]
-        half_life, now = (
-            query.importance_half_life,
-            query.valid_as_of or times.to_datetime(client.connection.now()),
+    @classmethod
+    def of(cls, config: Config, budget: object, tokenizer: Any, compact: object) -> Packing:
+        return cls(
+            checks.integer(budget, "token_budget", 1, _MAX_BUDGET),
+            tokens.counter(config.tokenizer if tokenizer is None else tokenizer),
+            checks.flag(compact, "compact"),
         )
 
-        def standing(one: Episode) -> tuple[float, datetime]:
-            idle = max(now - (one.last_used or one.t_valid_start), timedelta(0))
-            return one.importance * (1 if half_life is None else 0.5 ** (idle / half_life)), one.t_valid_start
 
-        best = heapq.merge(*parts, key=standing, reverse=True)
-        goals = self.active_goals() if with_goals else []
-        return [
-            *(Offer(ContextItem(goal.id or 0, "goal", goal.description), {}) for goal in goals),
-            *(_episode(one.id, one.text, one.speaker, one.t_valid_start) for one in list(best)[:k]),
-        ]
+def context_query(
+    client: ScopeClient, cue: str | Query | None, packing: Packing, k: int | None, options: Mapping[str, Any]
+) -> Query:
+    """From `get_context`'s arguments."""
+    query = Query() if cue is None else as_query(cue, None)
+    if k is None and "k" not in to_json(query):
+        k = min(max(packing.budget // _TOKENS_OF_A_SHORT_LINE, 10), MAX_K)
+    query = as_query(query, k, options)
+    if not _has_cue(query) and (unused := sorted(to_json(query).keys() & _NEED_A_CUE)):
+        raise InvalidInputError(f"{unused[0]} needs a cue")
+    return with_names(client, query)
+
+
+def contexts_of(
+    asked: Sequence[tuple[ScopeClient, Query]], packing: Packing
+) -> list[Context | MnemologError]:
+    """Each query's block, or its error as a value. All recalls go in one batch, and all else in a second."""
+    if not asked:
+        return []
+    connection = asked[0][0].connection
+    cued = {index: pair for index, pair in enumerate(asked) if _has_cue(pair[1])}
+    outcomes: dict[int, Any] = dict(zip(cued, recall_all(list(cued.values())), strict=True))
+    now, control = connection.now(), connection.control()
+    calls: dict[int, dict[str, list[Call]]] = {}
+    for index, (client, query) in enumerate(asked):
+        if not isinstance(found := outcomes.get(index), MnemologError):
+            reads = _reads_without_cue(query, packing) if found is None else _reads_with_cue(query, found)
+            calls[index] = {name: [client.call(request, now)] for name, request in reads.items()}
+            for scope in control.shared_with(client.scope_id) if client.space is None else ():
+                for name in reads.keys() & _ALSO_OF_SHARED_SCOPES:
+                    calls[index][name].append(Call(reads[name], partition_of(scope), scope, None, now))
+    answers = iter(
+        connection.send([call for one in calls.values() for part in one.values() for call in part])
+    )
+    for index, parts in calls.items():
+        read, query = (
+            {name: list(islice(answers, len(part))) for name, part in parts.items()},
+            asked[index][1],
+        )
+        try:
+            raising(list(chain.from_iterable(read.values())))
+            if index in cued:
+                outcomes[index] = _block_with_cue(query, outcomes[index], read, packing)
+            else:
+                outcomes[index] = _block_without_cue(query, read, packing, now)
+        except MnemologError as error:
+            outcomes[index] = error
+    return [outcomes[index] for index in range(len(asked))]
+
+
+def _has_cue(query: Query) -> bool:
+    return bool(to_json(query).keys() & {"cue_text", "entity_name", "extracted_triples"})
+
+
+def _is_unfiltered(query: Query) -> bool:
+    return to_json(query).keys() <= _RANKING_ONLY
+
+
+def _reads_with_cue(query: Query, found: Recall) -> dict[str, Request[Any]]:
+    reads: dict[str, Request[Any]] = {}
+    if _is_unfiltered(query):  # no filter applies to procedures
+        floor = max(_PROCEDURE_CONFIDENCE, query.min_confidence)
+        reads["procedures"] = RecallProcedure(Query(query.cue_text, k=1, min_confidence=floor))
+    if query.valid_as_of is None:
+        reads["time"] = ReadFunction(time_of, (), {}, catch_up=False)
+    if episodes := [
+        match.episode_id for match in found.matches[:_READ_FOR_FACTS] if not match.low_confidence
+    ]:
+        reads["facts"] = ReadFunction(facts_asked, (query, episodes), {}, catch_up=False)
+    return reads
+
+
+def _block_with_cue(query: Query, found: Recall, read: dict[str, list[Any]], packing: Packing) -> Context:
+    procedures = _own(read, "procedures")
+    # Now, by whichever of the scopes that a recall reads is furthest on.
+    moment = query.valid_as_of or times.to_datetime(max(read["time"]))
+    leading = [_fact(fact) for fact in _own(read, "facts")[:_LEADING_FACTS]]
+    others = [offer for offer in _offers(found, procedures, moment) if offer not in leading]
+    return pack(leading + others, *packing, not procedures and _is_doubtful(found))
+
+
+def _reads_without_cue(query: Query, packing: Packing) -> dict[str, Request[Any]]:
+    reads: dict[str, Request[Any]] = {}
+    if _is_unfiltered(query):
+        reads["profile"] = ReadFunction(
+            profile.of_user, (packing.budget // _PROFILE_PARTS,), {}, catch_up=True
+        )
+        reads["goals"] = ReadFunction(active_goals, (), {}, catch_up=False)
+    reads["episodes"] = ReadFunction(notes.listed, (query, "importance", 0, int(query.k)), {}, catch_up=False)
+    return reads
+
+
+def _block_without_cue(query: Query, read: dict[str, list[Any]], packing: Packing, now: int) -> Context:
+    half_life, moment = query.importance_half_life, query.valid_as_of or times.to_datetime(now)
+
+    def standing(one: Episode) -> tuple[float, datetime]:
+        idle = max(moment - (one.last_used or one.t_valid_start), timedelta(0))
+        return one.importance * (1 if half_life is None else 0.5 ** (idle / half_life)), one.t_valid_start
+
+    facts = list(map(_fact, _own(read, "profile")))
+    lines = map(line_format(packing.compact), facts)
+    best = islice(heapq.merge(*read["episodes"], key=standing, reverse=True), int(query.k))
+    offers = [
+        *(facts[index] for index in within(lines, packing.budget // _PROFILE_PARTS, packing.count_tokens)[0]),
+        *(Offer(ContextItem(goal.id or 0, "goal", goal.description), {}) for goal in _own(read, "goals")),
+        *(_episode(one.id, one.text, one.speaker, one.t_valid_start) for one in best),
+    ]
+    return pack(offers, *packing)
+
+
+def _own(read: dict[str, list[Any]], name: str) -> list[Any]:
+    """The scope's own answer, or nothing if it was not asked."""
+    return read[name][0] if name in read else []
 
 
 def _is_doubtful(found: Recall) -> bool:

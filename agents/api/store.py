@@ -82,10 +82,11 @@ class StoreMethods(Handle):
         return upkeep.CompactReport(*map(sum, zip(*map(astuple, parts), strict=True)))
 
     def sql(self, statement: str, *, all_scopes: bool = False) -> pa.Table:
-        """Run one SELECT on this scope's log with DuckDB. Unlearned content is not there to be seen."""
+        """Run one SELECT on this scope's views with DuckDB. Unlearned content is not there to be seen."""
         self._client.require_access()
-        scope_id = None if checks.flag(all_scopes, "all_scopes") else self._client.scope_id
-        return sql.query(self._client.connection.open_store, checks.text(statement, "the SQL"), scope_id)
+        return sql.query(
+            self._client, checks.text(statement, "the SQL"), checks.flag(all_scopes, "all_scopes")
+        )
 
     def status(self) -> StoreStatus:
         """For operators: the logs' heads, and each owner's partitions, memory, lag and failed jobs."""

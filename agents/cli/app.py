@@ -52,6 +52,7 @@ _SECTIONS = {
         "knowledge.goals",
         "inspect.inspect",
         "store.sql",
+        "trace.trace",
     ],
     "Forgetting": [
         "erasure.unlearn",

@@ -1,17 +1,25 @@
-"""Read-only SQL over the log. DuckDB sees checked rows with unlearned content blanked, and no files."""
+"""Read-only SQL over the log and the scopes' state.
 
-from collections.abc import Iterator
+DuckDB sees checked rows with unlearned content blanked, and no files. It is given nothing of a scope that
+was not asked for, so no statement can reach one.
+"""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.actors.requests.generic import ReadFunction
+from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.events import Read
-from mnemolog.eventlog.rows import CONTROL, to_rows, without_content
+from mnemolog.eventlog.rows import CONTROL, to_rows, to_table, without_content
 from mnemolog.eventlog.store import Store, partition_of
+from mnemolog.operations.erasure import reach
 from mnemolog.operations.redaction import Redactor
+from mnemolog.projections import tables
 from mnemolog.projections.control import Control
 
 _LOCKED_DOWN = {
@@ -20,6 +28,7 @@ _LOCKED_DOWN = {
     "python_enable_replacements": "false",
     "temp_directory": "",  # spilled rows would be copies that no purge reaches
 }
+_OF_THE_LOG = ("events", "scopes", "episodes", "facts", "unlearns", "lineage")
 _VIEWS = """
 create macro utc(micros) as make_timestamp(micros::bigint) at time zone 'UTC';
 create view scopes as select scope as id, text as name from events where kind = 'scope_named' and not hidden;
@@ -45,25 +54,58 @@ create view unlearns as
         payload ->> 'requested_by' as requested_by, payload -> 'counts' as counts,
         utc(payload ->> 'expires_at') as expires_at, payload ->> 'principal' as principal
     from events where kind = 'unlearned';
+create view lineage as
+    select derived.id, derived.kind, derived.scope, derived.tx_time, source_id,
+        source.scope as source_scope, source.tx_time as source_tx_time
+    from (
+        select id, 'episode' as kind, scope, tx_time, unnest(derived_from) as source_id from episodes
+        union all select id, 'fact', scope, tx_time, unnest(source_episodes) from facts
+        union all select events.id, 'belief', scopes.name, tx_time, unnest(sources)
+            from events left join scopes on events.scope = scopes.id
+            where kind = 'belief_asserted' and not hidden
+    ) derived left join episodes source on source_id = source.id
+    where source_id not in (select id from events where hidden);
 """
 
 
-def query(store: Store, statement: str, scope_id: str | None) -> pa.Table:
-    """Run one SELECT over the views `events`, `episodes`, `facts`, `scopes` and `unlearns`."""
+def query(
+    client: ScopeClient, statement: str, all_scopes: bool, parameters: Sequence[object] = ()
+) -> pa.Table:
+    """Run one SELECT over the views. Only those that it names are filled, since each kind has its cost."""
     import duckdb
 
+    scope_id, lowered = None if all_scopes else client.scope_id, statement.lower()
     with duckdb.connect(config=dict(_LOCKED_DOWN)) as connection:
         try:
             kinds = [parsed.type for parsed in connection.extract_statements(statement)]
             if kinds != [duckdb.StatementType.SELECT]:
                 raise InvalidInputError("sql is read-only, and takes exactly one SELECT statement")
-            connection.register("events", events := pa.concat_tables(_visible_tables(store, scope_id)))
+            for name, table in _state(client, scope_id, [one for one in tables.VIEWS if one in lowered]):
+                connection.register(name, table)
+            events = _events(
+                client.connection.open_store, scope_id, any(one in lowered for one in _OF_THE_LOG)
+            )
+            connection.register("events", events)
             connection.register("_readings", _readings(events))
             connection.execute("set TimeZone = 'UTC'; set enable_external_access = false;" + _VIEWS)
             connection.execute("set lock_configuration = true")
-            return pa.table(connection.sql(statement))
+            return pa.table(connection.sql(statement, params=parameters or None))
         except (duckdb.Error, OSError, pa.ArrowException) as error:  # the last two come mid-stream
             raise InvalidInputError(f"the SQL failed: {str(error).splitlines()[0]}") from None
+
+
+def _state(client: ScopeClient, scope_id: str | None, wanted: list[str]) -> Iterator[tuple[str, pa.Table]]:
+    """Each scope's rows come from its owner, which has it folded already."""
+    scope_ids = [] if not wanted else reach.every_scope(client) if scope_id is None else [scope_id]
+    parts = client.ask_scopes(ReadFunction(tables.rows_of, (wanted,), {}, catch_up=True), scope_ids)
+    for name, view in tables.VIEWS.items():
+        yield name, view.table([row for part in parts for row in part.get(name, ())])
+
+
+def _events(store: Store, scope_id: str | None, wanted: bool) -> pa.Table:
+    if wanted:
+        return pa.concat_tables(_visible_tables(store, scope_id))
+    return to_table([]).append_column("hidden", pa.array([], pa.bool_()))
 
 
 def _readings(events: pa.Table) -> pa.Table:

@@ -8,9 +8,10 @@ from answers import ids, objects
 from toy_encoders import Fault, toy_encoder
 
 from mnemolog import AsyncMemory, ClosedError, InvalidInputError, Memory, NotFoundError, UnlearnTarget
+from mnemolog.api.population import Population
 from mnemolog.api.privacy import Privacy
 from mnemolog.api.timeline import History
-from mnemolog.async_memory import AsyncHistory, AsyncPrivacy
+from mnemolog.async_memory import AsyncHistory, AsyncPopulation, AsyncPrivacy
 
 
 def public(kind):
@@ -19,10 +20,14 @@ def public(kind):
 
 def test_both_classes_have_the_same_methods():
     assert public(AsyncMemory) == public(Memory)
-    families = {"admin", "extension", "privacy", "history"}
+    families = {"admin", "extension", "privacy", "history", "population"}
     for name in public(Memory) - {"open", "create", "scope", "scope_name", *families}:
         assert inspect.iscoroutinefunction(getattr(AsyncMemory, name)), name
         assert inspect.signature(getattr(AsyncMemory, name)) == inspect.signature(getattr(Memory, name))
+
+
+def test_population_has_the_same_methods():
+    assert public(AsyncPopulation) == public(Population)
 
 
 def test_privacy_has_the_same_methods():

@@ -59,13 +59,15 @@ def sql(
     query: Annotated[str, typer.Argument(metavar="QUERY", help="One SELECT, in DuckDB's dialect.")],
     at: AtOption = None,
 ) -> Result:
-    """Query the log, read-only. All scopes, unless --scope.
+    """Query the store, read-only. All scopes, unless --scope.
 
-    The views are episodes, facts, unlearns, scopes and events. Unlearned content is in none of them.
+    The views are episodes, facts, knowledge, beliefs, revisions, goals, lineage, unlearns, scopes and events.
+    Unlearned content is in none of them.
 
     \b
     Examples:
       mnemolog sql ./memory "select speaker, count(*) from episodes group by all"
+      mnemolog sql ./town "select claim, count(*) from beliefs where holds group by all" --at dawn
       mnemolog sql ./memory "describe events"
     """
     with opened(store, common, at=at) as memory:

@@ -49,3 +49,13 @@ def test_any_command_can_be_kept_from_writing(on_store, observe, store):
     assert "read_only=True" in on_store("observe", "more", "--set", "read_only=true").err
     assert on_store("stats", "--set", "read_only=true").code == 0
     assert files_under(store) == before
+
+
+def test_a_trace(on_store, observe):
+    first = observe("The miller hides saffron.", "--scope", "ana")
+    second = observe("The miller has a secret.", "--scope", "bo", "--derived-from", first)
+    observe("So Ana says.", "--scope", "cy", "--derived-from", first)
+    assert "3 scopes had it" in on_store("trace", "Saffron").out
+    path = on_store("trace", "--episode", first, "--scope", "bo", "--json").json["hearings"]
+    assert [(one["episode_id"], one["from_scope"]) for one in path] == [(first, None), (second, "ana")]
+    assert "either" in on_store("trace").error(2)
