@@ -42,7 +42,7 @@ nav:
   - index.md
   - tutorial.md
   - Guides:
-      - Storing: [guides/ingest.md, guides/exports.md, guides/notes.md, guides/multimodal.md, guides/senses.md]
+      - Storing: [guides/ingest.md, guides/exports.md, guides/notes.md, guides/multimodal.md, guides/senses.md, guides/encoders.md]
       - Finding: [guides/recall.md, guides/context.md, guides/inspect.md, guides/sharing.md]
       - Forgetting: [guides/privacy.md, guides/erasure.md, guides/retention.md, guides/proof.md, guides/time-travel.md]
       - Simulating: guides/simulations.md

@@ -35,7 +35,7 @@ Role = Literal["partition", "encoder", "extraction", "consolidation", "bams"]
 
 
 class Config(BaseModel):
-    """Durations are `timedelta`s or numbers of seconds. docs/api.md says what each option does."""
+    """Durations are `timedelta`s or seconds. docs/reference/configuration.md says what each option does."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", arbitrary_types_allowed=True, hide_input_in_errors=True
