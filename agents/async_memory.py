@@ -163,6 +163,11 @@ class AsyncHistory:
 
     checkpoints = _awaited(History.checkpoints)
     drop_checkpoint = _awaited(History.drop_checkpoint)
+    branches = _awaited(History.branches)
+    current_branch = _awaited(History.current_branch)
+    compare = _awaited(History.compare)
+    differing_scopes = _awaited(History.differing_scopes)
+    drop_branch = _awaited(History.drop_branch)
 
 
 class AsyncMemory:
@@ -234,6 +239,10 @@ class AsyncMemory:
     async def at(self, point: Point) -> Self:
         """As `Memory.at`."""
         return type(self)(await asyncio.to_thread(self._memory.at, point))
+
+    async def branch(self, name: str, at: Point | None = None, *, create: bool = True) -> Self:
+        """As `Memory.branch`."""
+        return type(self)(await asyncio.to_thread(self._memory.branch, name, at, create=create))
 
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()

@@ -47,6 +47,7 @@ from mnemolog.ingest.importer import IngestReport
 from mnemolog.memory import Memory
 from mnemolog.operations.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
 from mnemolog.operations.history.backups import BackupReport, backup
+from mnemolog.operations.history.branches import Branch
 from mnemolog.operations.history.checkpoints import Checkpoint
 from mnemolog.operations.history.copies import CopyReport
 from mnemolog.operations.history.differences import Changes, Diff
@@ -162,6 +163,7 @@ __all__ = [
     "Block",
     "BlockedError",
     "BrainCalibration",
+    "Branch",
     "CalibrationDataset",
     "CalibrationError",
     "Certificate",

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from mnemolog.actors import policy
 from mnemolog.actors.background.timer import Timer
-from mnemolog.actors.requests import upkeep
 from mnemolog.api.admin import Admin
 from mnemolog.api.alignment import AlignmentMethods
 from mnemolog.api.batches import BatchMethods
@@ -41,6 +40,7 @@ from mnemolog.eventlog import checks, diagnostics, events
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import StorageError
 from mnemolog.eventlog.store import OpenMode
+from mnemolog.operations.history import branches, checkpoints
 from mnemolog.operations.history.positions import Point
 from mnemolog.operations.privacy import retention
 
@@ -96,15 +96,18 @@ class Memory(
         scope: str = DEFAULT_SCOPE,
         create: bool = True,
         passive: bool = False,
+        branch: str | None = None,
         **options: Any,
     ) -> Self:
         """Open the store in a folder or at a URL, making it if need be. Keywords are `Config`'s fields.
 
         They beat `config`, a `Config` or a TOML file. MNEMOLOG_* variables rank between those two kinds.
         A `passive` handle saves the options that the store keeps only when it writes, and purges on no timer.
+        With `branch`, the handle is on that branch, which must exist.
         """
         mode: OpenMode = "open_or_create" if checks.flag(create, "create") else "open"
-        return cls._connect(path, config, scope, mode, options, checks.flag(passive, "passive"))
+        passive, branch = checks.flag(passive, "passive"), checks.optional_label(branch, "branch")
+        return cls._connect(path, config, scope, mode, options, passive, branch)
 
     @classmethod
     def create(
@@ -127,10 +130,11 @@ class Memory(
         mode: OpenMode,
         options: dict[str, Any],
         passive: bool = False,
+        branch: str | None = None,
     ) -> Self:
         name = checks.scope_name(scope)
         resolved = resolve(config, options)
-        connection = Connection.open(storage_at(path, resolved.storage_options), resolved, mode)
+        connection = Connection.open(storage_at(path, resolved.storage_options), resolved, mode, branch)
         try:
             if not (passive or resolved.read_only):
                 connection.save_policy()
@@ -150,7 +154,7 @@ class Memory(
                 if self._purger is not None:
                     self._purger.stop()
                 if wait:
-                    self._client.ask_every_engine(upkeep.Flush(retry=False))
+                    branches.finish_work(self._client)
             finally:
                 connection.close()
 
@@ -165,7 +169,9 @@ class Memory(
         return type(self), (self._client, False)
 
     def __repr__(self) -> str:
-        return f"<Memory {self._client.connection.store.storage.location} scope={self.scope_name!r}>"
+        store = self._client.connection.store
+        branch = f" branch={store.line.name!r}" if store.line.is_branch else ""
+        return f"<Memory {store.storage.location}{branch} scope={self.scope_name!r}>"
 
     @property
     def scope_name(self) -> str:
@@ -210,6 +216,22 @@ class Memory(
     def at(self, point: Point) -> Self:
         """A read-only handle on a checkpoint, position or time. All that is unlearned is hidden in it."""
         return type(self)(self._client_at(self._resolve(point)), owns_connection=True)
+
+    def branch(self, name: str, at: Point | None = None, *, create: bool = True) -> Self:
+        """A handle on a branch, which is made from this line, as it is or was `at` a point, if it is new.
+
+        A branch shares the history up to there, and has all scopes. An unlearn in it is a what-if; one on
+        the main line reaches it. The handle closes with this one. The name "main" gives the main line.
+        """
+        connection, name = self._client.connection, checkpoints.checked_name(name, "branch")
+        start = None if at is None else self._resolve(at)
+        line = branches.existing(connection.present, name, start, checks.flag(create, "create"))
+        if line is None:
+            connection.require_writable()
+            if start is None:
+                self._finish_work()
+            line = branches.make(connection, name, start)
+        return type(self)(self._client.through(connection.present.on(line)), owns_connection=True)
 
     def join_team(self, name: str) -> None:
         """From now on this scope recalls the team's memories along with its own, and may add to them."""

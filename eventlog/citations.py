@@ -15,6 +15,7 @@ from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, Row, by_number, event_id, log_of, seq_of
 
 _UNLEARNS = (events.Unlearned.kind, events.UnlearnExtended.kind, events.HoldPlaced.kind)
+_POSITIONS = (events.CheckpointMade.kind, events.BranchMade.kind)
 
 
 class Citation(NamedTuple):
@@ -61,9 +62,11 @@ def cited_by_unlearns(rows: Iterable[Row]) -> tuple[int, ...]:
 
 
 def cited_by_positions(rows: Iterable[Row]) -> tuple[int, ...]:
-    """The last event of each log that the checkpoints among these control rows cover."""
-    marks = (events.to_event(row) for row in rows if row.kind == events.CheckpointMade.kind)
-    ends = (by_number(one.position) for one in marks if isinstance(one, events.CheckpointMade))
+    """The last event of each log that the checkpoints and branches among these control rows cover."""
+    marks = (events.to_event(row) for row in rows if row.kind in _POSITIONS)
+    ends = (
+        by_number(one.position) for one in marks if isinstance(one, events.CheckpointMade | events.BranchMade)
+    )
     return _last_of_each_log([event_id(log, seq) for one in ends for log, seq in one.items()])
 
 

@@ -53,6 +53,10 @@ class ClosedError(MnemologError):
     """The handle can no longer be used. Open the store again."""
 
 
+class BranchDroppedError(ClosedError):
+    """The handle's branch no longer exists."""
+
+
 class StorageError(MnemologError):
     """The store could not be used. Unless this is a `CommitUnknownError`, nothing was stored."""
 

@@ -522,18 +522,25 @@ class UnlearnTargeted(Event):
     """The erasable part of an unlearn: what its target spelled out. Its source is the unlearn."""
 
     kind = "unlearn_targeted"
-    value: Content[Any]
+    value: Content[Any] = None  # None for a what-if
 
 
 @dataclass(slots=True)
 class UnlearnExtended(Event):
-    """Episodes that were derived from an unlearn's selection while it was being made."""
+    """More that an unlearn selects: a branch's own events, or episodes derived while it was being made."""
 
     kind = "unlearn_extended"
+    version = 2
     audit_id: System[int]
     scopes: ScopeIds[list[str]]
     events: EventIds[list[int]]
     counts: System[dict[str, int]]
+    suppressed: EventIds[list[int] | None] = None
+
+    @classmethod
+    def upgrade(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """Version 2 only adds optional fields."""
+        return fields if version == 1 else Event.upgrade(version, fields)
 
 
 @dataclass(slots=True)
@@ -604,6 +611,25 @@ class CheckpointMade(Event):
 class CheckpointDropped(Event):
     kind = "checkpoint_dropped"
     checkpoint: System[int]
+
+
+@dataclass(slots=True)
+class BranchMade(Event):
+    """A new line of history, whose id is this event's. It starts from the line that logs this."""
+
+    kind = "branch_made"
+    name: Content[str]
+    position: System[dict[str, int]]  # the last sequence number that it shares of each log
+    hashes: System[dict[str, str]]  # the partitions' chain hashes there
+    at: System[int]  # the position's time
+    principal: Content[str | None] = None
+
+
+@dataclass(slots=True)
+class BranchDropped(Event):
+    kind = "branch_dropped"
+    branch: System[int]
+    principal: Content[str | None] = None
 
 
 @dataclass(slots=True)

@@ -47,6 +47,13 @@ class LogView(NamedTuple):
     tail: tuple[Segment, ...]
 
 
+class Base(NamedTuple):
+    """Where a branch's log goes on from its parent's."""
+
+    head: Head
+    open: Callable[[], "Log"]
+
+
 class Log:
     def __init__(
         self,
@@ -57,6 +64,7 @@ class Log:
         citations: Citations,
         limit: int = sys.maxsize,
         before_first_manifest: Callable[[], None] | None = None,
+        base: Base | None = None,
     ) -> None:
         """No row past `limit` is read, though `head` follows the log."""
         self.storage = storage
@@ -66,7 +74,9 @@ class Log:
         self.limit = limit
         self._citations = citations
         self._before_first_manifest = before_first_manifest
-        self.head = Head(0, genesis)
+        self.start = self.head = Head(0, genesis) if base is None else base.head
+        self._base = base
+        self._parent: Log | None = None
         self.manifest = Manifest(0, self.head, ())
         self.tail: list[Segment] = []
         self._tail_by_scope: defaultdict[str, list[Row]] = defaultdict(list)
@@ -171,14 +181,20 @@ class Log:
         `head` moves on if a pack turns out to have been replaced.
         """
         until = min(self.head.seq if until is None else until, self.limit)
+        if after < min(self.start.seq, until):
+            yield from self._shared().rows(scopes, after, min(self.start.seq, until))
         for table in self._packed(scopes, after, until):
             for start in range(0, len(table), _ROWS_AT_ONCE):
                 yield to_rows(table.slice(start, _ROWS_AT_ONCE))
         yield [row for row in self._unpacked(scopes, after) if row.seq <= until]
 
-    def tables(self, scopes: Collection[str] | None = None, after: int = 0) -> Iterator[pa.Table]:
+    def tables(
+        self, scopes: Collection[str] | None = None, after: int = 0, until: int = sys.maxsize
+    ) -> Iterator[pa.Table]:
         """As `rows`, in columns. Each table's sequence numbers lie past those of the one before."""
-        until = min(self.head.seq, self.limit)
+        until = min(self.head.seq, self.limit, until)
+        if after < min(self.start.seq, until):
+            yield from self._shared().tables(scopes, after, min(self.start.seq, until))
         yield from self._packed(scopes, after, until)
         yield to_table([row for row in self._unpacked(scopes, after) if row.seq <= until])
 
@@ -189,7 +205,23 @@ class Log:
         found = (row for rows in self.rows(after=seq - 1, until=seq) for row in rows)
         return Head(seq, next(found).chain_hash)
 
+    def forget_shared(self) -> None:
+        """Let go of the parent's segments, which a purge may have replaced."""
+        self._parent = None
+
+    def _shared(self) -> "Log":
+        assert self._base is not None
+        parent = self._parent = self._parent or self._base.open()
+        parent.refresh()
+        if parent.head.seq < self.start.seq:
+            raise DamagedLogError(
+                f"{parent.folder} is cut off: it has {parent.head.seq} events, though {self.folder} goes on "
+                f"from its event {self.start.seq}; put back its missing files, or restore a backup"
+            )
+        return parent
+
     def _packed(self, scopes: Collection[str] | None, after: int, until: int) -> Iterator[pa.Table]:
+        after = max(after, self.start.seq)
         while after < min(self.manifest.floor.seq, until):
             manifest = self.manifest
             pack = next(pack for pack in manifest.packs if pack.last_seq > after)

@@ -23,6 +23,11 @@ class Manifest(NamedTuple):
     floor: Head  # the last event in the packs; segments up to it are void
     packs: tuple[Pack, ...]
 
+    @property
+    def start(self) -> int:
+        """The sequence number before the log's own first: 0, except on a branch."""
+        return self.packs[0].first_seq - 1 if self.packs else self.floor.seq
+
 
 def manifest_folder(log_folder: str) -> str:
     return f"{log_folder}/manifests"
@@ -71,7 +76,7 @@ def newest(storage: Storage, log_folder: str, known: Manifest) -> Manifest:
         # Between the listing and the read, this number may have been freed and taken by a stalled
         # compactor. It is the real one only if it is still the highest afterwards.
         if data is not None and _highest(storage, log_folder) == number:
-            return _decode(number, data, path)
+            return _decode(number, data, path, known.start)
     raise StorageError(f"the manifest of {log_folder} keeps changing faster than it can be read")
 
 
@@ -79,12 +84,12 @@ def _highest(storage: Storage, log_folder: str) -> int:
     return max((manifest_number(name) or 0 for name in storage.list(manifest_folder(log_folder))), default=0)
 
 
-def _decode(number: int, data: bytes, path: str) -> Manifest:
+def _decode(number: int, data: bytes, path: str, start: int) -> Manifest:
     fields = documents.load(data, path)
     try:
         packs = tuple(map(_decode_pack, fields["packs"], fields.get("cites") or repeat(None)))
         floor = Head(fields["floor"], bytes.fromhex(fields["floor_hash"]))
-        ends = [0, *(pack.last_seq for pack in packs)]
+        ends = [start, *(pack.last_seq for pack in packs)]
         starts = [*(pack.first_seq - 1 for pack in packs), floor.seq]
     except (KeyError, TypeError, ValueError):
         raise DamagedLogError(f"{path} is damaged: it is not a manifest") from None

@@ -9,6 +9,7 @@ from hashlib import blake2b, sha256
 from typing import Any, Literal, Self
 
 from mnemolog.eventlog import documents
+from mnemolog.eventlog.branch_media import media_of
 from mnemolog.eventlog.citations import Citations
 from mnemolog.eventlog.errors import (
     ClosedError,
@@ -17,8 +18,9 @@ from mnemolog.eventlog.errors import (
     NotFoundError,
     SchemaMismatchError,
 )
-from mnemolog.eventlog.log import Log
-from mnemolog.eventlog.rows import CONTROL
+from mnemolog.eventlog.lines import MAIN, Line
+from mnemolog.eventlog.log import Base, Log
+from mnemolog.eventlog.rows import CONTROL, NO_SCOPE
 from mnemolog.eventlog.rows import log_name as log_name
 from mnemolog.eventlog.storage import STAGING_PREFIX, TEMPORARY_PREFIX, ReadOnlyStorage, Storage
 
@@ -34,10 +36,13 @@ OpenMode = Literal["open_or_create", "open", "create", "open_unfinished"]
 
 
 class Store:
-    def __init__(self, storage: Storage, mode: OpenMode = "open", partitions: int | None = None) -> None:
-        self.storage = storage
+    """A store, as one of its lines of history sees it."""
+
+    def __init__(
+        self, storage: Storage, mode: OpenMode = "open", partitions: int | None = None, line: Line = MAIN
+    ) -> None:
+        self.storage, self.line = storage, line
         header = _open_header(storage, mode, partitions or DEFAULT_PARTITIONS)
-        self.id: str = header["id"]
         self.format: int = header["format"]  # the one that it was created in
         self.partitions: int = header["partitions"]
         self._key = bytes.fromhex(header["key"])
@@ -48,6 +53,28 @@ class Store:
             raise InvalidInputError(
                 f"the store has {self.partitions} partitions, not {partitions}; see `repartition`"
             )
+
+    @property
+    def id(self) -> str:
+        """A branch has its own, since its positions and its owners are not the main line's."""
+        return self.id_of(self.line)
+
+    def id_of(self, line: Line) -> str:
+        own: str = self.header["id"]
+        return sha256(f"{own}/{line.id}".encode()).hexdigest()[: len(own)] if line.is_branch else own
+
+    def on(self, line: Line) -> Self:
+        """The same store, as another of its lines sees it."""
+        if line.id == self.line.id:
+            return self
+        view = self.afresh()
+        view.line, view._limits = line, None
+        return view
+
+    @property
+    def media(self) -> Storage:
+        """Where this line's media files are."""
+        return media_of(self.storage, self.line)
 
     @property
     def partition_numbers(self) -> range:
@@ -62,14 +89,32 @@ class Store:
         limit = sys.maxsize if self._limits is None else self._limits.get(number, 0)
         # An import brings a header and a control manifest, and every read and write consults that log.
         check = self._require_same_header if number == CONTROL else None
-        folder = f"log/{log_name(number)}"
-        genesis = genesis_of(self.header, number)
-        return Log(self.storage, number, folder, genesis, self.citations, limit, check)
+        genesis, base = genesis_of(self.header, number), None
+        if (parent := self.line.parent) is not None and number in self.line.starts:
+            base = Base(self.line.starts[number], lambda: self.on(parent).log(number))
+        return Log(self.storage, number, self._folder(number), genesis, self.citations, limit, check, base)
+
+    def written_partitions(self) -> list[int]:
+        """Those in which this line may have events of its own."""
+        present = set(self.storage.list(self.line.folder))
+        return [number for number in self.partition_numbers if log_name(number) in present]
+
+    def scopes_past(self, seqs: Mapping[int, int]) -> set[str]:
+        """The ids of the scopes that have events past a position."""
+        found = set()
+        for log in map(self.log, self.partition_numbers):
+            log.refresh()
+            for table in log.tables(after=seqs.get(log.number, 0)):
+                found.update(table["scope"].unique().to_pylist())
+        return found - {NO_SCOPE}
+
+    def _folder(self, number: int) -> str:
+        return f"{(MAIN if number == CONTROL else self.line).folder}/{log_name(number)}"
 
     def sync(self, numbers: Iterable[int]) -> None:
         """Make these logs durable before citing them: a segment can be read before it is synced."""
         for number in numbers:
-            self.storage.sync(f"log/{log_name(number)}")
+            self.storage.sync(self._folder(number))
 
     def afresh(self) -> Self:
         """The same store, with nothing remembered of how far its logs have reached."""
@@ -121,7 +166,7 @@ class Store:
 
     def _require_same_header(self) -> None:
         data = self.storage.read(HEADER)
-        if data is not None and documents.load(data, HEADER).get("id") != self.id:
+        if data is not None and documents.load(data, HEADER).get("id") != self.header["id"]:
             raise ClosedError("an import has replaced this store since it was opened; open it again")
 
 

@@ -15,7 +15,7 @@ from mnemolog.eventlog.errors import DamagedLogError
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.packs import parse_pack_name, read_pack
 from mnemolog.eventlog.segments import segment_seq, segment_table
-from mnemolog.eventlog.store import Store, log_name
+from mnemolog.eventlog.store import Store
 
 _REQUESTS_AT_ONCE = 16
 
@@ -26,8 +26,7 @@ def survey(store: Store, citing: Collection[int], thorough: bool = False) -> Non
     Every segment is read of the partitions in `citing`, whose rows may have sources in other partitions.
     With `thorough`, a pack is read whole if its manifest does not say what it cites.
     """
-    before, present = store.citations.surveyed or {}, set(store.storage.list("log"))
-    numbers = [number for number in store.partition_numbers if log_name(number) in present]
+    before, numbers = store.citations.surveyed or {}, store.written_partitions()
 
     def visit(number: int) -> frozenset[str]:
         log = store.log(number)

@@ -1,14 +1,17 @@
 """The control log's state: the policy, the encoder, the teams, the rules, and what became of each unlearn."""
 
+import difflib
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from mnemolog.eventlog import events
+from mnemolog.eventlog.errors import NotFoundError
+from mnemolog.eventlog.lines import MAIN, Line
 from mnemolog.eventlog.rows import ID_STRIDE, NO_SCOPE, Row
 from mnemolog.projections.caches import forget_text
 from mnemolog.projections.columns import Array
@@ -16,7 +19,7 @@ from mnemolog.projections.episodic.media.records import EncoderConfig, EncoderRo
 from mnemolog.projections.locations import names_target
 from mnemolog.projections.mind.calibration import BrainCalibration
 from mnemolog.projections.rules import E, LoggedRule, RuleEvent
-from mnemolog.projections.timeline import LoggedCheckpoint
+from mnemolog.projections.timeline import LoggedBranch, LoggedCheckpoint
 
 Status = Literal["hidden", "restored", "purging", "purged"]
 
@@ -34,6 +37,13 @@ class Audit:
     events_erased: int = 0
     restored_by: str | None = None
     purged_by: str | None = None
+    is_what_if: bool = False  # it was made in a branch
+    in_branches: dict[int, Array] = field(default_factory=dict)  # what it selects on other lines, by line
+
+    @property
+    def has_matched(self) -> bool:
+        """Whether it selects or suppresses anything, on any line."""
+        return bool(len(self.selected) or self.event.suppressed or self.in_branches)
 
     @property
     def status(self) -> Status:
@@ -58,7 +68,10 @@ class Audit:
 class Control:
     """A value: `after` makes the next one, so a reader never sees it change."""
 
-    def __init__(self) -> None:
+    def __init__(self, line: Line = MAIN) -> None:
+        self.line = line
+        self.branches: dict[int, LoggedBranch] = {}  # by id, parents first; replaced, never changed
+        self.dropped: frozenset[int] = frozenset()
         self.seq = 0
         self.created_at = 0
         self.simulated_time: int | None = None  # if the store keeps the time
@@ -147,8 +160,22 @@ class Control:
         """The shared scopes that a scope may read."""
         return sorted({*self.memberships.get(scope_id, ()), *self.memberships.get(NO_SCOPE, ())})
 
+    @property
+    def lines(self) -> dict[str, Line]:
+        """The main line and then the branches, by tag."""
+        return {line.tag: line for line in (MAIN, *(one.line for one in self.branches.values()))}
+
+    def line_named(self, name: str) -> Line:
+        named = {line.name: line for line in self.lines.values()}
+        if name not in named:
+            close = difflib.get_close_matches(name, named, 1)
+            hint = f"; did you mean {close[0]!r}?" if close else ""
+            raise NotFoundError(f"there is no branch {name!r:.60}{hint}")
+        return named[name]
+
     def after(self, rows: Iterable[Row]) -> "Control":
-        later = Control()
+        later = Control(self.line)
+        later.branches, later.dropped = self.branches, self.dropped
         later.seq, later.created_at, later.encoder = self.seq, self.created_at, self.encoder
         later.encoders, later.calibration = self.encoders, self.calibration
         later.simulated_time = self.simulated_time
@@ -169,7 +196,17 @@ class Control:
         self.seq = row.seq
         if row.key_hash is not None:
             self.keys[row.key_hash] = row.id
-        match event := events.to_event(row):
+        match event := self.line.event_in(row):
+            case None if row.kind == events.UnlearnExtended.kind:
+                self._note_elsewhere(row)
+            case events.BranchMade():
+                made = LoggedBranch(self.lines[row.scope].branch(row.id, event), event.at, row.tx_time)
+                self.branches = {**self.branches, row.id: made}
+                if row.id == self.line.id and self.simulated_time is not None:
+                    self.simulated_time = event.at  # which may lie between two of the parent's ticks
+            case events.BranchDropped():
+                self.branches = {key: one for key, one in self.branches.items() if key != event.branch}
+                self.dropped |= {event.branch}
             case events.StoreCreated():
                 self.created_at = row.tx_time
             case events.ClockSet():
@@ -205,16 +242,21 @@ class Control:
                 self.calibration = BrainCalibration.from_event(event, row.tx_time)
             case events.Unlearned():
                 selected = np.unique(np.array(event.events, np.int64))  # the log has them by scope
-                self.audits[row.id] = Audit(row.id, row.tx_time, replace(event, events=[]), selected)
+                self.audits[row.id] = Audit(
+                    row.id, row.tx_time, replace(event, events=[]), selected, is_what_if=bool(row.scope)
+                )
                 self._revise(row.id, row.seq)
-            case events.UnlearnExtended():
+            case events.UnlearnExtended() if (
+                event.audit_id in self.audits
+            ):  # or it is a parent's later what-if
                 audit = self.audits[event.audit_id]
                 scopes = list(dict.fromkeys(audit.event.scopes + event.scopes))
                 counts = dict(Counter(audit.event.counts) + Counter(event.counts))
+                suppressed = [*(audit.event.suppressed or ()), *(event.suppressed or ())] or None
                 self._update(
                     audit.id,
-                    selected=np.union1d(audit.selected, event.events),
-                    event=replace(audit.event, scopes=scopes, counts=counts),
+                    selected=np.union1d(audit.selected, np.array(event.events, np.int64)),
+                    event=replace(audit.event, scopes=scopes, counts=counts, suppressed=suppressed),
                 )
                 self._revise(audit.id, row.seq)
                 self.holds_revision = row.seq
@@ -250,6 +292,14 @@ class Control:
             case events.PurgeFinished():
                 self._update(event.audit_id, purged_at=row.tx_time, events_erased=event.events_erased)
                 forget_text()
+
+    def _note_elsewhere(self, row: Row) -> None:
+        event = events.to_event(row)
+        if isinstance(event, events.UnlearnExtended) and (audit := self.audits.get(event.audit_id)):
+            ids, line = np.array(event.events, np.int64), int(row.scope)
+            selected = np.union1d(audit.in_branches.get(line, ids), ids)
+            self._update(audit.id, in_branches={**audit.in_branches, line: selected})
+            self.holds_revision = row.seq
 
     def _add_rule(self, row: Row, event: RuleEvent) -> None:
         selected, purging = np.zeros(0, np.int64), []

@@ -9,7 +9,7 @@ from mnemolog.actors.engine.head_checks import HeadChecks
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft, link
 from mnemolog.eventlog.citations import cited_by_positions, cited_by_unlearns
-from mnemolog.eventlog.errors import StorageError
+from mnemolog.eventlog.errors import BranchDroppedError, StorageError
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS, Log
 from mnemolog.eventlog.rows import CONTROL, Row, event_id, log_of
 from mnemolog.eventlog.store import Store, log_name
@@ -22,7 +22,7 @@ class ControlLog:
         self.head_checks = HeadChecks()
         self._store, self._compactor = store, compactor
         self._log: Log = store.log(CONTROL)
-        self._state = Control()
+        self._state = Control(self._store.line)
         self._lock = threading.RLock()
 
     def current(self) -> Control:
@@ -43,6 +43,8 @@ class ControlLog:
                 self.head_checks.note(self._log)
             if self._log.head.seq > self._state.seq:
                 self._apply(list(chain.from_iterable(self._log.rows(after=self._state.seq))))
+            if (line := self._store.line).id in self._state.dropped:
+                raise BranchDroppedError(f"branch {line.name!r:.60} was dropped")
             return self._state
 
     @property
@@ -57,7 +59,10 @@ class ControlLog:
             return self.current()
 
     def commit(self, decide: Callable[[Control, int], Sequence[Draft]]) -> Control:
-        """Append the events that `decide(state, next_id)` returns. A conflict calls it again."""
+        """Append the events that `decide(state, next_id)` returns. A conflict calls it again.
+
+        They are this line's, unless their `scope` is another's tag.
+        """
         with self._lock, self._store.storage.turn(self._log.folder), self.head_checks.sharing(False):
             # Another process may have written, and cited, what was lost since the last survey.
             survey(self._store, self.at_open().citing_partitions)
@@ -69,8 +74,11 @@ class ControlLog:
                 if not drafts:
                     self._log.sync()
                     return state
-                rows = link(drafts, CONTROL, self._log.head, state.seq)
-                self._store.sync(self._logs_cited_by(rows))
+                tagged = [draft._replace(scope=draft.scope or state.line.tag) for draft in drafts]
+                rows = link(tagged, CONTROL, self._log.head, state.seq)
+                for tag in sorted({row.scope for row in rows}):
+                    store = self._store.on(state.lines[tag])
+                    store.sync(sorted(set(map(log_of, cited_by_control(store, rows))) - {CONTROL}))
                 if self._log.append(rows):
                     # Without reading again: an error from here on would say that nothing was stored.
                     self._apply(rows)
@@ -92,22 +100,20 @@ class ControlLog:
 
     def reload(self) -> None:
         with self._lock:
-            self._log, self._state = self._store.log(CONTROL), Control()
+            self._log, self._state = self._store.log(CONTROL), Control(self._store.line)
 
     def _apply(self, rows: Sequence[Row]) -> None:
         self._state = self._state.after(rows)
         self._log.note_cited(cited_by_control(self._store, rows))
 
-    def _logs_cited_by(self, rows: Sequence[Row]) -> list[int]:
-        return sorted({log_of(event) for event in cited_by_control(self._store, rows)} - {CONTROL})
-
 
 def cited_by_control(store: Store, rows: Sequence[Row]) -> list[int]:
-    """The events that unlearns name, and the positions of checkpoints and of the last copy.
+    """The line's events that its unlearns name, and the positions of checkpoints, branches and the last copy.
 
     A copy inherits the records of earlier copies, whose positions may lie past its own. The last record
     is its own, or that of its making, whose position holds unless it was repartitioned.
     """
+    rows = [row for row in rows if row.scope == store.line.tag]
     cited = [*cited_by_unlearns(rows), *cited_by_positions(rows)]
     copies = [row for row in rows if row.kind == events.CopyTaken.kind]
     last = events.to_event(max(copies)) if copies else None

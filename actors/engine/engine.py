@@ -13,6 +13,7 @@ from mnemolog.actors.background.loop import Stage
 from mnemolog.actors.background.outbox import Outbox
 from mnemolog.actors.background.scheduler import Background
 from mnemolog.actors.config import Config
+from mnemolog.actors.engine import dropped_branches
 from mnemolog.actors.engine.compactor import Compactor
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.engine.lineage_index import LineageIndex
@@ -24,6 +25,7 @@ from mnemolog.actors.requests.base import Command, Operation, OwnerRequest, Read
 from mnemolog.actors.requests.calls import Call, raising
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog.errors import MnemologError
+from mnemolog.eventlog.lines import Line
 from mnemolog.eventlog.storage import ReadOnlyStorage, Storage
 from mnemolog.eventlog.store import Store, partition_of
 from mnemolog.projections.scope import Scope
@@ -60,8 +62,8 @@ class Engine:
         self.snapshots = Snapshots(store.storage, self.control_log, config.snapshot_after_events)
         self.lineage = LineageIndex(store)
         outbox = Outbox(None if isinstance(store.storage, ReadOnlyStorage) else self.call)
-        self.background = Background(self, store.storage, encoder, host, outbox)
-        reader = _ScopeReader(store.storage, config)
+        self.background = Background(self, store.media, encoder, host, outbox)
+        reader = _ScopeReader(store.storage, store.line, config)
         self._consolidator = host("consolidation", reader) if config.consolidation_workers else None
         self._latest_now = 0  # workers' results are stamped with the time of the latest call
         self._partitions: dict[int, Partition] = {}
@@ -160,6 +162,7 @@ class Engine:
             partition.save()
         self.snapshots.close()
         self._compactor.close()
+        dropped_branches.sweep_if_own(self.store, self.control_log)
         self._partitions.clear()  # a closed handle may be kept, and hears of no later purge
         self.lineage.clear()
 
@@ -225,11 +228,12 @@ class Engine:
 class _ScopeReader:
     """A worker that folds scopes from the store itself, and so takes no time from their owner."""
 
-    def __init__(self, storage: Storage, config: Config) -> None:
+    def __init__(self, storage: Storage, line: Line, config: Config) -> None:
+        self._line = line
         self._storage, self._config = storage, config
 
     def load(self) -> None:
-        self._engine = reading_engine(Store(self._storage), self._config)
+        self._engine = reading_engine(Store(self._storage, line=self._line), self._config)
 
     def ask(self, call: Call) -> Any:
         return self._engine.ask(call)[0]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mnemolog.actors.config import Config
+from mnemolog.actors.engine import dropped_branches
 from mnemolog.actors.engine.compactor import Compactor
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.engine.scope_cache import ScopeCache
@@ -86,6 +87,7 @@ class Partition:
             for scope_id in outdated:
                 del self._scopes[scope_id]
             self._scope_cache.forget(outdated)
+            self._log.forget_shared()
 
     def save(self) -> None:
         """Start snapshots of the scopes that the next owner would otherwise have to replay."""
@@ -135,6 +137,7 @@ class Partition:
         with self._writing, self._lock:
             while not queued[-1].done:
                 self._commit_waiting()
+        dropped_branches.sweep_if_own(self._store, self._control_log)
         return [pending.outcome for pending in queued]
 
     def _commit_waiting(self) -> None:

@@ -40,6 +40,14 @@ class FlushScope(Operation[None]):
 
 
 @dataclass(frozen=True, slots=True)
+class FlushTraces(Operation[None]):
+    """Commit the best-effort events that are waiting."""
+
+    def run(self, owner: Owner, call: Call) -> None:
+        owner.background.outbox.flush()
+
+
+@dataclass(frozen=True, slots=True)
 class StateDigest(Read[str]):
     def prepare(self, owner: Owner, call: Call) -> None:
         FlushScope().run(owner, call)

@@ -11,6 +11,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mnemolog.actors.runtimes.ray_groups import working_nodes
 from mnemolog.eventlog.errors import ClusterError, NotFoundError
+from mnemolog.eventlog.lines import MAIN, Line
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX, LocalStorage, Storage
 from mnemolog.eventlog.store import Store
 
@@ -21,11 +22,12 @@ class StoreProbe(NamedTuple):
     storage: Storage
     store_id: str
     marker: str | None
+    line: Line = MAIN
 
     def confirmed(self) -> Store:
         with contextlib.suppress(NotFoundError):
             marked = self.marker is None or self.storage.read(self.marker) is not None
-            if marked and (store := Store(self.storage)).id == self.store_id:
+            if marked and (store := Store(self.storage, line=self.line)).id == self.store_id:
                 return store
         raise _not_shared(self.storage, [ray.get_runtime_context().get_node_id()])
 
@@ -34,11 +36,11 @@ class StoreProbe(NamedTuple):
 def probing(store: Store) -> Iterator[StoreProbe]:
     storage = store.storage
     if not isinstance(storage, LocalStorage) or not _other_nodes():
-        yield StoreProbe(storage, store.id, None)
+        yield StoreProbe(storage, store.id, None, store.line)
         return
     storage.create(marker := f"{TEMPORARY_PREFIX}seen-{secrets.token_hex(8)}", b"")
     try:
-        yield StoreProbe(storage, store.id, marker)
+        yield StoreProbe(storage, store.id, marker, store.line)
     finally:
         storage.delete("", [marker])
 

@@ -71,6 +71,7 @@ class Admin:
     def plan_purge(self, audit_id: int | None = None) -> PurgePlan:
         """A dry run of `purge`, or of `purge_due` if no id is given."""
         connection = self._client.connection
+        connection.require_main_line("a purge")
         control, now, clock = connection.control(), connection.now(), connection.clock_kind
         every = control.audits.values()
         if audit_id is None:
@@ -89,7 +90,7 @@ class Admin:
         }
         return PurgePlan(
             [report_of(audit) for audit in asked if audit.status != "purged" and audit.id not in held],
-            [audit.id for audit in asked if not len(audit.selected) and not audit.event.suppressed],
+            [audit.id for audit in asked if not audit.has_matched],
             {one.id: one.event.clock for one in every if one.status == "hidden" and one.event.clock != clock},
             held,
         )

@@ -33,16 +33,21 @@ class ErasureMethods(Handle):
         The target is looked for in this scope, or in `scopes`: a list of names, or "all", which takes in
         the teams and the organisation. `reason` and `requested_by` stay in the audit record for ever, so
         keep the data out of them. The bytes stay on disk until the purge.
+
+        On the main line it reaches every branch. In a branch it is a what-if, and stays there.
         """
         reason, requested_by = (
             checks.label(reason, "reason"),
             checks.optional_label(requested_by, "requested_by"),
         )
-        return coordinator.unlearn(self._client, target, self._reach(target, scopes), reason, requested_by)
+        within = self._reach(target, scopes)
+        return coordinator.unlearn(
+            self._client, target, within, reason, requested_by, everywhere=_is_all(scopes)
+        )
 
     def plan_unlearn(self, target: UnlearnTarget, *, scopes: Scopes = None) -> UnlearnPlan:
         """A dry run: what `unlearn` would remove, what it would recompute, and why."""
-        return coordinator.plan(self._client, target, self._reach(target, scopes))
+        return coordinator.plan(self._client, target, self._reach(target, scopes), _is_all(scopes))
 
     def unlearn_report(self, audit_id: int) -> UnlearnReport:
         """The report of an earlier unlearn that this scope made or that reached it."""
@@ -90,11 +95,15 @@ class ErasureMethods(Handle):
         return scope_ids(client, scopes, [log_of(target.value)] if in_one_log else None)
 
 
+def _is_all(scopes: Scopes) -> bool:
+    return isinstance(scopes, str) and scopes == "all"
+
+
 def scope_ids(
     client: ScopeClient, scopes: Sequence[str] | Literal["all"], partitions: Iterable[int] | None = None
 ) -> list[str]:
     """The ids of the named scopes. "all" is every scope, or every scope of `partitions`."""
-    if isinstance(scopes, str) and scopes == "all":
+    if _is_all(scopes):
         return reach.every_scope(client, partitions)
     if not (names := checks.items(scopes, 'scopes, unless it is "all",')):
         raise InvalidInputError("scopes is empty")

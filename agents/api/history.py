@@ -11,7 +11,7 @@ from mnemolog.operations.erasure import holds
 from mnemolog.operations.files import FilePath
 from mnemolog.operations.history import checkpoints, differences, erasures, positions, transfer
 from mnemolog.operations.history.copies import CopyReport
-from mnemolog.operations.history.past import PastConnection
+from mnemolog.operations.history.past import PastConnection, position_of
 from mnemolog.operations.history.positions import Point, Position
 from mnemolog.operations.history.repartitioning import RepartitionReport
 
@@ -19,10 +19,7 @@ from mnemolog.operations.history.repartitioning import RepartitionReport
 class HistoryMethods(Handle):
     def position(self) -> Position:
         """Where the store stands. Call `flush` first, if it is to include pending background work."""
-        connection = self._client.connection
-        if isinstance(connection, PastConnection):
-            return connection.position
-        return positions.current(connection.open_store, connection.now())
+        return position_of(self._client.connection)
 
     def checkpoint(self, name: str) -> str:
         """Name the present position, once background work is done. Returns the name, which is a point.
@@ -91,9 +88,7 @@ class HistoryMethods(Handle):
         return positions.resolve(present.open_store, present.control(), point)
 
     def _client_at(self, position: Position) -> ScopeClient:
-        client = self._client
-        connection = PastConnection(client.connection.present, position)
-        return ScopeClient(connection, client.scope_name, client.space, client.agent_id)
+        return self._client.through(PastConnection(self._client.connection.present, position))
 
     def _finish_work(self) -> None:
         self._client.connection.require_writable()

@@ -82,7 +82,7 @@ class MediaMethods(Handle):
 
     def get_media(self, episode_id: int, modality: Modality | str) -> Clip | None:
         """The clip as it was given, read from the store when used. None if the episode has no such file."""
-        wanted, storage = checks.member(modality, "modality", Modality), self._client.connection.store.storage
+        wanted, storage = checks.member(modality, "modality", Modality), self._client.connection.store.media
         scope_id, tracks = _find(self._client, reading.tracks_of, episode_id)
         for track in tracks:
             if track.event.modality == wanted and (clip := stored_clip(storage, scope_id, track.event)):

@@ -3,6 +3,7 @@
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.anchors import parse_anchor
+from mnemolog.eventlog.lines import MAIN
 from mnemolog.operations.files import FilePath
 from mnemolog.operations.proof import bundles, certificates, verify
 from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
@@ -11,11 +12,11 @@ from mnemolog.operations.proof.receipts import Receipt
 
 class ProofMethods(Handle):
     def verify(self, anchor: str | None = None) -> verify.VerifyReport:
-        """Check every file and hash of the whole store.
+        """Check every file and hash of the whole store, with its branches.
 
         With an earlier report's `anchor`, also check that the store still has all that it had then.
         """
-        store = self._client.connection.present.open_store
+        store = self._client.connection.present.open_store.on(MAIN)
         return verify.verify(store, None if anchor is None else parse_anchor(anchor))
 
     def audit(
@@ -26,6 +27,7 @@ class ProofMethods(Handle):
         `bundle` is a .jsonl file for an auditor with no access to the store: the certificate, and envelopes.
         """
         connection = self._client.connection.present
+        connection.require_main_line("a certificate")
         store, audit_id = connection.open_store, checks.identifier(audit_id, "audit_id")
         destination = None if path is None else certificates.destination(store, path)
         bundled = None if bundle is None else certificates.bundle_destination(store, bundle, audit_id)
@@ -47,5 +49,5 @@ class ProofMethods(Handle):
 
         With a `receipt`, also check that the unlearn was for the target that the receipt names.
         """
-        store = self._client.connection.present.open_store
+        store = self._client.connection.present.open_store.on(MAIN)
         return certificates.check(store, certificate, public_key, receipt)

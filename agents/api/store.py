@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 import pyarrow as pa
 
 from mnemolog.actors.background.jobs import FailedJob
+from mnemolog.actors.engine import dropped_branches
 from mnemolog.actors.engine.status import StoreStatus, store_status
 from mnemolog.actors.requests import clock, upkeep
 from mnemolog.api.handle import Handle
@@ -76,6 +77,7 @@ class StoreMethods(Handle):
         """Merge every log's segments into packs now, and delete stray files. No state changes."""
         self._client.connection.require_writable()
         sweeping.sweep(self._client)
+        dropped_branches.sweep(self._client.connection.store.storage, self._client.connection.control_log)
         numbers = self._client.connection.store.partition_numbers
         parts = self._client.ask_partitions({number: upkeep.Compact(number) for number in numbers})
         parts += self._client.ask_partitions({numbers[0]: upkeep.Compact(CONTROL)})

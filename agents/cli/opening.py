@@ -38,7 +38,11 @@ def looked_into(
     store: str, common: Common, at: str | None, **fixed: Any
 ) -> contextlib.AbstractContextManager[Memory]:
     """For a read that waits for workers. To look is not to use a fact, and a simulation is left as it is."""
-    if ControlLog(bare_store(store, common)).at_open().simulated_time is not None:
+    whole = bare_store(store, common)
+    control = ControlLog(whole).at_open()
+    if common.branch is not None:
+        control = ControlLog(whole.on(control.line_named(common.branch))).at_open()
+    if control.simulated_time is not None:
         fixed["read_only"] = True
     if "track_access" not in common.config().model_fields_set:
         fixed["track_access"] = False
@@ -50,7 +54,9 @@ def open_store(store: str, common: Common, create: bool, passive: bool = False, 
     config = common.config(**fixed)
     given = {name: getattr(config, name) for name in config.model_fields_set}
     file = None if common.config_file is None else Path(common.config_file)  # or the environment's is read
-    return Memory.open(store, file, scope=common.scope_name, create=create, passive=passive, **given)
+    return Memory.open(
+        store, file, scope=common.scope_name, create=create, passive=passive, branch=common.branch, **given
+    )
 
 
 def bare_store(location: str, common: Common) -> Store:

@@ -40,6 +40,9 @@ class Common:
         str | None,
         typer.Option("--scope", metavar="NAME", help=f"Whose memory; '{DEFAULT_SCOPE}' if not given."),
     ] = None
+    branch: Annotated[
+        str | None, typer.Option("--branch", metavar="NAME", help="Which branch; the main line if not given.")
+    ] = None
     encoder: Annotated[
         str | None,
         typer.Option(
@@ -74,7 +77,10 @@ class Common:
         return settings.build(self.settings(), fixed)
 
 
-_WORDS_TAKEN = {"--scope": 2, "--encoder": 2, "--config": 2, "--set": 2, "--json": 1, "--verbose": 1, "-v": 1}
+_WORDS_TAKEN = {
+    **dict.fromkeys(["--scope", "--branch", "--encoder", "--config", "--set"], 2),
+    **dict.fromkeys(["--json", "--verbose", "-v"], 1),
+}
 
 
 def command_first(arguments: list[str]) -> list[str]:

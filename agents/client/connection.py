@@ -20,6 +20,7 @@ from mnemolog.client.shared_connection import SharedConnection
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import ClosedError, DamagedLogError, InvalidInputError
+from mnemolog.eventlog.lines import MAIN, Line
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.storage import OPENED_READ_ONLY, ReadOnlyStorage, Storage
 from mnemolog.eventlog.store import OpenMode, Store
@@ -38,7 +39,7 @@ class Connection:
         self._current = [shared]  # an import replaces it, for this connection and those from `acting_as`
 
     @staticmethod
-    def open(storage: Storage, config: Config, mode: OpenMode) -> "Connection":
+    def open(storage: Storage, config: Config, mode: OpenMode, branch: str | None = None) -> "Connection":
         if config.read_only:
             if mode == "create":
                 raise InvalidInputError("a store cannot be created with read_only=True")
@@ -52,7 +53,10 @@ class Connection:
         extractor_of(config)  # a bad option is refused before a store is made
         if config.runtime == "local":  # on Ray, the GPU is the actors' to find
             config.compute.require()
-        connection = Connection(_connect(storage, config, encoder, mode), config, encoder)
+        line = MAIN
+        if branch not in (None, MAIN.name):
+            line, mode = ControlLog(Store(storage)).at_open().line_named(str(branch)), "open"
+        connection = Connection(_connect(storage, config, encoder, mode, line), config, encoder)
         if callable(config.clock) and connection.clock_kind == events.SIMULATED_CLOCK:
             connection.close()
             raise InvalidInputError("the store keeps the time itself; leave out clock=, and call set_time")
@@ -60,7 +64,15 @@ class Connection:
 
     def __reduce__(self) -> tuple[Any, ...]:
         store, key = self.open_store, self.shared.register()
-        arguments = key, store.storage, store.id, self.config, self.encoder, self.runtime.factory()
+        arguments = (
+            key,
+            store.storage,
+            store.id,
+            store.line,
+            self.config,
+            self.encoder,
+            self.runtime.factory(),
+        )
         return _unpickled, arguments, {"timed_consolidation": self.timed_consolidation}
 
     @contextlib.contextmanager
@@ -71,6 +83,29 @@ class Connection:
             yield
         finally:
             self._current[0] = _connect(self.store.storage, self.config, self.encoder, "open")
+
+    def on(self, line: Line, config: Config | None = None) -> "Connection":
+        """A new connection to a line of the same store. It closes with this one."""
+        store, config, encoder = self.open_store.on(line), config or self.config, self.encoder
+        if encoder is not None and ControlLog(store).at_open().encoder not in (None, encoder.name):
+            encoder = None  # one of the two lines has been migrated
+        other = Connection(_connect(store.storage, config, encoder, "open", line), config, encoder)
+        other.timed_consolidation = self.timed_consolidation
+        self.shared.adopt(other.shared)
+        return other
+
+    @contextlib.contextmanager
+    def visiting(self, line: Line) -> Iterator["Connection"]:
+        """A connection to a line for one piece of work: an open one, or one that starts no actor or job."""
+        known = (self.shared, *self.shared.descendants())
+        if shared := next((one for one in known if one.store.line.id == line.id), None):
+            yield Connection(shared, self.config, self.encoder)
+            return
+        config = policy.without(self.config).changed(
+            runtime="local", ray_address=None, background=False, device="cpu", consolidation_workers=0
+        )
+        with contextlib.closing(self.on(line, config)) as connection:
+            yield connection
 
     def acting_as(self, principal: str) -> Self:
         """The same connection, whose calls the audit trail puts down to another principal."""
@@ -95,6 +130,14 @@ class Connection:
         self._require_open()
         if self.config.read_only:
             raise InvalidInputError(OPENED_READ_ONLY)
+
+    def require_main_line(self, action: str) -> None:
+        """For what concerns the files of every line."""
+        if (line := self.store.line).is_branch:
+            raise InvalidInputError(
+                f"this handle is on branch {line.name!r:.60}; {action} covers the whole store, so use a "
+                "handle on the main line"
+            )
 
     @property
     def present(self) -> "Connection":
@@ -149,7 +192,10 @@ class Connection:
         if self.config.principal is not None:
             calls = [call._replace(principal=self.config.principal) for call in calls]
         with self.shared.admission.of(len(calls)):
-            return self.runtime.call(calls)
+            outcomes = self.runtime.call(calls)
+        if self.store.line.is_branch and any(isinstance(one, DamagedLogError) for one in outcomes):
+            self.control()  # says so if the files are gone because the branch was dropped
+        return outcomes
 
     def now(self) -> int:
         # A store that has not been seen to keep the time costs no look at its log.
@@ -194,9 +240,9 @@ def _first_events(config: Config) -> list[Draft]:
 
 
 def _connect(
-    storage: Storage, config: Config, encoder: EncoderChoice | None, mode: OpenMode
+    storage: Storage, config: Config, encoder: EncoderChoice | None, mode: OpenMode, line: Line = MAIN
 ) -> SharedConnection:
-    store = Store(storage, mode, config.partitions)
+    store = Store(storage, mode, config.partitions, line)
     control_log = ControlLog(store)
     if mode != "open" and not control_log.at_open().seq:
         created = _first_events(config)
@@ -233,12 +279,13 @@ def _unpickled(
     key: str,
     storage: Storage,
     store_id: str,
+    line: Line,
     config: Config,
     encoder: EncoderChoice | None,
     runtime_for: Callable[[Store], Runtime],
 ) -> Connection:
     def connect() -> SharedConnection:
-        if (store := Store(storage)).id != store_id:
+        if (store := Store(storage, line=line)).id != store_id:
             raise ClosedError(f"{storage.location} is not the store that this handle was opened on")
         (control_log := ControlLog(store)).at_open()  # which says whether the store keeps the time
         return SharedConnection(store, control_log, runtime_for(store), config)

@@ -41,7 +41,7 @@ def with_files(
     latents = {modality: part for modality, part in parts.items() if isinstance(part, InlineLatent)}
     embeddings = client.ask(EnsureEncoders([*parts, *["text"] * captioned], latents), now)
     for _ in range(_ATTEMPTS):
-        upload = Upload(client.connection.open_store.storage, client.scope_id)
+        upload = Upload(client.connection.open_store.media, client.scope_id)
         with _undoing(upload, BaseException):
             attachments = _attachments(upload, parts, embeddings)
         attachments += [Attachment(events.MediaAttached("text"))] * captioned

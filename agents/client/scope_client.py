@@ -46,6 +46,10 @@ class ScopeClient:
     def agent_id(self) -> str:
         return self._agent_id or self.scope_id
 
+    def through(self, connection: Connection) -> ScopeClient:
+        """The same scope, on another line or at another point."""
+        return ScopeClient(connection, self.scope_name, self.space, self._agent_id)
+
     def require_access(self) -> None:
         if self.space is not None and self.scope_id not in self.connection.control().shared_with(
             self.agent_id

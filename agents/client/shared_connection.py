@@ -5,7 +5,7 @@ import secrets
 import threading
 import weakref
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine.control_log import ControlLog
@@ -15,6 +15,7 @@ from mnemolog.eventlog.errors import ClosedError
 from mnemolog.eventlog.store import Store
 
 _KEPT = 8
+_CLOSED = "the store is closed"
 
 
 class SharedConnection:
@@ -25,6 +26,8 @@ class SharedConnection:
         self.held_unlearns: dict[int, list[int]] = {}  # with the holds that refused their automatic purge
         self.retention_applied: dict[int, int] = {}  # when each rule last was, automatically
         self.policy_unsaved = False  # whether the store has yet to be told of the options that were given
+        self.opened_from_here: weakref.WeakSet[SharedConnection] = weakref.WeakSet()  # on other lines
+        self._why_closed = _CLOSED
         self._key, self._pid = secrets.token_hex(16), os.getpid()
         self._finalizer = weakref.finalize(self, _close_abandoned, self._pid, runtime)
 
@@ -43,18 +46,34 @@ class SharedConnection:
         _known[self._key] = self
         return self._key
 
+    def descendants(self) -> Iterator["SharedConnection"]:
+        """The open connections that came from this one, directly or not."""
+        with _lock:
+            children = [one for one in self.opened_from_here if one.is_open]
+        for child in children:
+            yield child
+            yield from child.descendants()
+
+    def adopt(self, other: "SharedConnection") -> None:
+        """Close the other with this one."""
+        with _lock:
+            self.opened_from_here.add(other)
+
     @property
     def is_open(self) -> bool:
         return self._finalizer.alive and os.getpid() == self._pid
 
     def require_open(self) -> None:
         if not self._finalizer.alive:
-            raise ClosedError("the store is closed")
+            raise ClosedError(self._why_closed)
         if os.getpid() != self._pid:
             raise ClosedError("this handle was opened before a fork; open the store again in this process")
 
-    def close(self) -> None:
+    def close(self, why: str = _CLOSED) -> None:
+        self._why_closed = why if self._finalizer.alive else self._why_closed
         if self._finalizer.detach() and os.getpid() == self._pid:
+            for other in list(self.descendants()):
+                other.close()
             self.runtime.close()
 
 

@@ -126,6 +126,8 @@ def _visible_tables(store: Store, scope_id: str | None) -> Iterator[pa.Table]:
 
 def _control_table(store: Store, control: Control, scope_id: str | None) -> pa.Table:
     table = _whole_log(store, CONTROL, None).slice(0, control.seq)
+    envelopes = (table[name].to_pylist() for name in ("scope", "kind", "seq"))
+    table = table.filter(pa.array(map(store.line.sees, *envelopes), pa.bool_()))
     audits = control.audits.values()
     if scope_id is not None:
         own = [audit.id for audit in audits if scope_id in audit.event.scopes]

@@ -9,7 +9,7 @@ from mnemolog.eventlog import media_files
 
 def sweep(client: ScopeClient, scope_ids: Iterable[str] | None = None) -> int:
     """Delete unused media of these scopes, or of all, and unfinished uploads. Returns the file count."""
-    storage, deleted = client.connection.open_store.storage, 0
+    storage, deleted = client.connection.open_store.media, 0
     if not (wanted := set(media_files.scopes_with_files(storage))):
         return 0
     unfinished = media_files.unfinished(storage)

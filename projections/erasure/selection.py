@@ -21,7 +21,7 @@ from mnemolog.projections.search import filters
 from mnemolog.projections.semantic import corrections
 from mnemolog.projections.semantic.facts import Statement
 from mnemolog.projections.semantic.names import DEFAULT_SPEAKER
-from mnemolog.projections.semantic.triples import name_key
+from mnemolog.projections.semantic.triples import StatementKey, name_key
 
 _NONE = np.zeros(0, np.int64)
 
@@ -42,6 +42,23 @@ def select(scope: Scope, target: UnlearnTarget, search: Search | None) -> Select
         corrections.denials_with(scope.facts, selected.events), _ids(_borrowing(scope, selected.events))
     )
     return selected._replace(events=np.union1d(selected.events, np.union1d(_ids(same_words), denials)))
+
+
+def wording_of(scope: Scope, event: int) -> StatementKey | str | None:
+    """What a fact or a belief says, in a form that holds on another line, where its id does not."""
+    if asserted := _event(scope.beliefs, event, events.BeliefAsserted):
+        return str(asserted.text)
+    row = position(scope.facts.ids, event)
+    return None if row is None else scope.facts.assertions[row].key
+
+
+def saying(scope: Scope, wording: StatementKey | str) -> int | None:
+    """The id of a fact or a belief with that wording."""
+    if isinstance(wording, str):
+        ids = scope.beliefs.ids[scope.beliefs.same_claim(wording)]
+    else:
+        ids = _assertions(scope, scope.facts.graph.statement(wording))
+    return int(ids[0]) if len(ids) else None
 
 
 def _borrowing(scope: Scope, selected: Array) -> Iterator[int]:

@@ -19,6 +19,7 @@ import secrets
 import time
 from collections.abc import Callable, Collection, Iterator
 
+from mnemolog.eventlog.lines import Line
 from mnemolog.eventlog.storage import LocalStorage, Storage
 from mnemolog.projections import pages
 from mnemolog.projections.columns import Array
@@ -37,8 +38,8 @@ class PurgeStartedError(Exception):
 class Folder:
     """On any storage. Files are read into private memory."""
 
-    def __init__(self, storage: Storage, scope_id: str) -> None:
-        self.storage, self.path = storage, f"{ROOT}/{scope_id}"
+    def __init__(self, storage: Storage, name: str) -> None:
+        self.storage, self.path = storage, f"{ROOT}/{name}"
 
     def names(self) -> set[str]:
         return {name for name in self.storage.list(self.path) if name.endswith((".block", ".head"))}
@@ -133,12 +134,19 @@ def _map(descriptor: int, target: Array, offset: int, length: int) -> int:
     return whole
 
 
-def folder_of(storage: Storage, scope_id: str) -> Folder:
-    return (LocalFolder if isinstance(storage, LocalStorage) else Folder)(storage, scope_id)
+def folder_of(storage: Storage, scope_id: str, line: Line) -> Folder:
+    name = f"{scope_id}@{line.tag}" if line.is_branch else scope_id
+    return (LocalFolder if isinstance(storage, LocalStorage) else Folder)(storage, name)
 
 
-def scopes_with_folders(storage: Storage) -> set[str]:
-    return set(storage.list(ROOT))
+def scopes_with_folders(storage: Storage, line: Line) -> set[str]:
+    names = (name.partition("@") for name in storage.list(ROOT))
+    return {scope_id for scope_id, _, tag in names if tag == line.tag}
+
+
+def of_lines(storage: Storage, tags: Collection[str]) -> list[str]:
+    """The paths of these lines' folders."""
+    return [f"{ROOT}/{name}" for name in sorted(storage.list(ROOT)) if name.partition("@")[2] in tags]
 
 
 def head_seq(name: str) -> int | None:

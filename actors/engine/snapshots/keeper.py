@@ -4,7 +4,7 @@ import contextlib
 import secrets
 import sys
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -23,6 +23,7 @@ from mnemolog.actors.engine.snapshots.folders import (
 from mnemolog.actors.engine.snapshots.images import BadSnapshotError, Image
 from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import StorageError
+from mnemolog.eventlog.lines import MAIN, Line
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import seq_of
 from mnemolog.eventlog.storage import ReadOnlyStorage, Storage, underlying
@@ -58,9 +59,19 @@ class Snapshots:
             return
         for scope_id in self._writing.keys() & scope_ids:
             self._wait_for(scope_id)
-        for scope_id in sorted(_listed(self._storage) & set(scope_ids)):
-            folder = folder_of(self._storage, scope_id)
-            for head in _heads(folder, until):
+        # A branch can start from the main line's snapshots, as far as the two share their events.
+        line = control.line
+        reach = [
+            (line, until),
+            *([(MAIN, line.shared[MAIN.tag].get(log.number, 0))] if line.is_branch else []),
+        ]
+        heads = defaultdict(list)
+        for owner, end in reach:
+            for scope_id in _listed(self._storage, owner) & set(scope_ids):
+                folder = folder_of(self._storage, scope_id, owner)
+                heads[scope_id] += [(folder, head) for head in _heads(folder, min(end, until))]
+        for scope_id in sorted(heads):
+            for folder, head in heads[scope_id]:
                 try:
                     scope = _restored(Scope(scope_id, control.encoder, kernels), folder, head, log, control)
                 except (BadSnapshotError, OSError, StorageError, LookupError, TypeError, ValueError) as error:
@@ -90,7 +101,9 @@ class Snapshots:
         if scope.holds_any_of(purged := control.purged):
             return
         try:
-            job = _Job(scope, folder_of(self._storage, scope.id), self._control_log, control, purged)
+            job = _Job(
+                scope, folder_of(self._storage, scope.id, control.line), self._control_log, control, purged
+            )
         except Exception as error:  # the call that has led here has succeeded, and must say so
             scope.saved_events = sys.maxsize  # its indexes may be half extended
             if threading.main_thread().is_alive():  # or else the kernels' threads are gone, as expected
@@ -168,10 +181,10 @@ class _Job:
             self._control = now
 
 
-def discard(storage: Storage, scope_ids: Iterable[str]) -> None:
+def discard(storage: Storage, line: Line, scope_ids: Iterable[str]) -> None:
     """Delete these scopes' snapshots, once a purge has started."""
-    for scope_id in sorted(scopes_with_folders(storage) & set(scope_ids)):
-        folder_of(storage, scope_id).empty()
+    for scope_id in sorted(scopes_with_folders(storage, line) & set(scope_ids)):
+        folder_of(storage, scope_id, line).empty()
 
 
 def outdated(storage: Storage, control: Control) -> list[str]:
@@ -183,8 +196,8 @@ def outdated(storage: Storage, control: Control) -> list[str]:
         for scope in set(audit.event.scopes)
     )
     folders = (
-        (folder_of(storage, one), finished[one])
-        for one in sorted(scopes_with_folders(storage) & finished.keys())
+        (folder_of(storage, one, control.line), finished[one])
+        for one in sorted(scopes_with_folders(storage, control.line) & finished.keys())
     )
     return [
         folder.path
@@ -193,9 +206,11 @@ def outdated(storage: Storage, control: Control) -> list[str]:
     ]
 
 
-def last_events(storage: Storage, partition: int) -> dict[str, int]:
+def last_events(storage: Storage, line: Line, partition: int) -> dict[str, int]:
     """The sequence number at which the newest snapshot ends, for each of a partition's folders."""
-    folders = (folder_of(storage, one) for one in _listed(storage) if one.startswith(f"{partition:04d}-"))
+    folders = (
+        folder_of(storage, one, line) for one in _listed(storage, line) if one.startswith(f"{partition:04d}-")
+    )
     return {one.path: max((head_seq(name) or 0 for name in one.names()), default=0) for one in folders}
 
 
@@ -203,9 +218,9 @@ def _purges(control: Control, scope_id: str) -> int:
     return sum(audit.purge_started_at is not None for audit in control.audits_of(scope_id))
 
 
-def _listed(storage: Storage) -> set[str]:
+def _listed(storage: Storage, line: Line) -> set[str]:
     try:
-        return scopes_with_folders(storage)
+        return scopes_with_folders(storage, line)
     except StorageError:
         return set()
 

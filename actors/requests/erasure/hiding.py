@@ -2,7 +2,7 @@
 
 import gc
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,11 @@ class ScopeMatches(NamedTuple):
 
 def total(selections: list[ScopeMatches]) -> dict[str, int]:
     return dict(sum((selection.counts for selection in selections), Counter[str]()))
+
+
+def counts_of(selected: int, episodes: int) -> Counter[str]:
+    """An extension's, which are of what it names and not of all that goes with that."""
+    return Counter(events_removed=selected, episodes_removed=episodes)
 
 
 def _doomed_episodes(scope: Scope, selected: Array) -> Array:
@@ -119,17 +124,18 @@ class RecordUnlearn(Operation[int]):
     clock: str  # the caller's kind
     copies: list[int]  # those whose location names the target
     commitment: str | None
+    branches: dict[int, list[ScopeMatches]] = field(default_factory=dict)  # of each one's own events
 
     def run(self, owner: Owner, call: Call) -> int:
         retention = policy.in_force(owner.config, owner.control_log.current()).tombstone_retention
-        selected = [selection.selected for selection in self.selections]
+        selected, suppressed = _ids(self.selections)
         unlearned = events.Unlearned(
             target_kind=self.target.kind,
             scopes=list(
                 dict.fromkeys([call.scope_id, *(selection.scope_id for selection in self.selections)])
             ),
-            events=[event for part in selected for event in part.events.tolist()],
-            suppressed=[event for part in selected for event in part.suppressed.tolist()] or None,
+            events=selected,
+            suppressed=suppressed,
             counts=total(self.selections),
             reason=self.reason,
             requested_by=self.requested_by,
@@ -144,11 +150,34 @@ class RecordUnlearn(Operation[int]):
         def decide(control: Control, next_id: int) -> list[Draft]:
             nonlocal audit_id
             audit_id = control.keys.get(key or b"", next_id)
-            target = Draft(events.UnlearnTargeted(self.target.value), NO_SCOPE, call.now, [audit_id])
-            return [Draft(unlearned, NO_SCOPE, call.now, (), key), target] if audit_id == next_id else []
+            if audit_id != next_id:
+                return []
+            # No purge would erase a what-if's target, so it is not logged.
+            targeted = events.UnlearnTargeted(None if control.line.is_branch else self.target.value)
+            return [
+                Draft(unlearned, NO_SCOPE, call.now, (), key),
+                Draft(targeted, NO_SCOPE, call.now, [audit_id]),
+                *(
+                    Draft(_extension(audit_id, parts), control.branches[branch].line.tag, call.now)
+                    for branch, parts in self.branches.items()
+                    if branch in control.branches
+                ),
+            ]
 
         owner.control_log.commit(decide)
         return audit_id
+
+
+def _ids(selections: list[ScopeMatches]) -> tuple[list[int], list[int] | None]:
+    """What they select, and what they suppress."""
+    parts = [selection.selected for selection in selections]
+    suppressed = [event for part in parts for event in part.suppressed.tolist()]
+    return [event for part in parts for event in part.events.tolist()], suppressed or None
+
+
+def _extension(audit_id: int, selections: list[ScopeMatches]) -> events.UnlearnExtended:
+    (selected, suppressed), scopes = _ids(selections), [part.scope_id for part in selections]
+    return events.UnlearnExtended(audit_id, scopes, selected, total(selections), suppressed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,11 +186,13 @@ class RecordExtension(Operation[None]):
     episodes: dict[str, list[int]]  # by scope
 
     def run(self, owner: Owner, call: Call) -> None:
-        def extend(audit: Audit, _: Control) -> events.Event | None:
+        def extend(audit: Audit, control: Control) -> events.Event | None:
             new = np.setdiff1d(
                 [event for ids in self.episodes.values() for event in ids], audit.selected
             ).tolist()
-            counts = {"events_removed": len(new), "episodes_removed": len(new)}
+            if not audit.is_what_if:  # shared events are for the line that has their files
+                new = control.line.own(new)
+            counts = dict(counts_of(len(new), len(new)))
             return events.UnlearnExtended(audit.id, list(self.episodes), new, counts) if new else None
 
         advance(owner, call, self.audit_id, None, extend)
@@ -177,13 +208,17 @@ class RecordRestore(Operation[None]):
         def restore(audit: Audit, control: Control) -> events.Event | None:
             if call.key() in control.keys:
                 return None
+            if control.line.is_branch and not audit.is_what_if:
+                raise InvalidInputError(
+                    f"unlearn {audit.id} is the main line's, and can only be restored there"
+                )
             if audit.event.scopes[0] != call.scope_id:
                 raise InvalidInputError(f"unlearn {audit.id} can only be restored by the scope that made it")
             if audit.purge_started_at is not None:
                 raise InvalidInputError(f"unlearn {audit.id} was purged, so there is nothing left to restore")
             if audit.restored_at is not None:
                 raise InvalidInputError(f"unlearn {audit.id} is already restored")
-            if audit.has_expired(call.now, self.clock) and not self.held:
+            if audit.has_expired(call.now, self.clock) and not (self.held or audit.is_what_if):
                 ended = times.to_datetime(audit.event.expires_at).isoformat(timespec="seconds")
                 raise InvalidInputError(f"the window for restoring unlearn {audit.id} ended at {ended}")
             return events.Restored(audit.id, call.principal)

@@ -87,7 +87,8 @@ class _Fence(Command[tuple[Array, int]]):
         unlisted = np.setdiff1d(doomed, scope.fenced.values)
         if len(unlisted) or control.audits[self.audit_id].purged_at is None:
             transaction.add(events.Erased(self.audit_id, unlisted.tolist()))
-        return doomed, len(doomed) - int(np.count_nonzero(~ledger.alive_without(control.erased)))
+        new = np.setdiff1d(doomed, ledger.ids[~ledger.alive_without(control.erased)])
+        return doomed, len(control.line.own(new.tolist()))
 
 
 class Erasure(NamedTuple):
@@ -103,7 +104,8 @@ class PurgePartition(Operation[Erasure]):
     def run(self, owner: Owner, call: Call) -> Erasure:
         # No later snapshot can have the content, since the purge has started.
         concerned = owner.control_log.current().audits[self.audit_id].event.scopes
-        keeper.discard(owner.store.storage, (one for one in concerned if partition_of(one) == call.partition))
+        here = (one for one in concerned if partition_of(one) == call.partition)
+        keeper.discard(owner.store.storage, owner.store.line, here)
         return self._from_log(owner, call)
 
     def _from_log(self, owner: Owner, call: Call) -> Erasure:

@@ -125,7 +125,7 @@ class ToKeep(Read[Array]):
 
 @dataclass(frozen=True, slots=True)
 class StoredBefore(Operation[dict[str, list[int]]]):
-    """By scope, the events that can expire and are older than a time. It loads no scope."""
+    """By scope, the line's own events that can expire and are older than a time. It loads no scope."""
 
     cutoff: int
 
@@ -141,7 +141,7 @@ class StoredBefore(Operation[dict[str, list[int]]]):
             & (pc.field("tx_time").cast(pa.int64()) < self.cutoff)
             & ~pc.field("id").isin(pa.array(owner.control_log.current().hidden))
         )
-        for table in log.tables():
+        for table in log.tables(after=log.start.seq):
             old = table.select(["id", "scope", "kind", "salt", "tx_time"]).filter(wanted)
             for scope_id, event in zip(old["scope"].to_pylist(), old["id"].to_pylist(), strict=True):
                 found[scope_id].append(event)

@@ -47,7 +47,7 @@ class ScoreMedia(Read[float]):
 
 
 def _encoded(owner: Owner, call: Call, attachment: Attachment) -> Attachment:
-    if (clip := stored_clip(owner.store.storage, call.scope_id, attachment.event)) is None:
+    if (clip := stored_clip(owner.store.media, call.scope_id, attachment.event)) is None:
         return attachment
     return attachment._replace(embedded=storing.embed_media(owner, clip.modality, clip))
 

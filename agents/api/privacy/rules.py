@@ -30,6 +30,7 @@ class RuleMethods(Handle):
         `reason` stays in the audit trail for ever, and the target for as long as the hold.
         """
         target, reason = checks.instance(target, "target", UnlearnTarget), checks.label(reason, "reason")
+        self._client.connection.require_main_line("a hold")
         self._client.connection.require_writable()
         if target.kind == "concept":
             target = UnlearnTarget.concept(self._name_of(target.value))
@@ -72,6 +73,7 @@ class RuleMethods(Handle):
     def apply_retention(self, *, dry_run: bool = False) -> list[RetentionReport]:
         """Apply every retention rule now. What a hold covers is left as it is."""
         connection = self._client.connection
+        connection.require_main_line("retention")
         if not checks.flag(dry_run, "dry_run"):
             connection.require_writable()
         return retention.apply(self._client, connection.control().in_force(events.RetentionSet), dry_run)
@@ -99,6 +101,7 @@ class RuleMethods(Handle):
         """End a hold, a retention rule or a block, and erase its target. Held purges may then go on."""
         rule_id, reason = checks.identifier(rule_id, "rule_id"), checks.optional_label(reason, "reason")
         self._client.connection.require_writable()
+        self._client.connection.require_main_line("a rule")
         backends.require_erasable(self._client.connection.store.storage)
         self._client.ask(RecordRelease(rule_id, reason))
         rule: Rule = self._rule(rule_id)
@@ -118,6 +121,7 @@ class RuleMethods(Handle):
     ) -> tuple[events.RetentionSet, dict[str, str | None]]:
         """A retention rule's checked event, and its target."""
         connection = self._client.connection
+        connection.require_main_line("retention")
         event = events.RetentionSet(
             max_age=_age_micros(max_age),
             age_from=_one_of(age_from, "age_from", "stored", "at"),
@@ -142,6 +146,7 @@ def checked_block(
     client: ScopeClient, names: Sequence[str], reason: str, action: str, scopes: Scopes
 ) -> tuple[events.NamesBlocked, list[tuple[int, str]]]:
     """A block's event, and its hashes."""
+    client.connection.require_main_line("a block")
     if not (names := checks.labels(names, "names", "a name to block")):
         raise InvalidInputError("names is empty")
     event = events.NamesBlocked(

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import mnemolog
-from mnemolog import CopyReport
+from mnemolog import CopyReport, Diff
 from mnemolog.cli import consent, progress, views
 from mnemolog.cli.commands.erasure import unlearn_rows
 from mnemolog.cli.commands.proof import signing_key
@@ -58,7 +58,10 @@ def diff(
       mnemolog diff ./memory 2025-03-01 2025-04-01 --scope ana
     """
     with opened(store, common) as memory, progress.bar("Comparing"):
-        found = memory.diff(start, end)
+        return differences(memory.diff(start, end))
+
+
+def differences(found: Diff) -> Result:
     rows = []
     for kind, wording in _WORDING.items():
         changes = getattr(found, kind)

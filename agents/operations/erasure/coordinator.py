@@ -7,17 +7,23 @@ from dataclasses import replace
 
 import numpy as np
 
+from mnemolog.actors.engine import dropped_branches
 from mnemolog.actors.requests.erasure import audits, hiding, purging
 from mnemolog.actors.requests.erasure.hiding import ScopeMatches
 from mnemolog.actors.requests.erasure.names import Explain
 from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import backends, diagnostics, events
-from mnemolog.eventlog.errors import HeldError, NotFoundError, OverloadedError, already_stored
+from mnemolog.eventlog.errors import (
+    HeldError,
+    InvalidInputError,
+    OverloadedError,
+    already_stored,
+)
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
 from mnemolog.operations import sweeping
-from mnemolog.operations.erasure import holds, reach
+from mnemolog.operations.erasure import holds, in_branches, reach, selecting
 from mnemolog.operations.erasure.reports import (
     PurgeReport,
     RestoreReport,
@@ -28,7 +34,7 @@ from mnemolog.operations.erasure.reports import (
 from mnemolog.operations.proof.receipts import SALT_BYTES, Receipt
 from mnemolog.projections.control import Control
 from mnemolog.projections.erasure.aliases import Search
-from mnemolog.projections.erasure.targets import UnlearnTarget, as_logged
+from mnemolog.projections.erasure.targets import UnlearnTarget
 from mnemolog.projections.locations import names_target
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import name_key
@@ -36,9 +42,11 @@ from mnemolog.projections.semantic.triples import name_key
 _START_ATTEMPTS = 50
 
 
-def plan(client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str]) -> UnlearnPlan:
+def plan(
+    client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str], everywhere: bool = False
+) -> UnlearnPlan:
     wanted = reach.searches_for(client, target, scope_ids)
-    selections = _select(client, target, wanted, explain=True)
+    selections = selecting.by_target(client, target, wanted, explain=True)
     direct, nothing = {part.scope_id: part.direct for part in selections}, np.zeros(0, np.int64)
     explanations = client.ask_each_scope(
         {scope: Explain(search, direct.get(scope, nothing)) for scope, search in wanted.items() if search}
@@ -51,7 +59,14 @@ def plan(client: ScopeClient, target: UnlearnTarget, scope_ids: Sequence[str]) -
     ]
     going = {episode for part in selections for episode in part.episodes}
     left = [near for part in explanations for near in part.near if near.id not in going]
-    return UnlearnPlan(changes, left, **hiding.total(selections))
+    find = in_branches.targeted(client, target, wanted, selections, everywhere)
+    elsewhere = in_branches.select(client, selections, find, explain=True)
+    branches = {
+        logged.line.name: [change for part in elsewhere[branch] for change in part.changes]
+        for branch, logged in client.connection.control().branches.items()
+        if branch in elsewhere
+    }
+    return UnlearnPlan(changes, left, branches, **hiding.total(selections))
 
 
 def unlearn(
@@ -62,24 +77,27 @@ def unlearn(
     requested_by: str | None,
     copies: Iterable[int] = (),
     commitment: str | None = None,
+    *,
+    everywhere: bool = False,
+    find: in_branches.Finder | None = None,
 ) -> UnlearnReport:
-    """Hide a target everywhere in one commit. A racing write stays, unless it cites what is hidden."""
+    """Hide a target everywhere in one commit. A racing write stays, unless it cites what is hidden.
+
+    In a branch it takes what `find` does, or else what the target selects there: with `everywhere`, also in
+    the scopes that only the branch has.
+    """
     wanted = reach.searches_for(client, target, scope_ids)
-    selections = _select(client, target, wanted, explain=False)
+    selections = selecting.by_target(client, target, wanted, explain=False)
     copies = sorted({*copies, *_copies_naming(client, target, wanted)})
-    return commit(client, target, selections, reason, requested_by, copies, commitment)
-
-
-def select_events(client: ScopeClient, ids: Mapping[str, list[int]]) -> list[ScopeMatches]:
-    """What would go with these events, which are given by scope."""
-    requests = {scope: hiding.Select(as_logged("events", own), None, False) for scope, own in ids.items()}
-    return _with_descendants(client, _matches(client, requests), explain=False)
+    find = find or in_branches.targeted(client, target, wanted, selections, everywhere)
+    return commit(client, target, selections, find, reason, requested_by, copies, commitment)
 
 
 def commit(
     client: ScopeClient,
     target: UnlearnTarget,
     selections: list[ScopeMatches],
+    find: in_branches.Finder,
     reason: str,
     requested_by: str | None,
     copies: list[int],
@@ -93,22 +111,25 @@ def commit(
     connection.save_policy()
     receipt = _receipt(client, target, selections)
     commitment = commitment if receipt is None else receipt.commitment
+    branches = in_branches.select(client, selections, find)
     audit_id = client.ask(
         hiding.RecordUnlearn(
-            target, selections, reason, requested_by, connection.clock_kind, copies, commitment
+            target, selections, reason, requested_by, connection.clock_kind, copies, commitment, branches
         )
     )
     with already_stored(f"unlearn {audit_id}"):
-        _follow_latecomers(client, audit_id)
-        audit = client.connection.control().audits[audit_id]
-        if client.connection.runtime.may_have_gpu():
-            holders = _by_partition(audit.event.scopes)
-            client.ask_partitions(
-                {number: hiding.EraseFromDevice(scopes) for number, scopes in holders.items()}
-            )
-        report = report_of(audit, client.scope_id)
+        _settle(client, audit_id)
+        reach.each_branch(client, lambda there: _settle(there, audit_id))
+        report = report_of(connection.control().audits[audit_id], client.scope_id)
     diagnostics.info("unlearned", audit_id=audit_id, events=report.events_removed)
     return replace(report, receipt=receipt and replace(receipt, audit_id=audit_id))
+
+
+def _settle(client: ScopeClient, audit_id: int) -> None:
+    _follow_latecomers(client, audit_id)
+    if client.connection.runtime.may_have_gpu():
+        holders = _by_partition(client.connection.control().audits[audit_id].event.scopes)
+        client.ask_partitions({number: hiding.EraseFromDevice(scopes) for number, scopes in holders.items()})
 
 
 def _receipt(client: ScopeClient, target: UnlearnTarget, selections: list[ScopeMatches]) -> Receipt | None:
@@ -128,6 +149,7 @@ def unlearn_events(
     requested_by: str | None,
     copies: Iterable[int] = (),
     commitment: str | None = None,
+    find: in_branches.Finder | None = None,
 ) -> UnlearnReport:
     """Unlearn events by id, whichever scopes they are in. The purge also erases the locations of `copies`."""
     return unlearn(
@@ -138,6 +160,7 @@ def unlearn_events(
         requested_by,
         copies,
         commitment,
+        find=find,
     )
 
 
@@ -161,11 +184,31 @@ def restore(client: ScopeClient, audit_id: int) -> RestoreReport:
 
 def purge(client: ScopeClient, audit_id: int) -> PurgeReport:
     """Every step can be repeated, so running a purge again finishes one that was interrupted."""
+    if client.connection.store.line.is_branch:
+        raise InvalidInputError(
+            "nothing is purged from a branch, where an unlearn is a what-if; unlearn and purge on the main "
+            "line, which reaches every branch, or drop the branch"
+        )
     idle = _idle_attempts(client.connection.control(), audit_id)
     backends.require_erasable(client.connection.store.storage)
     _start_purge(client, audit_id)
     for attempt in idle:
         purge(client, attempt)
+    connection = client.connection
+    # A branch that is made from here on knows of the purge before it writes anything.
+    erased = [
+        _erase(client, audit_id),
+        *reach.each_branch(client, lambda there: _erase(there, audit_id), written=False).values(),
+    ]
+    dropped_branches.sweep(connection.store.storage, connection.control_log)
+    backends.remove_staging(connection.store.storage)
+    finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
+    diagnostics.info("purged", audit_id=audit_id, events=finished.events)
+    return PurgeReport(audit_id, finished.events, finished.files + sum(part.files for part in erased))
+
+
+def _erase(client: ScopeClient, audit_id: int) -> purging.Erasure:
+    """From the files of the client's line."""
     control = client.connection.control()
     if control.audits[audit_id].purged_at is None:
         # After these fences nobody can still derive an episode from what goes, so one more pass finds all.
@@ -183,11 +226,8 @@ def purge(client: ScopeClient, audit_id: int) -> PurgeReport:
             for number in client.connection.store.partition_numbers
         }
     )
-    backends.remove_staging(client.connection.store.storage)
-    finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
-    diagnostics.info("purged", audit_id=audit_id, events=finished.events)
-    return PurgeReport(
-        audit_id, finished.events, media_files + finished.files + sum(part.files for part in erased)
+    return purging.Erasure(
+        sum(part.events for part in erased), media_files + sum(one.files for one in erased)
     )
 
 
@@ -196,7 +236,7 @@ def _start_purge(client: ScopeClient, audit_id: int) -> None:
     for _ in range(_START_ATTEMPTS):
         control = client.connection.control()
         if audits.find(control, audit_id, None).status == "hidden" and control.in_force(events.HoldPlaced):
-            _follow_latecomers(client, audit_id)
+            _follow_everywhere(client, audit_id)
             control = client.connection.control()
             holds.require_none(client, control, control.audits[audit_id])
         if client.ask(purging.StartPurge(audit_id, control.holds_revision)):
@@ -215,7 +255,7 @@ def _idle_attempts(control: Control, audit_id: int) -> list[int]:
     """Earlier unlearns that spelled out the same target and found nothing, so have nothing to restore."""
     if (audit := control.audits.get(audit_id)) is None or audit.status != "hidden":
         return []
-    empty = (one for one in control.audits.values() if not len(one.selected) and not one.event.suppressed)
+    empty = (one for one in control.audits.values() if not one.has_matched)
     spelled = name_key(str(audit.target_value))
     return [
         one.id
@@ -231,10 +271,12 @@ def purge_due(client: ScopeClient, refused: dict[int, list[int]]) -> list[PurgeR
     those all stand.
     """
     connection = client.connection
+    if connection.store.line.is_branch:  # where no unlearn is ever due
+        return []
     now, clock = connection.now(), connection.clock_kind
     for audit in connection.control().audits.values():
         if audit.status == "hidden" and audit.id not in connection.shared.followed_unlearns:
-            _follow_latecomers(client, audit.id)  # its maker may have died right after the commit
+            _follow_everywhere(client, audit.id)  # its maker may have died right after the commit
             connection.shared.followed_unlearns.add(audit.id)
         if (audit.status, audit.event.clock, clock) == ("hidden", events.UNKNOWN_CLOCK, events.WALL_CLOCK):
             client.ask(purging.RestartWindow(audit.id))
@@ -269,27 +311,9 @@ def _scope_name(scope: Scope, now: int) -> str:
     return scope.name or ""
 
 
-def _select(
-    client: ScopeClient, target: UnlearnTarget, wanted: Mapping[str, Search | None], explain: bool
-) -> list[ScopeMatches]:
-    requests = {scope: hiding.Select(target, search, explain) for scope, search in wanted.items()}
-    found = _matches(client, requests)
-    if not found and isinstance(target.value, int) and target.kind != "scope":
-        raise NotFoundError(f"there is no {target.kind} {target.value} in this scope")
-    return _with_descendants(client, found, explain)
-
-
-def _matches(client: ScopeClient, requests: Mapping[str, hiding.Select]) -> dict[str, ScopeMatches]:
-    return {part.scope_id: part for part in client.ask_each_scope(requests) if part}
-
-
-def _with_descendants(
-    client: ScopeClient, found: dict[str, ScopeMatches], explain: bool
-) -> list[ScopeMatches]:
-    derived = reach.descendants(client, [event for part in found.values() for event in part.episodes])
-    again = {scope: hiding.Reselect(ids, found.get(scope), explain) for scope, ids in derived.items()}
-    found.update(zip(again, client.ask_each_scope(again), strict=True))
-    return [part for part in found.values() if len(part.selected.events) or len(part.selected.suppressed)]
+def _follow_everywhere(client: ScopeClient, audit_id: int) -> None:
+    _follow_latecomers(client, audit_id)
+    reach.each_branch(client, lambda there: _follow_latecomers(there, audit_id))
 
 
 def _follow_latecomers(client: ScopeClient, audit_id: int) -> None:

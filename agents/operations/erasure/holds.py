@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from mnemolog.actors.requests.erasure import rules
+from mnemolog.actors.requests.erasure import hiding, rules
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import HeldError, InvalidInputError, NotFoundError
@@ -35,7 +35,20 @@ def place(client: ScopeClient, target: UnlearnTarget, scope_ids: list[str] | Non
 
 
 def blocking(client: ScopeClient, control: Control, *audits: Audit) -> list[LoggedHold]:
-    """The holds that cover something which the purges of these unlearns would together remove."""
+    """The holds that cover something, on any line, which these unlearns' purges would together remove."""
+    ids = [audit.id for audit in audits if audit.status == "hidden"]
+    if not ids or not (standing := control.in_force(events.HoldPlaced)):
+        return []
+
+    def in_branch(there: ScopeClient) -> list[LoggedHold]:
+        theirs = there.connection.control()
+        return _blocking(there, theirs, [theirs.audits[one] for one in ids])
+
+    found = [_blocking(client, control, audits), *reach.each_branch(client, in_branch).values()]
+    return [hold for hold in standing if any(hold.id == one.id for part in found for one in part)]
+
+
+def _blocking(client: ScopeClient, control: Control, audits: Sequence[Audit]) -> list[LoggedHold]:
     by_scope = defaultdict(list)
     for audit in audits:
         if audit.status == "hidden" and (len(audit.selected) or audit.event.suppressed):
@@ -66,6 +79,22 @@ def require_none_hidden(client: ScopeClient) -> None:
         raise HeldError(
             f"the new store would lack unlearned data that is under {_named(holds)}; restore that data, or "
             "wait for the release",
+            [hold.id for hold in holds],
+        )
+
+
+def require_none_own(client: ScopeClient) -> None:
+    """Before a branch is dropped."""
+    control, written, holds = client.connection.control(), reach.written_scopes(client), []
+    for hold in control.in_force(events.HoldPlaced) if written else ():
+        covered = _covered(client, control, hold, written)
+        held = client.ask_each_scope({scope: hiding.DoomedEpisodes(ids) for scope, ids in covered.items()})
+        if any(map(control.line.own, held)):
+            holds.append(hold)
+    if holds:
+        raise HeldError(
+            f"branch {control.line.name!r:.60} has data of its own under {_named(holds)}; it can be dropped "
+            "after the release",
             [hold.id for hold in holds],
         )
 

@@ -1,14 +1,58 @@
-"""Where a target is looked for, and how far what derives from it reaches across scopes."""
+"""Where a target is looked for, and how far what derives from it reaches across scopes and branches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from mnemolog.actors.requests.erasure import hiding
-from mnemolog.actors.requests.upkeep import ListScopes
+from mnemolog.actors.requests.upkeep import FlushTraces, ListScopes
+from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
+from mnemolog.eventlog.errors import ClosedError, MnemologError
+from mnemolog.eventlog.lines import Line
 from mnemolog.operations.erasure import searches
 from mnemolog.projections.erasure.aliases import Search
 from mnemolog.projections.erasure.targets import UnlearnTarget
+
+R = TypeVar("R")
+
+
+def each_branch(client: ScopeClient, work: Callable[[ScopeClient], R], written: bool = True) -> dict[int, R]:
+    """The results of `work` by branch, parents first. A client on a branch reaches no other.
+
+    One that is dropped meanwhile is passed over. With `written`, so are those with no events of their own.
+    """
+    connection, results = client.connection.present, dict[int, R]()
+    if connection.store.line.is_branch:
+        return results
+    for line in (one.line for one in connection.control().branches.values()):
+        is_open = any(one.store.line.id == line.id for one in connection.shared.descendants())
+        if written and not is_open and not connection.store.on(line).written_partitions():
+            continue
+        try:
+            results[line.id] = _visit(connection, line, client.scope_name, work)
+        except MnemologError as error:
+            if line.id in connection.control().branches:
+                error.add_note(f"in branch {line.name!r:.60}")
+                raise
+    return results
+
+
+def _visit(connection: Connection, line: Line, scope: str, work: Callable[[ScopeClient], R]) -> R:
+    while True:
+        with connection.visiting(line) as there:
+            try:
+                return work(ScopeClient(there, scope))
+            except ClosedError:
+                if there.is_open:  # or else it was another handle's, which has just been closed
+                    raise
+
+
+def written_scopes(client: ScopeClient) -> set[str]:
+    """The scopes in which a branch has events of its own."""
+    client.ask_every_engine(FlushTraces())  # a traced cue may mention a target
+    store = client.connection.open_store
+    return store.scopes_past(store.line.seqs)
 
 
 def every_scope(client: ScopeClient, partitions: Iterable[int] | None = None) -> list[str]:

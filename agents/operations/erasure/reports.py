@@ -30,6 +30,7 @@ class UnlearnPlan(_Counts):
 
     changes: list[PlannedChange]
     left: list[PlannedChange] = field(default_factory=list)  # episodes that are near a concept, and stay
+    branches: dict[str, list[PlannedChange]] = field(default_factory=dict)  # to each one's own memories
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,7 +85,7 @@ class Copy:
     def _partition_rows(self, number: int, media: media_files.Sink) -> Iterator[list[Row]]:
         redactor, copied = Redactor(self._control, number), set[str]()
         for rows in self._sifted(number, self._position.seqs.get(number, 0), redactor):
-            media_files.copy(self._store.storage, rows, media, copied)
+            media_files.copy(self._store.media, rows, media, copied)
             yield rows
         for audit in self._unpurged:
             self._erased_by[audit.id] += int(np.count_nonzero(~redactor.ledger.alive_without(audit.selected)))
@@ -98,8 +98,12 @@ class Copy:
 
     def _adjusted(self, row: Row) -> Row:
         """Without a restored unlearn's target, and without ids that the copy will give to other events."""
-        if (event := events.to_event(row)) is None:
+        event, logged = self._store.line.event_in(row), events.to_event(row)
+        row = row._replace(scope=NO_SCOPE)  # the line that is copied is the copy's main one, and its only one
+        if logged is None:
             return row
+        if event is None or not self._counts(event):
+            return with_event(row, events.LeftOut())
         if isinstance(event, events.UnlearnTargeted):
             return with_event(row, events.UnlearnTargeted(None))
         if isinstance(event, events.CheckpointMade):
@@ -108,7 +112,12 @@ class Copy:
             return with_event(row, replace(event, hashes=None) if keeps else events.LeftOut())
         ids = {name: self._copied(cited) for name in event.references if (cited := getattr(event, name))}
         kept = replace(event, **ids)  # type: ignore[type-var]
-        return row if kept == event else with_event(row, kept)
+        return row if kept == logged else with_event(row, kept)
+
+    def _counts(self, event: events.Event) -> bool:
+        if isinstance(event, events.UnlearnExtended):
+            return event.audit_id in self._control.audits
+        return not isinstance(event, events.BranchMade | events.BranchDropped)
 
     def _copied(self, ids: list[int]) -> list[int]:
         return [event for event in ids if seq_of(event) <= self._position.seqs.get(log_of(event), 0)]

@@ -45,10 +45,13 @@ class Diff:
 
 
 def between(start: Position, end: Position, before: ScopeClient, after: ScopeClient) -> Diff:
-    old, new = before.read(_successors), after.read(_successors)
+    old, new = before.read(successors), after.read(successors)
     differing = sorted({episode for episode, _ in old.items() ^ new.items()})
-    first, last = before.read(_records, differing), after.read(_records, differing)
-    changes = {kind: _changes(first[kind], last[kind]) for kind in first}
+    first, last = before.read(records, differing), after.read(records, differing)
+    return assembled(start, end, {kind: _changes(first[kind], last[kind]) for kind in first})
+
+
+def assembled(start: Position, end: Position, changes: dict[str, Changes[Any]]) -> Diff:
     named = {part.name: changes.pop(part.name) for part in fields(Diff) if part.name in changes}
     return Diff(start, end, **named, others={kind: found for kind, found in changes.items() if found})
 
@@ -61,15 +64,15 @@ def _changes(old: Mapping[int, Any], new: Mapping[int, Any]) -> Changes[Any]:
     )
 
 
-def _successors(scope: Scope, now: int) -> dict[int, int | None]:
+def successors(scope: Scope, now: int) -> dict[int, int | None]:
     """Every episode, with what supersedes it. Records are costly, so only those that differ are made."""
     ids, replaced = scope.episodes.ids, scope.supersessions.known_at()
-    successors: dict[int, int | None] = dict.fromkeys(ids[scope.episodes.alive].tolist())
-    successors.update(zip(ids[replaced.old].tolist(), ids[replaced.new].tolist(), strict=True))
-    return successors
+    found: dict[int, int | None] = dict.fromkeys(ids[scope.episodes.alive].tolist())
+    found.update(zip(ids[replaced.old].tolist(), ids[replaced.new].tolist(), strict=True))
+    return found
 
 
-def _records(scope: Scope, now: int, episodes: list[int]) -> dict[str, dict[int, Any]]:
+def records(scope: Scope, now: int, episodes: list[int]) -> dict[str, dict[int, Any]]:
     rows = [row for row in map(scope.episodes.row, episodes) if row is not None]
     kinds: dict[str, list[Any]] = {
         "episodes": scope.episode_records(rows),

@@ -59,6 +59,7 @@ class LedgerReport:
 
 
 def export(client: ScopeClient, path: object) -> LedgerReport:
+    client.connection.require_main_line("the erasure ledger")
     store, config = client.connection.open_store, client.connection.config
     destination, key = files.outside(store, path, "the ledger"), signing.configured_key(store, config)
     erasure_ledger.require_replaceable(destination, store)
@@ -75,6 +76,7 @@ class Erasures:
     """An original's unlearns, from the store itself or from its ledger, and a copy to apply them to."""
 
     def __init__(self, client: ScopeClient, source: object, public_key: object) -> None:
+        client.connection.require_main_line("applying erasures")
         self._client, self._store = client, client.connection.open_store
         self._purges: list[PurgeReport] = []
         self._refusals: list[HeldError] = []

@@ -15,6 +15,7 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL
 from mnemolog.eventlog.storage import READ_ONLY
 from mnemolog.eventlog.store import Store
+from mnemolog.operations.history import positions
 from mnemolog.operations.history.positions import Position
 from mnemolog.projections.control import Control
 
@@ -22,7 +23,7 @@ from mnemolog.projections.control import Control
 def control_at(store: Store, position: Position) -> Control:
     log = store.until(position.seqs).log(CONTROL)
     log.refresh()
-    return Control().after(row for rows in log.rows() for row in rows)
+    return Control(store.line).after(row for rows in log.rows() for row in rows)
 
 
 class PastConnection(Connection):
@@ -58,6 +59,12 @@ class PastConnection(Connection):
     def _require_open(self) -> None:
         self._present._require_open()
         super()._require_open()
+
+
+def position_of(connection: Connection) -> Position:
+    if isinstance(connection, PastConnection):
+        return connection.position
+    return positions.current(connection.open_store, connection.now())
 
 
 class _PastControlLog(ControlLog):

@@ -16,6 +16,7 @@ from mnemolog.eventlog.anchors import PREFIX_DIGITS
 from mnemolog.eventlog.chain import Head
 from mnemolog.eventlog.checks import MAX_NAME_CHARS
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.lines import Line
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import CONTROL, ID_STRIDE, log_of, seq_of
 from mnemolog.eventlog.store import Store, log_name
@@ -51,8 +52,8 @@ def current(store: Store, now: int) -> Position:
     if store.citations.surveyed is None:
         ControlLog(store).current()  # raises if that log has lost its end
     # The control log last, so that the position has all that its events had read there.
-    seqs = {number: _end(_opened(store, number)) for number in reversed(store.log_numbers)}
-    return _position(store, now, seqs)
+    seqs = {number: _end(opened(store, number)) for number in reversed(store.log_numbers)}
+    return of(store, now, seqs)
 
 
 def resolve(store: Store, control: Control, point: object) -> Position:
@@ -83,7 +84,7 @@ def is_time(text: str) -> bool:
 
 
 def of_checkpoint(store: Store, checkpoint: LoggedCheckpoint) -> Position:
-    return _position(store, checkpoint.at, checkpoint.seqs)
+    return of(store, checkpoint.at, checkpoint.seqs)
 
 
 def without_loose_ends(store: Store, position: Position) -> Position:
@@ -91,13 +92,13 @@ def without_loose_ends(store: Store, position: Position) -> Position:
 
     Logs are not read in the same instant, and their clocks need not agree.
     """
-    logs = (_opened(store, number) for number in store.partition_numbers)
+    logs = (opened(store, number) for number in store.partition_numbers)
     return Position(position.store, position.time, _tightened(list(logs), position.seqs))
 
 
 def partition_heads(store: Store, control_log: ControlLog, position: Position | None) -> dict[int, Head]:
     """Where the partitions that have events end, at a position or now, without loose ends."""
-    logs = {number: _opened(store, number) for number in store.partition_numbers}
+    logs = {number: opened(store, number) for number in store.partition_numbers}
     seqs = {number: log.head.seq for number, log in logs.items()} if position is None else position.seqs
     seqs = _tightened([logs[number] for number in control_log.current().citing_partitions], seqs)
     return {number: logs[number].head_at(seq) for number, seq in seqs.items() if number != CONTROL}
@@ -134,15 +135,22 @@ def _at_time(store: Store, time: int) -> Position:
     """
     seqs, control_seen = dict.fromkeys(store.log_numbers, 0), 0
     for number in store.log_numbers:
-        for table in _opened(store, number).tables():
+        for table in opened(store, number).tables():
             seq, later = table["seq"].to_numpy(), table["tx_time"].cast(pa.int64()).to_numpy() > time
-            ending = seq[later if number == CONTROL else later & _is_write(table)]
+            ending = seq[later & (_counts_on(store.line, table) if number == CONTROL else _is_write(table))]
             kept = ~later & (seq < ending.min(initial=sys.maxsize))
             seqs[number] = int(seq[kept].max(initial=seqs[number]))
             control_seen = int(table["control_seq"].to_numpy()[kept].max(initial=control_seen))
             if len(ending):
                 break
-    return _position(store, time, {**seqs, CONTROL: max(seqs[CONTROL], control_seen)})
+    return of(store, time, {**seqs, CONTROL: max(seqs[CONTROL], control_seen)})
+
+
+def _counts_on(line: Line, table: pa.Table) -> Mask:
+    """Which of these control events are the line's own, or shared. Other lines have times of their own."""
+    ends = {tag: seqs[CONTROL] for tag, seqs in line.shared.items()}
+    rows = zip(table["scope"].to_pylist(), table["seq"].to_pylist(), strict=True)
+    return np.array([tag == line.tag or seq <= ends.get(tag, 0) for tag, seq in rows], np.bool_)
 
 
 def _is_write(table: pa.Table) -> Mask:
@@ -156,20 +164,26 @@ def _parse(store: Store, text: str) -> Position:
     if match is None or not times.to_micros(datetime.min, "") <= int(match[2]) <= times.LATEST:  # noqa: DTZ901
         raise InvalidInputError(f"{text!r:.60} is not a position as position() gives it")
     seqs = {int(number): int(seq) for number, seq in (mark.split(".") for mark in match[3].split("-")[1:])}
-    if not store.id.startswith(match[1]):
-        raise InvalidInputError(f"the position is of another store, whose id starts with {match[1]}")
+    line = store.line
+    if ancestor := next((one for one in line.ancestors if store.id_of(one).startswith(match[1])), None):
+        if not line.covers(ancestor.tag, seqs):
+            raise InvalidInputError(f"the position is of {ancestor.name!r:.60}, past what this branch shares")
+    elif not store.id.startswith(match[1]):
+        raise InvalidInputError(
+            f"the position is of another store or branch, whose id starts with {match[1]}"
+        )
     for number, seq in seqs.items():
-        if number > store.partitions or seq > _end(_opened(store, number)):
+        if number > store.partitions or seq > _end(opened(store, number)):
             raise InvalidInputError(f"the position lies past the end of log/{log_name(number)}")
-    return _position(store, int(match[2]), seqs)
+    return of(store, int(match[2]), seqs)
 
 
-def _position(store: Store, time: int, seqs: dict[int, int]) -> Position:
+def of(store: Store, time: int, seqs: dict[int, int]) -> Position:
     held = {number: seq for number, seq in sorted(seqs.items()) if seq}
     return Position(store.id[:PREFIX_DIGITS], times.to_datetime(time), held)
 
 
-def _opened(store: Store, number: int) -> Log:
+def opened(store: Store, number: int) -> Log:
     log = store.log(number)
     log.refresh()
     return log

@@ -12,7 +12,7 @@ from mnemolog.actors.requests.erasure.finding import Describe, FindPerson, FindT
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
-from mnemolog.operations.erasure import coordinator, searches
+from mnemolog.operations.erasure import searches, selecting
 from mnemolog.operations.privacy.review import Found, Progress
 from mnemolog.projections.erasure import leads
 from mnemolog.projections.erasure.aliases import Search
@@ -144,7 +144,7 @@ def _derived(client: ScopeClient, certain: dict[str, list[int]], scope_ids: Coll
     listed = {event for ids in certain.values() for event in ids}
     going = {
         part.scope_id: new
-        for part in coordinator.select_events(client, certain)
+        for part in selecting.by_id(client, certain)
         if part.scope_id in scope_ids and (new := set(part.episodes) - listed)
     }
     parts = described(client, (event for ids in going.values() for event in ids), going).values()

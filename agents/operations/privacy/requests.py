@@ -11,7 +11,7 @@ from mnemolog.actors.requests.erasure.finding import Gather
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import times
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
-from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.erasure import coordinator, in_branches, selecting
 from mnemolog.operations.erasure.reports import UnlearnReport
 from mnemolog.operations.privacy import finding
 from mnemolog.operations.privacy.finding import Outcome
@@ -72,7 +72,7 @@ def erase(client: ScopeClient, review: Review, reason: str, requested_by: str | 
     for scope, hidden in review.now.hidden.items():
         if scope not in spared:
             wanted[scope] = [*wanted.get(scope, ()), *set(hidden).difference(declined)]
-    selections = coordinator.select_events(client, wanted)
+    selections = selecting.by_id(client, wanted)
     going = {event for part in selections for event in part.selected.events.tolist()}
     if lost := going & review.kept:
         raise InvalidInputError(
@@ -82,7 +82,9 @@ def erase(client: ScopeClient, review: Review, reason: str, requested_by: str | 
     target = as_logged("topic", found.topic) if found.person is None else as_logged("person", found.person)
     copies, names = client.connection.control().copies, review.now.names
     naming = [number for number, copy in copies.items() if names_target(copy.location, target.kind, names)]
-    report = coordinator.commit(client, target, selections, reason, requested_by, naming)
+    report = coordinator.commit(
+        client, target, selections, in_branches.listed({}), reason, requested_by, naming
+    )
     return replace(report, arrived=[one for one in review.arrived if one.id not in going])
 
 

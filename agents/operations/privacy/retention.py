@@ -36,6 +36,8 @@ class RetentionReport:
 
 def upkeep(client: ScopeClient) -> None:
     """Apply the retention rules whose turn has come and purge what is due, as far as the options allow."""
+    if client.connection.store.line.is_branch:  # the main line's upkeep reaches it
+        return
     connection = client.connection.acting_as(AUTOMATIC)
     client, policy = ScopeClient(connection, _AUDIT_SCOPE), connection.policy()
     now, applied = connection.now(), connection.shared.retention_applied

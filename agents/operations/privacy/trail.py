@@ -19,6 +19,8 @@ _ACTIONS = {
     events.RetentionSet.kind: "retain",
     events.NamesBlocked.kind: "block",
     events.RuleReleased.kind: "release",
+    events.BranchMade.kind: "branch",
+    events.BranchDropped.kind: "drop branch",
 }
 
 
@@ -28,9 +30,9 @@ class AuditEntry:
 
     id: int  # an unlearn's is its audit id, and a rule's is the rule's
     at: datetime
-    action: str  # unlearn, restore, purge, hold, retain, block, release, privacy export, backup, fork, export
+    action: str  # unlearn, restore, purge, hold, retain, block, release, privacy export, backup, fork, ...
     principal: str | None
-    about: int | None = None  # the unlearn or the rule that it concerns
+    about: int | None = None  # the unlearn, the rule or the branch that it concerns
     reason: str | None = None
 
 
@@ -46,7 +48,8 @@ def read(connection: Connection) -> list[AuditEntry]:
     rows = sorted(row for batch in log.rows() for row in batch)
     redactions, entries = connection.control().redactions, []
     for row in rows:
-        if row.kind != events.CopyTaken.kind and row.kind not in _ACTIONS:
+        listed = row.kind == events.CopyTaken.kind or row.kind in _ACTIONS
+        if not listed or not connection.store.line.sees(row.scope, row.kind, row.seq):
             continue
         event, at = redactions.get(row.id) or events.to_event(row), times.to_datetime(row.tx_time)
         if isinstance(event, events.CopyRedacted):
@@ -54,8 +57,10 @@ def read(connection: Connection) -> list[AuditEntry]:
         elif isinstance(event, events.CopyTaken):
             entries.append(AuditEntry(row.id, at, event.form, event.principal))
         else:
-            principal, audit_id, rule, reason = (
-                getattr(event, name, None) for name in ("principal", "audit_id", "rule", "reason")
+            principal, audit_id, rule, branch, reason = (
+                getattr(event, name, None) for name in ("principal", "audit_id", "rule", "branch", "reason")
             )
-            entries.append(AuditEntry(row.id, at, _ACTIONS[row.kind], principal, audit_id or rule, reason))
+            entries.append(
+                AuditEntry(row.id, at, _ACTIONS[row.kind], principal, audit_id or rule or branch, reason)
+            )
     return entries

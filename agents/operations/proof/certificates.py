@@ -26,7 +26,10 @@ from mnemolog.projections.control import Audit, Control
 
 _FORMAT = "mnemolog-certificate-1"
 # Older certificates lack these.
-_LATER_FIELDS = ("nothing_matched", "dated_before_data", "commitment", "applies", "principal", "purged_by")
+_LATER_FIELDS = (
+    *("nothing_matched", "dated_before_data", "commitment", "applies", "principal", "purged_by"),
+    "branch_events",
+)
 _REQUEST_FIELDS = (
     "store_id",
     "audit_id",
@@ -262,7 +265,11 @@ def _inspect(store: Store, audit: Audit, anchor: Anchor | None) -> tuple[VerifyR
     counts: Counter[str] = Counter()
 
     def count(log: CheckedLog) -> None:
-        if log.number == CONTROL:
+        if log.store.line.is_branch:  # they may be dropped, so they are not among those that are covered
+            selected = ControlLog(log.store).at_open().audits[audit.id].selected
+            left = log.ledger.ids[~log.ledger.alive_without(selected) & ~log.erased]
+            counts["left"] += len(log.store.line.own(left.tolist()))
+        elif log.number == CONTROL:
             counts["target"] += int(np.count_nonzero((log.ledger.ids == audit.target_event) & ~log.erased))
         else:
             covered = ~log.ledger.alive_without(audit.selected)
@@ -314,7 +321,8 @@ def _record(store: Store, audit_id: int, anchor: Anchor, bucket: object) -> dict
         "restored_at": _time(audit.restored_at),
         "purged_at": _time(audit.purged_at),
         "purged_by": audit.purged_by,
-        "nothing_matched": not len(audit.selected) and not audit.event.suppressed,
+        "nothing_matched": not audit.has_matched,
+        "branch_events": sum(map(len, audit.in_branches.values())),
         "dated_before_data": _dated_before_data(store, audit),
         "copies": copies,
         "not_reached": [kept, *_NOT_REACHED] if (kept := retention_of(bucket)) else list(_NOT_REACHED),

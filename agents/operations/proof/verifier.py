@@ -91,6 +91,7 @@ class History:
         self.anchored, self.ends = list(self.heads), Counter[int]()
         self.records: dict[str, dict[str, Any]] = {}
         self.selected, self.gone, self.log = set[int](), set[int](), 0
+        self.in_branches: dict[str, set[int]] = {}  # what it selected there, by the `scope` of the record
 
     def add(self, row: list[Any]) -> None:
         event, kind, version, scope, time, control_seq, key_hash, sources, content_hash, *opened = row
@@ -109,15 +110,18 @@ class History:
             salt, payload = bytes.fromhex(opened[0]), opened[1].encode()
             found = sha256(salt + struct.pack("<3q", -1, len(payload), -1) + payload).hexdigest()
             require((log, len(salt), found) == (0, 16, content_hash), f"the record {event} was changed")
-            self.record(event, kind, {**json.loads(payload), "time": moment(time)})
+            self.record(event, kind, scope, {**json.loads(payload), "time": moment(time)})
         require(opened or kind != "unlearn_extended", f"the record {event} is withheld")
         lost = [one in self.selected or (one % STRIDE == log and one in self.gone) for one in sources]
         if log and (event in self.selected or (any(lost) and (kind not in NEEDS_ONE or all(lost)))):
             self.gone.add(event)
 
-    def record(self, event: int, kind: str, fields: dict[str, Any]) -> None:
+    def record(self, event: int, kind: str, branch: str, fields: dict[str, Any]) -> None:
         about = [event] if kind == "unlearned" else fields.get("audit_ids", [fields.get("audit_id")])
         if self.audit_id not in about:
+            return
+        if branch:
+            self.in_branches.setdefault(branch, set()).update(fields["events"])
             return
         if kind == "unlearn_extended":
             own = self.records["unlearned"]
@@ -168,7 +172,7 @@ def check(lines: Iterable[bytes], key: bytes | None, anchor: str | None, receipt
         "the log has no finished purge of this unlearn",
     )
     own, applied = records["unlearned"], records.get("unlearn_applied")
-    matched = bool(history.selected or own.get("suppressed"))
+    matched = bool(history.selected or own.get("suppressed") or history.in_branches)
     found = {"events_covered": len(history.gone), "events_with_content": 0, "target_erased": True}
     expected = {
         **{name: own.get(name) for name in REQUEST},
@@ -184,6 +188,10 @@ def check(lines: Iterable[bytes], key: bytes | None, anchor: str | None, receipt
     }
     for name, value in expected.items():
         require(certificate[name] == value, f"the certificate's {name!r} is not what the log records")
+    in_branches = sum(map(len, history.in_branches.values()))
+    require(
+        certificate.get("branch_events", 0) == in_branches, "the certificate miscounts the branches' events"
+    )
     shown = [
         f"Unlearn {history.audit_id} selected {len(history.selected)} events; with what derives from them, "
         f"{len(history.gone)}. Its purge is recorded as finished at {expected['purged_at']}.",

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mnemolog.actors.engine import dropped_branches
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.engine.snapshots import keeper
 from mnemolog.eventlog.anchors import Anchor, anchor_at
 from mnemolog.eventlog.chain import Head
-from mnemolog.eventlog.errors import DamagedLogError
+from mnemolog.eventlog.errors import BranchDroppedError, DamagedLogError
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.media_files import Inventory
 from mnemolog.eventlog.rows import CONTROL
@@ -39,6 +40,7 @@ class VerifyReport:
 
 
 class CheckedLog(NamedTuple):
+    store: Store  # on the log's line
     number: int
     ledger: Ledger
     erased: Mask  # over the ledger's entries
@@ -68,13 +70,48 @@ def verify(
         if on_log is not None:
             on_log(checked)
     with contextlib.suppress(DamagedLogError):  # it is among the problems already
-        for folder in keeper.outdated(store.storage, ControlLog(store).current()):
-            problems.append(f"purged content may remain in {folder}, which is only a cache; delete it")
+        problems += _stale_snapshots(store)
+        control_log = ControlLog(store)
+        for branch in control_log.current().branches.values():
+            found = _verify_branch(store.on(branch.line), on_log)
+            if branch.line.id in control_log.current().branches:  # or its files were being deleted
+                problems += [problem for problem in found if problem not in problems]
+        for folder in dropped_branches.left_over(store.storage, control_log.current()):
+            problems.append(f"{folder} is left of a dropped branch; compact the store to delete it")
     now = anchor_at(store.id, heads)
     if anchor is not None:
         problems += _contradictions(anchor, now, store, anchored)
     total = sum(head.seq for head in heads.values())
     return VerifyReport(problems, total, erased, now.head_hash, None if problems else str(now))
+
+
+def _verify_branch(store: Store, on_log: Callable[[CheckedLog], None] | None) -> list[str]:
+    """A log that the branch has written to is checked whole, to see that it goes on from its parent's."""
+    problems = []
+    with contextlib.suppress(BranchDroppedError):
+        survey(store, store.partition_numbers, thorough=True)
+        try:
+            ControlLog(store).current()
+        except DamagedLogError as error:
+            return [str(error)]
+        written = store.written_partitions()
+        for log in map(store.log, store.partition_numbers):
+            if log.number not in written and not log.is_behind:
+                continue
+            try:
+                checked = _verify_log(store, log, 0)
+            except DamagedLogError as error:
+                problems.append(str(error))
+            else:
+                if on_log is not None:
+                    on_log(checked)
+        problems += _stale_snapshots(store)
+    return problems
+
+
+def _stale_snapshots(store: Store) -> list[str]:
+    folders = keeper.outdated(store.storage, ControlLog(store).current())
+    return [f"purged content may remain in {folder}, which is only a cache; delete it" for folder in folders]
 
 
 def _contradictions(anchor: Anchor, now: Anchor, store: Store, anchored: dict[int, Head]) -> list[str]:
@@ -106,8 +143,8 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
     # must have been started by the time we are done.
     control_log = ControlLog(store)
     before = control_log.current()
-    media = Inventory(store.storage, log.number)
-    snapshots = keeper.last_events(store.storage, log.number)
+    media = Inventory(store.media, log.number)
+    snapshots = keeper.last_events(store.storage, store.line, log.number)
     log.refresh()
     for folder, seq in sorted(snapshots.items()):
         if seq > log.head.seq:
@@ -147,7 +184,7 @@ def _verify_log(store: Store, log: Log, anchored_seq: int) -> CheckedLog:
         raise DamagedLogError(
             f"no event names the media in {', '.join(stray_media)}; compact the store to delete it"
         )
-    return CheckedLog(log.number, ledger, erased, head, anchored)
+    return CheckedLog(store, log.number, ledger, erased, head, anchored)
 
 
 def _require_none(log: Log, ids: Array, wrong: Mask, problem: str) -> None:

@@ -30,7 +30,7 @@ WITHOUT_CONTENT = {
     *("media_attached", "media_encoded", "media_discarded"),  # test_media_erasure.py looks for their bytes
     "clock_set",
     *("bams_scored", "brain_calibrated", "policy_changed", "window_restarted", "copy_redacted"),
-    *("checkpoint_made", "checkpoint_dropped", "left_out"),
+    *("checkpoint_made", "checkpoint_dropped", "branch_made", "branch_dropped", "left_out"),
     *("unlearned", "unlearn_extended", "restored", "purge_started", "purge_finished", "unlearn_applied"),
     *(
         "backup_taken",
