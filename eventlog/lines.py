@@ -70,10 +70,7 @@ class Line:
     @cached_property
     def ancestors(self) -> list[Line]:
         """From its parent to the main line."""
-        found, line = [], self
-        while line.parent is not None:
-            found.append(line := line.parent)
-        return found
+        return [] if self.parent is None else [self.parent, *self.parent.ancestors]
 
     @cached_property
     def shared(self) -> dict[str, dict[int, int]]:

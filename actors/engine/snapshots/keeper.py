@@ -65,7 +65,7 @@ class Snapshots:
             (line, until),
             *([(MAIN, line.shared[MAIN.tag].get(log.number, 0))] if line.is_branch else []),
         ]
-        heads = defaultdict(list)
+        heads: defaultdict[str, list[tuple[Folder, str]]] = defaultdict(list)
         for owner, end in reach:
             for scope_id in _listed(self._storage, owner) & set(scope_ids):
                 folder = folder_of(self._storage, scope_id, owner)

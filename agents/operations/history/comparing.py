@@ -41,7 +41,7 @@ def between(start: Position, end: Position, before: ScopeClient, after: ScopeCli
 def differing_scopes(ours: ScopeClient, theirs: ScopeClient) -> list[str]:
     """Only those are folded that either line has written to, or unlearned from, since the two parted."""
     common = _common(ours.connection.store.line, theirs.connection.store.line)
-    names, touched = {}, set[str]()
+    names, touched = dict[str, str](), set[str]()
     for client in ours, theirs:
         store, control = client.connection.open_store, client.connection.control()
         for part in client.ask_every_partition(upkeep.ListScopes()):

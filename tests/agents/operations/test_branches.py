@@ -257,6 +257,9 @@ def test_a_branch_has_its_own_simulated_time(open_local):
     db.join_team("afternoon")
     assert (db.admin.now().hour, db.at("2030-01-01T14:00").teams()) == (13, ["afternoon"])
     reader = open_local(clock=None, read_only=True)
-    assert (reader.branch("what-if").admin.now().hour, reader.history.differing_scopes("what-if")) == (20, ["default"])
+    assert (reader.branch("what-if").admin.now().hour, reader.history.differing_scopes("what-if")) == (
+        20,
+        ["default"],
+    )
     with pytest.raises(InvalidInputError, match="read_only"):
         reader.branch("new")
