@@ -1,9 +1,11 @@
 """A branch's media files, under the names that they would have on the main line."""
 
 import contextlib
+import re
 from collections.abc import Sequence
 
-from mnemolog.eventlog.lines import Line
+from mnemolog.eventlog.lines import BRANCHES, Line
+from mnemolog.eventlog.media_files import PART_NAME
 from mnemolog.eventlog.storage import Storage
 
 
@@ -40,6 +42,11 @@ class BranchMedia:
 
 def media_of(storage: Storage, line: Line) -> Storage:
     return BranchMedia(storage, line) if line.is_branch else storage
+
+
+def is_part(name: str) -> bool:
+    """Whether a store's file is a part of any line's media."""
+    return bool(PART_NAME.fullmatch(re.sub(rf"^{BRANCHES}/\d+", "log", name)))
 
 
 def _on(line: Line, name: str) -> str:

@@ -19,9 +19,8 @@ from typing import Any, BinaryIO
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.errors import DamagedLogError
-from mnemolog.eventlog.rows import Row
+from mnemolog.eventlog.rows import Row, partition_of
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX, Storage
-from mnemolog.eventlog.store import partition_of
 
 PART_BYTES = 8 << 20
 _ROOT = "log/media"

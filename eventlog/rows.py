@@ -28,6 +28,10 @@ def by_number(by_name: Mapping[str, T]) -> dict[int, T]:
     return {CONTROL if name == "control" else int(name[1:]): value for name, value in by_name.items()}
 
 
+def partition_of(scope_id: str) -> int:
+    return int(scope_id[:4])
+
+
 def log_of(event: int) -> int:
     return event % ID_STRIDE
 

@@ -22,6 +22,7 @@ from mnemolog.eventlog.lines import MAIN, Line
 from mnemolog.eventlog.log import Base, Log
 from mnemolog.eventlog.rows import CONTROL, NO_SCOPE
 from mnemolog.eventlog.rows import log_name as log_name
+from mnemolog.eventlog.rows import partition_of as partition_of
 from mnemolog.eventlog.storage import STAGING_PREFIX, TEMPORARY_PREFIX, ReadOnlyStorage, Storage
 
 FORMAT_VERSION = 2
@@ -177,10 +178,6 @@ def genesis_of(header: dict[str, Any], number: int) -> bytes:
 def contents_of(storage: Storage) -> set[str]:
     """What a store's folder holds, apart from clutter and unfinished work."""
     return {name for name in storage.list("") if not name.startswith(TEMPORARY_PREFIX)} - _CLUTTER
-
-
-def partition_of(scope_id: str) -> int:
-    return int(scope_id[:4])
 
 
 def rehomed(scope_id: str, partitions: int) -> str:

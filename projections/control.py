@@ -41,6 +41,10 @@ class Audit:
     in_branches: dict[int, Array] = field(default_factory=dict)  # what it selects on other lines, by line
 
     @property
+    def branch_events(self) -> int:
+        return sum(map(len, self.in_branches.values()))
+
+    @property
     def has_matched(self) -> bool:
         """Whether it selects or suppresses anything, on any line."""
         return bool(len(self.selected) or self.event.suppressed or self.in_branches)
@@ -96,6 +100,13 @@ class Control:
     def hidden(self) -> Array:
         """The ids that unlearns in force select, ascending."""
         return selected_by(audit for audit in self.audits.values() if audit.restored_at is None)
+
+    @cached_property
+    def hidden_by_main(self) -> Array:
+        """Those that are not hidden by what-ifs alone."""
+        return selected_by(
+            one for one in self.audits.values() if one.restored_at is None and not one.is_what_if
+        )
 
     @cached_property
     def purged(self) -> Array:

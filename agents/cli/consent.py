@@ -7,10 +7,18 @@ from typing import Annotated
 import typer
 
 from mnemolog.cli import output, views
+from mnemolog.cli.options import Common
 from mnemolog.eventlog.errors import InvalidInputError
+from mnemolog.eventlog.lines import MAIN
 
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first. A script must give this.")]
 DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")]
+
+
+def require_purgeable(common: Common, purge: bool) -> None:
+    """Before an unlearn that is to be purged, so that no half of the command is done."""
+    if purge and common.branch not in (None, MAIN.name):
+        raise InvalidInputError("an unlearn in a branch is a what-if, and cannot be purged; nothing was changed")
 
 
 def require(yes: bool, stakes: Callable[[], Sequence[views.Part]]) -> None:

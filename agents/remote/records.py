@@ -461,6 +461,7 @@ class Found:
     certain: list[Finding]
     possible: list[Finding]
     pending: int
+    branches: dict[str, list[Finding]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -139,7 +139,7 @@ class StoredBefore(Operation[dict[str, list[int]]]):
             pc.field("kind").isin([one.kind for one in _EXPIRING])
             & pc.field("salt").is_valid()
             & (pc.field("tx_time").cast(pa.int64()) < self.cutoff)
-            & ~pc.field("id").isin(pa.array(owner.control_log.current().hidden))
+            & ~pc.field("id").isin(pa.array(owner.control_log.current().hidden_by_main))
         )
         for table in log.tables(after=log.start.seq):
             old = table.select(["id", "scope", "kind", "salt", "tx_time"]).filter(wanted)
@@ -156,7 +156,16 @@ class Expired(Read[Array]):
     source: str | None
     happened_before: int | None  # adds the episodes whose own time is earlier than this
 
-    def answer(self, scope: Scope, call: Call, prepared: None) -> Array:
+    def prepare(self, owner: Owner, call: Call) -> Control:
+        return owner.control_log.current()
+
+    def answer(self, scope: Scope, call: Call, prepared: Control) -> Array:
+        if len(prepared.hidden_by_main) == len(prepared.hidden):
+            return self._visible(scope)
+        with scope.ledger.supposing(prepared.hidden_by_main, prepared.suppressed):
+            return self._visible(scope)
+
+    def _visible(self, scope: Scope) -> Array:
         episodes, facts, old = scope.episodes, scope.facts, np.array(self.old, np.int64)
         expired = np.isin(episodes.ids, old)
         if self.happened_before is not None:

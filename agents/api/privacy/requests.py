@@ -121,8 +121,8 @@ class RequestMethods(Handle):
         within = self._scope_ids(found.scopes if scopes is None else _named(scopes))
         return requests.checked(self._client, found, *choices, within, _checked(progress))
 
-    def _scope_ids(self, names: list[str] | None) -> list[str]:
-        return scope_ids(self._client, "all" if names is None else names)
+    def _scope_ids(self, names: list[str] | None) -> list[str] | None:
+        return None if names is None else scope_ids(self._client, names)
 
 
 def _named(scopes: Scopes) -> list[str] | None:

@@ -22,6 +22,7 @@ from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.errors import already_stored
 from mnemolog.operations import files
+from mnemolog.eventlog.lines import MAIN
 
 _CHANGES_ASKED_ABOUT = 10
 ReceiptOption = Annotated[
@@ -76,7 +77,9 @@ def unlearn(
 def finished(memory: Memory, store: str, common: Common, report: UnlearnReport, purge: bool) -> Result:
     """Purges an unlearn that was just made, or else says how to."""
     scope = [] if common.scope is None else ["--scope", common.scope]
-    arguments, purged = shlex.join([store, str(report.audit_id), *scope]), None
+    is_what_if = memory.history.current_branch() != MAIN.name
+    branch = ["--branch", str(common.branch)] if is_what_if else []
+    arguments, purged = shlex.join([store, str(report.audit_id), *scope, *branch]), None
     if purge:
         try:
             with progress.bar("Purging"):
@@ -88,7 +91,9 @@ def finished(memory: Memory, store: str, common: Common, report: UnlearnReport, 
     view: list[views.Part] = [unlearned(report)]
     if purged is not None:
         view.append(erased(purged))
-    elif report.events_removed:
+    elif is_what_if:
+        view.append(f"It is a what-if, and no bytes go. To undo: mnemolog restore {arguments}")
+    elif report.events_removed or report.branch_events:
         view.append(f"To remove the bytes: mnemolog purge {arguments}")
         view.append(f"To undo, until {report.tombstone_expiry.date()}: mnemolog restore {arguments}")
     return Result({**output.plain(report), "purge": purged}, view)
@@ -115,7 +120,10 @@ def without_receipt(report: UnlearnReport, file: Path | None) -> UnlearnReport:
 
 def _planned(plan: UnlearnPlan) -> Result:
     summary = f"This would unlearn {_amount(plan)}. Nothing was changed."
-    return Result(plan, [*_change_rows([*plan.changes, *plan.left]), summary])
+    view = _change_rows([*plan.changes, *plan.left])
+    for name, changes in plan.branches.items():
+        view += [views.Heading(f"In branch {name}"), *_change_rows(changes)]
+    return Result(plan, [*view, summary])
 
 
 def _stakes(plan: UnlearnPlan) -> list[views.Part]:
@@ -133,7 +141,9 @@ def _change_rows(changes: list[PlannedChange]) -> list[views.Part]:
 
 
 def _amount(counts: UnlearnPlan | UnlearnReport) -> str:
-    return f"{count(counts.episodes_removed, 'episode')} and {count(counts.facts_removed, 'fact')}"
+    amount = f"{count(counts.episodes_removed, 'episode')} and {count(counts.facts_removed, 'fact')}"
+    in_branches = counts.branches if isinstance(counts, UnlearnPlan) else counts.branch_events
+    return f"{amount}, and more in branches" if in_branches else amount
 
 
 targets.declare(unlearn)

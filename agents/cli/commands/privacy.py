@@ -57,7 +57,9 @@ def find(
     view: list[views.Part] = []
     for title, part in (("Certain", found.certain), ("Possible", found.possible)):
         view += [views.Heading(title), _rows(part)] if part else []
-    view.append(f"{len(found.certain):,} certain and {len(found.possible):,} possible.")
+    for name, part in found.branches.items():
+        view += [views.Heading(f"Certain, in branch {name}"), _rows(part)]
+    view.append(f"{len(found.certain):,} certain and {len(found.possible):,} possible{_in_branches(found)}.")
     if file is not None:
         with files.writing(file, files.PRIVATE) as review:
             review.write(json.dumps(found.to_dict(), ensure_ascii=False, indent=1).encode() + b"\n")
@@ -134,6 +136,7 @@ def erase(
     Example:
       mnemolog privacy erase ./memory review.json --reason "request 17" --include 30012 --purge
     """
+    consent.require_purgeable(common, purge)
     found, file = _read(review), erasure.receipt_file(store, common, receipt)
     with opened(store, common) as memory:
         if purge:
@@ -153,7 +156,11 @@ def erase(
     late: list[views.Part] = (
         [views.Heading("Arrived since the review"), _rows(report.arrived)] if report.arrived else []
     )
-    nothing = None if report.events_removed else "the review takes nothing that is still visible"
+    nothing = (
+        None
+        if report.events_removed or report.branch_events
+        else "the review takes nothing that is still visible"
+    )
     return Result(
         done.document,
         [*done.view, *late],
@@ -187,8 +194,14 @@ def _rows(findings: Sequence[Finding]) -> views.Rows:
 
 def _stakes(found: Found, taken: set[int]) -> list[views.Part]:
     listed = [one for one in (*found.certain, *found.possible) if one.id in taken][:_ASKED_ABOUT]
-    summary = f"This will unlearn and purge {count(len(taken), 'finding')}, and what derives from them."
+    amount = count(len(taken), "finding") + _in_branches(found)
+    summary = f"This will unlearn and purge {amount}, and what derives from them."
     return [_rows(listed), summary]
+
+
+def _in_branches(found: Found) -> str:
+    more = sum(map(len, found.branches.values()))
+    return f", with {more:,} more in branches" if more else ""
 
 
 def _late(arrived: int, done: str) -> str | None:

@@ -51,6 +51,7 @@ class UnlearnReport(_Counts):
     purged_by: str | None = None
     # Only from `privacy.erase`: what the search finds now, but the review did not list. It was not erased.
     arrived: list[Finding] = field(default_factory=list, compare=False)
+    branch_events: int = 0  # what it selected among the branches' own events, which the counts leave out
 
     @property
     def audit_log_entry(self) -> int:
@@ -97,5 +98,6 @@ def report_of(audit: Audit, scope_id: str | None = None) -> UnlearnReport:
         restored_by=audit.restored_by,
         purged_by=audit.purged_by,
         arrived=[],
+        branch_events=audit.branch_events,
         **event.counts,
     )

@@ -12,9 +12,19 @@ from datetime import UTC, datetime
 from itertools import chain
 from secrets import token_hex
 
+from mnemolog.actors.engine import dropped_branches
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.engine.snapshots.folders import ROOT as SNAPSHOTS
-from mnemolog.eventlog import backends, checks, compaction, documents, events, media_files, times
+from mnemolog.eventlog import (
+    backends,
+    branch_media,
+    checks,
+    compaction,
+    documents,
+    events,
+    media_files,
+    times,
+)
 from mnemolog.eventlog.anchors import anchor_at
 from mnemolog.eventlog.chain import Draft, Head
 from mnemolog.eventlog.errors import InvalidInputError, StorageError
@@ -27,8 +37,6 @@ from mnemolog.eventlog.store import (
     HEADER,
     Store,
     contents_of,
-    genesis_of,
-    log_name,
     partition_of,
 )
 from mnemolog.eventlog.verification import problem_with
@@ -105,8 +113,8 @@ def copy_new(store: Store, target: Storage, principal: str | None = None) -> Bac
     except BaseException:
         backends.remove_folder(target, folder)
         raise
-    ends = {str(number): head.seq for number, head in heads.items()}
-    plan = {"staging": folder, "ends": ends, "control_from": held[CONTROL].seq}
+    ends = {name: head.seq for name, head in heads.items()}
+    plan = {"staging": folder, "ends": ends, "control_from": held[store.log(CONTROL).folder].seq}
     target.create(f"log/{BACKUP_MARKER}{token_hex(8)}", documents.dump(plan))
     if not (finished := _finish(target)).complete:
         raise StorageError(f"another backup into {target.location} got in the way; run this one again")
@@ -127,11 +135,25 @@ def _record(store: Store, principal: str) -> None:
 
 
 def _report(
-    store: Store, target: Storage, before: dict[int, Head], after: dict[int, Head], erased: int
+    store: Store, target: Storage, before: dict[str, Head], after: dict[str, Head], erased: int
 ) -> BackupReport:
-    had, has = (sum(head.seq for head in heads.values()) for heads in (before, after))
-    anchor = anchor_at(store.id, dict(sorted(after.items())))
+    logs = _logs(Store(target))
+    had, has = (
+        sum(heads.get(log.folder, log.start).seq - log.start.seq for log in logs) for heads in (before, after)
+    )
+    anchor = anchor_at(store.id, {number: after[store.log(number).folder] for number in store.log_numbers})
     return BackupReport(target.location, has, has - had, erased, str(anchor))
+
+
+def _lines(store: Store) -> list[Store]:
+    """The store as each of its lines sees it, parents first."""
+    return [store.on(line) for line in ControlLog(store.afresh()).at_open().lines.values()]
+
+
+def _logs(store: Store) -> list[Log]:
+    """Those of every line. The control log comes last, since the others cite it."""
+    partitions = [one.log(number) for one in _lines(store) for number in store.partition_numbers]
+    return [*partitions, store.log(CONTROL)]
 
 
 def _real(storage: Storage) -> str:
@@ -146,7 +168,7 @@ def _markers(storage: Storage) -> list[str]:
     return sorted(name for name in storage.list("log") if name.startswith(BACKUP_MARKER))
 
 
-def _heads_held(store: Store, target: Storage) -> tuple[dict[int, Head], bool]:
+def _heads_held(store: Store, target: Storage) -> tuple[dict[str, Head], bool]:
     """How much of each log the destination shares, and whether it has all of them and more.
 
     If it lacks something, what it logged only by being read is taken back.
@@ -155,13 +177,14 @@ def _heads_held(store: Store, target: Storage) -> tuple[dict[int, Head], bool]:
         logs = [name for name in target.list("log") if not name.startswith((BACKUP_MARKER, "."))]
         if logs or contents_of(target) - {"log"}:
             raise InvalidInputError(f"{target.location} is not empty, and is no backup of this store")
-        return {number: Head(0, genesis_of(store.header, number)) for number in store.log_numbers}, False
+        return {log.folder: log.start for log in map(store.log, store.log_numbers)}, False
     copy = Store(target, "open_unfinished")
     if copy.header != store.header:
         raise InvalidInputError(f"{target.location} holds another store; a backup needs a place of its own")
-    heads, surplus = {}, {}
-    for number in reversed(store.log_numbers):  # the control log last, since the partitions cite it
-        ours, theirs = store.log(number), copy.log(number)
+    heads, surplus, originals = {}, {}, {log.folder: log for log in _logs(store)}
+    for theirs in _logs(copy):
+        if (ours := originals.get(theirs.folder)) is None:  # of a branch that has been dropped since
+            continue
         ours.refresh()
         theirs.refresh()
         head, own = theirs.head, list[str]()
@@ -175,8 +198,8 @@ def _heads_held(store: Store, target: Storage) -> tuple[dict[int, Head], bool]:
             own.append(segment_name(rows[0].seq))
             last = theirs.tail[-1].rows[-1] if theirs.tail else None
             head = theirs.manifest.floor if last is None else Head(last.seq, last.chain_hash)
-        heads[number], surplus[theirs.folder] = head, own
-    if any(surplus.values()) and not any(_has_more(store.log(one), heads[one]) for one in heads):
+        heads[theirs.folder], surplus[theirs.folder] = head, own
+    if any(surplus.values()) and not any(_has_more(originals[one], heads[one]) for one in heads):
         return heads, True
     backends.remove_folder(target, SNAPSHOTS)
     for folder, names in surplus.items():
@@ -193,7 +216,7 @@ def _has_more(log: Log, after: Head) -> bool:
 
 def _holds(log: Log, head: Head) -> bool:
     rows = chain.from_iterable(log.rows(after=head.seq - 1, until=head.seq))
-    return not head.seq or any(row.chain_hash == head.hash for row in rows)
+    return head == log.start or any(row.chain_hash == head.hash for row in rows)
 
 
 def _is_of_reading(row: Row) -> bool:
@@ -215,21 +238,28 @@ def _finish(target: Storage) -> _Finished:
     stagings = [backends.within(target, plan["staging"]) for plan in plans]
     for staged in stagings:
         for name in backends.file_sizes(staged):
-            wanted = name == HEADER or media_files.PART_NAME.fullmatch(name)
+            wanted = name == HEADER or branch_media.is_part(name)
             if wanted and (data := staged.read(name)) is not None:
                 target.create(name, data)
     if target.read(HEADER) is None:
         return _Finished(False)
     store = Store(target, "open_unfinished")
-    for number in store.log_numbers:
-        log = store.afresh().log(number)
+
+    def extended(log: Log) -> bool:
         for staged in stagings:
-            _append(log, _staged_rows(staged, number))
+            _append(log, _staged_rows(staged, log.folder))
         log.refresh()
         log.sync()
-        if any(log.head.seq < plan["ends"][str(number)] for plan in plans):
-            return _Finished(False)
+        return all(log.head.seq >= plan["ends"].get(log.folder, 0) for plan in plans)
+
+    if not extended(store.afresh().log(CONTROL)):  # first, since it says which branches there are
+        return _Finished(False)
+    if not all(
+        extended(one.afresh().log(number)) for one in _lines(store) for number in store.partition_numbers
+    ):
+        return _Finished(False)
     erased = _repeat_purges(store, min((plan["control_from"] for plan in plans), default=0))
+    dropped_branches.sweep(target, ControlLog(store))
     backends.remove_folder(target, SNAPSHOTS)
     target.delete("log", names)
     for plan in plans:
@@ -237,8 +267,8 @@ def _finish(target: Storage) -> _Finished:
     return _Finished(True, erased)
 
 
-def _staged_rows(staged: Storage, number: int) -> Iterator[list[Row]]:
-    for name in sorted(filter(segment_seq, staged.list(folder := f"log/{log_name(number)}"))):
+def _staged_rows(staged: Storage, folder: str) -> Iterator[list[Row]]:
+    for name in sorted(filter(segment_seq, staged.list(folder))):
         if (data := staged.read(f"{folder}/{name}")) is not None:
             yield to_rows(segment_table(data, f"{staged.location}/{folder}/{name}"))
 
@@ -268,13 +298,18 @@ def _repeat_purges(store: Store, control_from: int) -> int:
         compaction.erase(control_log, control.released_targets)
     if not audits:
         return 0
-    erased = sum(_erase(store.log(number), control, audits) for number in store.partition_numbers)
+    erased = 0
+    for line in _lines(store):
+        theirs = ControlLog(line).current()
+        same = [theirs.audits[one.id] for one in audits]
+        erased += sum(_erase(line, number, theirs, same) for number in line.written_partitions())
     restored = [one for one in control.audits.values() if one.status == "restored"]
     compaction.erase(control_log, control.erasable_with([*audits, *restored]))
     return erased
 
 
-def _erase(log: Log, control: Control, audits: Sequence[Audit]) -> int:
+def _erase(store: Store, number: int, control: Control, audits: Sequence[Audit]) -> int:
+    log = store.log(number)
     log.refresh()
     scopes = {scope for one in audits for scope in one.event.scopes if partition_of(scope) == log.number}
     doomed: list[int] = []
@@ -283,12 +318,12 @@ def _erase(log: Log, control: Control, audits: Sequence[Audit]) -> int:
         for rows in filter(None, log.rows([scope])):
             ledger.extend(rows)
             with_content.update(row.id for row in rows if not row.erased)
-            media |= media_files.files_in(log.storage, rows)
+            media |= media_files.files_in(store.media, rows)
         going = with_content.intersection(ledger.ids[~ledger.alive_without(control.purged)].tolist())
         kept = {file.key for event, file in media.items() if event not in going}
-        for key, names in media_files.listing(log.storage, scope).items():
+        for key, names in media_files.listing(store.media, scope).items():
             if key not in kept:
-                media_files.delete(log.storage, scope, names)
-        doomed += going
+                media_files.delete(store.media, scope, names)
+        doomed += store.line.own(going)
     compaction.erase(log, doomed)  # with none, it still sweeps what an interrupted call left
     return len(doomed)

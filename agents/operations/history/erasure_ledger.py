@@ -70,6 +70,7 @@ class Entry(_Part):
     lost: dict[_Id, list[str]]  # by episode, the kinds of the findings that it selects
     lost_to_reader: list[_Id]  # the episodes that lose a reader's fact
     basis: dict[_Id, list[_Hex]]  # by episode, the wording hashes of the findings that it suppresses
+    branch_events: list[tuple[_Id, _Hex]] = []  # the branches' own events that it selects, with their hashes
 
 
 class BlockEntry(_Part):
@@ -137,7 +138,7 @@ class Stored(NamedTuple):
 
 
 def stored(store: Store, events: Iterable[int]) -> dict[int, Stored]:
-    """Those of the events that the store has."""
+    """Those of the events that the store has. A branch has only its own."""
     return dict(_stored(store, events))
 
 
@@ -148,7 +149,7 @@ def _stored(store: Store, events: Iterable[int]) -> Iterator[tuple[int, Stored]]
     for number, ids in by_log.items():
         log = store.log(number)
         log.refresh()
-        for table in log.tables():
+        for table in log.tables(after=log.start.seq):
             found = table.filter(pc.is_in(table["id"], pa.array(ids, pa.int64())))
             for event, digest, salt in zip(
                 *(found[n].to_pylist() for n in ("id", "content_hash", "salt")), strict=True
@@ -265,6 +266,12 @@ class Original:
                 episode: [wording_hash(row, self._salts[episode]) for row in rows if not row.erased]
                 for episode, rows in basis.items()
             },
+            branch_events=[
+                (event, one.hash)
+                for branch, ids in audit.in_branches.items()
+                if (logged := self._control.branches.get(branch))
+                for event, one in stored(self._store.on(logged.line), ids.tolist()).items()
+            ],
         )
 
     def _by_episode(self, events: Iterable[int]) -> dict[int, list[Row]]:

@@ -20,10 +20,11 @@ from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import backends, checks, events, times
 from mnemolog.eventlog.chain import Draft
 from mnemolog.eventlog.errors import HeldError, InvalidInputError
+from mnemolog.eventlog.lines import MAIN
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.store import Store
 from mnemolog.operations import files
-from mnemolog.operations.erasure import coordinator, holds
+from mnemolog.operations.erasure import coordinator, holds, in_branches
 from mnemolog.operations.erasure.reports import PurgeReport, UnlearnPlan, UnlearnReport, report_of
 from mnemolog.operations.history import erasure_ledger
 from mnemolog.operations.history.erasure_ledger import BlockEntry, Entry, Original
@@ -107,6 +108,7 @@ class Erasures:
             for entry in self._ledger.unlearns
             if left.intersection(entry.events)
             or left.intersection(entry.suppressed).difference(suppressed)
+            or self._branch_events(entry, [])
             or late.awaits(entry)
             or late.selected(entry)
             or late.suppressed(entry).difference(suppressed)
@@ -127,7 +129,7 @@ class Erasures:
         left = self._still_here() if self._purges else left
         for entry in self._ledger.unlearns:
             taken = {event for audit in own[entry.request] for event in audit.selected.tolist()}
-            self._erase(entry, late, left, taken)
+            self._erase(entry, late, left, taken, self._branch_events(entry, own[entry.request]))
             basis = left.intersection(entry.suppressed) | late.suppressed(entry)
             self._suppress(entry, basis - self._gone)
         connection.control_log.commit(lambda control, _: self._records(control, left))
@@ -164,17 +166,34 @@ class Erasures:
         ours = erasure_ledger.stored(self._store, self._ledger.hashes)
         return {event for event, one in ours.items() if one.salt and one.hash == self._ledger.hashes[event]}
 
+    def _branch_events(self, entry: Entry, taken_by: list[Audit]) -> dict[int, list[int]]:
+        """By line, what is still here of the original's branches. A fork of one has it on its main line."""
+        found, wanted, control = {}, set(entry.branch_events), self._client.connection.control()
+        for line in control.lines.values() if wanted else ():
+            ours = erasure_ledger.stored(self._store.on(line), {event for event, _ in wanted})
+            ids = {event for event, one in ours.items() if one.salt and (event, one.hash) in wanted}
+            for audit in taken_by:
+                ids.difference_update(
+                    audit.in_branches.get(line.id, ()) if line.is_branch else audit.selected
+                )
+            if ids:
+                found[line.id] = sorted(ids)
+        return found
+
     def _own_findings(self) -> OwnFindings:
         return OwnFindings(self._client, self._ledger, self._original)
 
-    def _erase(self, entry: Entry, late: OwnFindings, left: set[int], taken: set[int]) -> None:
-        going = left.intersection(entry.events) | late.selected(entry)
+    def _erase(
+        self, entry: Entry, late: OwnFindings, left: set[int], taken: set[int], by_line: dict[int, list[int]]
+    ) -> None:
+        going = left.intersection(entry.events).union(by_line.pop(MAIN.id, ()), late.selected(entry))
         going |= late.placeholders(entry, going)
-        while going := going - taken - self._gone:
+        while (going := going - taken - self._gone) or by_line:
             taken.update(going)
             copies = left.intersection(self._ledger.copies)
+            find, by_line = in_branches.listed(by_line), {}
             report = coordinator.unlearn_events(
-                self._client, sorted(going), *self._why(entry), copies, commitment=entry.commitment
+                self._client, sorted(going), *self._why(entry), copies, commitment=entry.commitment, find=find
             )
             self._purge(report.audit_id)
             late.refresh()  # this store's workers may have read an episode meanwhile

@@ -12,7 +12,7 @@ from mnemolog.actors.requests.erasure.finding import Describe, FindPerson, FindT
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.store import partition_of
-from mnemolog.operations.erasure import searches, selecting
+from mnemolog.operations.erasure import reach, searches, selecting
 from mnemolog.operations.privacy.review import Found, Progress
 from mnemolog.projections.erasure import leads
 from mnemolog.projections.erasure.aliases import Search
@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     found: Found
     hidden: dict[str, list[int]]  # by scope id: what is certain too, but under an unlearn
     people: Mapping[str, Person]  # what each scope was searched for; empty for a topic
+    branches: Mapping[int, "Outcome"]  # of the same search among each branch's own events
 
     @property
     def names(self) -> list[str]:
@@ -38,10 +39,32 @@ class Outcome(NamedTuple):
 
 
 def find(
-    client: ScopeClient, asked: Found, scope_ids: Sequence[str], progress: Progress | None = None
+    client: ScopeClient, asked: Found, scope_ids: Sequence[str] | None, progress: Progress | None = None
 ) -> Outcome:
-    """Runs the search that `asked` describes, whatever findings it has."""
+    """Runs the search that `asked` describes, whatever findings it has, in these scopes or in all."""
     client.require_access()
+    here = _on_line(client, asked, scope_ids, progress)
+    branches = reach.each_branch(client, lambda there: _own(there, _on_line(there, asked, scope_ids, None)))
+    named = {
+        logged.line.name: branches[branch].found.certain
+        for branch, logged in client.connection.control().branches.items()
+        if branch in branches and branches[branch].found.certain
+    }
+    return here._replace(found=replace(here.found, branches=named), branches=branches)
+
+
+def _own(client: ScopeClient, outcome: Outcome) -> Outcome:
+    own = client.connection.store.line.own
+    found = replace(
+        outcome.found, certain=[one for one in outcome.found.certain if own([one.id])], possible=[]
+    )
+    return outcome._replace(found=found, hidden={scope: own(ids) for scope, ids in outcome.hidden.items()})
+
+
+def _on_line(
+    client: ScopeClient, asked: Found, within: Sequence[str] | None, progress: Progress | None
+) -> Outcome:
+    scope_ids = reach.every_scope(client) if within is None else within
     ordered, report = sorted(scope_ids, key=partition_of), progress or (lambda done, total: None)
     if asked.person is None:
         people: Mapping[str, Person] = {}
@@ -64,7 +87,7 @@ def find(
         possible=possible if asked.topic is None else possible[: asked.limit],
         pending=sum(survey.pending for survey in surveys.values()),
     )
-    return Outcome(found, {scope: one.hidden for scope, one in surveys.items() if one.hidden}, people)
+    return Outcome(found, {scope: one.hidden for scope, one in surveys.items() if one.hidden}, people, {})
 
 
 def described(

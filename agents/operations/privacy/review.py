@@ -30,6 +30,7 @@ class Found:
     certain: list[Finding]
     possible: list[Finding]
     pending: int = 0  # episodes that the workers have yet to read, so that only their words were searched
+    branches: dict[str, list[Finding]] = field(default_factory=dict)  # the certain ones among each one's own
 
     def __post_init__(self) -> None:
         if (self.person is None) == (self.topic is None):

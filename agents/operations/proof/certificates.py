@@ -322,7 +322,7 @@ def _record(store: Store, audit_id: int, anchor: Anchor, bucket: object) -> dict
         "purged_at": _time(audit.purged_at),
         "purged_by": audit.purged_by,
         "nothing_matched": not audit.has_matched,
-        "branch_events": sum(map(len, audit.in_branches.values())),
+        "branch_events": audit.branch_events,
         "dated_before_data": _dated_before_data(store, audit),
         "copies": copies,
         "not_reached": [kept, *_NOT_REACHED] if (kept := retention_of(bucket)) else list(_NOT_REACHED),

@@ -62,6 +62,7 @@ def render(document: Mapping[str, Any], as_json: str) -> str:
         "Checked at": document["issued_at"],
         "Hash chain": "intact in every log",
         "Events selected or derived": f"{found['events_covered']:,}",
+        "Selected in branches besides": document.get("branch_events") and f"{document['branch_events']:,}",
         "Of those, still with content": f"{found['events_with_content']:,}",
         "The target's own value": "erased" if found["target_erased"] else "still stored",
     }

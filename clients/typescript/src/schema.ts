@@ -626,6 +626,7 @@ export interface Found {
   certain: Array<Finding>;
   possible: Array<Finding>;
   pending: number;
+  branches: Record<string, Array<Finding>>;
 }
 
 export interface GetContext {

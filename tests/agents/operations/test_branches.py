@@ -16,7 +16,7 @@ def texts(db):
     return [one.text for one in db.between("2000-01-01", "2100-01-01")]
 
 
-def play(db, clock, seed, steps):
+def play(db, clock, seed, steps, forgets=True):
     """Commands that depend only on the seed and on what the line holds."""
     rng = random.Random(seed)
     for _ in range(steps):
@@ -34,7 +34,7 @@ def play(db, clock, seed, steps):
                 agent.consolidate()
             case 4 if known:
                 agent.observe(f"I heard of {who}", derived_from=[rng.choice(known)])
-            case 5:
+            case 5 if forgets:
                 agent.unlearn(UnlearnTarget.source(town), "what if")
             case _:
                 agent.observe(f"{who} lives in {town}.", source=town)
@@ -44,25 +44,26 @@ def digests(db):
     return {name: db.scope(name).state_digest() for name in "abc"}
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_same_commands_reach_the_same_digest(open_local, clock, seed):
+@pytest.mark.parametrize(("seed", "forgets"), [(0, True), (1, False)])
+def test_the_same_commands_reach_the_same_digest(open_local, clock, seed, forgets):
     db = open_local(partitions=2, compact_after_segments=4, extractor="rules")
     play(db, clock, seed, 15)
     db.checkpoint("dawn")
     at_dawn, dawn = digests(db), clock.now
     branch = db.branch("again", at="dawn")
     assert digests(branch) == at_dawn
-    play(branch, clock, seed + 10, 25)
+    play(branch, clock, seed + 10, 25, forgets)
     reached, clock.now = digests(branch), dawn
     assert digests(db) == at_dawn != reached
     assert db.history.differing_scopes("again") == [one for one in "abc" if at_dawn[one] != reached[one]]
-    play(db, clock, seed + 10, 25)
-    assert digests(db) == reached
     db.compact()
     branch.compact()
-    assert branch.replay().digests == db.replay().digests == reached
-    assert db.history.differing_scopes("again") == []
-    assert not any(db.scope(name).history.compare("again") for name in "abc")
+    assert branch.replay().digests == reached
+    play(db, clock, seed + 10, 25, forgets)
+    assert digests(db) == reached
+    if not forgets:  # or the main line's unlearns have now reached the branch too
+        assert db.history.differing_scopes("again") == []
+        assert not any(db.scope(name).history.compare("again") for name in "abc")
     assert db.verify().problems == []
 
 
