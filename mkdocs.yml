@@ -45,7 +45,7 @@ nav:
       - Storing: [guides/ingest.md, guides/exports.md, guides/notes.md, guides/multimodal.md, guides/senses.md, guides/encoders.md]
       - Finding: [guides/recall.md, guides/context.md, guides/inspect.md, guides/sharing.md]
       - Forgetting: [guides/privacy.md, guides/erasure.md, guides/retention.md, guides/proof.md, guides/time-travel.md]
-      - Simulating: guides/simulations.md
+      - Simulating: [guides/simulations.md, guides/branches.md]
       - Knowledge:
           - guides/profiles.md
           - guides/knowledge.md

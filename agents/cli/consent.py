@@ -18,7 +18,9 @@ DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Only show what wo
 def require_purgeable(common: Common, purge: bool) -> None:
     """Before an unlearn that is to be purged, so that no half of the command is done."""
     if purge and common.branch not in (None, MAIN.name):
-        raise InvalidInputError("an unlearn in a branch is a what-if, and cannot be purged; nothing was changed")
+        raise InvalidInputError(
+            "an unlearn in a branch is a what-if, and cannot be purged; nothing was changed"
+        )
 
 
 def require(yes: bool, stakes: Callable[[], Sequence[views.Part]]) -> None:

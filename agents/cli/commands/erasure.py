@@ -21,8 +21,8 @@ from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.errors import already_stored
-from mnemolog.operations import files
 from mnemolog.eventlog.lines import MAIN
+from mnemolog.operations import files
 
 _CHANGES_ASKED_ABOUT = 10
 ReceiptOption = Annotated[
@@ -63,6 +63,7 @@ def unlearn(
             return _planned(memory.plan_unlearn(target, scopes=scopes))
     if reason is None:
         raise InvalidInputError("--reason is required, for the audit record")
+    consent.require_purgeable(common, purge)
     file = receipt_file(store, common, receipt)
     with opened(store, common) as memory:
         if purge:

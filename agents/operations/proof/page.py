@@ -58,11 +58,12 @@ def render(document: Mapping[str, Any], as_json: str) -> str:
         "Purged by": document.get("purged_by"),
     }
     amounts = {name.replace("_", " ").capitalize(): f"{n:,}" for name, n in document["counts"].items() if n}
+    if in_branches := document.get("branch_events"):
+        amounts["Events selected in branches"] = f"{in_branches:,}"
     checked = {
         "Checked at": document["issued_at"],
         "Hash chain": "intact in every log",
         "Events selected or derived": f"{found['events_covered']:,}",
-        "Selected in branches besides": document.get("branch_events") and f"{document['branch_events']:,}",
         "Of those, still with content": f"{found['events_with_content']:,}",
         "The target's own value": "erased" if found["target_erased"] else "still stored",
     }

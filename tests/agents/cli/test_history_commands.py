@@ -35,3 +35,25 @@ def test_erasures_are_applied_to_a_fork(observe, on_store, cli, store, tmp_path)
     assert cli(*command, "--yes").out.startswith("Applied 1 unlearn,")
     assert cli(*command, "--dry-run", "--json").json["would_apply"] == []
     assert cli("sql", fork, "select * from episodes", "--json").json["rows"] == []
+
+
+def test_a_what_if_from_checkpoint_to_drop(on_store, observe):
+    observe("the mill is haunted", "--source", "rumour")
+    assert on_store("checkpoint", "dawn", "--json").json["name"] == "dawn"
+    observe("the well is full")
+    assert on_store("branch", "what-if", "--at", "dawn", "--json").json["parent"] == "main"
+    observe("the well is dry", "--branch", "what-if")
+    what_if = ("unlearn", "--source", "rumour", "--reason", "what if", "--branch", "what-if")
+    assert "nothing was changed" in on_store(*what_if, "--purge", "--yes").error(2)
+    assert "It is a what-if" in on_store(*what_if).out
+    episodes = on_store("compare", "what-if", "--json").json["episodes"]
+    assert [[one["text"] for one in episodes[side]] for side in ("removed", "added")] == [
+        ["the mill is haunted", "the well is full"],
+        ["the well is dry"],
+    ]
+    assert on_store("compare", "what-if", "--all-scopes", "--json").json == {"scopes": ["default"]}
+    assert "dawn" in on_store("checkpoints", "--branch", "what-if").out
+    assert "--yes" in on_store("branch", "what-if", "--drop").error(2)
+    assert "what-if" in on_store("branches").out
+    assert on_store("branch", "what-if", "--drop", "--yes", "--json").json == {"dropped": "what-if"}
+    assert "no branch 'what-if'" in on_store("recall", "well", "--branch", "what-if").err

@@ -100,7 +100,7 @@ def test_a_fact_or_a_belief_goes_where_a_branch_has_stated_it_again(db):
     ]
     db.unlearn(UnlearnTarget.fact(stated[1][0]), "asked")
     db.unlearn(UnlearnTarget.belief(stated[1][1]), "asked")
-    assert (branch.query_knowledge("Ana"), branch.beliefs()) == ([], [])
+    assert (branch.query_knowledge("Ana"), branch.what_do_i_believe()) == ([], [])
     assert len(branch.query_knowledge("Tom")) == 1
 
 
