@@ -120,7 +120,7 @@ class History:
         about = [event] if kind == "unlearned" else fields.get("audit_ids", [fields.get("audit_id")])
         if self.audit_id not in about:
             return
-        if branch:
+        if branch and kind == "unlearn_extended":
             self.in_branches.setdefault(branch, set()).update(fields["events"])
             return
         if kind == "unlearn_extended":
