@@ -25,7 +25,7 @@ class BackgroundJob(Protocol):
         """A result or a `Failure` for each item. No lock is held."""
 
     def gentle_batch(self) -> int | None:
-        """How many items at a time leave a core free for callers; None if that is no concern."""
+        """How many items at a time keep it out of callers' way; None if that is no concern."""
 
     def record(self, transaction: Transaction, results: dict[int, Any]) -> None:
         """Stage the results, which are keyed by episode."""

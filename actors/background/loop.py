@@ -1,7 +1,7 @@
 """Background work that every episode needs once, such as encoding.
 
 There is no queue of episodes: what is pending is read from the scope's state, so it survives a crash.
-Only the scopes that may have some are listed here, and they take turns.
+Only the scopes that may have some are listed here, and they take turns. One that a read waits for goes first.
 """
 
 import threading
@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -56,6 +57,11 @@ class _Batch(NamedTuple):
     failed_before: set[int]
 
 
+class _Turns(NamedTuple):
+    shares: dict[str, int]  # the most episodes to take from each scope
+    are_awaited: bool
+
+
 class _SetAside(NamedTuple):
     failure: FailedJob
     retry_at: float
@@ -94,6 +100,7 @@ class JobLoop:
         self._listed: dict[str, _Progress] = {}
         self._set_aside: dict[str, dict[int, _SetAside]] = {}
         self._waiters = 0
+        self._awaited: list[str] = []  # the scope of each read that waits
         self._resume_at = 0.0
         self._stopped = not scopes.config.background
         self._thread: threading.Thread | None = None
@@ -124,7 +131,14 @@ class JobLoop:
             if (progress := self._listed.get(scope_id)) is not None:
                 if progress.known_rows - progress.done_rows > most_rows or seconds == 0:
                     return
-                self._wait_for_rows(scope_id, progress, progress.known_rows, seconds)
+                if seconds is None:  # no read, and perhaps a long backlog
+                    self._wait_for_rows(scope_id, progress, progress.known_rows, None)
+                    return
+                self._awaited.append(scope_id)
+                try:
+                    self._wait_for_rows(scope_id, progress, progress.known_rows, seconds)
+                finally:
+                    self._awaited.remove(scope_id)
 
     def pause(self, seconds: float) -> None:
         """Hold jobs back during a large write, which they would compete with for the GIL."""
@@ -176,15 +190,14 @@ class JobLoop:
             self._waiters -= 1
 
     def _run(self) -> None:
-        while scope_ids := self._next_turns():
-            share = max(self._job.batch // len(scope_ids), min(_MIN_SHARE, self._job.batch))
+        while (turns := self._next_turns()).shares:
             batches: list[_Batch] = []
-            for scope_id in scope_ids:
+            for scope_id, share in turns.shares.items():
                 batches += filter(None, [self._take(scope_id, share)])
             if batches:
-                self._complete(batches)
+                self._complete(batches, turns.are_awaited)
 
-    def _next_turns(self) -> list[str]:
+    def _next_turns(self) -> _Turns:
         with self._changed:
             while not self._stopped:
                 due = self._retry_times()
@@ -199,10 +212,18 @@ class JobLoop:
             while (pause := min(self._resume_at, latest) - time.monotonic()) > 0:
                 if self._changed.wait_for(lambda: self._waiters or self._stopped, pause):
                     break
-            turns = [scope_id for scope_id, _ in zip(self._listed, range(self._job.batch), strict=False)]
-            for scope_id in turns:
-                self._listed[scope_id] = self._listed.pop(scope_id)
-            return [] if self._stopped else turns
+            return _Turns({}, False) if self._stopped else self._chosen_turns()
+
+    def _chosen_turns(self) -> _Turns:
+        batch, least = self._job.batch, min(_MIN_SHARE, self._job.batch)
+        awaited = dict.fromkeys(filter(self._listed.__contains__, self._awaited))
+        first = list(islice(awaited or self._listed, batch))
+        shares = {scope_id: max(batch // len(first), least) for scope_id in first}
+        if awaited:  # so that reads cannot keep the others waiting for ever
+            shares |= dict.fromkeys(islice((one for one in self._listed if one not in shares), 1), least)
+        for scope_id in shares:
+            self._listed[scope_id] = self._listed.pop(scope_id)
+        return _Turns(shares, bool(awaited))
 
     def _linger(self) -> None:
         """Let a burst of writes end first, unless someone is waiting. It then needs fewer commits, too."""
@@ -257,7 +278,7 @@ class JobLoop:
                 self._listed[scope_id].done_rows = first_pending_row
             self._changed.notify_all()
 
-    def _complete(self, batches: list[_Batch]) -> None:
+    def _complete(self, batches: list[_Batch], is_awaited: bool) -> None:
         items = {
             episode: item
             for batch in batches
@@ -268,7 +289,7 @@ class JobLoop:
             episode for batch in batches for episode in batch.episodes if episode in batch.failed_before
         ]
         alone = [{episode: items.pop(episode)} for episode in suspects]
-        computed = {episode: result for part in (items, *alone) for episode, result in self._results(part)}
+        computed = dict(pair for part in (items, *alone) for pair in self._results(part, is_awaited))
         records = {}
         for batch in batches:
             results = {episode: computed[episode] for episode in batch.episodes if episode in computed}
@@ -284,16 +305,19 @@ class JobLoop:
             if isinstance(outcome, Exception):
                 self._put_aside(scope_id, dict.fromkeys(record.results, Failure.of(outcome)))
 
-    def _results(self, items: dict[int, Any]) -> Iterable[tuple[int, Any]]:
+    def _results(self, items: dict[int, Any], is_awaited: bool) -> Iterable[tuple[int, Any]]:
         try:
-            return zip(items, self._compute(list(items.values())), strict=False)
+            return zip(items, self._compute(list(items.values()), is_awaited), strict=False)
         except Exception as error:
             return dict.fromkeys(items, Failure.of(error)).items()
 
-    def _compute(self, items: list[Any]) -> list[Any]:
+    def _compute(self, items: list[Any], is_awaited: bool) -> list[Any]:
         results: list[Any] = []
         while len(results) < len(items):
-            size = len(items) if self._waiters else self._job.gentle_batch() or len(items)
+            gives_way = bool(self._awaited) and not is_awaited
+            if results and gives_way:
+                break  # the rest stays pending
+            size = len(items) if self._waiters and not gives_way else self._job.gentle_batch() or len(items)
             if not (batch := self._job.compute(items[len(results) : len(results) + size])):
                 break  # the work is no longer wanted
             results += batch

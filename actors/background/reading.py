@@ -7,7 +7,7 @@ import numpy as np
 
 from mnemolog.actors.background.encoding import EncodingJob
 from mnemolog.actors.background.extraction import episode_text, reader_of
-from mnemolog.actors.background.hosting import Host, LazyWorker, spread
+from mnemolog.actors.background.hosting import Host, LazyWorker, in_process, spread
 from mnemolog.actors.background.jobs import BATCH_EPISODES
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.transaction import Transaction
@@ -22,6 +22,7 @@ from mnemolog.workers.extraction.worker import EpisodeInContext, ReadingWorker
 
 READS_PER_SECOND = 100  # roughly, of chat turns on one core
 _CONTEXT_CHARS = 2000
+_GENTLE_EPISODES = 4  # a read that comes waits for these before its own scope's
 _LLM_BATCH_EPISODES = 8  # an unlearn or a close throws away the replies that are not committed
 
 
@@ -43,7 +44,7 @@ class ReadingJob:
     def __init__(self, config: Config, encoding: EncodingJob, host: Host) -> None:
         self._config, self._encoding = config, encoding
         self._readers: dict[str | None, Reader | None] = {}
-        self._worker = LazyWorker(host)
+        self._worker, self._is_here = LazyWorker(host), host is in_process
         self.is_llm = config.extractor == "llm"
         self.batch = _LLM_BATCH_EPISODES if self.is_llm else BATCH_EPISODES
 
@@ -85,8 +86,8 @@ class ReadingJob:
             for item, found in zip(items, spread(worker, "read", [one.episode for one in items]), strict=True)
         ]
 
-    def gentle_batch(self) -> None:
-        return None
+    def gentle_batch(self) -> int | None:
+        return _GENTLE_EPISODES if self.is_quick and self._is_here else None
 
     def record(self, transaction: Transaction, results: dict[int, _Result]) -> None:
         scope = transaction.scope

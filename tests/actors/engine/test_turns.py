@@ -1,0 +1,38 @@
+"""The order in which scopes get their background work done."""
+
+import threading
+
+from actor_groups import wait_until
+from toy_encoders import toy_encoder
+
+from mnemolog.actors.background.encoding import EncodingJob
+from mnemolog.actors.background.loop import JobLoop
+
+USERS = 40
+
+
+def test_a_read_does_not_wait_for_other_scopes_backlog(open_local, monkeypatch):
+    encoded, started, awaited = [], threading.Event(), threading.Event()
+    compute, wait = EncodingJob.compute, JobLoop._wait
+
+    def held_up(self, items):
+        started.set()
+        assert awaited.wait(60)
+        encoded.extend(map(str, items))
+        return compute(self, items)
+
+    def told(self, *arguments):
+        if self.name == EncodingJob.name:
+            awaited.set()
+        wait(self, *arguments)
+
+    monkeypatch.setattr(EncodingJob, "compute", held_up)
+    monkeypatch.setattr(EncodingJob, "gentle_batch", lambda _: 1)
+    monkeypatch.setattr(JobLoop, "_wait", told)
+    db = open_local(encoder=toy_encoder(), encode_wait=60)
+    db.observe_batch({f"user-{user}": "a red bus" for user in range(USERS)})
+    assert started.wait(60)
+    db.scope("late").observe("a blue car")
+    assert db.scope("late").recall("automobile").pending == 0
+    assert "blue car" in encoded[1]
+    wait_until(lambda: len(encoded) == USERS + 1)
