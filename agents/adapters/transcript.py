@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import uuid
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -53,20 +52,9 @@ class Transcript:
         return [Entry(id, held[id][_KEY], held[id][_MESSAGE]) for id in sorted(held)]
 
     def context(self, cue: str, token_budget: int, shown: Iterable[Entry]) -> str:
-        """`get_context`'s block, without the messages that the model is shown anyway.
-
-        A filter also leaves out the facts and beliefs that no episode states, so those are asked for apart.
-        """
-        unfiltered = self.memory.get_context(cue, max(token_budget // 3, 1))
-        lines = unfiltered.text.split("\n")
-        stated = [line for line in lines if not line.startswith("{") or "episode" not in json.loads(line)]
-        has_stated = any(item.kind != "episode" for item in unfiltered.items)
+        """`get_context`'s block, without the messages that the model is shown anyway."""
         others = {"not": {_KEY: {"in": [entry.key for entry in shown]}}}
-        room = token_budget - unfiltered.token_count * has_stated
-        filtered = self.memory.get_context(cue, room, metadata=others).text
-        if not has_stated:
-            return filtered
-        return "\n".join(dict.fromkeys([*stated[:-1], *filtered.split("\n")[:-1], stated[-1]]))
+        return self.memory.get_context(cue, token_budget, metadata=others).text
 
     def detach(self, entries: Iterable[Entry]) -> None:
         """Take them out of the history. They can still be recalled."""

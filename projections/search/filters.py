@@ -78,6 +78,14 @@ def passing(part: Condition | Group, matching: Callable[[Condition], Mask]) -> M
     return ~found if connective == "not" else found
 
 
+def passes_without_metadata(parsed: Filter) -> bool:
+    def matching(condition: Condition) -> Mask:
+        _, name, operand = condition
+        return np.array([not operand if name == "exists" else name in ("ne", "nin")])
+
+    return all(passing(part, matching)[0] for part in parsed)
+
+
 def branches_of(name: str, given: object, depth: int) -> list[dict[str, Any]]:
     """The filters under an and, an or or a not, which lies within `depth` others."""
     if depth >= MAX_NESTING:

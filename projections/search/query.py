@@ -88,9 +88,13 @@ class Search(NamedTuple):
 
     @property
     def filters_on_notes(self) -> bool:
+        return bool(self.metadata) or self.needs_notes
+
+    @property
+    def needs_notes(self) -> bool:
         """Whether it has a condition that only an episode can meet."""
-        return any((self.metadata, self.tags, self.any_tags, self.min_importance, self.relation)) or (
-            self.linked_to is not None
+        return (
+            any((self.tags, self.any_tags, self.min_importance, self.relation)) or self.linked_to is not None
         )
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 
 from mnemolog.projections.columns import Array, Mask, positions, present
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.filters import passes_without_metadata
 from mnemolog.projections.search.query import Search
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic.facts import Known
@@ -44,13 +45,20 @@ class Selection:
         return present(positions(self.scope.episodes.ids, list(episodes)))
 
     def admits(self, evidence: Iterable[int], sessions: Iterable[str | None]) -> bool:
-        """Knowledge passes the filters through its evidence, or by having been stated in the session."""
+        """Knowledge passes the filters through its evidence, or by having been stated in the session.
+
+        With no evidence, it passes a filter on metadata as an episode with no metadata would.
+        """
         search = self.search
         if search.session_id is None and not search.filters_on_notes:
             return True
-        return bool(self.filtered[self.rows(evidence)].any()) or (
-            not search.filters_on_notes and search.session_id in sessions
-        )
+        if self.filtered[self.rows(cited := list(evidence))].any():
+            return True
+        if search.needs_notes or (
+            search.metadata and (cited or not passes_without_metadata(search.metadata))
+        ):
+            return False
+        return search.session_id is None or search.session_id in sessions
 
     def _naming(self, entity: str) -> Mask:
         """The allowed rows that have every term of one of its names."""

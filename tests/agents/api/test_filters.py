@@ -133,3 +133,23 @@ def test_unlearning_in_a_large_scope_leaves_the_scores_of_a_twin(db, other):
     for cue in ("ripe apples shelf3", "crate 77", "nothing alike"):
         assert scored(db.recall(cue, k=30)) == scored(other.recall(cue, k=30))
     assert db.state_digest() == other.state_digest()
+
+
+@pytest.mark.parametrize(
+    ("wanted", "passes"),
+    [
+        ({"not": {"topic": "home"}}, True),
+        ({"topic": {"nin": ["home"]}, "draft": {"exists": False}}, True),
+        ({"or": [{"topic": "work"}, {"topic": {"ne": "home"}}]}, True),
+        ({"topic": "work"}, False),
+        ({"topic": {"ne": "home"}, "stars": {"gt": 0}}, False),
+    ],
+)
+def test_a_fact_without_evidence_passes_as_an_episode_without_metadata(db, wanted, passes):
+    db.observe("Bo rows")
+    db.learn("Bo", "lives_in", "Lund")
+    db.learn("Bo", "likes", "tea", source_episodes=[db.observe("A note", metadata={"topic": "home"})])
+    found = db.recall("Bo", metadata=wanted)
+    assert [match.atom.object for match in found.semantic_atoms] == ["Lund"] * passes
+    assert ("Bo rows" in texts(found)) == passes
+    assert db.recall("Bo", metadata=wanted, session="other").semantic_atoms == []
