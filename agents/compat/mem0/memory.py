@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -13,12 +14,14 @@ from mnemolog.compat.mem0.payloads import ID
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.ingest import messages as shapes
+from mnemolog.projections.semantic import english
 from mnemolog.remote.handle import AsyncHandle, awaited
 
 Results = dict[str, list[dict[str, Any]]]
 _UNSET: Any = object()
 _NO_USER = "mem0 agents"  # the scope of what has no user_id. No user's id has a space
 _MAX_TOP_K = 1000  # of a search, as on a server
+_COURTESIES = english.FILLERS | english.words("thank you thx bye goodbye no great cool nice")
 
 
 class _NoMemoryError(NotFoundError, ValueError):
@@ -75,7 +78,8 @@ class Memory:
     ) -> Results:
         """Store each message as a memory, in its own words, in one commit. System messages are left out.
 
-        With `infer`, so are tools' outputs, and texts that these ids already have.
+        With `infer`, so are tools' outputs, a bare "ok, thanks", texts that these ids already have and,
+        given a `user_id`, what the assistant said: a prompt would present that as the user's.
         """
         owners = payloads.owners({"user_id": user_id, "agent_id": agent_id, "run_id": run_id})
         given = payloads.settable(metadata, owners)
@@ -85,7 +89,8 @@ class Memory:
             common["expiration_date"] = payloads.expiry(expiration_date)
         scope, turns = self._scope(owners.get("user_id")), _turns(messages)
         if infer:
-            turns = _unheard(scope, owners, [turn for turn in turns if turn.role != shapes.TOOL])
+            roles = (shapes.USER,) if "user_id" in owners else (shapes.USER, shapes.ASSISTANT)
+            turns = _unheard(scope, owners, [one for one in turns if one.role in roles and _tells(one.text)])
         observations, results = [], []
         for role, text, name in turns:
             who = {"attributed_to": role} if infer else {"role": role}
@@ -292,6 +297,10 @@ def _turns(messages: object) -> list[shapes.Turn]:
     listed = [messages] if isinstance(messages, Mapping) else checks.items(messages, "messages")
     turns = itertools.chain.from_iterable(shapes.read(message).turns for message in listed)
     return [turn for turn in turns if turn.role != shapes.SYSTEM]
+
+
+def _tells(text: str) -> bool:
+    return not _COURTESIES.issuperset(re.findall(r"\w+", text.lower()))
 
 
 def _unheard(scope: handles.AnyMemory, owners: dict[str, str], turns: list[shapes.Turn]) -> list[shapes.Turn]:

@@ -193,3 +193,16 @@ def test_a_mem0_config_opens_a_folder_and_says_what_it_leaves_unused(tmp_path, m
             return await again.search("tea", filters={"user_id": "ana"})
 
     assert texts(asyncio.run(read())) == ["I like tea"]
+
+
+def test_a_users_memories_are_what_the_user_told(memory):
+    chat = [
+        {"role": "user", "content": "just moved to Denver lol"},
+        {"role": "assistant", "content": "I love the mountains"},
+        {"role": "user", "content": "Ok, thank you!"},
+    ]
+    memory.add(chat, user_id="ana")
+    assert texts(memory.get_all(user_id="ana")) == ["just moved to Denver lol"]
+    assert memory.add("thanks", user_id="ana") == {"results": []}
+    assert texts(memory.add(chat, agent_id="guide")) == ["just moved to Denver lol", "I love the mountains"]
+    assert len(texts(memory.add(chat, user_id="ben", infer=False))) == 3
