@@ -65,6 +65,12 @@ class Key:
     def has_team(self, name: str) -> bool:
         return self.is_unrestricted or _matches(self.teams, name)
 
+    def held_to(self, scope: str) -> "Key":
+        """The same key for this scope alone, which cannot cite another or write to the organisation."""
+        if not self.has_scope(scope):
+            return self  # which is refused the scope
+        return replace(self, scopes=[scope], teams=[EVERYTHING] if self.is_unrestricted else self.teams)
+
     def includes(self, scopes: Sequence[str], teams: Sequence[str]) -> bool:
         """Whether it reaches all that these patterns do."""
         # Read as a name, a pattern is matched only by a pattern that is as wide or wider.

@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
 
-from mnemolog import InvalidInputError, __version__
+from mnemolog import Context, InvalidInputError, Profile, __version__
 from mnemolog.adapters.mcp.server import INSTRUCTIONS
 from mnemolog.server.errors import STATUS, described, forbidden
 from mnemolog.server.keys import Key
@@ -99,7 +99,7 @@ class Tools:
             if scope is not None:
                 if arguments.keys() & _OTHER_SCOPES:
                     raise forbidden("this connection is held to one scope, so leave the scope out")
-                arguments["scope"] = scope
+                arguments["scope"], key = scope, key.held_to(scope)
             data = await service.in_thread(service.execute, tools[name], key, json.dumps(arguments).encode())
         except Exception as cause:
             error = described(cause, key.is_unrestricted)
@@ -107,7 +107,10 @@ class Tools:
             return types.CallToolResult(content=[types.TextContent(text=error.message)], is_error=True)
         service.record(name, key, 200, started)
         result = json.loads(data)
-        text = json.dumps(_without_blanks(result), ensure_ascii=False, separators=(",", ":"))
+        if tools[name].result in (Context, Profile):  # the rest repeats the block, and would break its budget
+            text = result["text"] or "Nothing is stored about this."
+        else:
+            text = json.dumps(_without_blanks(result), ensure_ascii=False, separators=(",", ":"))
         return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=result)
 
 

@@ -4,7 +4,8 @@ import contextlib
 import json
 import logging
 import re
-from typing import Annotated, NoReturn
+import tempfile
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -16,9 +17,12 @@ from mnemolog.eventlog import diagnostics, extras
 from mnemolog.eventlog.backends import storage_at
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.operations import files
+from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.server import listening
 from mnemolog.server.keys import KeyRing
 from mnemolog.server.settings import MEBIBYTE, Settings
+from mnemolog.workers.encoding.multilingual import MULTILINGUAL
+from mnemolog.workers.encoding.onnx_encoder import MINILM
 
 _DEFAULTS = Settings()
 _PACKAGES = ("fastapi", "httptools", "mcp", "prometheus_client", "python_multipart", "uvicorn")
@@ -93,12 +97,28 @@ def serve(
             stack.callback(diagnostics.LOGGER.removeHandler, handler)
         memory = open_store(store, common, create=True)
         stack.callback(memory.close, wait=False)  # work that is left is taken up by the next handle
+        if common.config().runtime == "local":  # on Ray, the actors do the work
+            output.tell("Warming up. The first start compiles the kernels, which may take half a minute")
+            _warm_up(common, memory.stats().encoder)
         if sample:
             output.tell(f"The sample scopes are {' and '.join(samples.fill(memory))}")
         application = app.create_app(memory, settings)
         output.tell(f"Serving at {listening.url_of(listener)}")
         running.run(application, listener)
     raise typer.Exit
+
+
+def _warm_up(common: Common, encoder: str | None) -> None:
+    """Load the models and kernels by using a scratch store, so that no user's first call waits for them."""
+    from mnemolog.server import sample
+
+    config, fixed = common.config(), dict[str, Any](partitions=1)
+    if config.encoder is None and encoder is not None:
+        fixed["encoder"] = encoder if encoder in (MINILM, MULTILINGUAL) else LEXICAL
+    if config.extractor == "llm":
+        fixed["extractor"] = "rules"
+    with tempfile.TemporaryDirectory() as folder, open_store(folder, common, True, **fixed) as scratch:
+        sample.rehearse(scratch)
 
 
 def openapi(

@@ -68,6 +68,23 @@ def test_a_kill_under_load_loses_no_acknowledged_write(tmp_path):
         assert caller.verify()["problems"] == []
 
 
+def test_it_warms_up_first_on_another_store_and_with_no_llm(tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr("mnemolog.server.running.run", lambda *_: seen.append("serving"))
+    monkeypatch.setattr("mnemolog.server.sample.rehearse", lambda db: seen.append(db.admin.info()))
+    options = [
+        "--set",
+        "extractor=llm",
+        "--set",
+        "llm.base_url=http://127.0.0.1:9/v1",
+        "--set",
+        "llm.model=none",
+    ]
+    assert main(["serve", str(tmp_path), "--port", "0", "--encoder", "lexical", *options]) == 0
+    scratch, then = seen
+    assert (scratch.config.extractor, scratch.location != str(tmp_path), then) == ("rules", True, "serving")
+
+
 def test_the_sample_is_served_over_http_and_mcp_until_a_graceful_stop(tmp_path, add_key):
     with as_process(tmp_path, "--sample") as (process, url), httpx2.Client(base_url=url, timeout=60) as http:
         assert "lives in Braga" in Caller(http).profile(scope="sample/ines")["text"]
