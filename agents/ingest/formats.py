@@ -83,6 +83,7 @@ SUFFIXES = frozenset([*_BY_SUFFIX, *_JSON_SUFFIXES, ".txt", ".text", ".zip"])  #
 _PACKED_SUFFIXES = (".gz", ".bz2", ".xz")
 _FOREIGN = {  # by the first bytes
     b"\xd0\xcf\x11\xe0": "an old Office file; save it as xlsx, CSV or text",
+    b"{\\rtf1": "rich text; save it as plain text, Markdown or HTML",
     b"SQLite for": "an SQLite database; export a table as CSV",
     b"\x28\xb5\x2f\xfd": "packed with zstd; pipe it in through zstdcat",
 }

@@ -1,16 +1,17 @@
 """The words of an HTML page, as blocks under their headings."""
 
-import codecs
 import itertools
 import re
 from collections.abc import Iterator
 from html.parser import HTMLParser
 
+from w3lib.encoding import html_body_declared_encoding
+
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import outline
 from mnemolog.ingest.outline import Line
 from mnemolog.ingest.records import Conversation, Reading, Record
-from mnemolog.ingest.source import MAX_RECORD_CHARS, PIECE_CHARS, TOO_LONG, UNDECODABLE, Source
+from mnemolog.ingest.source import MAX_RECORD_CHARS, PIECE_CHARS, TOO_LONG
 
 _START = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html[\s>])", re.IGNORECASE)
 _UNSEEN = frozenset(["script", "style", "template", "noscript", "svg", "nav", "select", "title", "iframe"])
@@ -22,24 +23,6 @@ _BLOCKS = frozenset(_HEADINGS).union(
 )
 _META = {"author": "speaker", "date": "at", "article:published_time": "at", "created": "at"}
 _SPACES = re.compile(r"\s+")
-_CHARSET = re.compile(
-    r"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,40}?encoding) ?= ?["']?([\w:.-]{1,40})""", re.IGNORECASE
-)
-# Browsers take these names for their supersets, and a page that could name UTF-16 in ASCII is not in it.
-_MEANT = {
-    "ascii": "cp1252",
-    "iso8859-1": "cp1252",
-    "iso8859-9": "cp1254",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-}
-_MEANT |= {
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "utf-16": "utf-8",
-    "utf-16-le": "utf-8",
-    "utf-16-be": "utf-8",
-}
 
 
 def recognises(reading: Reading) -> bool:
@@ -48,8 +31,7 @@ def recognises(reading: Reading) -> bool:
 
 
 def records(reading: Reading) -> Iterator[Record]:
-    if not reading.source.is_encoding_known:
-        reading.source.decode_as(_declared_encoding(reading.source))
+    reading.source.decode_as_declared(html_body_declared_encoding)
     parser = _Parser()
     lines = _lines(reading, parser)
     first = list(itertools.islice(lines, 1))  # by then the head is read
@@ -61,21 +43,6 @@ def records(reading: Reading) -> Iterator[Record]:
     yield from outline.records(reading, itertools.chain(first, lines), around)
     if parser.menus:
         reading.left_out["navigation menu"] += parser.menus
-
-
-def _declared_encoding(source: Source) -> str:
-    source.passes_bad_bytes = True
-    head = "".join(source.peek(PIECE_CHARS))
-    # Programs that save a page as UTF-8 often leave its old declaration in.
-    if not (declared := _CHARSET.search(head)) or not (head.isascii() or UNDECODABLE.search(head)):
-        return "utf-8"
-    try:
-        b" ".decode(declared[1], "ignore")  # `lookup` alone would take base64 too
-    except (LookupError, UnicodeError):
-        cause = f"its encoding {declared[1]!r} is unknown; name it with --encoding"
-        raise source.error(head.count("\n", 0, declared.start()) + 1, cause) from None
-    name = codecs.lookup(declared[1]).name
-    return _MEANT.get(name, name)
 
 
 def text_of(html: str) -> str:

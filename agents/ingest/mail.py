@@ -10,6 +10,8 @@ from email.headerregistry import HeaderRegistry
 from email.message import Message
 from typing import Any
 
+from w3lib.encoding import to_unicode
+
 from mnemolog.ingest import html_pages
 from mnemolog.ingest.records import LINES_LOOKED_AT, Conversation, Reading, Record
 
@@ -19,6 +21,7 @@ _SEPARATOR = re.compile(r"From \S.{0,200} [A-Z][a-z]{2} +\d\d? \d\d:\d\d.{0,20} 
 _HEADER = re.compile(r"([A-Za-z][\w-]{0,60}):(?:\s|$)")
 _MAIL_HEADERS = frozenset(["subject", "message-id", "mime-version", "received", "return-path"])
 _ID = re.compile(r"<([^<>\s]{1,200})>")
+_ADDRESS = re.compile(r"<[^<>\s@]+@[^<>\s@]+>")
 # Outlook marks no line of what it quotes, but puts that message's headers above it.
 _QUOTED_BELOW = re.compile(
     r"^(?:-{3,40} ?(?:Original Message|Forwarded message) ?-{3,40}$"
@@ -128,6 +131,10 @@ def _body(line: int, message: Message, reading: Reading) -> str:
             is_wrapped = not own.pop().startswith("On ")
             if is_wrapped and own and own[-1].startswith("On ") and "<" in own[-1]:
                 own.pop()
+        elif (
+            own and own[-1].endswith(":") and _ADDRESS.search(own[-1][-300:])
+        ):  # the same in another language
+            own.pop()
     if quotes:
         reading.left_out["quoted message"] += 1
     return "\n".join(own)
@@ -158,7 +165,7 @@ def _text(line: int, part: Any, reading: Reading) -> str:
     if charset == "us-ascii":  # also what programs that know no better call anything
         charset = reading.hints.encoding or "utf-8"
     try:
-        text: str = (part.get_payload(decode=True) or b"").decode(charset, "replace")
+        text = to_unicode(part.get_payload(decode=True) or b"", charset).removeprefix("\ufeff")
     except LookupError:
         raise ValueError(f"its encoding {charset!r:.40} is unknown") from None
     if "\ufffd" in text:

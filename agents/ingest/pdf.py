@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from mnemolog.eventlog import extras
 from mnemolog.eventlog.errors import InvalidInputError
@@ -52,34 +51,9 @@ def _pages(reading: Reading) -> Iterator[tuple[int, str]]:
         document = pypdf.PdfReader(source.seekable())
         if document.is_encrypted and not document.decrypt(""):
             raise ValueError("it needs a password; save a copy without one")
-        tree = document.root_object["/Pages"]
-        count = tree.get("/Count")
-        for number, (leaf, resources) in enumerate(_leaves(tree), 1):
-            source.parsed_share = min(number / count, 1) if isinstance(count, int) and count > 0 else None
-            (page := pypdf.PageObject(document)).update(leaf)
-            if resources is not None:
-                page[pypdf.generic.NameObject("/Resources")] = resources
-            yield (
-                number,
-                page.extract_text().encode("utf-8", "replace").decode(),
-            )  # fonts map to lone surrogates
+        for number, page in enumerate(document.pages, 1):
+            source.parsed_share = number / len(document.pages)
+            # Fonts may map to lone surrogates.
+            yield number, page.extract_text().encode("utf-8", "replace").decode()
             if number % _PAGES_CACHED == 0:
                 document.resolved_objects.clear()
-
-
-def _leaves(tree: Any) -> Iterator[tuple[Any, Any]]:
-    """Each page with its resources, one at a time: pypdf's own list of them takes kilobytes for each."""
-    seen: set[int] = set()
-    waiting: list[tuple[Any, Any]] = [(tree, None)]
-    while waiting:
-        kid, resources = waiting.pop()
-        if not isinstance(node := kid.get_object(), dict) or not node:
-            continue
-        resources = node.get("/Resources", resources)  # they are inherited
-        if "/Kids" not in node:
-            yield node, resources
-        elif (number := getattr(kid, "idnum", None)) in seen:
-            raise ValueError("its tree of pages has a loop")
-        else:
-            seen.update([number] if number else [])
-            waiting += [(one, resources) for one in reversed(node["/Kids"])]

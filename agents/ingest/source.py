@@ -37,7 +37,7 @@ _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
-UNDECODABLE = re.compile("[\ud800-\udfff]")
+_UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
 class _Bytes(io.RawIOBase):
@@ -74,7 +74,7 @@ class Source:
         self._file = None if size_bytes is None or self.is_packed else stream  # can seek
         unicode = json.detect_encoding(self.head)  # by a byte-order mark; it has nothing to do with JSON
         self._encoding = encoding if encoding and unicode == "utf-8" else unicode
-        self.is_encoding_known = encoding is not None or unicode != "utf-8"
+        self._is_encoding_known = encoding is not None or unicode != "utf-8"
         self._decoder: codecs.IncrementalDecoder | None = None
         self.passes_bad_bytes = False  # as surrogates, for a reader that decodes them itself
         try:  # the decoder reads ahead, so bad bytes are let through, to be blamed on the right line
@@ -119,8 +119,12 @@ class Source:
             chars, filled = chars + len(piece[1]), filled + (not piece[1].isspace())
         return [text for _, text in self._ahead]
 
-    def decode_as(self, encoding: str) -> None:
-        """For a file that names its encoding in lines that were peeked at, with bad bytes passing."""
+    def decode_as_declared(self, declared: Callable[[bytes], str | None]) -> None:
+        """Use the encoding that the first bytes name, unless a byte-order mark or the caller named one."""
+        if self._is_encoding_known:
+            return
+        self.passes_bad_bytes = True
+        encoding = declared("".join(self.peek(PIECE_CHARS)).encode("utf-8", "surrogateescape")) or "utf-8"
         self._encoding, self.passes_bad_bytes = encoding, False
         if encoding != "utf-8":
             self._decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
@@ -171,14 +175,14 @@ class Source:
         if self._decoder is not None:
             with reading(self.name):
                 text = self._decoder.decode(text.encode("utf-8", "surrogateescape"), final=not text)
-        if not (text.isascii() or self.passes_bad_bytes) and (bad := UNDECODABLE.search(text)):
+        if not (text.isascii() or self.passes_bad_bytes) and (bad := _UNDECODABLE.search(text)):
             raise self.error(number + text.count("\n", 0, bad.start()), self._undecodable(ord(bad[0]) & 0xFF))
         return text
 
     def _undecodable(self, byte: int) -> str:
         cause = f"it is not valid {self._encoding.removesuffix('-sig').upper()} (byte 0x{byte:02X})"
         if self._encoding != "utf-8":
-            return cause
+            return f"{cause}; name its encoding with --encoding" if self._decoder else cause
         letter = bytes([byte]).decode("cp1252", "replace")
         return (
             f"{cause}. If that stands for {letter!r}, as in Excel's and Windows' Western encoding, "

@@ -226,7 +226,8 @@ def test_a_sheet_without_a_text_column_shows_the_header_under_its_title():
         ('<meta http-equiv="Content-Type" content="text/html; charset=ISO-8859-1">', "cp1252", "“Café”"),
         ("<meta charset=iso-2022-jp>", "iso2022_jp", "こんにちは"),
         ('<?xml version="1.0" encoding="Shift_JIS"?>', "cp932", "表①"),
-        ('<meta charset="iso-8859-1">', "utf-8", "Café"),
+        ("<!-- <meta charset=koi8-r> -->", "utf-8", "Café"),
+        ("<meta charset=utf-16>", "utf-8", "Café"),
         ('<meta charset="iso-8859-1">', "utf-16", "Café"),
     ],
 )
@@ -238,8 +239,27 @@ def test_a_page_is_read_in_the_encoding_that_it_names(declaration, encoding, tex
 def test_a_page_that_is_not_in_its_encoding_is_refused():
     assert "line 2: it is not valid UTF-8" in refusal(b"<meta charset=utf-8>\n<p>Caf\xe9", "a.html")
     assert "line 2: it is not valid CP1252" in refusal(b"<meta charset=latin1>\n<p>\x81", "a.html")
-    assert "'base64' is unknown" in refusal(b"<meta charset=base64><p>Caf\xe9", "a.html")
+    assert "--encoding" in refusal(b"<meta charset=base64><p>Caf\xe9", "a.html")
+    assert "cannot read a.html" in refusal(b"<meta charset=iso-2022-kr><p>Tar", "a.html")
     assert texts(b"<meta charset=koi8-r><p>Caf\xe9", "a.html", encoding="cp1252") == ["Café"]
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding", "text"),
+    [
+        ("iso-8859-1", "cp1252", "I can’t come"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("windows-874", "cp874", "สวัสดี"),
+    ],
+)
+def test_a_mails_charset_means_what_mail_programs_take_it_for(label, encoding, text):
+    quote = "Am 03.03.2025 um 10:00 schrieb Al <al@example.org>:\n> I live in Bonn"
+    mail = f"From: jo@example.org\nContent-Type: text/plain; charset={label}\n\n{text}\n\n{quote}\n"
+    assert texts(mail.encode(encoding), "a.eml") == [text]
+
+
+def test_rich_text_is_not_stored_as_its_markup():
+    assert "save it as plain text" in refusal(rb"{\rtf1\ansi Buy rope}", "a.rtf")
 
 
 def held_bytes(data, name, count):
@@ -254,10 +274,10 @@ def held_bytes(data, name, count):
         tracemalloc.stop()
 
 
-def test_a_pdfs_pages_are_not_held():
+def test_the_text_of_a_pdfs_pages_is_not_held():
     pytest.importorskip("pypdf")
-    _, few, many = (held_bytes(pdf([["Tar."]] * count), "a.pdf", count) for count in (1, 20, 120))
-    assert many - few < 100 * 1_000
+    _, few, many = (held_bytes(pdf([["Tar." * 5_000]] * count), "a.pdf", count) for count in (1, 20, 60))
+    assert many - few < 40 * 8_000
 
 
 def test_a_tree_of_pages_passes_on_its_fonts_and_may_not_loop():
@@ -270,7 +290,7 @@ def test_a_tree_of_pages_passes_on_its_fonts_and_may_not_loop():
     assert texts(sink.getvalue()) == ["Tar.", "Rope."]
     tree["/Kids"].append(tree.indirect_reference)
     writer.write(sink := io.BytesIO())
-    assert "has a loop" in refusal(sink.getvalue())
+    assert "cannot be read as a PDF" in refusal(sink.getvalue())
 
 
 def test_a_workbooks_shared_texts_are_read_and_not_held():
