@@ -51,12 +51,3 @@ def fill(memory: Memory) -> list[str]:
         scope.set_goal(Goal(goal))
         scope.assert_belief(Belief(claim, evidence=ids[-1:]))
     return list(_PEOPLE)
-
-
-def rehearse(scratch: Memory) -> None:
-    """Make the usual calls of an assistant, on the sample scopes."""
-    for scope in map(scratch.scope, fill(scratch)):
-        for cue in "Where does Ines live?", "Who called last month?", "the dog of my brother":
-            scope.recall(cue)
-            scope.observe(cue, speaker="Ines", session="chat", metadata={"turn": 1})
-            scope.recall(cue, metadata={"turn": 1})

@@ -5,10 +5,12 @@ import json
 import logging
 import re
 import tempfile
-from typing import Annotated, Any, NoReturn
+from pathlib import Path
+from typing import Annotated, NoReturn
 
 import typer
 
+from mnemolog import Config, warming
 from mnemolog.cli import output
 from mnemolog.cli.opening import open_store
 from mnemolog.cli.options import Common, StoreArgument
@@ -97,9 +99,8 @@ def serve(
             stack.callback(diagnostics.LOGGER.removeHandler, handler)
         memory = open_store(store, common, create=True)
         stack.callback(memory.close, wait=False)  # work that is left is taken up by the next handle
-        if common.config().runtime == "local":  # on Ray, the actors do the work
-            output.tell("Warming up. The first start compiles the kernels, which may take half a minute")
-            _warm_up(common, memory.stats().encoder)
+        if (config := common.config()).runtime == "local":  # on Ray, the actors have them
+            _load_models(config, memory.stats().encoder)
         if sample:
             output.tell(f"The sample scopes are {' and '.join(samples.fill(memory))}")
         application = app.create_app(memory, settings)
@@ -108,17 +109,12 @@ def serve(
     raise typer.Exit
 
 
-def _warm_up(common: Common, encoder: str | None) -> None:
-    """Load the models and kernels by using a scratch store, so that no user's first call waits for them."""
-    from mnemolog.server import sample
-
-    config, fixed = common.config(), dict[str, Any](partitions=1)
-    if config.encoder is None and encoder is not None:
-        fixed["encoder"] = encoder if encoder in (MINILM, MULTILINGUAL) else LEXICAL
-    if config.extractor == "llm":
-        fixed["extractor"] = "rules"
-    with tempfile.TemporaryDirectory() as folder, open_store(folder, common, True, **fixed) as scratch:
-        sample.rehearse(scratch)
+def _load_models(config: Config, stored: str | None) -> None:
+    """By using a scratch store, so that no user's first call waits for them."""
+    encoder = config.encoder or (stored if stored in (None, MINILM, MULTILINGUAL) else LEXICAL)
+    extractor = "rules" if config.extractor == "llm" else config.extractor
+    with tempfile.TemporaryDirectory(prefix="mnemolog-warm-") as folder:
+        warming.exercise(Path(folder), 8, encoder=encoder, extractor=extractor, runtime="local")
 
 
 def openapi(

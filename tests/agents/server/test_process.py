@@ -71,7 +71,7 @@ def test_a_kill_under_load_loses_no_acknowledged_write(tmp_path):
 def test_it_warms_up_first_on_another_store_and_with_no_llm(tmp_path, monkeypatch):
     seen = []
     monkeypatch.setattr("mnemolog.server.running.run", lambda *_: seen.append("serving"))
-    monkeypatch.setattr("mnemolog.server.sample.rehearse", lambda db: seen.append(db.admin.info()))
+    monkeypatch.setattr("mnemolog.warming.exercise", lambda path, _, **options: seen.append((path, options)))
     options = [
         "--set",
         "extractor=llm",
@@ -81,8 +81,8 @@ def test_it_warms_up_first_on_another_store_and_with_no_llm(tmp_path, monkeypatc
         "llm.model=none",
     ]
     assert main(["serve", str(tmp_path), "--port", "0", "--encoder", "lexical", *options]) == 0
-    scratch, then = seen
-    assert (scratch.config.extractor, scratch.location != str(tmp_path), then) == ("rules", True, "serving")
+    (scratch, used), then = seen
+    assert (used["extractor"], scratch != tmp_path, then) == ("rules", True, "serving")
 
 
 def test_the_sample_is_served_over_http_and_mcp_until_a_graceful_stop(tmp_path, add_key):
