@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 
+from mnemolog.eventlog import backends
 from mnemolog.eventlog.errors import CommitUnknownError, IoError
 from mnemolog.eventlog.storage import TEMPORARY_PREFIX
 
@@ -120,3 +121,8 @@ def once(step, part_of_name, *actions):
 
 def _folder_of(name):
     return name.rpartition("/")[0]
+
+
+def remove_folder(storage, folder):
+    """In place of `backends.remove_folder`, which knows only folders and buckets."""
+    backends.delete_files(storage, [name for name in storage.disk.files if name.startswith(f"{folder}/")])

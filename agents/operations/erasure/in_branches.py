@@ -71,7 +71,7 @@ def listed(ids: Mapping[int, Sequence[int]]) -> Finder:
 
     def find(there: ScopeClient, written: set[str]) -> Iterable[tuple[str, Selected]]:
         own = np.array(ids.get(there.connection.store.line.id, ()), np.int64)
-        return [(scope, Selected(own)) for scope in written if len(own)]
+        return [(scope, Selected(own)) for scope in sorted(written) if len(own)]
 
     return find
 
@@ -87,9 +87,9 @@ def targeted(
 
     def find(there: ScopeClient, written: set[str]) -> Iterable[tuple[str, Selected]]:
         if target.kind in (*BY_ID, "events"):
-            asked = _counterparts(client, there, target, written.intersection(one.scope_id for one in main))
+            asked = _counterparts(client, there, target, sorted(written & {one.scope_id for one in main}))
         else:
-            scopes = written if everywhere else written.intersection(wanted)
+            scopes = sorted(written if everywhere else written.intersection(wanted))
             asked = _searches(there, target, wanted, scopes)
         return [(one.scope_id, one.selected) for part in asked for one in there.ask_each_scope(part) if one]
 

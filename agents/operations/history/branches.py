@@ -45,6 +45,8 @@ def existing(connection: Connection, name: str, start: Position | None, create: 
     control = connection.control()
     if create and _named(control, name) is None:
         return None
+    if create and not connection.config.read_only:
+        connection.control_log.make_durable()  # this may be the retry of a call that failed before its sync
     return _checked(connection, control, control.line_named(name), start)
 
 

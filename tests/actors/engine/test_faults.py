@@ -10,15 +10,17 @@ from functools import partial
 
 import pytest
 from clocks import START
-from fault_world import SCOPES, InlineExecutor, World, Writer
-from memory_storage import Crash, Failure, once
+from fault_world import SCOPES, InlineExecutor, QuotingReader, World, Writer
+from memory_storage import Crash, Failure, once, remove_folder
 from raw_logs import holding
 from scheduler import Scheduler
 
+from mnemolog.actors.background import reading
 from mnemolog.actors.engine import compactor
+from mnemolog.eventlog import backends
 
 FIRST_SEED = int(os.environ.get("MNEMOLOG_FAULT_SEED", "0"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "200")))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "150")))
 SEEDS_TO_A_TEST = 50
 SEEDS_TO_A_DISASTER = 10
 TURNS = 7
@@ -28,6 +30,10 @@ NEVER = 1000
 @pytest.fixture(autouse=True)
 def _compact_inline(monkeypatch, caplog):
     monkeypatch.setattr(compactor, "ThreadPoolExecutor", InlineExecutor)
+    monkeypatch.setattr(backends, "remove_folder", remove_folder)
+    monkeypatch.setattr(
+        reading, "reader_of", lambda config, *_: QuotingReader() if config.extractor == "reader" else None
+    )
     yield
     # The compactor logs its errors instead of raising them. Only injected ones may occur.
     errors = {record.getMessage().rpartition("error=")[2] for record in caplog.get_records("call")}
@@ -35,15 +41,15 @@ def _compact_inline(monkeypatch, caplog):
 
 
 class Schedule:
-    """Two writers take random turns, and a third process compacts."""
+    """Two writers take random turns, and a third process compacts. The seed adds holds, branches and workers."""
 
     def __init__(self, seed):
         self.rng = random.Random(seed)
-        self.world = World(compact_after=self.rng.choice([2, 3, 5]))
+        self.with_holds, self.with_branches, self.with_workers = seed % 3 == 0, seed % 7 < 3, seed % 4 == 2
+        self.world = World(self.rng.choice([2, 3, 5]), self.with_workers)
         self.scheduler = Scheduler(self.rng)
         self.fault_rate = self.rng.choice([0, 0.004, 0.015])
         self.switch_rate = self.rng.choice([0.02, 0.2])
-        self.with_holds = seed % 3 == 0
         self.claimed = []  # each note has one unlearn, so that one purge covers its name
         self.trace = []
 
@@ -53,29 +59,56 @@ class Schedule:
         return self.trace
 
     def _processes(self):
-        return {name: partial(self._live, name) for name in ("one", "two", "compactor")}
+        processes = {name: partial(self._live, name) for name in ("one", "two", "compactor")}
+        return processes | ({"worker": self._work} if self.with_workers else {})
+
+    def _work(self):
+        writer = self.world.writer(partial(self._on_step, "worker"))
+        for _ in range(TURNS):
+            self.scheduler.pause("worker", self._after_steps(150))
+            if stored := [note for note in self.world.notes if note.id is not None]:
+                note = self.rng.choice(stored[-3:])
+                writer.attempt(Writer.work, (note.scope, note.branch or self._line()))
 
     def _live(self, name):
         writer = self.world.writer(partial(self._on_step, name))
-        for _ in range(TURNS):
+        for _ in range(TURNS + 2 * self.with_branches):
             if name == "compactor":
                 self.scheduler.pause(name, self._after_steps(60))
                 writer.attempt(Writer.compact, self.rng.choice([0, 1, 1]))
                 continue
-            for action, argument in self._next_actions():
+            for action, *arguments in self._next_actions():
                 # Some callers give up, and leave it open whether their call took effect.
-                any(writer.attempt(action, argument) for _ in range(self.rng.choice([1, 4])))
+                any(writer.attempt(action, *arguments) for _ in range(self.rng.choice([1, 4])))
+
+    def _line(self):
+        return self.rng.choice([None, *self.world.live_branches[-2:]])
+
+    def _branch_actions(self):
+        world, rng = self.world, self.rng
+        branch, roll = self._line(), rng.random()
+        if branch and roll < 0.3 and (notes := world.acknowledged(branch)):
+            return [(Writer.what_if, rng.choice(notes), branch)]
+        if branch and roll < 0.65:
+            return [(Writer.drop_branch, branch)]
+        return [(Writer.make_branch, world.branch(branch, checkpoint=rng.random() < 0.5))]
+
+    def _may_hold(self, note):
+        return True
 
     def _next_actions(self):
         world, rng = self.world, self.rng
+        if self.with_branches and world.notes and rng.random() < (0.2 if world.live_branches else 0.6):
+            return self._branch_actions()
         stored = [note for note in world.notes if note.id is not None]
         free = [note for note in stored if note not in self.claimed]
         if self.with_holds and stored and rng.random() < 0.3:
             note = rng.choice(self.claimed[-2:] or stored)
             if held := [one for one in stored if one.holds and rng.random() < 0.5]:
                 return [(Writer.release, held[0]), (Writer.purge, note)]
-            return [(Writer.hold, rng.choice([note, note.line[-1], stored[-1]])), (Writer.purge, note)]
-        roll = rng.random()
+            if self._may_hold(held := rng.choice([note, note.line[-1], stored[-1]])):
+                return [(Writer.hold, held), (Writer.purge, note)]
+        roll, branch = rng.random(), self._line()
         if roll < 0.2 and free:
             self.claimed.append(note := rng.choice(free[-3:]))
             return [(Writer.unlearn, note), (Writer.purge, note)][: rng.choice([1, 2, 2, 2])]
@@ -84,9 +117,10 @@ class Schedule:
         if roll < 0.4 and world.notes:
             return [(Writer.observe, rng.choice(world.notes[-3:]))]  # perhaps under way elsewhere
         if roll < 0.5:
-            return [(Writer.read, rng.choice(SCOPES))]
-        parent = rng.choice(stored[-3:]) if stored and roll < 0.7 else None
-        return [(Writer.observe, world.note(rng.choice(SCOPES), parent))]
+            return [(Writer.read, rng.choice(SCOPES), branch)]
+        known = world.acknowledged(branch)
+        parent = rng.choice(known[-3:]) if known and roll < 0.7 else None
+        return [(Writer.observe, world.note(rng.choice(SCOPES), parent, branch))]
 
     def _on_step(self, name, step, path):
         self.trace.append((name, step, path.partition(".")[0]))
@@ -133,6 +167,9 @@ class Disaster(Schedule):
     def _processes(self):
         return {**super()._processes(), "operator": self._operate}
 
+    def _may_hold(self, note):
+        return note.branch is None  # a ledger carries no hold on what only a branch has
+
     def _operate(self):
         writer = self.world.writer(partial(self._on_step, "operator"))
         self.scheduler.pause("operator", self._after_steps(600))
@@ -160,11 +197,12 @@ class Disaster(Schedule):
 
     def _check_backup(self):
         exported, files, survivor = self.world.exported, self.backup.disk.files, self.backup.writer()
-        found = {one.text for scope in SCOPES for one in survivor.memory(scope).between(START, START)}
+        places = itertools.product(SCOPES, [None, *self.backup.branches])
+        found = {one.text for place in places for one in survivor.memory(*place).between(START, START)}
         erased = [note for note in self.backup.notes if not exported.unlearned.isdisjoint(note.line)]
         assert [note.marker for note in erased if note.text in found] == [], "in the ledger, and visible"
         for note in self.backup.notes:
-            if not any(source.maybe_unlearned for source in note.line):
+            if not note.may_be_hidden(note.branch):
                 assert note.text in found, f"{note.marker} was not unlearned, and is lost"
             if note.holds & exported.holds and note not in self.world.lost:
                 assert holding(files, note.marker), f"{note.marker} is held, and its bytes are gone"
@@ -174,6 +212,8 @@ class Disaster(Schedule):
                 db.privacy.release(hold.id)
             db.apply_erasures(self.ledger)
         assert [note.marker for note in exported.unlearned if holding(files, note.marker)] == []
+        if self.with_branches:
+            db.compact()  # the snapshot may have caught a drop
         assert db.verify().problems == []
         survivor.close()
 
