@@ -324,7 +324,8 @@ class Writer:
             assert attempt.faulted
         except ClosedError as error:
             tried = (one.name for one in self._world.branches if one.drop_tried is not None)
-            assert any(name in str(error) for name in tried), error
+            if not any(name in str(error) for name in tried):
+                raise
             return True
         else:
             return True

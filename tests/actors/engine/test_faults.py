@@ -41,7 +41,7 @@ def _compact_inline(monkeypatch, caplog):
 
 
 class Schedule:
-    """Two writers take random turns, and a third process compacts. The seed adds holds, branches and workers."""
+    """Two writers take random turns, and a third compacts. The seed adds holds, branches and workers."""
 
     def __init__(self, seed):
         self.rng = random.Random(seed)
