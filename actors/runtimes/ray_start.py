@@ -14,7 +14,8 @@ import shutil
 import site
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
 
 from mnemolog.eventlog import diagnostics
@@ -50,7 +51,8 @@ def ensure_ray(address: str | None = None) -> None:
             diagnostics.info("starting_ray")
             workers_see = {"HOME": str(Path.home())}
             with loopback_environment():
-                ray.init(
+                _on_a_lasting_thread(
+                    ray.init,
                     address="local",
                     include_dashboard=False,
                     log_to_driver=False,
@@ -61,6 +63,25 @@ def ensure_ray(address: str | None = None) -> None:
         except Exception as error:
             action = "start Ray" if address is None else f"reach Ray at {address}"
             raise ClusterError(f"cannot {action}: {error}") from error
+
+
+def _on_a_lasting_thread(function: Callable[..., object], **options: object) -> None:
+    """Linux kills Ray's processes when the thread that started them ends, as one of an executor's does."""
+    if threading.current_thread() is threading.main_thread():
+        function(**options)
+        return
+    outcome: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function(**options))
+        except BaseException as error:
+            outcome.set_exception(error)
+        else:
+            threading.Event().wait()
+
+    threading.Thread(target=run, name="mnemolog-ray-parent", daemon=True).start()
+    outcome.result()
 
 
 def started_here() -> bool:
