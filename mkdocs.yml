@@ -56,7 +56,7 @@ nav:
           - guides/neurosymbolic.md
       - Agents: [guides/goals.md, guides/procedures.md, guides/self-model.md, guides/bams.md]
       - Serving: [guides/server.md, guides/console.md, guides/clients.md, guides/chat-app.md]
-      - Frameworks: [guides/mcp.md, guides/openai-agents.md, guides/llamaindex.md, guides/langgraph.md]
+      - Frameworks: [guides/mcp.md, guides/openai-agents.md, guides/llamaindex.md, guides/langgraph.md, guides/mesa.md]
   - Operations:
       - operations/cluster.md
       - operations/sizing.md

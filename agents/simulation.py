@@ -3,10 +3,11 @@
 What agents say to each other comes from their recalls, so two runs agree only if every recall does.
 """
 
+import copy
 import time
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
@@ -25,7 +26,6 @@ _TICK = timedelta(minutes=1)
 _RECALLED = 5
 _HEARINGS_TO_BELIEVE = 2
 _GOSSIP_CHANCE = 0.8  # that an agent who has heard the rumour thinks of it
-_THREADS = 32
 _PEOPLE = ("Ana", "Bram", "Chiara", "Dov", "Edda", "Femi", "Goran", "Hana", "Ilse", "Jun", "Kofi", "Lena")
 _DEEDS = ("mended", "sold", "found", "painted", "carried", "borrowed", "lost", "weighed", "likes", "owns")
 _THINGS = (
@@ -44,12 +44,11 @@ _THINGS = (
 _PLACES = ("harbour", "orchard", "bakery", "bridge", "chapel", "market", "quarry", "school", "stable", "well")
 
 
-class VirtualClock:
-    def __init__(self) -> None:
-        self.now = _START
+class Reach(NamedTuple):
+    """How many agents have the rumour."""
 
-    def __call__(self) -> datetime:
-        return self.now
+    heard: int
+    believing: int
 
 
 class _Thought(NamedTuple):
@@ -66,12 +65,12 @@ class Totals:
 
 
 class Village:
-    def __init__(self, db: Memory, clock: VirtualClock, agents: int, seed: int, talk: float = 0.5) -> None:
-        """`db` runs on `clock`. `talk` is the share of agents who listen to another in a tick."""
+    def __init__(self, db: Memory, agents: int, seed: int, talk: float = 0.5) -> None:
+        """`db` has a simulated clock. `talk` is the share of agents who listen to another in a tick."""
         self.names = [f"agent-{number}" for number in range(agents)]
         self.totals = Totals()
         self.hearings: Counter[int] = Counter()  # of the rumour, by agent
-        self._db, self._clock, self._talk = db, clock, talk
+        self._db, self._talk, self._ticks = db, talk, 0
         self._random = np.random.default_rng(seed)
         self._thoughts: list[_Thought | None] = [None] * agents
         self._recalled = sha256()
@@ -83,8 +82,9 @@ class Village:
 
     def tick(self) -> None:
         """Every agent observes once and recalls once."""
-        self._clock.now += _TICK
+        self._ticks += 1
         self.totals.tick_seconds.append(0)
+        self._timed(self._db.set_time, _START + self._ticks * _TICK)
         observations = self._observations()
         episodes = self._timed(self._db.observe_batch, zip(self.names, observations, strict=True))
         convinced = []
@@ -92,8 +92,9 @@ class Village:
             if observation["text"] == RUMOUR:
                 self.hearings[agent] += 1
                 if self.hearings[agent] == _HEARINGS_TO_BELIEVE:
-                    convinced.append((agent, episodes[agent]))
-        self._timed(self._believe, convinced)
+                    convinced.append((self.names[agent], Belief(RUMOUR, evidence=[episodes[agent]])))
+        if convinced:
+            self._timed(self._db.population.assert_beliefs, convinced)
         recalls = self._timed(self._db.recall_batch, zip(self.names, self._cues(), strict=True), _RECALLED)
         for agent, recall in enumerate(recalls):
             best = recall.matches[0] if recall.matches else None
@@ -113,7 +114,22 @@ class Village:
 
     def retract_the_rumour(self) -> UnlearnReport:
         """In the scope of the one agent who read the letter. Lineage does the rest."""
-        return self._db.scope(self.names[0]).unlearn(UnlearnTarget.source(RUMOUR_SOURCE), "it was made up")
+        report = self._db.scope(self.names[0]).unlearn(UnlearnTarget.source(RUMOUR_SOURCE), "it was made up")
+        self._thoughts = [None if one and one.text == RUMOUR else one for one in self._thoughts]
+        self.hearings.clear()
+        return report
+
+    def in_branch(self, branch: Memory) -> "Village":
+        """A copy, with the same chances ahead of it, that goes on in a branch made from here."""
+        return copy.deepcopy(self, {id(self._db): branch, id(self._recalled): self._recalled.copy()})
+
+    def reach_by_tick(self) -> list[Reach]:
+        """From tick 0 on, by what the store holds now."""
+        heard = [hearing.at for hearing in self._db.population.trace(RUMOUR).first.values()]
+        held = (one for beliefs in self._db.population.beliefs().values() for one in beliefs)
+        believed = sorted(one.t_tx_start for one in held if one.claim == RUMOUR and one.t_tx_start)
+        ends = (_START + tick * _TICK for tick in range(self._ticks + 1))
+        return [Reach(bisect_right(heard, end), bisect_right(believed, end)) for end in ends]
 
     def _observations(self) -> list[dict[str, Any]]:
         count = len(self.names)
@@ -145,13 +161,6 @@ class Village:
         return list(
             zip(*(self._random.choice(words, len(self.names)).tolist() for words in choices), strict=True)
         )
-
-    def _believe(self, convinced: list[tuple[int, int]]) -> None:
-        def believe(agent: int, episode: int) -> None:
-            self._db.scope(self.names[agent]).assert_belief(Belief(RUMOUR, evidence=[episode]))
-
-        with ThreadPoolExecutor(_THREADS) as threads:  # calls that are made together are batched
-            list(threads.map(lambda pair: believe(*pair), convinced))
 
     def _timed(self, call: Callable[..., Any], *arguments: Any) -> Any:
         started = time.perf_counter()

@@ -23,7 +23,7 @@ from measuring import apart, print_table
 
 from mnemolog import Memory, UnlearnTarget
 from mnemolog.actors.runtimes import batching
-from mnemolog.simulation import Village, VirtualClock
+from mnemolog.simulation import Village
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 import minio_server
@@ -39,6 +39,7 @@ class OneByOne:
     def __init__(self, db):
         batching._MAX_MESSAGE_CALLS, batching._MESSAGES = 1, THREADS
         self._db, self._threads = db, ThreadPoolExecutor(THREADS)
+        self.set_time = db.set_time
 
     def observe_batch(self, pairs):
         return list(self._threads.map(lambda pair: self._db.scope(pair[0]).observe(**pair[1]), pairs))
@@ -77,7 +78,7 @@ def forget_a_concept(db):
 
 
 def simulate(run, agents, ticks):
-    clock, options = VirtualClock(), {"runtime": "local" if run == "local" else "ray"}
+    options = {"runtime": "local" if run == "local" else "ray"}
     if run != "consolidation":
         options["consolidation_interval"] = None
     if run == "eviction":
@@ -88,9 +89,9 @@ def simulate(run, agents, ticks):
         if run == "minio":
             server = stack.enter_context(minio_server.running(path))
             path, options["storage_options"] = server.bucket(), server.options
-        db = stack.enter_context(Memory.create(path, encoder="lexical", clock=clock, **options))
+        db = stack.enter_context(Memory.create(path, encoder="lexical", clock="simulated", **options))
         warm_up(db)
-        village = Village(OneByOne(db) if run == "unbatched" else db, clock, agents, 0, 0.5 * (run == "talk"))
+        village = Village(OneByOne(db) if run == "unbatched" else db, agents, 0, 0.5 * (run == "talk"))
         if run == "teams":
             share(db, village.names)
         sizes = []

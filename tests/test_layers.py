@@ -71,6 +71,7 @@ FRONT_ENDS = [
 BENEATH = {
     # Functions of their arguments alone.
     "actors.engine.status.peak_process_bytes",
+    "actors.requests.beliefs.Assertion",
     "actors.requests.episodes.Observation",
     "actors.requests.notes.listed",
     "actors.requests.notes.records",

@@ -12,8 +12,12 @@ from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.operations import sql
 
 _CANDIDATES = """
-select id, scope, text, speaker, valid_time, derived_from, {} as matches
-from episodes where matches or len(derived_from) > 0 order by valid_time, scope, id
+with shared as (select scope, payload ->> 'space' as space from events where kind = 'scope_named'),
+    chosen as (select *, {} as matches from episodes where matches or len(derived_from) > 0)
+select id, chosen.text, speaker, valid_time, derived_from, matches,
+    coalesce(rtrim('[' || space || '] ' || chosen.scope), chosen.scope, events.scope) as name
+from chosen join events using (id) left join shared on shared.scope = events.scope and space is not null
+order by valid_time, name, id
 """
 
 
@@ -22,7 +26,7 @@ class Hearing:
     """One episode in a spread. At an origin, `hops` is 0 and there is nobody that it came from."""
 
     episode_id: int
-    scope: str
+    scope: str  # its name; "[team] NAME" for a team's
     at: datetime  # the episode's valid time
     text: str
     speaker: str | None
@@ -94,4 +98,4 @@ def _descendants(episodes: list[int], children: dict[int, list[int]]) -> dict[in
 
 def _hearing(row: dict[str, Any], source: Hearing | None) -> Hearing:
     came_from = (None, None, 0) if source is None else (source.episode_id, source.scope, source.hops + 1)
-    return Hearing(row["id"], row["scope"], row["valid_time"], row["text"], row["speaker"], *came_from)
+    return Hearing(row["id"], row["name"], row["valid_time"], row["text"], row["speaker"], *came_from)

@@ -135,6 +135,14 @@ def test_a_trace_of_words_finds_each_origin(town):
     assert db.population.trace("%' or true --").hearings == []
 
 
+def test_a_trace_tells_apart_an_agent_and_a_team_of_one_name(open_local):
+    db = open_local(scope="crew")
+    db.join_team("crew")
+    told = db.observe("The ferry is late.")
+    db.team("crew").observe("It is late.", derived_from=[told])
+    assert steps(db.population.trace(told).hearings) == [("crew", None, 0), ("[team] crew", "crew", 1)]
+
+
 def test_a_trace_shows_nothing_that_is_unlearned(town):
     db, told = town
     db.scope("bo").unlearn(UnlearnTarget.episode(told["bo"]), "asked")

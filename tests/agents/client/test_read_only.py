@@ -49,6 +49,7 @@ def test_every_write_is_refused(open_local, tmp_path):
     with open_local(clock="simulated") as db:
         episode = db.observe("Ana is here", idempotency_key="k")
         audit_id = db.unlearn(UnlearnTarget.episode(db.observe("two")), "asked").audit_id
+        db.branch("old").observe("what if")
     before, reader = state_of(tmp_path), open_local(read_only=True, clock=None)
     target, found = UnlearnTarget.episode(episode), reader.privacy.find("Ana")
     for write in [
@@ -65,11 +66,18 @@ def test_every_write_is_refused(open_local, tmp_path):
         lambda: reader.export_jsonl(tmp_path / "export"),
         lambda: reader.privacy.export(found, tmp_path / "ana.json"),
         lambda: reader.privacy.hold(target, "case"),
+        lambda: reader.checkpoint("dawn"),
+        lambda: reader.branch("new"),
+        lambda: reader.branch("old").observe("more"),
+        lambda: reader.history.drop_branch("old"),
+        lambda: reader.population.learn({"tom": ("sky", "is", "grey")}),
         reader.consolidate,
         reader.compact,
     ]:
         with pytest.raises(InvalidInputError, match="read_only=True"):
             write()
+    assert stored_texts(reader.branch("old")) == ["Ana is here", "what if"]
+    assert reader.history.differing_scopes("old") == ["default"]
     with pytest.raises(NotFoundError):
         open_local("absent", read_only=True)
     with pytest.raises(InvalidInputError, match="read_only=True"):
