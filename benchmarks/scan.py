@@ -13,9 +13,9 @@ import numpy as np
 import signatures
 from measuring import percentiles, print_table, timed
 
+from mnemolog.projections.cpus import cpu_count
 from mnemolog.projections.hdc.bits import BITS
 from mnemolog.projections.hdc.devices import Device
-from mnemolog.projections.jit import cpu_count
 
 K, BATCH, CUES, ROUNDS = 10, 64, 320, 2
 CHECKED_CUES = 16  # against faiss

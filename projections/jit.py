@@ -20,6 +20,8 @@ import numpy as np
 
 from mnemolog.projections import compiler
 
+from mnemolog.projections.cpus import cpu_count
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -78,11 +80,6 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
 def compiled_in(module: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
     """For the plain form of the compiled function that has the same name in another module."""
     return lambda plain: Kernel(plain, lambda: getattr(importlib.import_module(module), plain.__name__))
-
-
-@functools.cache
-def cpu_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @functools.cache

@@ -17,9 +17,9 @@ from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.projections.caches import TextCache
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.control import Control
+from mnemolog.projections.cpus import cpu_count
 from mnemolog.projections.episodic.media.records import choice_of
 from mnemolog.projections.hdc.devices import Device
-from mnemolog.projections.jit import cpu_count
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
 from mnemolog.workers.batches import Failure

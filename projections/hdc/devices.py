@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import DeviceError, MnemologError
 from mnemolog.eventlog.extras import require
+from mnemolog.projections.cpus import cpu_count
 from mnemolog.projections.hdc.kernels import Kernels, default_kernels
-from mnemolog.projections.jit import cpu_count
 
 if TYPE_CHECKING:
     from mnemolog.projections.hdc.cuda.gpu import Gpu

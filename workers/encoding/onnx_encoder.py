@@ -13,8 +13,8 @@ import numpy as np
 
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.projections.columns import Array
+from mnemolog.projections.cpus import cpu_count
 from mnemolog.projections.hdc.devices import onnx_providers
-from mnemolog.projections.jit import cpu_count
 from mnemolog.workers import hub
 from mnemolog.workers.encoding.worker import split_by_length
 from mnemolog.workers.media import models

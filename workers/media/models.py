@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import EncoderError
 from mnemolog.eventlog.extras import require
 from mnemolog.projections.columns import Array
+from mnemolog.projections.cpus import cpu_count
 from mnemolog.workers.encoding import tokens
 
 HUB = "https://huggingface.co/"
@@ -163,6 +165,8 @@ def _accelerator(
 def _torch(files: ModelFiles, gpu: GpuConfig | None, fixed: dict[str, Any]) -> Network:
     torch, transformers = require("torch", "multimodal"), require("transformers", "multimodal")
     device = _accelerator(gpu, torch.cuda.is_available, torch.backends.mps.is_available) or "cpu"
+    if torch.get_num_threads() > cpu_count():  # it counts the machine's cores
+        torch.set_num_threads(cpu_count())
     logging = transformers.utils.logging
     had_bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
@@ -196,8 +200,11 @@ def _onnx(files: ModelFiles, gpu: GpuConfig | None) -> Network:
     providers = {"cuda": "CUDAExecutionProvider", "mps": "CoreMLExecutionProvider"}
     here = onnxruntime.get_available_providers()
     device = _accelerator(gpu, lambda: providers["cuda"] in here, lambda: providers["mps"] in here)
+    options = onnxruntime.SessionOptions()
+    if cpu_count() < (os.cpu_count() or 1):  # by default it takes a thread for each of the machine's cores
+        options.intra_op_num_threads = cpu_count()
     session = onnxruntime.InferenceSession(
-        str(files.weights[0]), providers=[*([providers[device]] if device else []), "CPUExecutionProvider"]
+        str(files.weights[0]), options, providers=[*([providers[device]] if device else []), "CPUExecutionProvider"]
     )
     names, outputs = [given.name for given in session.get_inputs()], [o.name for o in session.get_outputs()]
     if _OUTPUT not in outputs and "logits" in outputs:

@@ -17,8 +17,8 @@ from mnemolog.cli.opening import bare_store
 from mnemolog.cli.options import Common
 from mnemolog.cli.output import Result
 from mnemolog.eventlog.buckets.retention import bucket_kind, retention_of
+from mnemolog.projections.cpus import cpu_count
 from mnemolog.projections.hdc.devices import Device, onnx_providers
-from mnemolog.projections.jit import cpu_count
 from mnemolog.workers.encoding import multilingual, onnx_encoder, rerankers
 from mnemolog.workers.media.encoders import LlamaTextEncoder, VJepa2Encoder, Wav2VecBertEncoder
 
@@ -165,7 +165,7 @@ def _report(found: dict[str, Any]) -> list[views.Part]:
     if kernels := found.get("kernels"):
         summary["Kernels"], _, why = kernels["detail"].partition("; no GPU is used: ")
         summary.update({"GPU": f"none is used: {why}"} if why else {})
-        summary["ONNX models"] = "on CUDA" if kernels["onnx_on_gpu"] else "on the CPU"
+        summary["ONNX models"] = "on CUDA, except quantized ones" if kernels["onnx_on_gpu"] else "on the CPU"
     if "options" in found:
         summary["Options set"] = ", ".join(found["options"]) or "none"
     if store := found.get("store"):
