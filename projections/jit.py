@@ -19,7 +19,6 @@ from typing import Any, Generic, ParamSpec, TypeVar
 import numpy as np
 
 from mnemolog.projections import compiler
-
 from mnemolog.projections.cpus import cpu_count
 
 P = ParamSpec("P")

@@ -12,6 +12,7 @@ import signal
 import azurite_server
 import minio_server
 import pytest
+import seaweed_server
 from browsers import chromium
 from clocks import START, Clock
 from hypothesis import HealthCheck, settings
@@ -177,6 +178,15 @@ def bucket(minio, monkeypatch):
     for name, value in minio.environment.items():
         monkeypatch.setenv(name, value)
     return minio.bucket()
+
+
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    pytest.importorskip("obstore", reason="needs the cloud extra")
+    if not seaweed_server.is_installed():
+        pytest.skip(seaweed_server.ABSENT)
+    with seaweed_server.running(tmp_path_factory.mktemp("seaweed")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -85,8 +85,8 @@ BENEATH = {
     # For commands that read a store's files, or ask a cluster, without opening the store.
     "actors.engine.control_log.ControlLog",
     "actors.engine.status.store_status",
-    "actors.runtimes.ray_runtime.owners_of",
     "actors.runtimes.ray_start.ensure_ray",
+    "actors.runtimes.ray_status",
     "actors.runtimes.ray_tasks.on_every_node",
     "operations.proof.certificates",
     "operations.proof.verify",

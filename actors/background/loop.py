@@ -122,6 +122,10 @@ class JobLoop:
                 self._list(scope.id, len(scope.episodes), int(pending.argmax()))
                 self._listed[scope.id].version = id(scope), scope.revision
 
+    def scopes_with_work(self) -> set[str]:
+        with self._changed:
+            return {*self._listed, *self._set_aside}
+
     def has_work(self, scope_id: str) -> bool:
         return scope_id in self._listed
 

@@ -63,7 +63,7 @@ class Engine:
         self.lineage = LineageIndex(store)
         outbox = Outbox(None if isinstance(store.storage, ReadOnlyStorage) else self.call)
         self.background = Background(self, store.media, encoder, host, outbox)
-        reader = _ScopeReader(store.storage, store.line, config)
+        reader = ScopeReader(store.storage, store.line, config)
         self._consolidator = host("consolidation", reader) if config.consolidation_workers else None
         self._latest_now = 0  # workers' results are stamped with the time of the latest call
         self._partitions: dict[int, Partition] = {}
@@ -225,15 +225,15 @@ class Engine:
             return [_attempt(run, call) for call, _ in ready]
 
 
-class _ScopeReader:
+class ScopeReader:
     """A worker that folds scopes from the store itself, and so takes no time from their owner."""
 
     def __init__(self, storage: Storage, line: Line, config: Config) -> None:
         self._line = line
-        self._storage, self._config = storage, config
+        self.storage, self._config = storage, config
 
     def load(self) -> None:
-        self._engine = reading_engine(Store(self._storage, line=self._line), self._config)
+        self._engine = reading_engine(Store(self.storage, line=self._line), self._config)
 
     def ask(self, call: Call) -> Any:
         return self._engine.ask(call)[0]

@@ -1,6 +1,7 @@
 """The status of a running store: partition owners, log heads and background lag."""
 
 import resource
+import socket
 import sys
 from dataclasses import dataclass, field
 
@@ -25,6 +26,9 @@ class OwnerStatus:
     process_bytes: int = 0  # the peak of its resident memory
     lag: dict[str, int] = field(default_factory=dict)  # episodes that wait, by job
     failed: list[FailedJob] = field(default_factory=list)  # with only the type of each error
+    host: str = ""
+    problem: str | None = None  # why it can't serve now
+    replaced: str | None = None  # why the owner before it ended
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,7 @@ class StoreStatus:
     location: str
     heads: dict[str, int]  # the number of events in each log
     owners: list[OwnerStatus]
+    avoided_hosts: dict[str, str] = field(default_factory=dict)  # why each gets no new actor, by hostname
 
 
 def status_of(engine: Engine, name: str, node: str, pid: int, partitions: list[int]) -> OwnerStatus:
@@ -51,6 +56,7 @@ def status_of(engine: Engine, name: str, node: str, pid: int, partitions: list[i
         process_bytes=peak_process_bytes(),
         lag={loop.name: loop.lag for loop in engine.background.loops},
         failed=[without_message(job) for job in engine.background.failures()],
+        host=socket.gethostname(),
     )
 
 
@@ -58,10 +64,10 @@ def peak_process_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
-def store_status(store: Store, owners: list[OwnerStatus]) -> StoreStatus:
+def store_status(store: Store, owners: list[OwnerStatus], avoided_hosts: dict[str, str]) -> StoreStatus:
     heads = {}
     for number in store.log_numbers:
         log = store.log(number)
         log.refresh()
         heads[log_name(number)] = log.head.seq
-    return StoreStatus(store.id, store.storage.location, heads, owners)
+    return StoreStatus(store.id, store.storage.location, heads, owners, avoided_hosts)

@@ -17,6 +17,9 @@ class Runtime(Protocol):
 
     def owners(self) -> list[OwnerStatus]: ...
 
+    def avoided_hosts(self) -> dict[str, str]:
+        """Why each gets no new actor, by hostname."""
+
     def may_have_gpu(self) -> bool:
         """False if no owner keeps signatures on a GPU."""
 

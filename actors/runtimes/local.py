@@ -31,6 +31,9 @@ class LocalRuntime(Engine):
             status_of(self, "local", socket.gethostname(), os.getpid(), list(self.store.partition_numbers))
         ]
 
+    def avoided_hosts(self) -> dict[str, str]:
+        return {}
+
     def may_have_gpu(self) -> bool:
         return self.config.compute.kernels().name == "cuda"
 

@@ -4,15 +4,18 @@ Drivers share a group if they agree on the options that its engines use. One tha
 its own, beside the other: that is correct on any store, and lets a store be resized while it is in use.
 """
 
+import contextlib
 import json
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mnemolog.actors.config import Config, Role
-from mnemolog.actors.runtimes.ray_links import Link, SharedActor
+from mnemolog.actors.runtimes.placement import balanced
+from mnemolog.actors.runtimes.ray_actors import Settings, SharedActor
+from mnemolog.actors.runtimes.ray_hosts import Hosts, pinned_to
+from mnemolog.actors.runtimes.ray_links import Link
 from mnemolog.eventlog.store import Store
 from mnemolog.workers.llm import LlmProvider
 
@@ -41,9 +44,10 @@ _WORKER_ATTEMPTS = 3  # it may be the job that kills it
 
 
 class ActorGroup(NamedTuple):
-    namespace: str
+    hosts: Hosts
     name: str
     config: Config
+    partitions: int
 
     @classmethod
     def of(cls, store: Store, config: Config, encoder: str) -> "ActorGroup":
@@ -53,60 +57,69 @@ class ActorGroup(NamedTuple):
             their_kind, _, sizes = name.partition("/")
             theirs = dict(zip(_SIZES, json.loads(sizes), strict=True))
             if their_kind == kind and all(theirs[option] == value for option, value in asked.items()):
-                return cls(namespace_of(store.id), name, config.changed(**theirs))
+                return cls(Hosts.of(store.id), name, config.changed(**theirs), store.partitions)
         sizes = json.dumps([getattr(config, name) for name in _SIZES], separators=(",", ":"), sort_keys=True)
-        return cls(namespace_of(store.id), f"{kind}/{sizes}", config)
+        return cls(Hosts.of(store.id), f"{kind}/{sizes}", config, store.partitions)
+
+    @property
+    def owners(self) -> int:
+        return min(self.config.partition_actors, self.partitions)
 
     def link(self, kind: type[SharedActor], role: Role, index: int) -> Link:
-        config, owner = self.config, role == "partition"
-
-        def options() -> dict[str, Any]:
-            gpus = config.worker_gpus.get(role, 0)
-            return {
-                "max_concurrency": _OWNER_CALLS_AT_ONCE if owner else _WORKER_CALLS_AT_ONCE,
-                "num_gpus": gpus,
-                "scheduling_strategy": "SPREAD" if gpus else near(self.namespace + role, index),
-            }
-
-        return Link(
-            kind,
-            (self.namespace, f"{self.name}/{role}-{index}"),
-            options,
-            (config.actor_timeout.total_seconds(), config.actor_idle_timeout.total_seconds()),
-            _OWNER_ATTEMPTS if owner else _WORKER_ATTEMPTS,
+        config = self.config
+        settings = Settings(
+            self.hosts,
+            f"{self.name}/{role}-{index}",
+            config.actor_timeout.total_seconds(),
+            config.actor_idle_timeout.total_seconds(),
+            hides_gpus=not uses_gpu(config, role),
         )
+        attempts = _OWNER_ATTEMPTS if role == "partition" else _WORKER_ATTEMPTS
+        return Link(kind, settings, lambda: self._options(role, index), attempts)
+
+    def place_of_owner(self, index: int, keeping: str | None = None) -> str:
+        """Its node. An owner that is well is `keeping` its own among the choices, though others avoid it."""
+        nodes = self.hosts.usable("partition", keeping)
+        return balanced(self.owners, nodes, self.hosts.places(self.name))[index]
+
+    def _options(self, role: Role, index: int) -> dict[str, Any]:
+        owner = role == "partition"
+        options: dict[str, Any] = {
+            "max_concurrency": _OWNER_CALLS_AT_ONCE if owner else _WORKER_CALLS_AT_ONCE
+        }
+        if gpus := self.config.worker_gpus.get(role):
+            return options | self.hosts.wherever_free(gpus)
+        return options | pinned_to(self.place_of_owner(index) if owner else self.hosts.nth(role, index))
 
 
-def namespace_of(store_id: str) -> str:
-    return f"mnemolog-{store_id}"
+def uses_gpu(config: Config, role: Role) -> bool:
+    """Whether such an actor may use a GPU: one that it has reserved, or any if CUDA is asked for by name."""
+    for_models = (
+        role == "encoder" and config.gpu_acceleration is not None and config.gpu_acceleration.use_cuda
+    )
+    return bool(config.worker_gpus.get(role)) or config.device == "cuda" or for_models
 
 
 def running(store_id: str) -> dict[str, list[str]]:
     """The names of the store's living actors, by group."""
     groups: dict[str, list[str]] = {}
     actors: Any = ray.util.list_named_actors(all_namespaces=True)
-    for name in sorted(actor["name"] for actor in actors if actor["namespace"] == namespace_of(store_id)):
+    namespace = Hosts.of(store_id).namespace
+    for name in sorted(actor["name"] for actor in actors if actor["namespace"] == namespace):
         groups.setdefault(name.rpartition("/")[0], []).append(name)
     return groups
 
 
+def actors_of(store_id: str, group: str) -> dict[str, Any]:
+    found = {}
+    for name in running(store_id).get(group, ()):
+        with contextlib.suppress(ValueError):  # it has just ended
+            found[name] = ray.get_actor(name, Hosts.of(store_id).namespace)
+    return found
+
+
 def resources() -> dict[str, float]:
     return dict(ray.cluster_resources())
-
-
-def working_nodes() -> list[str]:
-    """The nodes with CPUs, if there are any: a head node is often given none, to keep work off it."""
-    alive = [node for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
-    return sorted(node["NodeID"] for node in [one for one in alive if one["Resources"].get("CPU")] or alive)
-
-
-def near(group: str, index: int) -> NodeAffinitySchedulingStrategy:
-    """Ray places what reserves no resources at random, so actors are assigned to nodes here.
-
-    It disregards a soft affinity too. Whoever meets a node that has died asks for a place again.
-    """
-    nodes, first = working_nodes(), blake2b(group.encode(), digest_size=1).digest()[0]
-    return NodeAffinitySchedulingStrategy(nodes[(first + index) % len(nodes)], soft=False)
 
 
 def _fingerprint(store: Store, config: Config, encoder: str) -> str:

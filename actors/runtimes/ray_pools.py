@@ -8,8 +8,11 @@ from typing import Any, TypeVar, cast
 
 from mnemolog.actors.background.hosting import Pooled
 from mnemolog.actors.config import Role
+from mnemolog.actors.engine.engine import ScopeReader
+from mnemolog.actors.runtimes.ray_actors import Settings, SharedActor
 from mnemolog.actors.runtimes.ray_groups import ActorGroup
-from mnemolog.actors.runtimes.ray_links import Link, Sent, SharedActor
+from mnemolog.actors.runtimes.ray_links import Link, Sent
+from mnemolog.actors.runtimes.store_watch import Move
 from mnemolog.eventlog.errors import ClusterError, MnemologError
 
 W = TypeVar("W")
@@ -23,19 +26,21 @@ class _NotLoaded:
 
 
 class WorkerActor(SharedActor):
-    def __init__(self, idle_seconds: float) -> None:
-        super().__init__(idle_seconds)
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
         self._workers: dict[str, Any] = {}
         self._loading = threading.Lock()
 
-    def load(self, name: str, worker: Any) -> MnemologError | None:
+    def load(self, name: str, worker: Any) -> MnemologError | Move | None:
+        if isinstance(worker, ScopeReader):
+            self._watch_store(worker.storage)
         with self._in_use(), self._loading:
             try:
                 if name not in self._workers:
                     getattr(worker, "load", lambda: None)()
                     self._workers[name] = worker
             except MnemologError as error:
-                return error
+                return self._move_after([error]) or error
         return None
 
     def run(self, name: str, method: str, arguments: tuple[Any, ...]) -> Any:
@@ -45,7 +50,7 @@ class WorkerActor(SharedActor):
             try:
                 return getattr(self._workers[name], method)(*arguments)
             except MnemologError as error:
-                return error
+                return self._move_after([error]) or error
 
 
 class Pools:

@@ -15,14 +15,15 @@ from mnemolog.actors.engine.status import OwnerStatus
 from mnemolog.actors.requests.base import Operation, Read
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.upkeep import Flush, ListScopes, UseEncoder
-from mnemolog.actors.runtimes import ray_groups, ray_tasks
+from mnemolog.actors.runtimes import ray_groups, ray_status, ray_tasks
 from mnemolog.actors.runtimes.batching import Batcher
-from mnemolog.actors.runtimes.ray_groups import ActorGroup
-from mnemolog.actors.runtimes.ray_links import Sent, kill
+from mnemolog.actors.runtimes.ray_actors import kill
+from mnemolog.actors.runtimes.ray_groups import ActorGroup, actors_of, uses_gpu
+from mnemolog.actors.runtimes.ray_links import Sent
 from mnemolog.actors.runtimes.ray_owner import Assignment, Later, NotStarted, PartitionActor
 from mnemolog.actors.runtimes.ray_start import ensure_ray, started_here
 from mnemolog.actors.runtimes.ray_store_probe import probing, require_on_every_node
-from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, MnemologError
+from mnemolog.eventlog.errors import ClusterError, CommitUnknownError, IoError, MnemologError
 from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.eventlog.store import Store
 from mnemolog.workers.encoding.encoders import EncoderChoice
@@ -61,7 +62,7 @@ class RayRuntime:
         """Without a `holder` this is a copy, which neither keeps the actors alive nor stops them."""
         self._store, self._group, self._encoder, self._holder = store, group, encoder, holder
         self._on_disk = isinstance(store.storage, LocalStorage)
-        owners = range(min(group.config.partition_actors, store.partitions))
+        owners = range(group.owners)
         self._links = [group.link(PartitionActor, "partition", index) for index in owners]
         # Writes and reads are merged apart, since an owner gives each run of writes a commit of its own.
         self._batchers = {
@@ -94,27 +95,30 @@ class RayRuntime:
         return outcomes
 
     def may_have_gpu(self) -> bool:
-        device = self._group.config.device
-        return device == "cuda" or (device == "auto" and "GPU" in ray_groups.resources())
+        return self._group.config.device != "cpu" and uses_gpu(self._group.config, "partition")
 
     def factory(self) -> Callable[[Store], "RayRuntime"]:
         return functools.partial(_borrow, self._group, self._encoder)
 
     def owners(self) -> list[OwnerStatus]:
-        return owners_of(self._store, self._group.config.actor_timeout.total_seconds())
+        return ray_status.owners_of(self._store, self._group.config.actor_timeout.total_seconds())
+
+    def avoided_hosts(self) -> dict[str, str]:
+        return ray_status.avoided_hosts_of(self._store)
 
     def close(self) -> None:
         """Release the actor group. The last handle to do so stops its actors."""
         if self._holder is None or not ray.is_initialized():
             return
         with contextlib.suppress(Exception):  # an actor that is gone has nothing left to finish
-            actors = _actors(self._store.id, self._group.name)
+            actors = actors_of(self._store.id, self._group.name)
             owners = [actor for name, actor in actors.items() if "/partition-" in name]
             replies = [actor.release.remote(self._holder) for actor in owners]
             _, busy = ray.wait(replies, num_returns=len(replies), timeout=_CLOSE_SECONDS)
-            if not busy and False not in map(_if_ready, replies):  # a busy one ends once it is idle
+            if not busy and False not in map(ray_status.if_ready, replies):  # a busy one ends once it is idle
                 for actor in actors.values():
                     kill(actor)
+                self._group.hosts.forget(f"{self._group.name}/")
 
     def start(self) -> None:
         with probing(self._store) as seen:
@@ -169,12 +173,16 @@ class RayRuntime:
 
     def _receive(self, owner: int, calls: list[Call], sent: Sent) -> list[Any]:
         try:
-            return self._answer(owner, calls, sent)
+            outcomes = self._answer(owner, calls, sent)
         except MnemologError as error:
-            unknown = CommitUnknownError(f"the write may or may not be stored: {error}")
-            return [
-                error if isinstance(call.request, Read | Flush | ListScopes) else unknown for call in calls
-            ]
+            return [_in_doubt(call, error) for call in calls]
+        if not self._links[owner].has_replaced(sent):
+            return outcomes
+        # That this owner stored nothing says nothing of the one before it.
+        return [
+            _in_doubt(call, one) if isinstance(one, IoError) else one
+            for call, one in zip(calls, outcomes, strict=True)
+        ]
 
     def _answer(self, owner: int, calls: list[Call], sent: Sent) -> list[Any]:
         link = self._links[owner]
@@ -189,34 +197,11 @@ class RayRuntime:
         raise ClusterError(f"partition actor {owner} died {_START_ATTEMPTS} times on one call")
 
 
-def owners_of(store: Store, seconds: float) -> list[OwnerStatus]:
-    """The owners in every actor group that serves the store. No actor is started."""
-    asked = {
-        name: actor.status.remote()
-        for group in ray_groups.running(store.id)
-        for name, actor in _actors(store.id, group).items()
-        if "/partition-" in name
-    }
-    ray.wait(list(asked.values()), num_returns=len(asked), timeout=seconds)
-    return [
-        _if_ready(reply) or OwnerStatus(f"{name[:8]}/{name.rpartition('/')[2]}", answering=False)
-        for name, reply in asked.items()
-    ]
-
-
-def _actors(store_id: str, group: str) -> dict[str, Any]:
-    found = {}
-    for name in ray_groups.running(store_id).get(group, ()):
-        with contextlib.suppress(ValueError):  # it has just ended
-            found[name] = ray.get_actor(name, ray_groups.namespace_of(store_id))
-    return found
-
-
-def _if_ready(reply: Any) -> Any:
-    try:
-        return ray.get(reply, timeout=0)
-    except ray.exceptions.RayError:
-        return None
+def _in_doubt(call: Call, error: MnemologError) -> MnemologError:
+    """The error for a call that an owner may have carried out."""
+    if isinstance(call.request, Read | Flush | ListScopes) or isinstance(error, CommitUnknownError):
+        return error
+    return CommitUnknownError(f"the write may or may not be stored: {error}")
 
 
 def _with_tokens(calls: Sequence[Call]) -> Sequence[Call]:

@@ -91,6 +91,11 @@ def started_here() -> bool:
     return ray.get_runtime_context().get_node_id() in _own_nodes
 
 
+def summary(error: Exception) -> str:
+    """Ray's errors carry whole tracebacks; their last line has the cause."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[-1]
+
+
 @functools.cache
 def _keep_off_stdout() -> None:
     """Ray prints its notices of dead workers to stdout, whatever `log_to_driver` says."""

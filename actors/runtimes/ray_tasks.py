@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine.engine import reading_engine
 from mnemolog.actors.requests.calls import Call
-from mnemolog.actors.runtimes.ray_groups import near, resources, working_nodes
-from mnemolog.actors.runtimes.ray_links import summary
+from mnemolog.actors.runtimes.ray_groups import resources
+from mnemolog.actors.runtimes.ray_hosts import Hosts, hostname, pinned_to, working_nodes
+from mnemolog.actors.runtimes.ray_start import summary
 from mnemolog.actors.runtimes.ray_store_probe import StoreProbe, probing
-from mnemolog.eventlog.errors import ClusterError, MnemologError
+from mnemolog.eventlog.errors import ClusterError, IoError, MnemologError
 from mnemolog.eventlog.store import Store
 
-_ATTEMPTS = 2  # a task is tied to its node, and is lost with it
+_ATTEMPTS = 2  # a task is tied to its node, and is lost with it or with its way to the store
 
 
 class _LostError(Exception):
@@ -27,15 +27,18 @@ def run_all(store: Store, config: Config, calls: Sequence[Call]) -> list[Any]:
     # The tasks reserve no CPU, since the caller's actors may hold them all; so they are counted here.
     cores = max(int(resources().get("CPU", 1)), 1)
     outcomes: dict[int, Any] = {}
+    if config.device == "auto":  # they reserve no GPU either
+        config = config.changed(device="cpu")
     with probing(store) as seen:
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
+            nodes = Hosts.of(store.id).usable()
             replies: dict[int, Any] = {}
             running: list[Any] = []
             for index, call in enumerate(calls):
-                if index not in outcomes or isinstance(outcomes[index], _LostError):
+                if index not in outcomes or isinstance(outcomes[index], _LostError | IoError):
                     if len(running) >= cores:
                         _, running = ray.wait(running)
-                    placed = _task().options(num_cpus=0, scheduling_strategy=near(store.id, index))
+                    placed = _task().options(num_cpus=0, **pinned_to(nodes[(index + attempt) % len(nodes)]))
                     replies[index] = placed.remote(seen, config, call)
                     running.append(replies[index])
             outcomes.update({index: _outcome(reply) for index, reply in replies.items()})
@@ -45,10 +48,11 @@ def run_all(store: Store, config: Config, calls: Sequence[Call]) -> list[Any]:
 def on_every_node(function: Callable[..., None], *arguments: object) -> list[str]:
     """Call a function on all the working nodes at once, and return their ids."""
     task, nodes = ray.remote(function), working_nodes()
-    places = (NodeAffinitySchedulingStrategy(node, soft=False) for node in nodes)
-    replies = [task.options(num_cpus=0, scheduling_strategy=place).remote(*arguments) for place in places]
+    replies = [task.options(num_cpus=0, **pinned_to(node)).remote(*arguments) for node in nodes]
     outcomes = zip(nodes, map(_outcome, replies), strict=True)
-    if failures := [f"on node {node[:8]}, {error}" for node, error in outcomes if error is not None]:
+    if failures := [
+        f"on node {node[:8]} ({hostname(node)}), {error}" for node, error in outcomes if error is not None
+    ]:
         raise ClusterError("; ".join(failures))
     return nodes
 

@@ -91,9 +91,11 @@ class StoreMethods(Handle):
         )
 
     def status(self) -> StoreStatus:
-        """For operators: the logs' heads, and each owner's partitions, memory, lag and failed jobs."""
+        """For operators: the logs' heads, and each owner's host, memory, lag and faults, and bad hosts."""
         connection = self._client.connection.present
-        return store_status(connection.open_store, connection.runtime.owners())
+        return store_status(
+            connection.open_store, connection.runtime.owners(), connection.runtime.avoided_hosts()
+        )
 
     def stats(self) -> upkeep.Stats:
         """Counts of what this scope holds."""

@@ -644,6 +644,9 @@ class OwnerStatus:
     process_bytes: int
     lag: dict[str, int]
     failed: list[FailedJob]
+    host: str
+    problem: str | None
+    replaced: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -896,6 +899,7 @@ class StoreStatus:
     location: str
     heads: dict[str, int]
     owners: list[OwnerStatus]
+    avoided_hosts: dict[str, str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -135,7 +135,9 @@ def failure_of(error: BaseException) -> Failure:
 
 
 def _answered(reason: str, status: int, code: str) -> Failure:
-    if status in (401, 403):
+    if code == "RequestTimeTooSkewed":
+        reason += "; this machine's clock is wrong"
+    elif status in (401, 403):
         reason += "; check the credentials, and what they permit"
     elif status == 501:
         reason += "; a store needs a server with create-if-absent"

@@ -1,5 +1,6 @@
 """The contract of `Storage`. To hold another backend to it, add a line to `BACKENDS`."""
 
+import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -19,6 +20,9 @@ BACKENDS = {
     ),
     "s3-prefix": lambda request: storage_at(
         request.getfixturevalue("bucket") + "/a/store", request.getfixturevalue("minio").options
+    ),
+    "compose's server": lambda request: storage_at(
+        f"s3://mnemolog/{secrets.token_hex(8)}", request.getfixturevalue("seaweed").options
     ),
     "azure": lambda request: storage_at(
         request.getfixturevalue("container") + "/a/store", request.getfixturevalue("azurite").options

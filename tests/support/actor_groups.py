@@ -7,12 +7,12 @@ import time
 
 def actors_of(db):
     """The living actors of the handle's group, by names such as "partition-0"."""
-    from mnemolog.actors.runtimes.ray_runtime import _actors
+    from mnemolog.actors.runtimes import ray_groups
 
     runtime = db._client.connection.runtime
     return {
         name.rpartition("/")[2]: actor
-        for name, actor in _actors(runtime._store.id, runtime._group.name).items()
+        for name, actor in ray_groups.actors_of(runtime._store.id, runtime._group.name).items()
     }
 
 

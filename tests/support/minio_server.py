@@ -26,15 +26,15 @@ def is_installed():
 
 
 class Minio:
-    def __init__(self, port, folder):
-        self.port, self.folder = port, folder
+    def __init__(self, port, folder, host="127.0.0.1"):
+        self.host, self.port, self.folder = host, port, folder
         self._numbers = itertools.count()
 
     @property
     def options(self):
         """As `storage_options`. Given keys, a client never looks for instance credentials."""
         return {
-            "endpoint": f"http://127.0.0.1:{self.port}",
+            "endpoint": f"http://{self.host}:{self.port}",
             "access_key_id": ACCESS_KEY,
             "secret_access_key": SECRET_KEY,
             "region": REGION,
@@ -83,21 +83,25 @@ class Minio:
             return reply.status, reply.read()
 
 
-@contextlib.contextmanager
-def running(folder):
-    """Serve from `folder` for the length of the block. It has no console, and checks for no update."""
-    folder = Path(folder)
-    (folder / "data").mkdir(parents=True)
-    server = Minio(free_port(), folder / "data")
+def command(address, folder):
+    """With its environment. It has no console, and checks for no update."""
     environment = {
-        "PATH": os.environ["PATH"],
-        "HOME": str(folder),
         "MINIO_ROOT_USER": ACCESS_KEY,
         "MINIO_ROOT_PASSWORD": SECRET_KEY,
         "MINIO_UPDATE": "off",
         "MINIO_BROWSER": "off",
         "MINIO_CALLHOME_ENABLE": "off",
     }
-    command = ["minio", "server", "--quiet", "--address", f"127.0.0.1:{server.port}", server.folder]
-    with serving(command, environment, folder / "minio.log", server.is_ready):
+    return ["minio", "server", "--quiet", "--address", address, folder], environment
+
+
+@contextlib.contextmanager
+def running(folder):
+    """Serve from `folder` for the length of the block."""
+    folder = Path(folder)
+    (folder / "data").mkdir(parents=True)
+    server = Minio(free_port(), folder / "data")
+    program, settings = command(f"127.0.0.1:{server.port}", server.folder)
+    environment = {"PATH": os.environ["PATH"], "HOME": str(folder), **settings}
+    with serving(program, environment, folder / "minio.log", server.is_ready):
         yield server

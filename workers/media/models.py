@@ -204,7 +204,9 @@ def _onnx(files: ModelFiles, gpu: GpuConfig | None) -> Network:
     if cpu_count() < (os.cpu_count() or 1):  # by default it takes a thread for each of the machine's cores
         options.intra_op_num_threads = cpu_count()
     session = onnxruntime.InferenceSession(
-        str(files.weights[0]), options, providers=[*([providers[device]] if device else []), "CPUExecutionProvider"]
+        str(files.weights[0]),
+        options,
+        providers=[*([providers[device]] if device else []), "CPUExecutionProvider"],
     )
     names, outputs = [given.name for given in session.get_inputs()], [o.name for o in session.get_outputs()]
     if _OUTPUT not in outputs and "logits" in outputs:

@@ -1,14 +1,13 @@
 """Commands for running a store on a cluster."""
 
 import contextlib
-from collections.abc import Sequence
 from typing import Annotated
 
 import pyarrow.csv
 import typer
 from rich.filesize import decimal
 
-from mnemolog import Config, OwnerStatus, warming
+from mnemolog import Config, StoreStatus, warming
 from mnemolog.actors.engine.status import store_status
 from mnemolog.cli import progress, views
 from mnemolog.cli.opening import bare_store, opened
@@ -44,7 +43,8 @@ def warm(common: Common, address: _Address = None) -> Result:
             from mnemolog.actors.runtimes.ray_tasks import on_every_node
 
             ensure_ray(config.ray_address)
-            nodes = on_every_node(warming.warm, config.encoder, config.device)
+            device = "cpu" if config.device == "auto" else config.device  # the tasks reserve no GPU
+            nodes = on_every_node(warming.warm, config.encoder, device)
     return Result({"nodes": nodes}, [f"Warmed {count(len(nodes), 'node') if nodes else 'this machine'}."])
 
 
@@ -63,37 +63,41 @@ def status(common: Common, store: StoreArgument, address: _Address = None) -> Re
       mnemolog status s3://bucket/memory --ray-address auto --json
     """
     config = _config(common, address)
-    whole, owners = bare_store(store, common), []
+    whole = bare_store(store, common)
     if config.ray_address not in (None, "local"):
-        owners = _owners(whole, config.ray_address, config.actor_timeout.total_seconds())
-    found = store_status(whole, owners)
+        found = _on_cluster(whole, config.ray_address, config.actor_timeout.total_seconds())
+    else:
+        found = store_status(whole, [], {})
     nobody = (
         "No cluster was asked; see --ray-address." if config.ray_address is None else "No actor is running."
     )
     heads = views.Rows(["Log", "Events"], list(found.heads.items()))
-    silent = sum(not owner.answering for owner in owners)
+    silent = sum(not owner.answering for owner in found.owners)
+    warnings = [f"no answer from {count(silent, 'owner')}"] if silent else []
+    warnings += [owner.problem for owner in found.owners if owner.answering and owner.problem]
+    warnings += found.avoided_hosts.values()
     return Result(
         found,
-        [{"Store": found.location, "Id": found.store_id}, "", heads, "", *(_described(owners) or [nobody])],
-        warning=f"no answer from {count(silent, 'owner')}" if silent else None,
+        [{"Store": found.location, "Id": found.store_id}, "", heads, "", *(_described(found) or [nobody])],
+        warning="; ".join(dict.fromkeys(warnings)) or None,
     )
 
 
-def _owners(store: Store, address: str | None, seconds: float) -> list[OwnerStatus]:
-    from mnemolog.actors.runtimes.ray_runtime import owners_of
+def _on_cluster(store: Store, address: str | None, seconds: float) -> StoreStatus:
     from mnemolog.actors.runtimes.ray_start import ensure_ray
+    from mnemolog.actors.runtimes.ray_status import avoided_hosts_of, owners_of
 
     ensure_ray(address)
-    return owners_of(store, seconds)
+    return store_status(store, owners_of(store, seconds), avoided_hosts_of(store))
 
 
-def _described(owners: Sequence[OwnerStatus]) -> list[views.Part]:
-    if not owners:
+def _described(status: StoreStatus) -> list[views.Part]:
+    if not (owners := status.owners):
         return []
     rows = [
         (
             owner.name,
-            owner.node,
+            owner.host,
             owner.pid,
             " ".join(map(str, owner.partitions)),
             owner.scopes_loaded,
@@ -102,12 +106,16 @@ def _described(owners: Sequence[OwnerStatus]) -> list[views.Part]:
             len(owner.failed),
         )
         if owner.answering
-        else (owner.name, "no answer", *[None] * 6)
+        else (owner.name, owner.host, "no answer", *[None] * 5)
         for owner in owners
     ]
     parts: list[views.Part] = [
-        views.Rows(["Owner", "Node", "Pid", "Partitions", "Scopes", "Memory", "Worker lag", "Failed"], rows)
+        views.Rows(["Owner", "Host", "Pid", "Partitions", "Scopes", "Memory", "Worker lag", "Failed"], rows)
     ]
+    if replaced := [(owner.name, owner.replaced) for owner in owners if owner.replaced]:
+        parts += ["", views.Rows(["Owner", "Last replaced because"], replaced)]
+    if status.avoided_hosts:
+        parts += ["", views.Rows(["Avoided host", "Because"], list(status.avoided_hosts.items()))]
     if failed := [(job.job, job.episode_id, job.attempts, job.error) for one in owners for job in one.failed]:
         parts += ["", views.Rows(["Failed job", "Episode", "Attempts", "Error"], failed[:_FAILURES_SHOWN])]
     return parts

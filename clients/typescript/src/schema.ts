@@ -1135,6 +1135,9 @@ export interface OwnerStatus {
   process_bytes: number;
   lag: Record<string, number>;
   failed: Array<FailedJob>;
+  host: string;
+  problem: string | null;
+  replaced: string | null;
 }
 
 export interface Paged {
@@ -1518,6 +1521,7 @@ export interface StoreStatus {
   location: string;
   heads: Record<string, number>;
   owners: Array<OwnerStatus>;
+  avoided_hosts: Record<string, string>;
 }
 
 /** One condition for a goal to count as reached. */

@@ -18,7 +18,9 @@ from toy_encoders import Fault, toy_encoder
 
 from mnemolog import ClusterError, InvalidInputError, Memory, UnlearnTarget
 from mnemolog.actors.requests.upkeep import StateDigest
+from mnemolog.actors.runtimes.ray_groups import uses_gpu
 from mnemolog.actors.runtimes.ray_tasks import on_every_node
+from mnemolog.actors.runtimes.store_watch import Move
 
 TCP_LISTENING = "0A"
 
@@ -122,6 +124,42 @@ def test_idle_actors_end_and_come_back_when_called(open_local):
     db.observe("still here")
     wait_until(lambda: not actors_of(db))
     assert stored_texts(db) == ["still here"]
+
+
+def test_an_owner_that_moves_hands_over_its_handles_and_its_work(open_local, tmp_path):
+    import ray
+
+    def never_encode(owner):
+        owner._running[0].background.encoding_loop._run = lambda: None
+
+    def wish_to_leave(owner):
+        owner._balancer._wish = Move("it was asked to")
+
+    staying = open_local(runtime="ray", partition_actors=1, encoder=toy_encoder())
+    db = open_local(runtime="ray", encoder=toy_encoder())
+    (before,) = actors_of(db).values()
+    ray.get(before.__ray_call__.remote(never_encode))
+    db.scope("not called again").observe("a red car")
+    ray.get(before.__ray_call__.remote(wish_to_leave))
+    assert db.flush() == []
+    assert db.status().owners[0].replaced == "it was asked to"
+    with Memory.open(tmp_path / "store", scope="not called again", background=False) as looking:
+        assert looking.stats().pending == 0
+    db.close()
+    assert "partition-0" in actors_of(staying)
+
+
+def test_an_actor_that_reserved_no_gpu_sees_none(db):
+    import ray
+
+    config = db._client.connection.runtime._group.config
+    seen = [
+        one.__ray_call__.remote(lambda _: os.getenv("CUDA_VISIBLE_DEVICES")) for one in actors_of(db).values()
+    ]
+    assert set(ray.get(seen)) == {""}
+    reserved = config.changed(worker_gpus={"encoder": 0.5})
+    assert (uses_gpu(reserved, "encoder"), uses_gpu(reserved, "partition")) == (True, False)
+    assert uses_gpu(config.changed(device="cuda"), "partition")
 
 
 def test_a_job_that_kills_its_worker_is_set_aside_and_takes_no_other_along(open_local, tmp_path):

@@ -24,11 +24,12 @@ export function status() {
   });
 }
 
-function report({ location, heads, owners }) {
+function report({ location, heads, owners, avoided_hosts }) {
   const [silent, lag] = [owners.filter((owner) => !owner.answering).length, sum(owners.map(lagOf))];
   const failures = sum(owners.map((owner) => owner.failed.length));
   const problems = [
     silent > 0 && `${count(silent, "owner")} not answering. If that lasts, tell whoever runs the server.`,
+    ...new Set([...owners.map((owner) => owner.answering && owner.problem), ...Object.values(avoided_hosts)].map((fault) => fault && `${fault}. Tell whoever runs the server.`)),
     failures > 0 && `${count(failures, "job")} failed. Their episodes are stored, but may be missed in answers. Tell whoever runs the server.`,
     lag > 0 && `${count(lag, "job")} waiting. Nothing is lost: the newest episodes are found by their words until the workers catch up.`,
   ].filter(Boolean);
@@ -53,7 +54,8 @@ function ownerCard(owner) {
         figure("Memory for scopes", `${megabytes(owner.memory_bytes)} of ${megabytes(owner.memory_budget)}`),
         figure("Peak of the process", megabytes(owner.process_bytes)),
       ),
-      notes(owner.node, `process ${owner.pid}`, count(owner.partitions.length, "partition"), count(owner.evictions, "eviction")),
+      notes(owner.host, `process ${owner.pid}`, count(owner.partitions.length, "partition"), count(owner.evictions, "eviction")),
+      owner.replaced && notes(`Last replaced because ${owner.replaced}`),
       owner.failed.length > 0 && [element("h3", `Failed jobs: ${number(owner.failed.length)}`), owner.failed.slice(0, FAILURES_LISTED).map(failure)],
     ],
   );
