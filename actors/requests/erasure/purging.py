@@ -1,5 +1,7 @@
 """The steps of a purge that run at a partition's owner."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import CONTROL, NO_SCOPE
 from mnemolog.eventlog.store import partition_of
 from mnemolog.projections.columns import Array
-from mnemolog.projections.control import Audit, Control
+from mnemolog.projections.control import Audit, Control, selected_by
 from mnemolog.projections.scope import Scope
 
 
@@ -76,73 +78,87 @@ class FencePartition(Command[None]):
 
 
 @dataclass(frozen=True, slots=True)
-class _Fence(Command[tuple[Array, int]]):
-    """Lists what the scope loses. Returns all that must be gone, and how many this purge accounts for."""
+class _Fence(Command[tuple[Array, Counter[int]]]):
+    """Lists what the scope loses. Returns all that must be gone, and how many each purge accounts for.
 
-    audit_id: int
+    Both are as if the purges had run one after another.
+    """
 
-    def decide(self, scope: Scope, transaction: Transaction) -> tuple[Array, int]:
-        control, ledger = transaction.control, scope.ledger
-        doomed = ledger.ids[~ledger.alive_without(control.purged)]
-        unlisted = np.setdiff1d(doomed, scope.fenced.values)
-        if len(unlisted) or control.audits[self.audit_id].purged_at is None:
-            transaction.add(events.Erased(self.audit_id, unlisted.tolist()))
-        new = np.setdiff1d(doomed, ledger.ids[~ledger.alive_without(control.erased)])
-        return doomed, len(control.line.own(new.tolist()))
+    audit_ids: list[int]
+
+    def decide(self, scope: Scope, transaction: Transaction) -> tuple[Array, Counter[int]]:
+        control, ledger, counts = transaction.control, scope.ledger, Counter[int]()
+        started = [one for one in control.audits.values() if one.purge_started_at is not None]
+        doomed, listed = ledger.ids[~ledger.alive_without(control.erased)], scope.fenced.values
+        for place, audit_id in enumerate(self.audit_ids):
+            later = set(self.audit_ids[place + 1 :])
+            selected = selected_by(one for one in started if one.id not in later)
+            before, doomed = doomed, ledger.ids[~ledger.alive_without(selected)]
+            unlisted, listed = np.setdiff1d(doomed, listed), np.union1d(doomed, listed)
+            if len(unlisted) or control.audits[audit_id].purged_at is None:
+                transaction.add(events.Erased(audit_id, unlisted.tolist()))
+            counts[audit_id] = len(control.line.own(np.setdiff1d(doomed, before).tolist()))
+        return doomed, counts
 
 
 class Erasure(NamedTuple):
-    events: int
+    events: Counter[int]  # by audit id
     files: int
+
+    @classmethod
+    def total(cls, parts: Sequence["Erasure"]) -> "Erasure":
+        return cls(sum((one.events for one in parts), Counter()), sum(one.files for one in parts))
 
 
 @dataclass(frozen=True, slots=True)
 class PurgePartition(Operation[Erasure]):
-    audit_id: int
-    scope_ids: list[str]
+    audit_ids: list[int]
+    losers: dict[str, list[int]]  # for each scope, the purges that take something from it
 
     def run(self, owner: Owner, call: Call) -> Erasure:
         # No later snapshot can have the content, since the purge has started.
-        concerned = owner.control_log.current().audits[self.audit_id].event.scopes
+        audits = owner.control_log.current().audits
+        concerned = {scope for one in self.audit_ids for scope in audits[one].event.scopes}
         here = (one for one in concerned if partition_of(one) == call.partition)
         keeper.discard(owner.store.storage, owner.store.line, here)
         return self._from_log(owner, call)
 
     def _from_log(self, owner: Owner, call: Call) -> Erasure:
-        if not self.scope_ids:  # a writer that died may still have left a temporary file
+        if not self.losers:  # a writer that died may still have left a temporary file
             compaction.sweep(owner.store.log(call.partition).view())
-            return Erasure(0, 0)
-        fence = _Fence(self.audit_id)
+            return Erasure(Counter(), 0)
         outcomes = owner.ask(
-            *(Call(fence, call.partition, scope, None, call.now) for scope in self.scope_ids)
+            *(Call(_Fence(ids), call.partition, scope, None, call.now) for scope, ids in self.losers.items())
         )
         doomed = np.concatenate([ids for ids, _ in outcomes])
         # They include other purges', whose start may be visible and yet not durable if its writer failed.
         owner.control_log.make_durable()
         owner.wait_for_files()  # its output may hold the content, until it is swept
         files = compaction.erase(owner.store.log(call.partition), doomed.tolist())
-        owner.unload(call.partition, self.scope_ids)
-        return Erasure(sum(count for _, count in outcomes), files)
+        owner.unload(call.partition, self.losers)
+        return Erasure(sum((counts for _, counts in outcomes), Counter()), files)
 
 
 @dataclass(frozen=True, slots=True)
 class FinishPurge(Operation[Erasure]):
-    """Erase its target, those of restored unlearns and released rules, and the redacted copies; then end."""
+    """Erase the targets, those of restored unlearns and released rules, and the redacted copies; then end."""
 
-    audit_id: int
-    events_erased: int
+    events_erased: dict[int, int]  # by audit id
 
     def run(self, owner: Owner, call: Call) -> Erasure:
-        control = owner.control_log.current()
-        audits = [
-            one for one in control.audits.values() if one.id == self.audit_id or one.status == "restored"
-        ]
+        control, counts = owner.control_log.current(), self.events_erased
+        audits = [one for one in control.audits.values() if one.id in counts or one.status == "restored"]
         files = erase_from_control(owner, control, control.erasable_with(audits))
 
-        def finish(audit: Audit, _: Control) -> events.Event | None:
-            return events.PurgeFinished(audit.id, self.events_erased + 1) if audit.purged_at is None else None
+        def finish(control: Control, _: int) -> list[Draft]:
+            return [
+                Draft(events.PurgeFinished(audit_id, count + 1), NO_SCOPE, call.now, (), call.key(place))
+                for place, (audit_id, count) in enumerate(counts.items())
+                if control.audits[audit_id].purged_at is None
+            ]
 
-        return Erasure(advance(owner, call, self.audit_id, None, finish).events_erased, files)
+        finished = owner.control_log.commit(finish).audits
+        return Erasure(Counter({one: finished[one].events_erased for one in counts}), files)
 
 
 def erase_from_control(owner: Owner, control: Control, ids: list[int]) -> int:

@@ -189,46 +189,58 @@ def purge(client: ScopeClient, audit_id: int) -> PurgeReport:
             "nothing is purged from a branch, where an unlearn is a what-if; unlearn and purge on the main "
             "line, which reaches every branch, or drop the branch"
         )
+    _begin(client, audit_id)
+    return _finish(client, [audit_id])[0]
+
+
+def _begin(client: ScopeClient, audit_id: int) -> None:
     idle = _idle_attempts(client.connection.control(), audit_id)
     backends.require_erasable(client.connection.store.storage)
     _start_purge(client, audit_id)
     for attempt in idle:
         purge(client, attempt)
-    connection = client.connection
+
+
+def _finish(client: ScopeClient, audit_ids: list[int]) -> list[PurgeReport]:
+    """Carry out purges that have begun, in one pass over the files. The first report counts those."""
+    connection, own = client.connection, _erase(client, audit_ids)
     # A branch that is made from here on knows of the purge before it writes anything.
-    erased = [
-        _erase(client, audit_id),
-        *reach.each_branch(client, lambda there: _erase(there, audit_id), written=False).values(),
-    ]
+    elsewhere = reach.each_branch(client, lambda there: _erase(there, audit_ids), written=False)
+    erased = purging.Erasure.total([own, *elsewhere.values()])
     dropped_branches.sweep(connection.store.storage, connection.control_log)
     backends.remove_staging(connection.store.storage)
-    finished = client.ask(purging.FinishPurge(audit_id, sum(part.events for part in erased)))
-    diagnostics.info("purged", audit_id=audit_id, events=finished.events)
-    return PurgeReport(audit_id, finished.events, finished.files + sum(part.files for part in erased))
+    finished = client.ask(purging.FinishPurge({one: erased.events[one] for one in audit_ids}))
+    for audit_id in audit_ids:
+        diagnostics.info("purged", audit_id=audit_id, events=finished.events[audit_id])
+    files = erased.files + finished.files
+    return [PurgeReport(one, finished.events[one], files if one == audit_ids[0] else 0) for one in audit_ids]
 
 
-def _erase(client: ScopeClient, audit_id: int) -> purging.Erasure:
+def _erase(client: ScopeClient, audit_ids: list[int]) -> purging.Erasure:
     """From the files of the client's line."""
     control = client.connection.control()
-    if control.audits[audit_id].purged_at is None:
+    if unfinished := [one for one in audit_ids if control.audits[one].purged_at is None]:
         # After these fences nobody can still derive an episode from what goes, so one more pass finds all.
         client.ask_partitions(
-            dict.fromkeys(sorted(control.citing_partitions), purging.FencePartition(audit_id))
+            dict.fromkeys(sorted(control.citing_partitions), purging.FencePartition(unfinished[-1]))
         )
-        _follow_latecomers(client, audit_id)
-    audit = client.connection.control().audits[audit_id]
-    media_files = sweeping.sweep(client, audit.event.scopes)
-    holding = set(map(log_of, audit.selected.tolist()))
-    by_partition = _by_partition(scope for scope in audit.event.scopes if partition_of(scope) in holding)
+        for audit_id in unfinished:
+            _follow_latecomers(client, audit_id)
+    control = client.connection.control()
+    media_files = sweeping.sweep(client, [s for one in audit_ids for s in control.audits[one].event.scopes])
+    losers: defaultdict[int, dict[str, list[int]]] = defaultdict(dict)
+    for audit in (control.audits[one] for one in audit_ids):
+        holding = set(map(log_of, audit.selected.tolist()))
+        for scope in audit.event.scopes:
+            if (number := partition_of(scope)) in holding:
+                losers[number].setdefault(scope, []).append(audit.id)
     erased = client.ask_partitions(
         {
-            number: purging.PurgePartition(audit_id, by_partition[number])
+            number: purging.PurgePartition(audit_ids, losers[number])
             for number in client.connection.store.partition_numbers
         }
     )
-    return purging.Erasure(
-        sum(part.events for part in erased), media_files + sum(one.files for one in erased)
-    )
+    return purging.Erasure.total([purging.Erasure(Counter(), media_files), *erased])
 
 
 def _start_purge(client: ScopeClient, audit_id: int) -> None:
@@ -280,17 +292,18 @@ def purge_due(client: ScopeClient, refused: dict[int, list[int]]) -> list[PurgeR
             connection.shared.followed_unlearns.add(audit.id)
         if (audit.status, audit.event.clock, clock) == ("hidden", events.UNKNOWN_CLOCK, events.WALL_CLOCK):
             client.ask(purging.RestartWindow(audit.id))
-    control, reports = connection.control(), []
+    control, begun = connection.control(), []
     standing = {hold.id for hold in control.in_force(events.HoldPlaced)}
     for audit in control.audits.values():
         if not audit.is_due(now, clock) or (audit.id in refused and standing.issuperset(refused[audit.id])):
             continue
         try:
-            reports.append(purge(client, audit.id))
+            _begin(client, audit.id)
+            begun.append(audit.id)
         except HeldError as error:
             refused[audit.id] = error.holds
             diagnostics.info("purge held", audit_id=audit.id, holds=error.holds)
-    return reports
+    return _finish(client, begun) if begun else []
 
 
 def _copies_naming(

@@ -1,6 +1,7 @@
 """Each kind of unlearn target, its reach across scopes, the dry run, and purging when it is due."""
 
 import threading
+from datetime import timedelta
 
 import pytest
 from answers import DAWN, DUSK
@@ -263,12 +264,34 @@ def test_an_unlearn_is_purged_once_its_window_has_ended(open_local, clock, autom
 
 
 def test_an_open_store_purges_by_the_wall_clock(tmp_path, monkeypatch):
-    purged, purge = threading.Event(), coordinator.purge
-    monkeypatch.setattr(coordinator, "purge", lambda *arguments: (purge(*arguments), purged.set()))
+    purged, purge = threading.Event(), coordinator._finish
+    monkeypatch.setattr(coordinator, "_finish", lambda *arguments: (purge(*arguments), purged.set())[0])
     with Memory.open(tmp_path, encoder="lexical", tombstone_retention=0.01) as db:
         audit = db.unlearn(UnlearnTarget.episode(db.observe("fog")), "asked").audit_id
         assert purged.wait(60)
         assert db.unlearn_report(audit).status == "purged"
+
+
+def test_purges_that_fall_due_together_take_one_pass_and_count_as_if_in_turn(open_local, clock, monkeypatch):
+    stores = [open_local(name, auto_purge=False, partitions=1) for name in ("together", "in turn")]
+    for db in stores:
+        fog, rain, _ = db.observe_many(["Ana likes fog.", "Ana likes rain.", "The sun stays."])
+        db.learn("coast", "is", "wet", source_episodes=[fog, rain])  # it goes with the second
+        snow = db.scope("other").observe("Tom likes snow.")
+        for handle, episode in ((db, fog), (db.scope("other"), snow), (db, rain)):
+            handle.unlearn(UnlearnTarget.episode(episode), "asked")
+    together, in_turn = stores
+    audits = [one.audit_id for one in in_turn.admin.unlearns()]
+    expected = [in_turn.purge(audit).events_erased for audit in audits]
+    passes, run = [], purging.PurgePartition.run
+    monkeypatch.setattr(purging.PurgePartition, "run", lambda *given: passes.append(1) or run(*given))
+    clock.now += timedelta(days=31)
+
+    assert [report.events_erased for report in together.purge_due()] == expected
+    assert (len(passes), expected[2] - expected[0]) == (1, 1)
+    assert together.verify().ok
+    assert together.sql("select text from episodes")["text"].to_pylist() == ["The sun stays."]
+    assert together.replay().state_digest == together.state_digest() == in_turn.state_digest()
 
 
 def test_a_purge_that_was_cut_short_is_due(open_local, monkeypatch):
