@@ -72,9 +72,10 @@ class _Basis(NamedTuple):
     outline: Belief
     roots: list[int]
     topic: Topic | None
-    version: object  # of the steps
-    steps: Callable[[], list[Step]]
+    version: object  # of the steps, but for the opinions that are added to their end
+    steps: Callable[[int], list[Step]]  # from this one on
     opinions: Sequence[int] = ()  # the episodes that voice it
+    size: int = 1  # how many steps it has
 
 
 class _Kept(NamedTuple):
@@ -83,6 +84,7 @@ class _Kept(NamedTuple):
     history: History | None = None
     basis: object = None  # while this stays the same, the history can go on
     next_row: int = 0  # the first assertion that it has not seen
+    next_step: int = 0  # and the first of its basis's steps
 
 
 class Beliefs(Journal):
@@ -124,7 +126,7 @@ class Beliefs(Journal):
 
     def remarks_on(self, roots: Iterable[int]) -> list[int]:
         """The rows, alive or not, that judge or withdraw the belief with these roots."""
-        return sorted({row for root in roots for row in self._by_root.get(root, ())})
+        return sorted({row for root in self._by_root.keys() & roots for row in self._by_root[root]})
 
     def gather(
         self, claims: Iterable[str], statements: Iterable[Statement], tx_time: int | None = None
@@ -196,7 +198,7 @@ class Beliefs(Journal):
             None if isinstance(about, str) else about,
             basis.topic.statement if basis.topic else None,
         )
-        memo[about] = _Kept(self._version(about, held), held, history, version, len(self._facts))
+        memo[about] = _Kept(self._version(about, held), held, history, version, len(self._facts), basis.size)
         return held
 
     def _version(self, about: str | Statement, held: Held | None) -> object:
@@ -209,16 +211,23 @@ class Beliefs(Journal):
         remarked = self._by_root
         return 0 if held is None else sum(len(remarked[root]) for root in remarked.keys() & held.roots)
 
+    def _assertions(self, key: str, known: Known) -> list[Entry]:
+        """The known entries that assert a claim, in the order in which they count."""
+        memo: dict[str, tuple[int, list[Entry]]] = known.memo.setdefault(Entry, {})
+        rows, (seen, entries) = self._by_claim.get(key, []), memo.get(key, (0, []))
+        new = (self.entries[row] for row in rows[seen:] if self.alive[row])
+        entries = sorted(entries + [one for one in new if known.tx_time is None or one.time <= known.tx_time])
+        memo[key] = len(rows), entries
+        return entries
+
     def _asserted(self, key: str, known: Known) -> _Basis | None:
-        entries = sorted(self.entries[row] for row in self._by_claim.get(key, ()) if self.alive[row])
-        entries = [entry for entry in entries if known.tx_time is None or entry.time <= known.tx_time]
-        if not entries:
+        if not (entries := self._assertions(key, known)):
             return None
         # An opinion in a later episode is evidence. It sets no prior and takes back no withdrawal.
         leading = [entry for entry in entries if entry is entries[0] or entry.event.extractor is None]
         priors = {entry.id: entry.event.confidence for entry in leading}
 
-        def steps() -> list[Step]:
+        def steps(start: int) -> list[Step]:
             return [
                 Step(
                     e.origin,
@@ -227,7 +236,7 @@ class Beliefs(Journal):
                     dict.fromkeys(self._ledger.surviving(e.sources) if e.sources else (), Stance.Supports),
                     priors.get(e.id),
                 )
-                for e in entries
+                for e in entries[start:]
             ]
 
         event: events.BeliefAsserted = leading[-1].event
@@ -247,7 +256,7 @@ class Beliefs(Journal):
             until = times.NEVER if event.valid_until is None else event.valid_until
             topic = Topic(self._facts.graph.statement(triple.key), first.origin, since, until)
         opinions = [entry.origin for entry in entries if entry.event.extractor is not None]
-        return _Basis(outline, [entry.id for entry in entries], topic, len(entries), steps, opinions)
+        return _Basis(outline, [entry.id for entry in entries], topic, priors, steps, opinions, len(entries))
 
     def _promoted(self, statement: Statement, known: Known) -> _Basis | None:
         facts, agreement = self._facts, self._consolidation.agreement(statement, known)
@@ -272,10 +281,10 @@ class Beliefs(Journal):
         _, end, rules = self._epochs[agreement.belief_epoch or 0]
         count = bisect_left(agreement.support, end, key=lambda support: support.origin)
 
-        def steps() -> list[Step]:
+        def steps(start: int) -> list[Step]:
             episodes = (episode for _, episode in agreement.support[:count] if episode is not None)
             stances = dict.fromkeys(episodes, Stance.Supports)
-            return [Step(end, rules.at, "consolidated", stances, _PROMOTED_PRIOR)]
+            return [Step(end, rules.at, "consolidated", stances, _PROMOTED_PRIOR)][start:]
 
         return _Basis(outline, roots.tolist(), Topic(statement, end, own[0].start), (rules.at, count), steps)
 
@@ -285,32 +294,28 @@ class Beliefs(Journal):
         return fact_steps(self._facts, self._episodes, basis.topic, known, first_row)
 
     def _continued(self, kept: _Kept, basis: _Basis, known: Known) -> History | None:
-        """The kept history with the new facts, unless they change its past."""
+        """The kept history with the new opinions and facts, unless they change its past."""
         if basis.topic and (self._facts.origins[kept.next_row :] <= basis.topic.after).any():
             return None  # an episode from before the belief was read late
-        history, steps = kept.history, self._fact_steps(basis, known, kept.next_row)
-        for step in sorted(steps, key=_ORIGIN):
-            if history is None or not history.can_take(step):
-                return None
+        again, found = basis.steps(kept.next_step), self._fact_steps(basis, known, kept.next_row)
+        if (history := kept.history) is None or not all(map(history.can_take, again + found)):
+            return None
+        if any(step.stances.keys() != {step.origin} for step in again):
+            return None  # it cites an earlier episode too
+        for step in _in_order(again, found):
             history.take(step, step.stances)
         return history
 
     def _history(self, basis: _Basis, remarks: list[int], known: Known) -> History:
         given = [_step_of(self.entries[row]) for row in remarks if self.alive[row]]
         given = [step for step in given if known.tx_time is None or step.time <= known.tx_time]
-        (first, *again), found = basis.steps(), self._fact_steps(basis, known)
+        (first, *again), found = basis.steps(0), self._fact_steps(basis, known)
         worded = {*basis.opinions, *(episode for step in found for episode in step.stances)}
         if basis.topic is not None:
             worded.update(self._facts.evidence(self._stating(basis.topic, known)))
-        # A judgement of an episode, or citing it as evidence, takes the place of what its facts say.
-        judged = {episode for step in (first, *again, *given) for episode in step.stances}
-        found = [
-            step._replace(stances={one: step.stances[one] for one in step.stances if one not in judged})
-            for step in found
-        ]
         subject = basis.topic.statement.subject if basis.topic else None
         history = History(self._consolidation.witnesses(subject), first, worded)
-        for step in sorted([*again, *given, *found], key=_ORIGIN):
+        for step in _in_order(again + given, found, first.stances):
             history.take(step, worded)
         return history
 
@@ -320,6 +325,16 @@ class Beliefs(Journal):
         in_slot = self._facts.statements(statement.slot)
         rows = (*in_slot.get(statement, ()), *in_slot.get(statement.opposite, ()))
         return [row for row in rows if known.mask[row] and assertions[row].event.valid_from < topic.until]
+
+
+def _in_order(given: list[Step], found: list[Step], cited: Iterable[int] = ()) -> list[Step]:
+    """A judgement of an episode, or citing it as evidence, takes the place of what its facts say."""
+    judged = {*cited, *(episode for step in given for episode in step.stances)}
+    found = [
+        step._replace(stances={one: step.stances[one] for one in step.stances if one not in judged})
+        for step in found
+    ]
+    return sorted(given + found, key=_ORIGIN)
 
 
 def _step_of(entry: Entry) -> Step:

@@ -1,7 +1,6 @@
 """A scope's view of itself: what it believes, how its self-vector has moved, and a summary."""
 
 import copy
-from collections import Counter
 from dataclasses import dataclass
 
 from mnemolog.eventlog import times
@@ -11,7 +10,7 @@ from mnemolog.projections.hdc.vector import HV
 from mnemolog.projections.mind import self_vector
 from mnemolog.projections.mind.belief_types import Belief
 from mnemolog.projections.mind.goals import Goal
-from mnemolog.projections.mind.learning import learning_log
+from mnemolog.projections.mind.learning import learning_counts
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.results import SemanticMatch
 from mnemolog.projections.search.terms import telling_terms, terms
@@ -84,8 +83,8 @@ def self_vector_at(scope: Scope, now: int, time: int | None) -> HV:
 def introspect(
     scope: Scope, now: int, about: ConceptRef | None, since: int | None, limit: int, audits: list[Audit]
 ) -> IntrospectionResult:
-    named = graph.concepts(scope, now) if about is None else [graph.get_concept(scope, now, about)]
-    concepts = list(filter(None, named))[:limit]
+    named = graph.concepts(scope, now, limit) if about is None else [graph.get_concept(scope, now, about)]
+    concepts = list(filter(None, named))
     knowledge = {
         m.atom_id: m for concept in concepts for m in graph.what_about(scope, now, concept.canonical_name)
     }
@@ -96,7 +95,7 @@ def introspect(
     snapshots = scope.self_snapshots()
     earlier = [s for s in snapshots if since is not None and s.taken_at < times.to_datetime(since)]
     return IntrospectionResult(
-        learned=dict(Counter(event.kind.value for event in learning_log(scope, now, since, audits))),
+        learned=learning_counts(scope, since, audits),
         concepts=concepts,
         knowledge=sorted(knowledge.values(), key=lambda match: -match.confidence)[:limit],
         surest_beliefs=beliefs[:limit],

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mnemolog.eventlog import times
+from mnemolog.projections.columns import Array
 from mnemolog.projections.control import Audit
 from mnemolog.projections.scope import Scope
 
@@ -54,21 +55,35 @@ class LearningEvent:
 def learning_log(scope: Scope, now: int, since: int | None, audits: list[Audit]) -> list[LearningEvent]:
     """Oldest first."""
     start = _EARLIEST if since is None else since
-    parts = (_episodes, _multimodal_episodes, _goals, _frames, _consolidations, _beliefs, _traces)
-    log = [event for part in parts for event in part(scope, start)]
-    log += [_unlearned(audit) for audit in audits if audit.at >= start]
-    return sorted(log, key=attrgetter("at"))
+    return sorted([*_episodes(scope, start), *_other_events(scope, start, audits)], key=attrgetter("at"))
+
+
+def learning_counts(scope: Scope, since: int | None, audits: list[Audit]) -> dict[str, int]:
+    """How many events of each kind the log has."""
+    start = _EARLIEST if since is None else since
+    counts = Counter({LearningKind.EpisodeStored: len(_episode_rows(scope, start))})
+    counts.update(event.kind for event in _other_events(scope, start, audits))
+    return {kind.value: count for kind, count in counts.items() if count}
+
+
+def _other_events(scope: Scope, since: int, audits: list[Audit]) -> Iterator[LearningEvent]:
+    for part in (_multimodal_episodes, _goals, _frames, _consolidations, _beliefs, _traces):
+        yield from part(scope, since)
+    yield from (_unlearned(audit) for audit in audits if audit.at >= since)
 
 
 def _event(kind: LearningKind, about: int, time: int, **details: Any) -> LearningEvent:
     return LearningEvent(kind, about, times.to_datetime(time), details)
 
 
-def _episodes(scope: Scope, since: int) -> list[LearningEvent]:
-    episodes = scope.episodes
-    wanted = episodes.alive & (episodes.tx_times >= since)
+def _episode_rows(scope: Scope, since: int) -> Array:
+    wanted = scope.episodes.alive & (scope.episodes.tx_times >= since)
     wanted[scope.tracks.rows()] = False
-    rows = np.flatnonzero(wanted)
+    return np.flatnonzero(wanted)
+
+
+def _episodes(scope: Scope, since: int) -> list[LearningEvent]:
+    episodes, rows = scope.episodes, _episode_rows(scope, since)
     elapsed = episodes.tx_times[rows].astype("timedelta64[us]").tolist()  # far quicker than one by one
     moments = map(times.to_datetime(0).__add__, elapsed)
     return list(map(LearningEvent, repeat(LearningKind.EpisodeStored), episodes.ids[rows].tolist(), moments))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import Array, Mask, Saved, State
+from mnemolog.projections.columns import Array, Column, Mask, Saved, State
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.jit import kernel
@@ -127,10 +127,11 @@ def tier_of(lead: Lead, cue_terms: list[int]) -> Tier:
 
 
 class ClaimIndex:
-    __slots__ = ("_beliefs", "_keywords")
+    __slots__ = ("_beliefs", "_keywords", "_origins")
 
     def __init__(self, beliefs: Beliefs) -> None:
         self._beliefs = beliefs
+        self._origins = Column(np.int64)
         self._keywords = KeywordIndex()
 
     def leads(self, cue_terms: list[int]) -> Iterator[tuple[str, float]]:
@@ -139,10 +140,10 @@ class ClaimIndex:
         if not rows:
             return
         if (first := len(self._keywords)) < len(rows):
-            self._keywords.extend(
-                Postings.of([terms(beliefs.entries[row].event.text) for row in rows[first:]], first)
-            )
+            new = [beliefs.entries[row] for row in rows[first:]]
+            self._keywords.extend(Postings.of([terms(entry.event.text) for entry in new], first))
+            self._origins.extend([entry.origin for entry in new])
         coverage = np.minimum(self._keywords.score(cue_terms, beliefs.alive[rows]).coverage, 1)
-        found = ((float(coverage[index]), beliefs.entries[rows[index]]) for index in np.flatnonzero(coverage))
-        for relevance, entry in sorted(found, reverse=True):
-            yield entry.event.text, relevance
+        found = np.flatnonzero(coverage)
+        for index in found[np.lexsort((self._origins.values[found], coverage[found]))][::-1]:
+            yield beliefs.entries[rows[index]].event.text, float(coverage[index])

@@ -21,7 +21,7 @@ from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.ledger import Ledger
 from mnemolog.projections.records import Fact
 from mnemolog.projections.semantic.epochs import Epochs
-from mnemolog.projections.semantic.facts import Facts, Known, Period
+from mnemolog.projections.semantic.facts import Ending, Facts, Known, Period
 from mnemolog.projections.semantic.statements import Assertion, Slot, Statement
 from mnemolog.projections.semantic.witnesses import AGAINST, FOR, Witnesses
 
@@ -241,12 +241,10 @@ class Consolidation:
         )
 
     def contradictions(
-        self, periods: Iterator[Period], now: int, latest: int | None = None
+        self, endings: list[Ending], now: int, latest: int | None = None
     ) -> list[Contradiction]:
         """In the order in which they came to be known: all, or the `latest` few."""
-        facts, known = self._facts, self._facts.known_at()
-        pairs = [(period, period.successor) for period in periods if period.successor is not None]
-        detected = [max(int(facts.tx_times[side.rows].min()) for side in pair) for pair in pairs]
+        known = self._facts.known_at()
         fact = functools.cache(lambda period: self.fact(period, known, now))
         return [
             Contradiction(
@@ -255,9 +253,7 @@ class Consolidation:
                 "negated" if later.statement == earlier.statement.opposite else "replaced",
                 times.to_datetime(at),
             )
-            for at, (earlier, later) in sorted(zip(detected, pairs, strict=True), key=itemgetter(0))[
-                -(latest or 0) :
-            ]
+            for at, earlier, later in sorted(endings, key=itemgetter(0))[-(latest or 0) :]
         ]
 
     def _clashes(self, statement: Statement, known: Known) -> Sequence[tuple[int, Period]]:

@@ -72,6 +72,14 @@ class Period:
         return self.start <= valid_time < self.end
 
 
+class Ending(NamedTuple):
+    """A period and the one that ended it."""
+
+    detected: int  # when both had come to be known
+    earlier: Period
+    later: Period
+
+
 class Known(NamedTuple):
     """What was known at some transaction time."""
 
@@ -278,6 +286,11 @@ class Facts(Members):
                 yield from (
                     period for period in self.timeline(slot, known, [key]) if period.statement.object == key
                 )
+
+    def ended(self, periods: Iterable[Period]) -> list[Ending]:
+        """Those of the periods that have a successor."""
+        pairs = ((period, period.successor) for period in periods if period.successor is not None)
+        return [Ending(max(int(self.tx_times[side.rows].min()) for side in pair), *pair) for pair in pairs]
 
     def fitting(self, pattern: TriplePattern) -> Mask:
         """The assertions, alive or not, that fit a pattern under any of their concepts' names."""

@@ -1,6 +1,9 @@
 """Reading the semantic graph: concepts, their facts, and paths of several hops."""
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
 
 from mnemolog.eventlog import times
 from mnemolog.eventlog.errors import NotFoundError
@@ -9,10 +12,11 @@ from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.results import SemanticMatch
 from mnemolog.projections.semantic.concepts import Concept, ConceptType, Naming, concept_id
 from mnemolog.projections.semantic.consolidation import Contradiction
-from mnemolog.projections.semantic.facts import Known, Period
+from mnemolog.projections.semantic.facts import Ending, Known, Period
 from mnemolog.projections.semantic.triples import name_key, predicate_key
 
 ConceptRef = str | int
+T = TypeVar("T")
 
 
 def key_of(scope: Scope, concept: ConceptRef) -> str:
@@ -31,10 +35,12 @@ def get_concept(scope: Scope, now: int, concept: ConceptRef) -> Concept | None:
         return None
 
 
-def concepts(scope: Scope, now: int) -> list[Concept]:
+def concepts(scope: Scope, now: int, limit: int | None = None) -> list[Concept]:
     """The most mentioned first."""
-    found = filter(None, (_concept(scope, key) for key in sorted(_keys(scope))))
-    return sorted(found, key=lambda concept: -concept.mentions)
+    ranked = [(-one.mentions, key, one) for key, one in _for_each_key(scope, _concept).items() if one]
+    return [
+        replace(one, aliases=list(one.aliases)) for *_, one in heapq.nsmallest(limit or len(ranked), ranked)
+    ]
 
 
 def query_knowledge(
@@ -92,12 +98,30 @@ def contradictions(
     scope: Scope, now: int, concept: ConceptRef | None, latest: int | None = None
 ) -> list[Contradiction]:
     facts = scope.facts
-    periods = (
-        facts.periods()
-        if concept is None
-        else facts.about(key_of(scope, concept), facts.known_at(), incoming=True)
-    )
-    return scope.consolidation.contradictions(periods, now, latest)
+    if concept is None:
+        ended = _for_each_key(scope, _endings)
+        pairs = [pair for subject in sorted(filter(ended.get, ended)) for pair in ended[subject]]
+    else:
+        pairs = facts.ended(facts.about(key_of(scope, concept), facts.known_at(), incoming=True))
+    return scope.consolidation.contradictions(pairs, now, latest)
+
+
+def _for_each_key(scope: Scope, work: Callable[[Scope, str], T]) -> dict[str, T]:
+    """The result for every concept's key. It is kept, and redone for those named since the last call."""
+    facts, memo = scope.facts, scope.facts.known_at().memo
+    kept: tuple[dict[str, T], int, int] = memo.get(work, ({}, 0, 0))
+    results, mentions, assertions = kept
+    codes = set(facts.wordings.codes[assertions:].tolist())
+    said = [facts.graph.statement(facts.wordings.distinct[code]) for code in codes]
+    named = (name for entry in scope.concepts.living(mentions) for name, *_ in entry.event.concepts)
+    keys = {*map(scope.concepts.key_of, named), *(key for one in said for key in (one.subject, one.object))}
+    results.update((key, work(scope, key)) for key in keys)
+    memo[work] = results, len(scope.concepts), len(facts)
+    return results
+
+
+def _endings(scope: Scope, key: str) -> list[Ending]:
+    return scope.facts.ended(scope.facts.about(key, scope.facts.known_at()))
 
 
 def _established(scope: Scope, periods: Iterator[Period], known: Known, now: int) -> Iterator[Fact]:
