@@ -98,7 +98,10 @@ _STEMMER_LOCK = threading.Lock()  # a stemmer has state
 
 def _new_term(word: str) -> int:
     with _STEMMER_LOCK:
-        stem = _STEMMER.stemWord(word)
+        return _hashed(_STEMMER.stemWord(word), word)
+
+
+def _hashed(stem: str, word: str) -> int:
     hashed = int.from_bytes(blake2b(stem.encode(), digest_size=8).digest(), "little")
     return hashed & ~STOP_BIT | (word in STOP_WORDS)
 
@@ -122,11 +125,14 @@ def terms(text: str) -> list[int]:
 def terms_between(texts: Strings, start: int, end: int) -> tuple[Array, Array]:
     """As `terms` for many texts: all terms end to end, and each text's count of them.
 
-    ASCII texts are split by a kernel, and each distinct word of theirs is looked up once.
+    ASCII texts are split by a kernel, and each distinct word of theirs is stemmed once.
     """
     data, offsets = texts.raw
     vocabulary, codes, counts = _split_ascii(data, offsets[start : end + 1])
-    found = np.fromiter(map(_term_of, vocabulary.tobytes().decode().split()), np.uint64)[codes]
+    distinct = vocabulary.tobytes().decode().split()
+    with _STEMMER_LOCK:  # so many would only churn the cache
+        stems = _STEMMER.stemWords(distinct)
+    found = np.fromiter(map(_hashed, stems, distinct), np.uint64, len(distinct))[codes]
     if len(others := np.flatnonzero(counts == 0)):
         theirs = [terms(texts[start + index]) for index in others.tolist()]
         sizes = list(map(len, theirs))
