@@ -43,7 +43,7 @@ from mnemolog.eventlog.errors import (
     SchemaWarning,
     StorageError,
 )
-from mnemolog.ingest.importer import IngestReport
+from mnemolog.ingest.report import IngestReport
 from mnemolog.memory import Memory
 from mnemolog.operations.erasure.reports import PurgeReport, RestoreReport, UnlearnPlan, UnlearnReport
 from mnemolog.operations.history.backups import BackupReport, backup

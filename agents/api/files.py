@@ -8,8 +8,8 @@ from typing import Any, Unpack, cast
 from mnemolog.api.handle import Handle
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import DuplicateWarning, InvalidInputError
-from mnemolog.ingest.importer import Destination, Importer, IngestReport, Input
 from mnemolog.ingest.options import IngestOptions
+from mnemolog.ingest.report import IngestReport, Input
 
 
 class FileMethods(Handle):
@@ -27,6 +27,8 @@ class FileMethods(Handle):
         after each batch. Running it again stores nothing twice; with other keywords it may, after a
         `DuplicateWarning`. A bad file in a folder raises once the others are stored, unless `skip_bad`.
         """
+        from mnemolog.ingest.importer import Destination, Importer  # which loads every reader
+
         inputs: list[Any] = list(files) if isinstance(files, list | tuple) else [files]
         if not all(isinstance(one, str | os.PathLike) or hasattr(one, "readinto") for one in inputs):
             raise InvalidInputError("files must be a path, a file open in binary mode, or a list of these")

@@ -1,5 +1,6 @@
 """The time at the start of a chat's line, as phones write it in each locale."""
 
+import functools
 import re
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -31,10 +32,6 @@ _CLOCK = (
 )
 _BETWEEN = rf"(?:[,،]?{_S}{{1,3}}(?:(?:klo|kl\.|à|às|um|at){_S})?|[,T])"
 _END = rf"(?:(?P<bracket>{_M}\])(?:{_S}{{1,3}}[-–—](?= ))?|(?P<dash>{_S}{{1,3}}[-–—]))?(?:{_S}|$)"
-_STAMPS = [
-    re.compile(rf"{_S}{{0,3}}\[?{_M}(?P<stamp>{order}){_END}", re.IGNORECASE)
-    for order in (_DATE + _BETWEEN + _CLOCK, _CLOCK + _BETWEEN + _DATE)  # the second is of copied messages
-]
 _HAS_DIGIT = re.compile(r".{0,24}\d")
 _DIGIT = re.compile(r"\d")
 _ALIKE = 0.85  # a date alone, as in a list of birthdays, comes to 0.8 at most
@@ -82,8 +79,15 @@ def _gregorian(part: str, may_be_short: bool) -> str:
     return str(year - _THAI_LEAD_YEARS) if year in THAI_YEARS else part
 
 
+@functools.cache
+def _stamps() -> list[re.Pattern[str]]:
+    """They take a tenth of a second each to compile."""
+    orders = _DATE + _BETWEEN + _CLOCK, _CLOCK + _BETWEEN + _DATE  # the second is of copied messages
+    return [re.compile(rf"{_S}{{0,3}}\[?{_M}(?P<stamp>{order}){_END}", re.IGNORECASE) for order in orders]
+
+
 def read(line: str) -> Stamp | None:
-    if not _HAS_DIGIT.match(line) or not (found := _STAMPS[0].match(line) or _STAMPS[1].match(line)):
+    if not _HAS_DIGIT.match(line) or not (found := _stamps()[0].match(line) or _stamps()[1].match(line)):
         return None
     hour, word = int(found["hour"]), _NOT_LETTERS.sub("", found["before"] or found["after"] or "").lower()
     if word and hour <= 12:
@@ -98,7 +102,7 @@ def read(line: str) -> Stamp | None:
     if word in _KOREAN and len(first) == 2 and found["mark"] == ".":
         first = f"20{first}"
     style = "bracket" if found["bracket"] else "dash" if found["dash"] else "bare"
-    style = "copied" if found.re is _STAMPS[1] else style
+    style = "copied" if found.re is _stamps()[1] else style
     return Stamp(found["stamp"], style, (first, second, third), found["mark"], clock, found.end())
 
 

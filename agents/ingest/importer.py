@@ -1,11 +1,9 @@
 """Storing files batch by batch, for `Memory.ingest` and the command alike."""
 
-import os
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import IO, Any, Protocol
+from typing import Any, Protocol
 
 from mnemolog.api.admin import Admin
 from mnemolog.api.extension import Extension
@@ -16,9 +14,9 @@ from mnemolog.ingest.duplicates import Duplicates
 from mnemolog.ingest.observations import Entry
 from mnemolog.ingest.options import IngestOptions, hints_of
 from mnemolog.ingest.records import Reading
+from mnemolog.ingest.report import IngestReport, Input
 from mnemolog.ingest.walk import Walk
 
-Input = str | os.PathLike[str] | IO[bytes]
 _PREVIEWED = 5
 _FAILURES_NAMED = 10
 _REREADING_FLAGS = ("--keep", "--timezone", "--text-column", "--records-key", "--split")
@@ -31,30 +29,6 @@ class Destination(Protocol):
 
     @property
     def extension(self) -> Extension: ...
-
-
-@dataclass(slots=True)
-class IngestReport:
-    """What `ingest` has read and stored so far."""
-
-    episodes: int = 0
-    new: int = 0
-    files: list[dict[str, Any]] = field(default_factory=list)  # those that are read to the end
-    left_out: Counter[str] = field(default_factory=Counter)  # records, parts and files, by kind
-    warnings: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)  # files that could not be read, each with the cause
-    preview: list[dict[str, Any]] = field(default_factory=list)  # a dry run's first episodes
-    file: str = ""  # the one being read
-    bytes_read: int = 0  # of that file
-
-    @property
-    def already_stored(self) -> int:
-        """How many of the episodes an earlier run had stored."""
-        return self.episodes - self.new
-
-    def __str__(self) -> str:
-        episodes = f"{self.episodes:,} episode{'s' * (self.episodes != 1)}"
-        return f"{episodes}: {self.new:,} new, {self.already_stored:,} already stored"
 
 
 @dataclass(slots=True)

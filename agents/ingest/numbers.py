@@ -7,6 +7,7 @@ _MAX_DIGITS = 15  # more than a float holds: a card or an account number
 _MISSING = ("NaN", "NULL", "n/a", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?")
 _WORDS = {"true": True, "false": False, **dict.fromkeys(map(str.lower, _MISSING))}
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，", "0123456789.,")
+_WHOLE = re.compile(rf"0|[1-9][0-9]{{0,{_MAX_DIGITS - 1}}}")  # the usual case, which reads one way only
 _PATTERNS = {
     point: re.compile(
         rf"(-?(?:0|[1-9]\d*|[1-9]\d{{0,2}}(?:[{group}\xa0\u202f']\d{{3}})+))(?:[{point}](\d+))?([eE][+-]\d{{1,3}})?",
@@ -26,6 +27,8 @@ def cell_value(cell: str, decimal: str | None, comma_separated: bool) -> object:
         return cell
     if not (cell[:1].isdigit() or cell.startswith("-")):
         return _WORDS.get(cell.lower(), cell)
+    if _WHOLE.fullmatch(cell):
+        return int(cell)
     readings = {point: _number(cell.translate(_FULL_WIDTH), point) for point in decimal or ".,"}
     found = {number for number in readings.values() if number is not None}
     # Where the comma is the decimal mark, spreadsheets separate cells with something else.

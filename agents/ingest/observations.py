@@ -94,9 +94,12 @@ class _Occurrences:
 
     def add(self, digest: bytes) -> int:
         try:
-            earlier = self._database.execute("select times from seen where digest = ?", [digest]).fetchone()
-            times: int = 1 if earlier is None else earlier[0] + 1
-            self._database.execute("replace into seen values (?, ?)", [digest, times])
+            if self._database.execute("insert or ignore into seen values (?, 1)", [digest]).rowcount:
+                return 1
+            self._database.execute("update seen set times = times + 1 where digest = ?", [digest])
+            times: int = self._database.execute(
+                "select times from seen where digest = ?", [digest]
+            ).fetchone()[0]
         except sqlite3.OperationalError as error:
             raise IoError(f"cannot use a temporary file: {error}") from error
         return times

@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.ingest import columns, dates, formats
+from mnemolog.ingest import columns, dates
 from mnemolog.ingest.records import Hints
 
 SPLITS = ("line", "paragraph", "section", "file")
@@ -41,6 +41,8 @@ class IngestOptions(TypedDict, total=False):
 
 
 def hints_of(options: IngestOptions) -> Hints:
+    from mnemolog.ingest import formats  # which loads every reader
+
     given = {name: _checked(name, value) for name, value in options.items() if value is not None}
     delimiter = "\t" if given.get("delimiter") in ("tab", r"\t") else given.get("delimiter")
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n '):

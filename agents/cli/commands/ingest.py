@@ -16,8 +16,9 @@ from mnemolog.cli.output import Result
 from mnemolog.cli.views import count
 from mnemolog.eventlog.errors import NotFoundError
 from mnemolog.ingest import dates, formats
-from mnemolog.ingest.importer import Importer, IngestReport
+from mnemolog.ingest.importer import Importer
 from mnemolog.ingest.options import SPLITS, IngestOptions
+from mnemolog.ingest.report import IngestReport
 
 
 def _option(metavar: str, help: str) -> Any:
