@@ -19,7 +19,7 @@ from mnemolog import (
     UnlearnTarget,
 )
 from mnemolog.actors.requests.erasure import purging
-from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.erasure import coordinator, selecting
 
 
 def texts(db):
@@ -217,7 +217,7 @@ def test_what_is_derived_during_an_unlearn_goes_too(open_local, monkeypatch, cra
     first, second, third = (store.scope(name) for name in "abc")
     origin, select, follow = (
         first.observe("the bridge is down"),
-        coordinator._select,
+        selecting.by_target,
         coordinator._follow_latecomers,
     )
 
@@ -226,7 +226,7 @@ def test_what_is_derived_during_an_unlearn_goes_too(open_local, monkeypatch, cra
         third.observe("stay home", derived_from=[second.observe("avoid the river", derived_from=[origin])])
         return selections
 
-    monkeypatch.setattr(coordinator, "_select", select_then_race)
+    monkeypatch.setattr(selecting, "by_target", select_then_race)
     monkeypatch.setattr(coordinator, "_follow_latecomers", (lambda *_: None) if crash else follow)
     report = first.unlearn(UnlearnTarget.episode(origin), "false")
     assert (texts(second), texts(third)) == ([], ["stay home"] if crash else [])
