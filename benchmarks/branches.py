@@ -1,10 +1,11 @@
 """What a checkpoint and a branch cost in a large store, and recall on a branch beside the main line.
 
-Half of the events are one scope's, and half those of 1,000 agents, with the lexical encoder and no
+A fifth of the events are one scope's, and the rest those of 1,000 agents, with the lexical encoder and no
 extraction. Each measure runs in a process of its own, with the files in the page cache.
 """
 
 import argparse
+import itertools
 import shutil
 import tempfile
 import time
@@ -14,10 +15,15 @@ import chatter
 from measuring import apart, percentiles, print_table, timed
 
 from mnemolog import Memory
+from mnemolog.eventlog import events, loading, times
+from mnemolog.eventlog.chain import Draft, Head, link
+from mnemolog.eventlog.storage import LocalStorage
+from mnemolog.eventlog.store import Store, partition_of
 
 AGENTS = 1000
 BATCH = 10_000
-CALLS = 300
+CALLS = 100
+LATE_SCOPES = 200
 OWN_EPISODES = 100
 OPTIONS = {"encoder": "lexical", "extractor": None}
 
@@ -26,13 +32,36 @@ def size(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def build(store, events):
-    half = events // 2
-    with Memory.open(store, **OPTIONS, memory_budget="1GiB") as db:
-        for agent in range(AGENTS):
-            db.scope(f"agent-{agent}").observe_many(chatter.turns(half // AGENTS, agent))
-        for start in range(0, half, BATCH):
-            db.observe_many(chatter.turns(min(BATCH, half - start), start))
+def cpu_ms(function, *arguments):
+    started = time.process_time()
+    function(*arguments)
+    return (time.process_time() - started) * 1000
+
+
+def logged(store, sizes):
+    """The scopes' episodes as rows, which is several times quicker than to observe them."""
+    heads, start = {number: store.log(number).head for number in store.partition_numbers}, 0
+    for name, count in sizes.items():
+        scope = store.scope_id(name)
+        number, staged = partition_of(scope), [events.ScopeNamed(name)]
+        for first in range(start, start + count, BATCH):
+            for turn in chatter.turns(min(BATCH, start + count - first), first):
+                staged.append(events.Observed(**{**turn, "at": times.to_micros(turn["at"], "at")}))
+            rows = link([Draft(event, scope, 0) for event in staged], number, heads[number], 0)
+            heads[number], staged = Head(rows[-1].seq, rows[-1].chain_hash), []
+            yield rows
+        start += count
+
+
+def build(folder, total):
+    """The last of the events are written as usual, so that every partition has segments past its packs."""
+    sizes = {"default": total // 5, **{f"agent-{one}": total * 4 // 5 // AGENTS for one in range(AGENTS)}}
+    store = Store(LocalStorage(folder), "create")
+    loading.load(store, logged(store, sizes))
+    with Memory.open(folder, **OPTIONS) as db:
+        for one in range(LATE_SCOPES):
+            db.scope(f"late-{one}").observe_many(chatter.turns(total // 100 // LATE_SCOPES or 1))
+        db.recall("so that the large scope has its snapshot")
 
 
 def make(store, name):
@@ -49,10 +78,14 @@ def recalls(store, name, scope, episodes):
     with Memory.open(store, **OPTIONS, scope=scope, track_access=False) as db:
         db.scope("agent-0").recall("to load the kernels")
         lines, (first, *cues) = (db, db.branch(name)), chatter.cues(CALLS + 1, episodes)
-        firsts = [timed(line.recall, first) for line in lines]
+        firsts = [cpu_ms(line.recall, first) for line in lines]
         for line in lines:
             line.observe_many(chatter.turns(OWN_EPISODES, episodes))
-        samples = [[timed(line.recall, cue) for line in lines] for cue in cues]
+        # In alternating order, since the second of two finds the cue's terms and the caches warm.
+        samples = [
+            [cpu_ms(line.recall, cue) for line in lines[::step]][::step]
+            for cue, step in zip(cues, itertools.cycle([1, -1]), strict=False)
+        ]
         main, branch = (percentiles(one) for one in zip(*samples, strict=True))
     return [("first", *firsts), ("p50", main[0], branch[0]), ("p95", main[1], branch[1])]
 
@@ -64,15 +97,15 @@ def main():
     options = parser.parse_args()
     folder, name = options.keep or Path(tempfile.mkdtemp()), f"run-{time.time_ns()}"
     made, read = [], []
-    for events in options.events:
-        if not (store := folder / str(events)).exists():
-            apart(build, store, events)
+    for total in options.events:
+        if not (store := folder / str(total)).exists():
+            apart(build, store, total)
         made.append(apart(make, store, name))
-        for scope, episodes in ("default", events // 2), ("agent-7", events // 2 // AGENTS):
+        for scope, episodes in ("default", total // 5), ("agent-7", total * 4 // 5 // AGENTS):
             rows = apart(recalls, store, name, scope, episodes)
-            read += [(events, episodes, what, one, other, other / one) for what, one, other in rows]
+            read += [(total, episodes, what, one, other, other / one) for what, one, other in rows]
     print_table(["Events", "Checkpoint, ms", "Branch, ms", "CPU for both, ms", "Bytes added"], made)
-    print_table(["Events", "Episodes in the scope", "Recall", "Main line, ms", "Branch, ms", "Ratio"], read)
+    print_table(["Events", "Episodes in the scope", "Recall", "Main line, CPU ms", "Branch", "Ratio"], read)
     if options.keep is None:
         shutil.rmtree(folder)
 

@@ -97,11 +97,14 @@ class Connection:
     @contextlib.contextmanager
     def visiting(self, line: Line) -> Iterator["Connection"]:
         """A connection to a line for one piece of work: an open one, or one that starts no actor or job."""
+        config = self.config
+        if config.clock == events.SIMULATED_CLOCK:  # a branch may be older than the store's own clock
+            config = config.changed(clock=None)
         known = (self.shared, *self.shared.descendants())
         if shared := next((one for one in known if one.store.line.id == line.id), None):
-            yield Connection(shared, self.config, self.encoder)
+            yield Connection(shared, config, self.encoder)
             return
-        config = policy.without(self.config).changed(
+        config = policy.without(config).changed(
             runtime="local", ray_address=None, background=False, device="cpu", consolidation_workers=0
         )
         with contextlib.closing(self.on(line, config)) as connection:

@@ -210,3 +210,13 @@ def test_the_ledger_cleans_the_branches_of_a_backup_and_a_fork_of_one(db, open_l
         assert len(copy.admin.plan_erasures(ledger)) == len(copy.apply_erasures(ledger).audit_ids) == 1
         assert copy.apply_erasures(ledger).audit_ids == residue(tmp_path / name) == []
         assert texts(copy.branch(line)) == ["kept", "kept there"]
+
+
+def test_a_purge_reaches_a_branch_that_is_older_than_the_simulated_clock(open_local, tmp_path):
+    with open_local(clock=None) as db:
+        secret = db.observe(NAME)
+        db.branch("old").observe("Zyxqua told me", derived_from=[secret])
+    db = open_local(clock="simulated")
+    db.set_time("2090-01-01")
+    db.purge(db.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
+    assert residue(tmp_path) == []

@@ -241,3 +241,16 @@ def test_media_in_a_bucket_is_forked_and_purged(open_at, url, bucket, tmp_path, 
     assert sound.to_bytes() in objects(url).values()
     db.purge(db.unlearn(UnlearnTarget.episode(episode), reason="asked").audit_id)
     assert sound.to_bytes() not in objects(url).values()
+
+
+def test_a_branch_in_a_bucket_is_reopened_purged_and_dropped(filled, open_at, url):
+    secret = filled.observe(MARKER)
+    filled.branch("what-if", at=filled.checkpoint("dawn")).observe(f"Of {MARKER}", derived_from=[secret])
+    again = open_at(url, branch="what-if")
+    again.observe("Only here")
+    assert len(texts(again)) == 5
+    filled.purge(filled.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
+    assert holding(objects(url), MARKER) == filled.verify().problems == []
+    assert texts(again) == ["Only here", *texts(filled)]
+    filled.history.drop_branch("what-if")
+    assert [name for name in objects(url) if "branches" in name] == []
