@@ -1,7 +1,7 @@
 """What a checkpoint and a branch cost in a large store, and recall on a branch beside the main line.
 
 A fifth of the events are one scope's, and the rest those of 1,000 agents, with the lexical encoder and no
-extraction. Each measure runs in a process of its own, with the files in the page cache.
+extraction. Recall is in CPU time. Each measure runs in a process of its own, with the files in the page cache.
 """
 
 import argparse
@@ -78,8 +78,8 @@ def recalls(store, name, scope, episodes):
     with Memory.open(store, **OPTIONS, scope=scope, track_access=False) as db:
         db.scope("agent-0").recall("to load the kernels")
         lines, (first, *cues) = (db, db.branch(name)), chatter.cues(CALLS + 1, episodes)
-        firsts = [cpu_ms(line.recall, first) for line in lines]
         for line in lines:
+            line.recall(first)
             line.observe_many(chatter.turns(OWN_EPISODES, episodes))
         # In alternating order, since the second of two finds the cue's terms and the caches warm.
         samples = [
@@ -87,7 +87,7 @@ def recalls(store, name, scope, episodes):
             for cue, step in zip(cues, itertools.cycle([1, -1]), strict=False)
         ]
         main, branch = (percentiles(one) for one in zip(*samples, strict=True))
-    return [("first", *firsts), ("p50", main[0], branch[0]), ("p95", main[1], branch[1])]
+    return [("p50", main[0], branch[0]), ("p95", main[1], branch[1])]
 
 
 def main():

@@ -24,7 +24,7 @@ from mnemolog.eventlog.errors import CommitUnknownError, DamagedLogError, Storag
 from mnemolog.eventlog.manifests import Manifest
 from mnemolog.eventlog.packs import PackMissingError, parse_pack_name, read_pack
 from mnemolog.eventlog.rows import CONTROL, Row, event_id, to_rows, to_table
-from mnemolog.eventlog.segments import decode_segment, encode_segment, segment_name, segment_seq
+from mnemolog.eventlog.segments import decode_segment, encode_segment, segment_name, segment_seq, segment_table
 from mnemolog.eventlog.storage import Storage
 
 COMMIT_ATTEMPTS = 1000  # how often a writer that keeps losing the race decides again
@@ -197,6 +197,20 @@ class Log:
             yield from self._shared().tables(scopes, after, min(self.start.seq, until))
         yield from self._packed(scopes, after, until)
         yield to_table([row for row in self._unpacked(scopes, after) if row.seq <= until])
+
+    def latest_head(self) -> Head:
+        """What `head` would be after a `refresh`, from the last segment alone."""
+        cited = self._citations.of(self.number)
+        last = max(filter(None, map(segment_seq, self.storage.list(self.folder))), default=0)
+        data = self.storage.read(path := f"{self.folder}/{segment_name(last)}") if last else None
+        head = manifests.newest(self.storage, self.folder, self.manifest).floor
+        if data is not None and last > head.seq:
+            [row] = to_rows((table := segment_table(data, path)).slice(len(table) - 1))
+            head = Head(row.seq, row.chain_hash)
+        if head.seq < cited.seq:
+            self.refresh()  # which reports the loss
+            return self.head
+        return head
 
     def head_at(self, seq: int) -> Head:
         """An earlier head, or the present one."""
