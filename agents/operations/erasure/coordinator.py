@@ -248,7 +248,7 @@ def _start_purge(client: ScopeClient, audit_id: int) -> None:
     for _ in range(_START_ATTEMPTS):
         control = client.connection.control()
         if audits.find(control, audit_id, None).status == "hidden" and control.in_force(events.HoldPlaced):
-            _follow_everywhere(client, audit_id)
+            _follow_everywhere(client, [audit_id])
             control = client.connection.control()
             holds.require_none(client, control, control.audits[audit_id])
         if client.ask(purging.StartPurge(audit_id, control.holds_revision)):
@@ -286,11 +286,12 @@ def purge_due(client: ScopeClient, refused: dict[int, list[int]]) -> list[PurgeR
     if connection.store.line.is_branch:  # where no unlearn is ever due
         return []
     now, clock = connection.now(), connection.clock_kind
-    for audit in connection.control().audits.values():
-        if audit.status == "hidden" and audit.id not in connection.shared.followed_unlearns:
-            _follow_everywhere(client, audit.id)  # its maker may have died right after the commit
-            connection.shared.followed_unlearns.add(audit.id)
-        if (audit.status, audit.event.clock, clock) == ("hidden", events.UNKNOWN_CLOCK, events.WALL_CLOCK):
+    hidden = [audit for audit in connection.control().audits.values() if audit.status == "hidden"]
+    if new := [audit.id for audit in hidden if audit.id not in connection.shared.followed_unlearns]:
+        _follow_everywhere(client, new)  # their makers may have died right after the commit
+        connection.shared.followed_unlearns.update(new)
+    for audit in hidden:
+        if (audit.event.clock, clock) == (events.UNKNOWN_CLOCK, events.WALL_CLOCK):
             client.ask(purging.RestartWindow(audit.id))
     control, begun = connection.control(), []
     standing = {hold.id for hold in control.in_force(events.HoldPlaced)}
@@ -324,9 +325,13 @@ def _scope_name(scope: Scope, now: int) -> str:
     return scope.name or ""
 
 
-def _follow_everywhere(client: ScopeClient, audit_id: int) -> None:
-    _follow_latecomers(client, audit_id)
-    reach.each_branch(client, lambda there: _follow_latecomers(there, audit_id))
+def _follow_everywhere(client: ScopeClient, audit_ids: list[int]) -> None:
+    def follow(there: ScopeClient) -> None:
+        for audit_id in audit_ids:
+            _follow_latecomers(there, audit_id)
+
+    follow(client)
+    reach.each_branch(client, follow)
 
 
 def _follow_latecomers(client: ScopeClient, audit_id: int) -> None:
