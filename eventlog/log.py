@@ -24,7 +24,13 @@ from mnemolog.eventlog.errors import CommitUnknownError, DamagedLogError, Storag
 from mnemolog.eventlog.manifests import Manifest
 from mnemolog.eventlog.packs import PackMissingError, parse_pack_name, read_pack
 from mnemolog.eventlog.rows import CONTROL, Row, event_id, to_rows, to_table
-from mnemolog.eventlog.segments import decode_segment, encode_segment, segment_name, segment_seq, segment_table
+from mnemolog.eventlog.segments import (
+    decode_segment,
+    encode_segment,
+    segment_name,
+    segment_seq,
+    segment_table,
+)
 from mnemolog.eventlog.storage import Storage
 
 COMMIT_ATTEMPTS = 1000  # how often a writer that keeps losing the race decides again
