@@ -1,7 +1,7 @@
 """What a checkpoint and a branch cost in a large store, and recall on a branch beside the main line.
 
 A fifth of the events are one scope's, and the rest those of 1,000 agents, with the lexical encoder and no
-extraction. Recall is in CPU time. Each measure runs in a process of its own, with the files in the page cache.
+extraction. Recall is in CPU time. Each measure has a process of its own, with the files in the page cache.
 """
 
 import argparse
