@@ -1,6 +1,6 @@
 """The time from a fault between hosts to the next answer. The target is twice `actor_timeout`.
 
-    python benchmarks/failover.py [--actor-timeout 10] [--agents 100] [--drill NAME ...]
+    python benchmarks/failover.py [--actor-timeout 10] [--agents 100] [--workers 2] [--drill NAME ...]
 
 A head, two workers and MinIO run in network namespaces, so it needs root and `minio`; one drill needs
 libfaketime. After each, it checks that no acknowledged write is lost or doubled, and no purged one is back.
@@ -23,16 +23,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--actor-timeout", type=float, default=10)
     parser.add_argument("--agents", type=int, default=100, help="in each batch")
+    parser.add_argument("--workers", type=int, choices=[1, 2], default=2, help="with 1, the head works too")
     parser.add_argument("--drill", nargs="+", choices=drills, default=list(drills))
     options = parser.parse_args()
     if reason := hosts.why_not():
         sys.exit(f"This {reason}")
-    if "skew_a_clock" in options.drill and host_drills.FAKETIME is None:
+    if (skews := "skew_a_clock" in options.drill) and host_drills.FAKETIME is None:
         sys.exit("skew_a_clock needs Debian's libfaketime")
 
+    workers = ["east", "west"][-options.workers :]
     with (
         tempfile.TemporaryDirectory() as folder,
-        host_drills.drilling(folder, actor_timeout=options.actor_timeout, agents=options.agents) as running,
+        host_drills.drilling(folder, workers, options.actor_timeout, options.agents, skews) as running,
     ):
         for name in options.drill:
             drills[name](running)

@@ -19,6 +19,7 @@ HEALTH = "health"  # the concurrency group that answers while all of an actor's 
 STATUS = "status"  # which may wait for the store, and must hold up no ping
 BULK = "bulk"  # one thread, since threads that compute side by side only fight for the interpreter
 CONCURRENCY_GROUPS = {HEALTH: 2, STATUS: 2, BULK: 1}
+START_SECONDS = 60.0  # the least that a new process is given to answer
 _IDLE_CHECK_SECONDS = 5.0
 
 

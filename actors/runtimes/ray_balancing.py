@@ -5,6 +5,7 @@ import time
 
 import ray
 
+from mnemolog.actors.runtimes.ray_actors import START_SECONDS
 from mnemolog.actors.runtimes.ray_groups import ActorGroup, running
 from mnemolog.actors.runtimes.ray_hosts import hostname, this_node
 from mnemolog.actors.runtimes.ray_store_probe import probing, problems_on
@@ -55,7 +56,7 @@ class Balancer:
         """Those that reach the store. The others are avoided."""
         hosts, passing = self._group.hosts, []
         with probing(self._store) as seen:
-            for node, problem in problems_on(nodes, seen, self._timeout / 3, self._timeout):
+            for node, problem in problems_on(nodes, seen, self._timeout / 3, START_SECONDS):
                 if problem is None:
                     hosts.trust(node)
                     passing.append(node)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import ray
 
-from mnemolog.actors.runtimes.ray_actors import CONCURRENCY_GROUPS, Settings, SharedActor, kill
+from mnemolog.actors.runtimes.ray_actors import CONCURRENCY_GROUPS, START_SECONDS, Settings, SharedActor, kill
 from mnemolog.actors.runtimes.ray_hosts import hostname, whereabouts
 from mnemolog.actors.runtimes.ray_start import summary
 from mnemolog.actors.runtimes.store_watch import Move, Stranded
@@ -22,7 +22,6 @@ from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.errors import ClusterError, InvalidInputError, IoError
 
 _PAUSE_SECONDS = 0.25  # a dead actor's name takes a moment to come free
-_START_SECONDS = 60.0  # the least that a new process is given to answer
 
 
 class Sent(NamedTuple):
@@ -119,7 +118,7 @@ class Link:
 
     def _wait(self, actor: Any, replies: list[Any]) -> list[Any]:
         """For `actor_timeout`, and longer while the actor's process starts on a host that nobody avoids."""
-        started_by, was_starting = time.monotonic() + _START_SECONDS, False
+        started_by, was_starting = time.monotonic() + START_SECONDS, False
         while not (done := ray.wait(replies, timeout=self._timeout)[0]):
             node, is_starting = whereabouts(actor)
             if is_starting and (time.monotonic() > started_by or node in self._hosts.avoided()):

@@ -69,7 +69,7 @@ def problems_on(
         yield node, problem
     for reply, node in asked.items():
         ray.cancel(reply)
-        yield node, f"{hostname(node)} gave no sign of life within actor_timeout"
+        yield node, f"{hostname(node)} gave no sign of life"
 
 
 @functools.cache

@@ -159,6 +159,7 @@ def freeze_an_owner_until_it_is_replaced():
     with Load(RUNNING.db) as load, frozen(pid := owner_of(RUNNING.db, SCOPES[0]).pid):
         load.goes_on()
         assert owner_of(RUNNING.db, SCOPES[0]).pid != pid
+        wait_until(lambda: len(owners_nodes()) == 2)  # its node was avoided, and is found to be well
     check_nothing_lost_or_doubled()
 
 

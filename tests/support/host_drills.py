@@ -48,7 +48,7 @@ class RemoteDriver:
 
 
 class Drills:
-    """Each ends as it began: with an owner on each of two hosts, and the writers at work."""
+    """All but the last two end as they began: with an owner on each of two hosts, and the writers at work."""
 
     def __init__(self, cluster, actor_timeout, agents):
         self.recoveries = []
@@ -91,24 +91,13 @@ class Drills:
                 self._hosts[self._victim].power_off()
             self._require_moved(self._victim)
             self._purge()
-            self._cluster.join(self._victim)
+            self._join()
             self._spread_out_again(time.monotonic())
 
     def skew_a_clock(self):
         """By minutes, which changes nothing, and then by more than a bucket accepts in a signature."""
         offset = self._cluster.network.folder / "offset"
-        offset.write_text("+0")
-        faked = {
-            "LD_PRELOAD": FAKETIME,
-            "FAKETIME_TIMESTAMP_FILE": str(offset),
-            "FAKETIME_CACHE_DURATION": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        }
         with self._losing_no_call():
-            self._hosts[self._victim].power_off()
-            self._answered_since(time.monotonic())
-            self._cluster.join(self._victim, **faked)
-            self._spread_out_again(time.monotonic())
             owners = {owner.pid for owner in self._driver.status().owners}
             offset.write_text("+300")
             time.sleep(2)  # libfaketime reads the file each second
@@ -120,6 +109,7 @@ class Drills:
                 time.sleep(2)
             self._require_moved("this machine's clock is wrong")
             self._purge()
+            offset.write_text("+0")
 
     def lose_the_bucket(self):
         """Calls fail, and no owner moves."""
@@ -179,6 +169,12 @@ class Drills:
             time.sleep(self._timeout)  # in which what ran on there may act
             self._spread_out_again(healed)
 
+    def _join(self):
+        """The writers rest meanwhile, or on few cores the node would miss Ray's deadlines for starting."""
+        self._driver.stop_writing()
+        self._cluster.join(self._victim)
+        self._start_writing()
+
     def _start_driver(self):
         self._driver = RemoteDriver(self._cluster, "head")
         self._driver.open(self._cluster.store, {"actor_timeout": self._timeout})
@@ -209,7 +205,7 @@ class Drills:
             time.sleep(0.5)
             if not self._driver.is_alive(self._victim):  # Ray has given it up, so it must join anew
                 self._hosts[self._victim].power_off()
-                self._cluster.join(self._victim)
+                self._join()
             return self._owners_hosts() == self._working
 
         wait_until(are_spread, _PATIENCE_SECONDS)
@@ -254,9 +250,17 @@ class Drills:
 
 
 @contextlib.contextmanager
-def drilling(folder, workers=("east", "west"), actor_timeout=10, agents=8):
+def drilling(folder, workers=("east", "west"), actor_timeout=10, agents=8, fake_clock=False):
     """With one worker, the head has the other owner."""
     with contextlib.closing(Cluster(folder, workers, head_works=len(workers) == 1)) as cluster:
+        if fake_clock:  # which `skew_a_clock` needs
+            (offset := cluster.network.folder / "offset").write_text("+0")
+            cluster.environments[workers[-1]] = {
+                "LD_PRELOAD": FAKETIME,
+                "FAKETIME_TIMESTAMP_FILE": str(offset),
+                "FAKETIME_CACHE_DURATION": "1",
+                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            }
         cluster.start()
         yield Drills(cluster, actor_timeout, agents)
 

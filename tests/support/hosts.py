@@ -133,6 +133,7 @@ class Cluster:
         self.hosts, self.workers, self._head_works = self.network.hosts, workers, head_works
         self.objects = self.network.folder / "bucket" / "data"
         self.store = "s3://drills/store"
+        self.environments = {}  # more for the nodes on these hosts
         self._token = secrets.token_hex(32)
 
     def start(self):
@@ -142,12 +143,13 @@ class Cluster:
         self.start_ray()
 
     def start_ray(self):
-        self._ray("head", "--head", "--port=6379", "--include-dashboard=false", "--no-monitor")
+        spared = ["--include-dashboard=false", "--no-monitor", "--ray-client-server-port=0"]
+        self._ray("head", "--head", "--port=6379", *spared)
         for name in self.workers:
             self.join(name)
 
-    def join(self, name, **environment):
-        self._ray(name, "--address=head:6379", **environment)
+    def join(self, name):
+        self._ray(name, "--address=head:6379")
 
     def python(self, name, arguments, environment=(), **streams):
         """Run a program of this folder on a host, with the settings of a node."""
@@ -168,13 +170,13 @@ class Cluster:
     def close(self):
         self.network.close()
 
-    def _ray(self, name, *options, **environment):
+    def _ray(self, name, *options):
         cpus = int(name != "head" or self._head_works)  # and as many GPUs, which Ray takes on trust
         sizes = [f"--num-cpus={cpus}", f"--num-gpus={cpus}", f"--object-store-memory={80 << 20}"]
         for _ in range(_START_ATTEMPTS):
             host = self.network.power_on(name)
             command = ["ray", "start", f"--node-ip-address={host.address}", "--include-log-monitor=false"]
-            if self.python(name, [*command, *sizes, *options], environment).wait() == 0:
+            if self.python(name, [*command, *sizes, *options], self.environments.get(name, ())).wait() == 0:
                 return
             host.power_off()
         raise RuntimeError(f"Ray did not start; see {host.folder}/output.log")

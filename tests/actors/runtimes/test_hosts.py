@@ -17,7 +17,9 @@ def _possible():
 
 @pytest.fixture(scope="module")
 def drills(tmp_path_factory):
-    with host_drills.drilling(tmp_path_factory.mktemp("hosts")) as running:
+    with host_drills.drilling(
+        tmp_path_factory.mktemp("hosts"), fake_clock=bool(host_drills.FAKETIME)
+    ) as running:
         yield running
 
 
