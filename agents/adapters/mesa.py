@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import copy
+import io
+import pickle
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
+from types import FunctionType
 from typing import Any, Self, TypeAlias
 
 from mnemolog import Belief, Context, Episode, InvalidInputError, Memory, Query, Recall, RecallMatch
@@ -88,8 +91,17 @@ class MemoryModel(mesa.Model):  # type: ignore[misc]
                 f"there is already a branch {name!r:.60}; drop it, or choose another name"
             )
         self.commit()
-        other = copy.deepcopy(self, {id(self.memory): self.memory})
-        other.memory = self.memory.branch(name)
+        # Not `deepcopy`, which leaves agents on duplicates of their grid's cells.
+        (packer := _Packer(packed := io.BytesIO())).dump(self)
+        line = self.memory.admin.info().id
+        held = [one for one in packer.kept if isinstance(one, Memory) and one.admin.info().id == line]
+        if any(one.extension.is_shared() for one in held):
+            raise InvalidInputError(
+                "a handle on a shared scope cannot move to a branch; keep the team's name"
+            )
+        branch = self.memory.branch(name)
+        moved = {id(one): branch if one is self.memory else branch.scope(one.scope_name) for one in held}
+        other: Self = _Unpacker(packed.getvalue(), [moved.get(id(one), one) for one in packer.kept]).load()
         return other
 
     def _step_with_memory(self, *arguments: Any, **keywords: Any) -> None:
@@ -152,3 +164,26 @@ class MemoryAgent(mesa.Agent):  # type: ignore[misc]
 
     def _now(self) -> int:
         return times.to_micros(self.model.now, "the model's time")
+
+
+class _Packer(pickle.Pickler):
+    """Handles, classes and functions are kept aside, so a lambda or a local class can be among them."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.kept: list[Any] = []
+
+    def persistent_id(self, value: Any) -> int | None:
+        if not isinstance(value, Memory | type | FunctionType):
+            return None
+        self.kept.append(value)
+        return len(self.kept) - 1
+
+
+class _Unpacker(pickle.Unpickler):
+    def __init__(self, data: bytes, kept: list[Any]) -> None:
+        super().__init__(io.BytesIO(data))
+        self._kept = kept
+
+    def persistent_load(self, index: int) -> Any:
+        return self._kept[index]

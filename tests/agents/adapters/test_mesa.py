@@ -73,7 +73,10 @@ def test_a_run_is_stamped_traced_and_repeatable(open_store, open_local):
 
 def test_a_branch_goes_on_alike_unless_it_is_changed(open_local):
     town = run(Town(open_local(clock="simulated", partitions=2)), 2)
+    town.crier, town.report = town.memory.scope("crier"), lambda: "not picklable"
     same, silenced = town.branch("same"), town.branch("silenced")
+    assert all(one.cell is same.grid[one.cell.coordinate] and one.model is same for one in same.agents)
+    assert (same.crier.scope_name, same.crier.history.current_branch()) == ("crier", "same")
     silenced.memory.unlearn(UnlearnTarget.source("witness"), "what if", scopes="all")
     run(town, 2), run(same, 2), run(silenced, 3)
     assert town.memory.history.differing_scopes("same") == []
@@ -84,6 +87,9 @@ def test_a_branch_goes_on_alike_unless_it_is_changed(open_local):
     assert Walker(same).name == "agent-9"
     with pytest.raises(InvalidInputError, match="already a branch"):
         town.branch("same")
+    town.board = town.memory.organisation()
+    with pytest.raises(InvalidInputError, match="shared scope"):
+        town.branch("third")
 
 
 def test_a_step_is_stored_when_it_ends_and_a_new_model_goes_on_from_there(open_local):
