@@ -13,9 +13,10 @@ if __name__ == "__main__":
     # Ray would look for its address by connecting a socket to a public one.
     ray._private.services.get_node_ip_address = lambda *_: own_address
     if program == "ray":
-        from ray.scripts.scripts import cli
+        from ray.scripts import scripts
 
-        cli(rest)
+        scripts.get_ray_client_dependency_error = lambda: "no option turns that server off"
+        scripts.cli(rest)
     else:
         from host_driver import obey
 

@@ -143,8 +143,7 @@ class Cluster:
         self.start_ray()
 
     def start_ray(self):
-        spared = ["--include-dashboard=false", "--no-monitor", "--ray-client-server-port=0"]
-        self._ray("head", "--head", "--port=6379", *spared)
+        self._ray("head", "--head", "--port=6379", "--include-dashboard=false", "--no-monitor")
         for name in self.workers:
             self.join(name)
 
