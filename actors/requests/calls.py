@@ -25,6 +25,7 @@ class Call(NamedTuple):
     prepared: Any = None  # what a command's `prepare` returned
     timed_consolidation: bool = True  # false if the caller consolidates by a rule of its own
     principal: str | None = None  # who is calling, for the audit trail
+    track_access: bool = True  # false if the caller's recalls count as no use of a fact
 
     def key(self, index: int = 0) -> bytes | None:
         return None if self.token is None else self.token + index.to_bytes(4, "little")

@@ -87,7 +87,7 @@ class RecallQuery(Read[Recalled], PickledAsFields):
         if encoder not in (None, scope.encoder):
             raise encoders.mismatch(str(scope.encoder), str(encoder))
         result = recall(scope, cue, call.now)
-        notes = _uses(result, call.now) if result.semantic_atoms and owner.config.track_access else []
+        notes = _uses(result, call.now) if result.semantic_atoms and call.track_access else []
         trace, wordings = result.attention_trace, list[int]()
         if trace is not None:
             goals = scope.goals.known_at(search_of(self.query).goals_as_of)

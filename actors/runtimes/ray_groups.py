@@ -35,6 +35,7 @@ _CALLERS_OWN = (
     "partitions",
     "max_pending_calls",
     "overload_wait",
+    "track_access",
     "actor_timeout",
 )
 _OWNER_CALLS_AT_ONCE = 64

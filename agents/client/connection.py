@@ -192,6 +192,8 @@ class Connection:
             self._before_write()
         if not self.timed_consolidation:
             calls = [call._replace(timed_consolidation=False) for call in calls]
+        if not self.config.track_access:
+            calls = [call._replace(track_access=False) for call in calls]
         if self.config.principal is not None:
             calls = [call._replace(principal=self.config.principal) for call in calls]
         with self.shared.admission.of(len(calls)):
