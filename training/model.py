@@ -1,10 +1,11 @@
-"""The reader's network in torch. `workers/extraction/reader/network.py` runs the same without it."""
+"""The two networks in torch. `workers/extraction/reader/` runs the same without it."""
 
 import torch
 from layer import Layer, filled
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mnemolog.workers.extraction.reader import checker
 from mnemolog.workers.extraction.reader.base_model import EPSILON, LAYERS, TYPES
 from mnemolog.workers.extraction.reader.labels import LABELS, POINTERS, REACH, STATUSES, SUBJECTS
 from mnemolog.workers.extraction.reader.windows import TOKEN_TYPES
@@ -14,23 +15,13 @@ BATCH_TOKENS = 1024
 _DROPPED = 0.1
 
 
-class Network(nn.Module):
-    """MiniLM with a low-rank update of its layers' matrices, and heads for spans. Rank 0 leaves it frozen."""
+class Trunk(nn.Module):
+    """MiniLM with a low-rank update of its layers' matrices. Rank 0 leaves it frozen."""
 
-    def __init__(self, base: dict[str, Tensor], rank: int, precision: torch.dtype) -> None:
+    def __init__(self, base: dict[str, Tensor], rank: int, precision: torch.dtype, types: int) -> None:
         super().__init__()
         self.base, self.layers = base, [Layer(base, number, rank, precision) for number in range(LAYERS)]
-        self.types = nn.Parameter(base[TYPES].repeat(TOKEN_TYPES // 2, 1), requires_grad=rank > 0)
-        self.tags = nn.Linear(WIDTH, 2 * 3)
-        self.whole = nn.Linear(5 * WIDTH + 1, SCORER_WIDTH)
-        self.score = nn.Linear(SCORER_WIDTH, 1)
-        self.span = nn.Linear(3 * WIDTH + 1, SPAN_WIDTH)
-        self.label, self.status, self.subject = (
-            nn.Linear(SPAN_WIDTH, len(one)) for one in (LABELS, STATUSES, SUBJECTS)
-        )
-        self.query = nn.Linear(SPAN_WIDTH, len(POINTERS) * POINTER_WIDTH)
-        self.key = nn.Linear(WIDTH, len(POINTERS) * POINTER_WIDTH)
-        self.distance = nn.Parameter(torch.zeros(len(POINTERS), 2 * REACH + 1))
+        self.types = nn.Parameter(base[TYPES].repeat(types // len(base[TYPES]), 1), requires_grad=rank > 0)
 
     def weights(self) -> dict[str, Tensor]:
         """All that is trained."""
@@ -47,6 +38,40 @@ class Network(nn.Module):
         for layer in self.layers:
             rows = layer(rows, mask)
         return rows[: ids.numel()].unflatten(0, ids.shape)
+
+    def _drop(self, value: Tensor) -> Tensor:
+        return value * (torch.rand_like(value) > _DROPPED) / (1 - _DROPPED) if self.training else value
+
+
+class Checker(Trunk):
+    """With a head that says of each fact whether the turn states it, and whether it ends it."""
+
+    def __init__(self, base: dict[str, Tensor], rank: int, precision: torch.dtype) -> None:
+        super().__init__(base, rank, precision, checker.TOKEN_TYPES)
+        self.hidden = nn.Linear(2 * WIDTH, SCORER_WIDTH)
+        self.answers = nn.Linear(SCORER_WIDTH, 2)
+
+    def logits(self, states: Tensor, row: Tensor, start: Tensor, end: Tensor) -> Tensor:
+        sums = functional.pad(states, (0, 0, 1, 0)).cumsum(1)
+        mean = (sums[row, end] - sums[row, start]) / (end - start)[:, None]
+        return self.answers(functional.relu(self.hidden(self._drop(torch.cat([states[row, start], mean], 1)))))
+
+
+class Network(Trunk):
+    """With the reader's heads for spans."""
+
+    def __init__(self, base: dict[str, Tensor], rank: int, precision: torch.dtype) -> None:
+        super().__init__(base, rank, precision, TOKEN_TYPES)
+        self.tags = nn.Linear(WIDTH, 2 * 3)
+        self.whole = nn.Linear(5 * WIDTH + 1, SCORER_WIDTH)
+        self.score = nn.Linear(SCORER_WIDTH, 1)
+        self.span = nn.Linear(3 * WIDTH + 1, SPAN_WIDTH)
+        self.label, self.status, self.subject = (
+            nn.Linear(SPAN_WIDTH, len(one)) for one in (LABELS, STATUSES, SUBJECTS)
+        )
+        self.query = nn.Linear(SPAN_WIDTH, len(POINTERS) * POINTER_WIDTH)
+        self.key = nn.Linear(WIDTH, len(POINTERS) * POINTER_WIDTH)
+        self.distance = nn.Parameter(torch.zeros(len(POINTERS), 2 * REACH + 1))
 
     def scores(
         self, words: Tensor, lengths: Tensor, row: Tensor, first: Tensor, last: Tensor, is_role: Tensor
@@ -73,6 +98,3 @@ class Network(nn.Module):
         pointers = torch.einsum("spd,swpd->spw", query, key) / POINTER_WIDTH**0.5
         pointers = (pointers + self.distance[:, distances].transpose(0, 1)).masked_fill(~mask[:, None], -1e4)
         return [self.label(span), self.status(span), self.subject(span), pointers]
-
-    def _drop(self, value: Tensor) -> Tensor:
-        return value * (torch.rand_like(value) > _DROPPED) / (1 - _DROPPED) if self.training else value

@@ -2,14 +2,15 @@
 
 import argparse
 import random
-import time
 from pathlib import Path
 
 import dialogues
+import fitting
 import numpy as np
 import torch
 from examples import IGNORED, Example, examples
-from model import BATCH_TOKENS, Network
+from fitting import batches, padded
+from model import Network
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,14 +21,8 @@ from mnemolog.workers.extraction.reader.proposals import proposals
 from mnemolog.workers.media import models
 
 HERE = Path(__file__).parent
-WARM_UP = 0.04
 TAG_WEIGHTS = torch.tensor([0.6, 1.0, 1.0])  # a missed span costs more than a false one
 TAG_WEIGHT = 7.0  # most words are outside any span, so their mean loss is small
-
-
-def padded(rows: list[list[int]], filler: int = 0) -> Tensor:
-    width = max(map(len, rows))
-    return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
 
 
 def tags_of(example: Example, roles: bool) -> list[int]:
@@ -84,16 +79,6 @@ def step(network: Network, batch: list[Example], scorer_weight: float = 0.5) -> 
     return loss, np.array([*map(int, counts), len(spans)])
 
 
-def batches(found: list[Example], vary: random.Random) -> list[list[Example]]:
-    """Of windows of about one length, in random order."""
-    made: list[list[Example]] = [[]]
-    for example in sorted(found, key=lambda one: (len(one.window.ids), vary.random())):
-        if (len(made[-1]) + 1) * len(example.window.ids) > BATCH_TOKENS:
-            made.append([])
-        made[-1].append(example)
-    return vary.sample(made, len(made))
-
-
 def report(network: Network, held_out: list[Example]) -> str:
     network.eval()
     with torch.no_grad():
@@ -129,28 +114,16 @@ def main() -> None:
         name: torch.tensor(values).contiguous() for name, values in base_model.tensors(files.model).items()
     }
     network = Network(base, options.rank, torch.bfloat16 if options.bfloat16 else torch.float32)
-    for name, values in np.load(options.start).items() if options.start else ():
-        network.weights()[name].data.copy_(torch.from_numpy(values))
-    first = {name: one.detach().clone() for name, one in network.weights().items()}
-    weights = [one for one in network.weights().values() if one.requires_grad]
-    optimiser = torch.optim.AdamW(weights, options.rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    for epoch in range(options.epochs):
-        started, made = time.monotonic(), batches(examples(tokenizer, kept, vary), vary)
-        network.train()
-        for index, batch in enumerate(made):
-            done = (epoch + (index + 1) / len(made)) / options.epochs
-            optimiser.param_groups[0]["lr"] = options.rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-            optimiser.zero_grad()
-            step(network, batch, options.scorer_weight)[0].backward()
-            torch.nn.utils.clip_grad_norm_(weights, 2.0)
-            optimiser.step()
-        print(
-            f"epoch {epoch + 1}, {time.monotonic() - started:.0f} s; {report(network, held_out)}", flush=True
-        )
-        result = {
-            name: one.detach().lerp(first[name], options.keep) for name, one in network.weights().items()
-        }
-        np.savez_compressed(options.out, **{name: one.half().numpy() for name, one in result.items()})
+    first = fitting.load(network, options.start)
+    for progress in fitting.epochs(
+        network,
+        options.epochs,
+        options.rate,
+        lambda: batches(examples(tokenizer, kept, vary), vary),
+        lambda batch: step(network, batch, options.scorer_weight)[0],
+    ):
+        print(f"{progress}; {report(network, held_out)}", flush=True)
+        fitting.save(options.out, network, first, options.keep)
 
 
 if __name__ == "__main__":

@@ -10,18 +10,20 @@ from mnemolog.actors.background.jobs import BATCH_EPISODES
 from mnemolog.actors.background.reading import ReadingJob
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import events
-from mnemolog.projections.columns import Mask
+from mnemolog.projections.columns import Mask, position
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.candidates import Case
+from mnemolog.projections.semantic.names import DEFAULT_SPEAKER
 from mnemolog.projections.semantic.verdicts import Verdict
 from mnemolog.workers.batches import Failure
-from mnemolog.workers.consolidation.consolidator import Consolidator
-from mnemolog.workers.encoding.worker import Encoder
+from mnemolog.workers.consolidation.consolidator import Consolidator, Hearing
+from mnemolog.workers.extraction.reader.reader import ModelReader
+from mnemolog.workers.extraction.reader.windows import MAX_CHARS
 
 
 class _Item(NamedTuple):
-    encoder: Encoder | None
-    case: Case
+    reader: ModelReader | None
+    hearing: Hearing
     is_new: bool  # or else the verdicts in force are of this very case
 
 
@@ -45,16 +47,16 @@ class ConsolidationJob:
 
     def item(self, scope: Scope, row: int) -> _Item:
         case = _case(scope, int(scope.episodes.ids[row]))
-        encoder = getattr(self._reading.reader(scope.encoder), "encoder", None)
-        return _Item(encoder, case, case.ids != scope.verdicts.shown_for(row))
+        reader, episodes = self._reading.reader(scope.encoder), scope.episodes
+        hearing = Hearing(case, episodes.texts[row][:MAX_CHARS], episodes.speakers[row] or DEFAULT_SPEAKER)
+        is_new = case.ids != scope.verdicts.shown_for(row)
+        return _Item(reader if isinstance(reader, ModelReader) else None, hearing, is_new)
 
     def compute(self, items: Sequence[_Item]) -> list[_Result | Failure]:
-        encoder, cases = items[0].encoder, [item.case for item in items if item.is_new]
-        worker = self._worker.get(
-            f"extractor/consolidator/{encoder and encoder.name}", lambda: Consolidator(encoder)
-        )
+        reader, cases = items[0].reader, [item.hearing for item in items if item.is_new]
+        worker = self._worker.get(f"extractor/consolidator/{reader and reader.name}", lambda: Consolidator(reader))
         judged = iter(spread(worker, "judge", cases) if cases else ())
-        found = [(item.case.ids, next(judged) if item.is_new else None) for item in items]
+        found = [(item.hearing.case.ids, next(judged) if item.is_new else None) for item in items]
         return [
             verdicts if isinstance(verdicts, Failure) else _Result(ids, verdicts) for ids, verdicts in found
         ]
@@ -79,5 +81,6 @@ class ConsolidationJob:
 
 def _case(scope: Scope, episode: int) -> Case:
     """An empty one if there is nothing to compare."""
-    case = scope.candidates.case(episode)
+    row = position(scope.episodes.ids, episode)
+    case = scope.candidates.case(episode, "" if row is None else scope.episodes.texts[row])
     return case if len(case.ids) > case.own else Case([], [], 0)

@@ -19,6 +19,8 @@ from mnemolog.projections.semantic.triples import NEGATION
 _MAX_OWN = 32
 _FOR_EACH = 12  # earlier statements
 _FOR_A_CHANGE = 40  # which may end something in quite other words
+_NAMED = 8  # which the episode has a word of, whatever was read from it
+NAMING_CHARS = 1000
 _TERMS = 6
 _FILLERS = frozenset(
     telling_terms(
@@ -47,6 +49,11 @@ def topic_terms(predicate: str) -> list[int]:
     return telling_terms(roles.usual(topic).replace("_", " ")) if topic else []
 
 
+def _best(rows: Array, ranks: Array, most: int) -> list[int]:
+    best: list[int] = (rows[np.argpartition(ranks, -most)[-most:]] if len(rows) > most else rows).tolist()
+    return best
+
+
 class Candidates:
     __slots__ = ("_facts", "_features")
 
@@ -54,7 +61,7 @@ class Candidates:
         self._facts = facts
         self._features = Column(np.int64, 2 + _TERMS)  # by wording: its subject, its predicate, its terms
 
-    def case(self, episode: int) -> Case:
+    def case(self, episode: int, text: str) -> Case:
         facts = self._facts
         own = [row for row in facts.citing([episode]) if facts.alive[row] and not facts.stated[row]]
         own = sorted(own, key=lambda row: facts.orders[row])[:_MAX_OWN]
@@ -72,12 +79,11 @@ class Candidates:
             likeness = 4 * shares_a_term + 2 * (theirs[:, 1] == mine[1]) + 3 * (theirs[:, 0] == mine[0])
             changes = facts.assertions[row].event.change is not None
             fitting = np.flatnonzero(likeness if changes else (likeness > 0) & (likeness != 3))
-            ranks, most = (
-                likeness[fitting] << 56 | orders[earlier[fitting]],
-                _FOR_A_CHANGE if changes else _FOR_EACH,
-            )
-            best = fitting[np.argpartition(ranks, -most)[-most:]] if len(fitting) > most else fitting
-            chosen.update(earlier[best].tolist())
+            ranks = likeness[fitting] << 56 | orders[earlier[fitting]]
+            chosen.update(_best(earlier[fitting], ranks, _FOR_A_CHANGE if changes else _FOR_EACH))
+        said = [term >> 1 for term in telling_terms(text[:NAMING_CHARS])]
+        named = earlier[np.isin(theirs[:, 2:], said).any(axis=1)]
+        chosen.update(_best(named, orders[named], _NAMED))
         rows = [*own, *sorted(chosen, key=lambda row: (-orders[row], row))]
         return Case(facts.ids[rows].tolist(), [facts.assertions[row].event for row in rows], len(own))
 

@@ -1,7 +1,6 @@
 """What the consolidator's verdicts come to, under one reading of the aliases."""
 
 from collections import defaultdict
-from itertools import groupby
 from typing import NamedTuple
 
 from mnemolog.projections.columns import Array, positions
@@ -20,7 +19,7 @@ NO_EFFECTS = Effects({}, {})
 def effects_of(
     verdicts: list[Verdict], ids: Array, assertions: Assertions, aliases: dict[str, str]
 ) -> Effects:
-    """`ids` are the assertions'. A verdict on statements of two different subjects has no effect."""
+    """`ids` are the assertions'. Only `Outdates` has an effect between statements of two subjects."""
     if not verdicts:
         return NO_EFFECTS
     rewordings: Rewordings = {}
@@ -33,7 +32,7 @@ def effects_of(
     applying = [
         Verdict(new, old, verdict.relation)
         for (new, old), verdict in zip(rows, verdicts, strict=True)
-        if statement(new).subject == statement(old).subject
+        if verdict.relation == Relation.Outdates or statement(new).subject == statement(old).subject
     ]
     roots = set()
     for new, old, relation in applying:
@@ -42,15 +41,7 @@ def effects_of(
             rewordings[said] = earlier[2]
             roots.add(earlier)
     enders = defaultdict(list)
-    for new, group in groupby(
-        (one for one in applying if one.relation != Relation.Same), lambda one: one.new
-    ):
-        found = list(group)
-        counting = [one for one in found if one.relation != Relation.MayReplace]
-        if not counting:
-            likeliest = statement(found[0].old)[2]
-            counting = [one for one in found if statement(one.old)[2] == likeliest]
-        for verdict in counting:
-            if (ended := statement(verdict.old)) != statement(new):
-                enders[ended].append(new)
+    for new, old, relation in applying:
+        if relation != Relation.Same and (ended := statement(old)) != statement(new):
+            enders[ended].append(new)
     return Effects(rewordings, dict(enders))

@@ -26,8 +26,7 @@ class Relation(StrEnum):
     Replaces = "replaces"
     Ends = "ends"
     Contradicts = "contradicts"
-    # Only those with the first one's object count, and none does if another verdict ends anything.
-    MayReplace = "may_replace"
+    Outdates = "outdates"  # its episode does, whoever the new statement is about
 
 
 class Verdict(NamedTuple):

@@ -4,27 +4,29 @@ import pytest
 
 from mnemolog.eventlog import events
 from mnemolog.projections.semantic.candidates import Case
-from mnemolog.workers.consolidation.consolidator import Consolidator
+from mnemolog.workers.consolidation.consolidator import Consolidator, Hearing
 from mnemolog.workers.encoding import encoders
+from mnemolog.workers.extraction.reader.reader import ModelReader
 
 
 def statement(words):
-    """From "predicate/attribute: object (change)"."""
+    """From "subject > predicate/attribute: object (change)". The subject is Ana unless it is given."""
+    subject, _, words = words.rpartition(" > ")
     head, _, rest = words.partition(": ")
     predicate, _, attribute = head.partition("/")
     value, _, change = rest.removesuffix(")").partition(" (")
     attribute = attribute or predicate.removeprefix("not_")
-    return events.Learned("Ana", predicate, value, 0, False, 0.8, attribute=attribute, change=change or None)
+    return events.Learned(subject or "Ana", predicate, value, 0, False, 0.8, attribute=attribute, change=change or None)
 
 
 @pytest.fixture(scope="module")
 def judge():
-    consolidator = Consolidator(encoders.of_store("minilm").model)
+    consolidator = Consolidator(ModelReader(encoders.of_store("minilm").model))
     consolidator.load()
 
-    def verdicts(own, earlier):
+    def verdicts(own, earlier, text="", speaker="Ana"):
         said = [*own, *earlier]
-        (found,) = consolidator.judge([Case([], list(map(statement, said)), len(own))])
+        (found,) = consolidator.judge([Hearing(Case([], list(map(statement, said)), len(own)), text, speaker)])
         return [(str(one.relation), said[one.old]) for one in found]
 
     return verdicts
@@ -65,20 +67,33 @@ def test_a_pair(judge, old, new, relation):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "ends"),
+    ("old", "new", "text", "ends"),
     [
-        ("takes: omeprazole", "not_takes: tablets (ended)", True),
-        ("takes: ramipril", "takes: amlodipine (new)", True),
-        ("has_boyfriend/has: Sam", "has_husband/has: Sam (new)", True),
-        ("has_manager/has: Tom", "works_at: Brill (new)", True),
-        ("takes: ramipril", "takes: amlodipine", False),
-        ("does: yoga", "not_does: running (ended)", False),
-        ("uses: Python", "uses: Postgres", False),
-        ("has_dog/has: Rex", "not_has: cat (ended-any)", False),
+        ("takes: omeprazole", "not_takes: tablets (ended)", "I'm off the tablets", True),
+        ("takes: ramipril", "takes: amlodipine (new)", "The GP switched me to amlodipine", True),
+        ("has_boyfriend/has: Sam", "has_husband/has: Sam (new)", "Sam is my husband now", True),
+        ("has_manager/has: Tom", "works_at: Brill (new)", "First week at Brill", True),
+        ("takes: ramipril", "takes: amlodipine", "I take amlodipine with breakfast", False),
+        ("does: yoga", "not_does: running (ended)", "I've given up running", False),
+        ("uses: Python", "uses: Postgres", "We keep it all in Postgres", False),
+        ("has_dog/has: Rex", "not_has: cat (ended-any)", "Our cat died", False),
     ],
 )
-def test_a_pair_that_is_left_to_the_network(judge, old, new, ends):
-    assert [how in ("replaces", "ends", "may_replace") for how, _ in judge([new], [old])] == [True] * ends
+def test_a_pair_that_is_left_to_the_networks(judge, old, new, text, ends):
+    assert [how in ("replaces", "ends") for how, _ in judge([new], [old], text)] == [True] * ends
+
+
+@pytest.mark.parametrize(
+    ("text", "speaker", "ends"),
+    [
+        ("Imogen has left us to become a pilot", "Ana", True),
+        ("Imogen used to be a pilot, so she books all our flights", "Ana", False),
+        ("Imogen has left us to become a pilot", "Joel", False),
+    ],
+)
+def test_news_of_someone_can_end_their_role_in_the_speakers_life(judge, text, speaker, ends):
+    old = "has_assistant/has: Imogen"
+    assert judge(["Imogen > is_a/job: pilot"], [old], text, speaker) == [("outdates", old)] * ends
 
 
 def test_another_number_is_not_the_same_statement(judge):

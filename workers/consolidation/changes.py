@@ -5,7 +5,6 @@ The network sees only the two statements. training/train_changes.py makes its we
 """
 
 import functools
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,14 +80,11 @@ def pair_features(new: Described, old: Described) -> Array:
     return np.concatenate([new.alone, old.alone, new.kinds * old.kinds * 2, alike], dtype=np.float32)
 
 
-def chances(new: Described, earlier: Sequence[Described]) -> list[float]:
-    """For each earlier statement, the probability that it no longer holds."""
+def odds(new: Described, old: Described) -> float:
+    """That the earlier statement no longer holds, as a logit."""
     weights = _weights()
-    # Not BLAS, whose sums depend on how many pairs there are.
-    hidden = np.einsum("pi,hi->ph", np.array([pair_features(new, old) for old in earlier]), weights["hidden"])
-    logits = np.einsum("ph,h->p", np.maximum(hidden + weights["hidden_bias"], 0), weights["out"])
-    found: list[float] = (1 / (1 + np.exp(-(logits + weights["out_bias"]).clip(-30)))).tolist()
-    return found
+    hidden = np.einsum("i,hi->h", pair_features(new, old), weights["hidden"]) + weights["hidden_bias"]
+    return float(np.einsum("h,h->", np.maximum(hidden, 0), weights["out"]) + weights["out_bias"])
 
 
 @functools.cache

@@ -1,17 +1,18 @@
 """Deciding what a new statement does to earlier ones.
 
-Rules decide where the words leave no doubt, and a trained network guesses at the rest. Each verdict follows
-from one pair alone, and says nothing of whether the two have the same subject: the fold checks that, under
-the aliases of the moment. Nearness in meaning never makes two statements the same.
+Rules decide where the words leave no doubt. The rest are guesses of two trained networks: one sees the two
+statements, and the checker sees the earlier one beside the whole turn. A verdict on a pair says nothing of
+whether the two have the same subject: the fold checks that, under the aliases of the moment. Nearness in
+meaning never makes two statements the same.
 """
 
 import functools
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import roles
-from mnemolog.projections.semantic.candidates import Case
+from mnemolog.projections.semantic.candidates import NAMING_CHARS, Case
 from mnemolog.projections.semantic.english import TITLES, words
 from mnemolog.projections.semantic.verdicts import Relation, Verdict
 from mnemolog.workers.batches import Failure, each_or_failure
@@ -24,11 +25,13 @@ from mnemolog.workers.consolidation.claims import (
     same_kind_of_time,
     same_words,
 )
-from mnemolog.workers.encoding.worker import Encoder
+from mnemolog.projections.semantic.triples import name_key
 from mnemolog.workers.extraction.base import Change
+from mnemolog.workers.extraction.reader.checker import ENDS, worded
+from mnemolog.workers.extraction.reader.reader import ModelReader
 
-_LIKELY = 0.55  # enough to end a statement
-_POSSIBLE = 0.08  # enough for the likeliest one, where a word of change ends nothing else
+# Logits. A guess has the odds that `changes` gives it, or fixed ones, and the checker's are added to them.
+_WORTH_CHECKING, _ODDS_IF_NAMED, _ENOUGH = -5.5, -3.0, -1.0
 _DEEDS = words(
     """visited attended bought made won did graduated_from met sold read watched wrote painted lost received
     finished founded name birthday born_in born_on comes_from"""
@@ -42,46 +45,89 @@ _TITLES = frozenset(telling_terms(" ".join(TITLES)))
 Ruling = Relation | Literal["open"] | None
 
 
+class Hearing(NamedTuple):
+    """A case, with its episode's words."""
+
+    case: Case
+    text: str
+    speaker: str
+
+
+class _Guess(NamedTuple):
+    verdict: Verdict
+    odds: float  # as a logit, before the checker has its say
+
+
 class Consolidator:
-    def __init__(self, encoder: Encoder | None) -> None:
-        self._encoder = encoder
+    def __init__(self, reader: ModelReader | None) -> None:
+        """Without a reader there is no checker, and no encoder to say which values are alike."""
+        self._reader = reader
 
     def load(self) -> None:
-        self._features = changes.Features(self._encoder)
+        self._features = changes.Features(self._reader.encoder if self._reader else None)
 
-    def judge(self, cases: Sequence[Case]) -> list[list[Verdict] | Failure]:
+    def judge(self, hearings: Sequence[Hearing]) -> list[list[Verdict] | Failure]:
         """For each episode, what its statements do to the earlier ones that come with them."""
-        return each_or_failure(lambda some: [list(self._verdicts(case)) for case in some], cases)
+        return each_or_failure(lambda some: [self._verdicts(one) for one in some], hearings)
 
-    def _verdicts(self, case: Case) -> Iterator[Verdict]:
+    def _verdicts(self, hearing: Hearing) -> list[Verdict]:
+        case, verdicts, guesses = hearing.case, list[Verdict](), list[_Guess]()
         claims = [Claim.of(event) for event in case.statements]
-        own = claims[: case.own]
-        restated = {(claim.predicate, claim.object) for claim in own if not claim.negated}
+        restated = {(claim.predicate, claim.object) for claim in claims[: case.own] if not claim.negated}
         described = functools.cache(lambda place: self._features.describe(claims[place]))
-        for place, new in enumerate(own):
-            undecided = []
-            for other, old in enumerate(claims[case.own :], case.own):
-                if (old.predicate, old.object) in restated and not old.negated:
-                    continue
-                if isinstance(found := ruling(new, old), Relation):
-                    yield Verdict(place, other, found)
-                elif found:
-                    undecided.append(other)
-            # "From tea to coffee" leaves nothing to guess.
-            told = not new.negated and any(one.negated and related(new, one) for one in own)
-            if told or not undecided:
+        turn = _Turn(hearing, claims)
+        for other, old in enumerate(claims[case.own :], case.own):
+            if (old.predicate, old.object) in restated and not old.negated:
                 continue
-            chances = changes.chances(described(place), [described(other) for other in undecided])
-            for chance, other in sorted(zip(chances, undecided, strict=True), key=lambda one: -one[0]):
-                if chance >= _LIKELY:
-                    yield Verdict(place, other, Relation.Ends if new.negated else Relation.Replaces)
-                elif chance >= _POSSIBLE and _invites_a_guess(new, claims[other]):
-                    yield Verdict(place, other, Relation.MayReplace)
+            rulings = [ruling(new, old) for new in claims[: case.own]]
+            verdicts += [Verdict(at, other, how) for at, how in enumerate(rulings) if isinstance(how, Relation)]
+            places = turn.of_the_subject_of(other)
+            if old.negated or old.predicate in _DEEDS or any(isinstance(rulings[at], Relation) for at in places):
+                continue
+            found = [
+                _Guess(
+                    Verdict(at, other, Relation.Ends if claims[at].negated else Relation.Replaces),
+                    changes.odds(described(at), described(other)),
+                )
+                for at in places
+                if rulings[at] == "open"
+            ]
+            if self._reader and turn.names(other):
+                found.append(_Guess(Verdict(0, other, Relation.Outdates), _ODDS_IF_NAMED))
+            if found and (best := max(found, key=lambda one: one.odds)).odds > _WORTH_CHECKING:
+                guesses.append(best)
+        return verdicts + self._borne_out(hearing, guesses) if guesses else verdicts
+
+    def _borne_out(self, hearing: Hearing, guesses: list[_Guess]) -> list[Verdict]:
+        if self._reader is None:
+            return [one.verdict for one in guesses if one.odds > 0]
+        statements = hearing.case.statements
+        earlier = (statements[one.verdict.old] for one in guesses)
+        facts = [worded(one.subject, one.predicate, one.object, False, hearing.speaker) for one in earlier]
+        near = str(statements[guesses[0].verdict.new].object)
+        logits = self._reader.checker_of(hearing.text).logits(ENDS, facts, near)
+        return [one.verdict for one, logit in zip(guesses, logits, strict=True) if one.odds + logit > _ENOUGH]
 
 
-def _invites_a_guess(new: Claim, old: Claim) -> bool:
-    """A promotion is not to cost someone their employer, nor a new flat their town."""
-    return new.change is not None and (new.negated or old.predicate not in ("works_at", "lives_in"))
+class _Turn:
+    """Which earlier statements an episode could be about."""
+
+    def __init__(self, hearing: Hearing, claims: list[Claim]) -> None:
+        self._own, self._claims, self._speaker = hearing.case.own, claims, name_key(hearing.speaker)
+        self._subjects = [name_key(event.subject) for event in hearing.case.statements]
+        self._terms = frozenset(telling_terms(hearing.text[:NAMING_CHARS])) - _TITLES
+
+    def of_the_subject_of(self, other: int) -> list[int]:
+        """Its statements that have this one's subject, or else those that may have under an alias."""
+        subject, own = self._subjects[other], list(enumerate(self._subjects[: self._own]))
+        same = [place for place, one in own if one == subject]
+        return same or [place for place, one in own if self._speaker not in (one, subject)]
+
+    def names(self, other: int) -> bool:
+        """Whether it has a word of this one's object, and is by or about its subject."""
+        subject = self._subjects[other]
+        about = subject == self._speaker or not self._terms.isdisjoint(telling_terms(subject.split()[-1]))
+        return about and not self._terms.isdisjoint(self._claims[other].terms)
 
 
 def ruling(new: Claim, old: Claim) -> Ruling:

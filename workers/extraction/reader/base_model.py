@@ -1,10 +1,11 @@
-"""The weights of all-MiniLM-L6-v2, taken from the file that the default encoder downloads."""
+"""The weights of all-MiniLM-L6-v2, taken from the file that the default encoder downloads, and its updates."""
 
 from pathlib import Path
 
 import numpy as np
 
 from mnemolog.projections.columns import Array
+from mnemolog.workers.encoding.bert import Transformer
 
 LAYERS, HEADS, EPSILON = 6, 12, 1e-12
 CONFIG = {"num_hidden_layers": LAYERS, "num_attention_heads": HEADS, "layer_norm_eps": EPSILON}
@@ -34,3 +35,28 @@ def tensors(model: Path) -> dict[str, Array]:
         if node.op_type == "MatMulInteger":
             found[".".join([*node.name.split("/")[1:-1], "weight"])] = floats(node.input[1]).T
     return found
+
+
+def update(tensors: dict[str, Array], weights: Path) -> dict[str, Array]:
+    """Add a trained update to the tensors, and return the heads that were trained with it."""
+    with np.load(weights) as stored:
+        trained = {name: stored[name].astype(np.float32) for name in stored.files}
+    for layer in [name.removesuffix(".up") for name in trained if name.endswith(".up")]:
+        tensors[f"{layer}.weight"] += trained.pop(f"{layer}.up") @ trained.pop(f"{layer}.down")
+        tensors[f"{layer}.bias"] = trained.pop(f"{layer}.bias")
+    tensors[TYPES] = trained.pop("types")
+    return trained
+
+
+class Adapted:
+    """The model as it is once `update` has changed the tensors, with the update's heads."""
+
+    def __init__(self, tensors: dict[str, Array], weights: Path) -> None:
+        self._heads = update(tensors, weights)
+        self._transformer = Transformer(tensors, CONFIG, ["CPUExecutionProvider"], rounded=True)
+
+    def _dense(self, name: str, values: Array) -> Array:
+        # Not BLAS, whose threads would spin beside the encoder's and may sum in another order.
+        product: Array = np.einsum("...i,oi->...o", values, self._heads[f"{name}.weight"])
+        product += self._heads[f"{name}.bias"]
+        return product

@@ -8,7 +8,6 @@ import numpy as np
 
 from mnemolog.projections.columns import Array
 from mnemolog.projections.semantic import english
-from mnemolog.workers.encoding.bert import Transformer
 from mnemolog.workers.extraction.reader import base_model, labels
 from mnemolog.workers.extraction.reader.proposals import proposals
 from mnemolog.workers.extraction.reader.windows import Window
@@ -35,18 +34,7 @@ class Span(NamedTuple):
     sureness_of_rest: float  # of its label, key and subject
 
 
-class Network:
-    def __init__(self, model: Path) -> None:
-        tensors = base_model.tensors(model)
-        with np.load(WEIGHTS) as stored:
-            trained = {name: stored[name].astype(np.float32) for name in stored.files}
-        for layer in [name.removesuffix(".up") for name in trained if name.endswith(".up")]:
-            tensors[f"{layer}.weight"] += trained.pop(f"{layer}.up") @ trained.pop(f"{layer}.down")
-            tensors[f"{layer}.bias"] = trained.pop(f"{layer}.bias")
-        tensors[base_model.TYPES] = trained.pop("types")
-        self._transformer = Transformer(tensors, base_model.CONFIG, ["CPUExecutionProvider"], rounded=True)
-        self._heads = trained
-
+class Network(base_model.Adapted):
     def spans(self, window: Window) -> Iterator[Span]:
         words = self._transformer.states(np.array(window.ids), np.array(window.types))[window.firsts]
         tags = _softmax(self._dense("tags", words).reshape(len(words), 2, 3))
@@ -89,7 +77,7 @@ class Network:
             pointers[::2, [not word[0].isalnum() or word in english.FUNCTION_WORDS for word in spelled]] -= (
                 100
             )
-            subject, key = (window.phrase(*_best_phrase(*pair)) for pair in (pointers[:2], pointers[2:]))
+            subject, key = (window.whole(*_best_phrase(*pair)) for pair in (pointers[:2], pointers[2:]))
             for pointer, is_used in (0, kind in ("named", "my:")), (2, name.endswith(":")):
                 chances = _softmax(pointers[pointer])  # a name may stand in the window twice
                 same = [word == spelled[chances.argmax()] for word in spelled]
@@ -116,12 +104,6 @@ class Network:
         scores: Array = np.einsum("pi,wi->pw", wanted, words) / query.shape[1] ** 0.5
         scores += self._heads["distance"][:, distances]
         return scores
-
-    def _dense(self, name: str, values: Array) -> Array:
-        # Not BLAS, whose threads would spin beside the encoder's and may sum in another order.
-        product: Array = np.einsum("...i,oi->...o", values, self._heads[f"{name}.weight"])
-        product += self._heads[f"{name}.bias"]
-        return product
 
 
 def _softmax(logits: Array) -> Array:

@@ -1,6 +1,7 @@
 """From the network's spans to statements, in the vocabulary that all extractors share."""
 
 import functools
+import math
 import re
 import threading
 from collections.abc import Sequence
@@ -17,14 +18,15 @@ from mnemolog.workers.extraction import quoting, sentences, vocabulary
 from mnemolog.workers.extraction.base import Change, Extraction, Statement, Turn
 from mnemolog.workers.extraction.clauses import FOR_NOW
 from mnemolog.workers.extraction.findings import Findings
-from mnemolog.workers.extraction.reader import labels
+from mnemolog.workers.extraction.reader import base_model, checker, labels, network
+from mnemolog.workers.extraction.reader.checker import Checker, TurnChecker
 from mnemolog.workers.extraction.reader.network import Network, Span
 from mnemolog.workers.extraction.reader.windows import MAX_CHARS, windows
 from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
-_SURE_IF_SHORT, _SURE_IF_LONG, _SURE_IF_ENDED, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.2, 0.5, 0.2, 0.75, 0.3
-_SHORT_WORDS, _LONG_WORDS = 12, 32
+_SURE_IF_SHORT, _SURE_IF_LONG, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.2, 0.7, 0.75, 0.3
+_SHORT_WORDS, _LONG_WORDS = 20, 32  # a short turn leans on those before it, and is not checked
 _MAY_BE_FOR_NOW = 0.03  # is enough, in a turn that says "today" or "this week"
 _NEW_SHARE = 0.2  # a change that is missed leaves a wrong fact standing
 _LABEL_WEIGHT = 0.5  # a fact under a neighbouring label is often still true
@@ -55,9 +57,13 @@ class ModelReader:
     def __init__(self, encoder: OnnxEncoder) -> None:
         self.encoder = encoder
 
-    def load(self) -> tuple[Any, Network]:
+    def load(self) -> tuple[Any, Network, Checker]:
         with _loading:
-            return self.encoder.load().tokenizer, _network(self.encoder.files.model)
+            return self.encoder.load().tokenizer, *_networks(self.encoder.files.model)
+
+    def checker_of(self, text: str) -> TurnChecker:
+        tokenizer, _, second = self.load()
+        return TurnChecker(second, tokenizer, text)
 
     def wants(self, speaker: str | None) -> bool:
         return not roles.is_program(speaker)
@@ -66,18 +72,18 @@ class ModelReader:
         return [self._read(turn) for turn in turns]
 
     def _read(self, turn: Turn) -> Extraction:
-        tokenizer, network = self.load()
+        tokenizer, first, _ = self.load()
         said = turn.utterance
         context = [(one.speaker == said.speaker, one.text) for one in turn.context]
-        spans = [span for window in windows(tokenizer, said.text, context) for span in network.spans(window)]
-        return extraction_of(turn, spans)
+        spans = [span for window in windows(tokenizer, said.text, context) for span in first.spans(window)]
+        return extraction_of(turn, spans, self.checker_of(said.text))
 
 
-def extraction_of(turn: Turn, spans: list[Span]) -> Extraction:
+def extraction_of(turn: Turn, spans: list[Span], checks: TurnChecker | None) -> Extraction:
     places = {span.object for span in spans if span.label in _PLACES and span.sureness_of_rest > 0.5}
     in_roles = [span for span in spans if span.label == labels.ROLE and span.object not in places]
     named = {span.object for span in in_roles if vocabulary.relation(span.key.lower()) in roles.PEOPLE}
-    statements = _Statements(turn)
+    statements = _Statements(turn, checks)
     for span in in_roles:
         statements.add(span)
     for span in spans:  # the "Ana" of "my sister Ana" is nobody else's name
@@ -89,13 +95,15 @@ def extraction_of(turn: Turn, spans: list[Span]) -> Extraction:
 
 
 @functools.cache
-def _network(model: Any) -> Network:
-    """One copy serves every store in the process."""
-    return Network(model)
+def _networks(model: Any) -> tuple[Network, Checker]:
+    """One copy serves every store in the process. The checker's update goes on top of the reader's."""
+    tensors = base_model.tensors(model)
+    return Network(tensors, network.WEIGHTS), Checker(tensors, checker.WEIGHTS)
 
 
 class _Statements:
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, checks: TurnChecker | None) -> None:
+        self._checks = checks
         self.findings = Findings(turn.utterance, _CONFIDENCE)
         self._turn = turn
         self._length = len(turn.utterance.text[:MAX_CHARS].split())
@@ -143,14 +151,10 @@ class _Statements:
         if span.in_context and not negated and not self._was_asked_about(span):
             return
         sureness *= span.sureness * span.sureness_of_rest**_LABEL_WEIGHT
-        if (
-            sureness < _least_sureness(span, status, self._length)
-            or subject is None
-            or value is None
-            or (negated and span.label in _DEEDS)
-        ):
+        least = _least_sureness(span, self._length)
+        if sureness < least or subject is None or value is None or (negated and span.label in _DEEDS):
             return
-        if (predicate := _predicate(span)) is None or name_key(subject) == name_key(str(value)):
+        if (predicate := predicate_of(span.label, span.key)) is None or name_key(subject) == name_key(str(value)):
             return
         statement = self.findings.statement(subject, predicate, value, negated)
         if span.label in labels.LABELS[: -len(labels.KEYED)]:  # "prefers" is not to become "likes"
@@ -158,6 +162,8 @@ class _Statements:
         if status == "think":
             if not self._by_rules.beliefs:
                 self.findings.believe(in_words(subject, statement.predicate, value), statement)
+            return
+        if (sureness := self._checked(span, statement, sureness)) < least:
             return
         statement = self._as_the_rules_word_it(statement)
         slot = name_key(subject), statement.predicate
@@ -176,6 +182,20 @@ class _Statements:
         )
         if not negated and isinstance(value, str):
             self._link(span, subject, value)
+
+    def _checked(self, span: Span, statement: Statement, sureness: float) -> float:
+        """Lowered by the checker's doubt. Its assent adds nothing, since it was trained on top of the reader."""
+        text, named = self._turn.utterance.text, span.subject_kind in ("named", "my:")
+        alone = not span.in_context and (not named or span.subject in text)
+        if self._checks is None or self._length <= _SHORT_WORDS or not alone:
+            return sureness
+        subject = "you" if span.subject_kind == "you" else statement.subject
+        fact = checker.worded(
+            subject, statement.predicate, statement.object, statement.negated, self.findings.speaker
+        )
+        (logit,) = self._checks.logits(checker.STATES, [fact], span.object)
+        borne_out = sureness * math.exp(min(logit, 0))
+        return borne_out / (borne_out + 1 - sureness)
 
     def _subject(self, span: Span) -> str | None:
         speaker = self.findings.speaker
@@ -219,9 +239,7 @@ class _Statements:
             self.findings.mention(subject, "person", name)
 
 
-def _least_sureness(span: Span, status: str, words: int) -> float:
-    if status in ("ended", "ended-any"):  # it matters only where it meets an earlier fact, which bears it out
-        return _SURE_IF_ENDED
+def _least_sureness(span: Span, words: int) -> float:
     if span.label == "when:" and not set(span.object.lower().split()).isdisjoint(english.MONTHS):
         return _SURE_IF_DATED  # most dates in talk are of nothing lasting
     # A long turn is full of incidental detail, so a doubtful span in it is less often a fact.
@@ -244,13 +262,13 @@ def _value(span: Span) -> Value | None:
     return int(text) if span.label == "age" and text.isdecimal() and len(text) < 4 else text
 
 
-def _predicate(span: Span) -> str | None:
-    if span.label not in labels.KEYED:
-        return _PREDICATES.get(span.label, span.label)
-    if not _is_phrase(key := span.key.lower().strip(" .,;:!?")):
+def predicate_of(label: str, key: str) -> str | None:
+    if label not in labels.KEYED:
+        return _PREDICATES.get(label, label)
+    if not _is_phrase(key := key.lower().strip(" .,;:!?")):
         return None
-    if span.label == "verb:" and vocabulary.relation(key) not in roles.PEOPLE:
+    if label == "verb:" and vocabulary.relation(key) not in roles.PEOPLE:
         return predicate_key(key)
-    if span.label in (labels.ROLE, "verb:"):
+    if label in (labels.ROLE, "verb:"):
         return vocabulary.ATTRIBUTES.get(key) or predicate_key(f"has {vocabulary.relation(key)}")
-    return predicate_key(f"{key} {'time' if span.label == 'when:' else 'place'}")
+    return predicate_key(f"{key} {'time' if label == 'when:' else 'place'}")

@@ -36,17 +36,33 @@ class Window(NamedTuple):
         words = [word for word in self.words[first : last + 1] if word.text is self.words[first].text]
         return " ".join(words[0].text[words[0].start : words[-1].end].split())
 
+    def whole(self, first: int, last: int) -> str:
+        """The same, taking in all of a compound that it cuts, such as "father-in-law"."""
+        while first >= 2 and _are_hyphenated(self.words[first - 2], self.words[first]):
+            first -= 2
+        while last + 2 < len(self.words) and _are_hyphenated(self.words[last], self.words[last + 2]):
+            last += 2
+        return self.phrase(first, last)
+
+
+def _are_hyphenated(left: Word, right: Word) -> bool:
+    return left.text is right.text and left.text[left.end : right.start] == "-"
+
 
 def windows(tokenizer: Any, text: str, context: Sequence[tuple[bool, str]]) -> Iterator[Window]:
     """`context` has the turns before, earliest first, each with whether it is the same speaker's."""
-    before = [(same, _words(tokenizer, said[-CONTEXT_CHARS:])) for same, said in context]
-    text = _FENCED_CODE.sub(".", text[:MAX_CHARS])
-    for part in _parts(_words(tokenizer, text)):
+    before = [(same, words_of(tokenizer, said[-CONTEXT_CHARS:])) for same, said in context]
+    for part in parts_of(tokenizer, text):
         yield _window(tokenizer, before, part)
         before = [(True, part)]
 
 
-def _words(tokenizer: Any, text: str) -> list[Word]:
+def parts_of(tokenizer: Any, text: str) -> Iterator[list[Word]]:
+    """The words that are read of a turn, a window's worth at a time."""
+    return _parts(words_of(tokenizer, _FENCED_CODE.sub(".", text[:MAX_CHARS])))
+
+
+def words_of(tokenizer: Any, text: str) -> list[Word]:
     encoded = tokenizer.encode(text, add_special_tokens=False)
     tokens = zip(encoded.word_ids, encoded.ids, encoded.offsets, strict=True)
     grouped = (list(group) for _, group in groupby(tokens, lambda token: token[0]))

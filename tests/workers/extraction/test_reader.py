@@ -1,0 +1,55 @@
+"""The trained reader, with its checker."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from mnemolog import Memory, UnlearnTarget
+from mnemolog.workers.encoding import encoders
+from mnemolog.workers.extraction.base import Turn, Utterance
+from mnemolog.workers.extraction.reader.checker import FACTS_AT_ONCE, STATES, worded
+from mnemolog.workers.extraction.reader.reader import ModelReader
+
+
+@pytest.fixture(scope="module")
+def reader():
+    return ModelReader(encoders.of_store("minilm").model)
+
+
+def facts(reader, text):
+    (found,) = reader.read([Turn(Utterance(text, "Ana", datetime(2025, 1, 1, tzinfo=UTC)))])
+    return {(one.subject, one.predicate, one.object) for one in found.statements}
+
+
+def test_a_role_keeps_its_hyphens(reader):
+    found = facts(reader, "My father-in-law Walt has Parkinson's and lives alone in Pueblo.")
+    assert ("Ana", "has_father_in_law", "Walt") in found
+
+
+def test_facts_are_worded_from_the_speakers_point_of_view():
+    assert worded("Ana", "works_at", "Brill", True, "ana") == "me not works at : Brill"
+    assert worded("Ana's sister", "age", 9, False, "Ana") == "my sister age : 9"
+    assert worded("Joel's sister", "age", 9, False, "Ana") == "Joel's sister age : 9"
+
+
+def test_the_checker_reads_the_part_of_a_long_turn_that_has_the_object(reader):
+    checks = reader.checker_of("The weather has been dull all week. " * 30 + "I drive a Skoda.")
+    stated, unsaid = checks.logits(STATES, ["me drives : Skoda", "me lives in : Skoda"], "skoda")
+    assert stated > 0 > unsaid
+
+
+@pytest.mark.parametrize("text", ["", "```\ncode\n```", "\u200b"])
+def test_the_checker_answers_for_each_fact_even_of_a_turn_without_words(reader, text):
+    asked = [f"me likes : thing {number}" for number in range(FACTS_AT_ONCE + 1)]
+    assert len(reader.checker_of(text).logits(STATES, asked, "thing")) == len(asked)
+
+
+def test_a_turn_about_someone_else_ends_a_fact_until_it_is_unlearned(tmp_path):
+    with Memory.open(tmp_path) as db:
+        db.observe("My assistant Imogen does the invoices.", session="1")
+        left = db.observe("Imogen has left us, she's a pilot now.", session="2")
+        db.flush()
+        assert db.query_knowledge("user", predicate="has_assistant") == []
+        db.unlearn(UnlearnTarget.episode(left), "mistake")
+        db.flush()
+        assert [one.object for one in db.query_knowledge("user", predicate="has_assistant")] == ["Imogen"]
