@@ -21,7 +21,7 @@ from mnemolog.workers.extraction.base import Turn, Utterance
 from mnemolog.workers.extraction.reader.reader import ModelReader
 
 LABELS = Path(__file__).with_name("reader_labels.tsv")
-DEVELOPED_ON, FACTS_OF_EACH, SEED = 3, 100, 14
+DEVELOPED_ON, FACTS_OF_EACH, SEED = 3, 100, 16
 
 
 def turns_in(path):

@@ -86,9 +86,9 @@ def test_a_pair_that_is_left_to_the_networks(judge, old, new, text, ends):
 @pytest.mark.parametrize(
     ("text", "speaker", "ends"),
     [
-        ("Imogen has left us to become a pilot", "Ana", True),
+        ("Imogen has left us, she's a pilot now.", "Ana", True),
         ("Imogen used to be a pilot, so she books all our flights", "Ana", False),
-        ("Imogen has left us to become a pilot", "Joel", False),
+        ("Imogen has left us, she's a pilot now.", "Joel", False),
     ],
 )
 def test_news_of_someone_can_end_their_role_in_the_speakers_life(judge, text, speaker, ends):

@@ -124,10 +124,12 @@ class _Turn:
         return same or [place for place, one in own if self._speaker not in (one, subject)]
 
     def names(self, other: int) -> bool:
-        """Whether it has a word of this one's object, and is by or about its subject."""
+        """Whether it is by or about this one's subject, and has its object, or a part of a person's name."""
         subject = self._subjects[other]
         about = subject == self._speaker or not self._terms.isdisjoint(telling_terms(subject.split()[-1]))
-        return about and not self._terms.isdisjoint(self._claims[other].terms)
+        claim = self._claims[other]
+        shared = claim.terms & self._terms
+        return about and bool(shared) and (claim.role is not None or shared == claim.terms)
 
 
 def ruling(new: Claim, old: Claim) -> Ruling:

@@ -26,7 +26,8 @@ from mnemolog.workers.extraction.rules import RuleExtractor
 
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
 _SURE_IF_SHORT, _SURE_IF_LONG, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.2, 0.7, 0.75, 0.3
-_SHORT_WORDS, _LONG_WORDS = 20, 32  # a short turn leans on those before it, and is not checked
+_SHORT_WORDS, _LONG_WORDS = 20, 32
+_SMALL_TALK_WORDS = 12  # what a turn to another person counts for beyond its length
 _MAY_BE_FOR_NOW = 0.03  # is enough, in a turn that says "today" or "this week"
 _NEW_SHARE = 0.2  # a change that is missed leaves a wrong fact standing
 _LABEL_WEIGHT = 0.5  # a fact under a neighbouring label is often still true
@@ -106,8 +107,14 @@ class _Statements:
         self._checks = checks
         self.findings = Findings(turn.utterance, _CONFIDENCE)
         self._turn = turn
-        self._length = len(turn.utterance.text[:MAX_CHARS].split())
+        self._length = len(turn.utterance.text[:MAX_CHARS].split()) + _SMALL_TALK_WORDS * bool(self._listener)
         self._replaced: set[tuple[str, str]] = set()
+
+    @functools.cached_property
+    def _listener(self) -> str | None:
+        """The other person in the talk, if it is with a person."""
+        others = [one.speaker for one in self._turn.context if one.speaker != self._turn.utterance.speaker]
+        return others[-1] if others and not roles.is_program(others[-1]) else None
 
     @functools.cached_property
     def _by_rules(self) -> Extraction:
@@ -185,6 +192,7 @@ class _Statements:
 
     def _checked(self, span: Span, statement: Statement, sureness: float) -> float:
         """Lowered by the checker's doubt. Its assent adds nothing, since it was trained on top of the reader."""
+        # It sees no context, on which a short turn may lean.
         text, named = self._turn.utterance.text, span.subject_kind in ("named", "my:")
         alone = not span.in_context and (not named or span.subject in text)
         if self._checks is None or self._length <= _SHORT_WORDS or not alone:
@@ -200,10 +208,7 @@ class _Statements:
     def _subject(self, span: Span) -> str | None:
         speaker = self.findings.speaker
         if span.subject_kind == "you":
-            others = [
-                one.speaker for one in self._turn.context if one.speaker != self._turn.utterance.speaker
-            ]
-            return others[-1] if others and not roles.is_program(others[-1]) else None
+            return self._listener
         if span.subject_kind in ("me", "?"):
             return speaker if span.subject_kind == "me" else None
         if not _is_phrase(span.subject):
@@ -242,7 +247,7 @@ class _Statements:
 def _least_sureness(span: Span, words: int) -> float:
     if span.label == "when:" and not set(span.object.lower().split()).isdisjoint(english.MONTHS):
         return _SURE_IF_DATED  # most dates in talk are of nothing lasting
-    # A long turn is full of incidental detail, so a doubtful span in it is less often a fact.
+    # A long turn is full of incidental detail, as is small talk, so a doubtful span is less often a fact.
     return float(np.interp(words, (_SHORT_WORDS, _LONG_WORDS), (_SURE_IF_SHORT, _SURE_IF_LONG)))
 
 
@@ -265,7 +270,7 @@ def _value(span: Span) -> Value | None:
 def predicate_of(label: str, key: str) -> str | None:
     if label not in labels.KEYED:
         return _PREDICATES.get(label, label)
-    if not _is_phrase(key := key.lower().strip(" .,;:!?")):
+    if not _is_phrase(key := key.lower().strip(" .,;:!?").replace("-", " ")):
         return None
     if label == "verb:" and vocabulary.relation(key) not in roles.PEOPLE:
         return predicate_key(key)
