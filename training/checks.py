@@ -38,7 +38,11 @@ def judged(path: Path) -> Iterator[Check]:
     for block in filter(str.strip, path.read_text(encoding="utf-8").split("\n\n")):
         turn, *lines = block.strip().splitlines()
         rows = [(line[0], *(part.strip() for part in line[1:].split("|"))) for line in lines]
-        if not turn.startswith("U: ") or not rows or any(len(one) != 4 or one[0] not in MARKS for one in rows):
+        if (
+            not turn.startswith("U: ")
+            or not rows
+            or any(len(one) != 4 or one[0] not in MARKS for one in rows)
+        ):
             raise ValueError(f"{path}: not a turn with its facts: {block}")
         answers = {
             Fact(subject, predicate.removeprefix("not "), value, predicate.startswith("not ")): MARKS[mark][1]
@@ -77,7 +81,9 @@ def statements(turn: dialogues.Turn) -> Iterator[Check]:
         for one in turn.statements
         if one.status != "think"
         and dialogues.occurrences(one.object, turn.text)
-        and (one.subject in ("me", "you") or dialogues.occurrences(one.subject.removeprefix("my:"), turn.text))
+        and (
+            one.subject in ("me", "you") or dialogues.occurrences(one.subject.removeprefix("my:"), turn.text)
+        )
     }
     if answers:
         yield Check(turn.text, STATES, answers)

@@ -54,7 +54,9 @@ class Checker(Trunk):
     def logits(self, states: Tensor, row: Tensor, start: Tensor, end: Tensor) -> Tensor:
         sums = functional.pad(states, (0, 0, 1, 0)).cumsum(1)
         mean = (sums[row, end] - sums[row, start]) / (end - start)[:, None]
-        return self.answers(functional.relu(self.hidden(self._drop(torch.cat([states[row, start], mean], 1)))))
+        return self.answers(
+            functional.relu(self.hidden(self._drop(torch.cat([states[row, start], mean], 1))))
+        )
 
 
 class Network(Trunk):

@@ -42,7 +42,9 @@ class Strangers:
         answers = {self._misread(fact): ends for fact, ends in check.answers.items() if not (ends and untold)}
         subjects = {fact.subject for fact in ended}
         for _ in range(vary.randint(_FEWEST, FACTS_AT_ONCE) - len(answers)):
-            alike = vary.random() < _ALIKE_SHARE and self._by_predicate[vary.choice([*check.answers]).predicate]
+            alike = (
+                vary.random() < _ALIKE_SHARE and self._by_predicate[vary.choice([*check.answers]).predicate]
+            )
             fact = vary.choice(alike or self._facts)
             fact = fact._replace(subject=vary.choice([*check.answers]).subject)
             could_end = fact.predicate in doubtful and fact.subject in subjects

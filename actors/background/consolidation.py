@@ -54,7 +54,9 @@ class ConsolidationJob:
 
     def compute(self, items: Sequence[_Item]) -> list[_Result | Failure]:
         reader, cases = items[0].reader, [item.hearing for item in items if item.is_new]
-        worker = self._worker.get(f"extractor/consolidator/{reader and reader.name}", lambda: Consolidator(reader))
+        worker = self._worker.get(
+            f"extractor/consolidator/{reader and reader.name}", lambda: Consolidator(reader)
+        )
         judged = iter(spread(worker, "judge", cases) if cases else ())
         found = [(item.hearing.case.ids, next(judged) if item.is_new else None) for item in items]
         return [

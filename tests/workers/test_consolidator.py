@@ -16,7 +16,9 @@ def statement(words):
     predicate, _, attribute = head.partition("/")
     value, _, change = rest.removesuffix(")").partition(" (")
     attribute = attribute or predicate.removeprefix("not_")
-    return events.Learned(subject or "Ana", predicate, value, 0, False, 0.8, attribute=attribute, change=change or None)
+    return events.Learned(
+        subject or "Ana", predicate, value, 0, False, 0.8, attribute=attribute, change=change or None
+    )
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +28,9 @@ def judge():
 
     def verdicts(own, earlier, text="", speaker="Ana"):
         said = [*own, *earlier]
-        (found,) = consolidator.judge([Hearing(Case([], list(map(statement, said)), len(own)), text, speaker)])
+        (found,) = consolidator.judge(
+            [Hearing(Case([], list(map(statement, said)), len(own)), text, speaker)]
+        )
         return [(str(one.relation), said[one.old]) for one in found]
 
     return verdicts

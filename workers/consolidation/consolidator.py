@@ -80,9 +80,15 @@ class Consolidator:
             if (old.predicate, old.object) in restated and not old.negated:
                 continue
             rulings = [ruling(new, old) for new in claims[: case.own]]
-            verdicts += [Verdict(at, other, how) for at, how in enumerate(rulings) if isinstance(how, Relation)]
+            verdicts += [
+                Verdict(at, other, how) for at, how in enumerate(rulings) if isinstance(how, Relation)
+            ]
             places = turn.of_the_subject_of(other)
-            if old.negated or old.predicate in _DEEDS or any(isinstance(rulings[at], Relation) for at in places):
+            if (
+                old.negated
+                or old.predicate in _DEEDS
+                or any(isinstance(rulings[at], Relation) for at in places)
+            ):
                 continue
             found = [
                 _Guess(

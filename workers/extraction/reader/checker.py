@@ -65,7 +65,9 @@ class Checker(base_model.Adapted):
         for first in range(0, len(facts), FACTS_AT_ONCE):
             window = fact_window(tokenizer, facts[first : first + FACTS_AT_ONCE], part)
             states = self._transformer.states(np.array(window.ids), np.array(window.types))
-            features += [np.append(states[start], states[start:end].mean(axis=0)) for start, end in window.places]
+            features += [
+                np.append(states[start], states[start:end].mean(axis=0)) for start, end in window.places
+            ]
         return self._dense("answers", np.maximum(self._dense("hidden", np.array(features)), 0))
 
 

@@ -161,7 +161,9 @@ class _Statements:
         least = _least_sureness(span, self._length)
         if sureness < least or subject is None or value is None or (negated and span.label in _DEEDS):
             return
-        if (predicate := predicate_of(span.label, span.key)) is None or name_key(subject) == name_key(str(value)):
+        if (predicate := predicate_of(span.label, span.key)) is None or name_key(subject) == name_key(
+            str(value)
+        ):
             return
         statement = self.findings.statement(subject, predicate, value, negated)
         if span.label in labels.LABELS[: -len(labels.KEYED)]:  # "prefers" is not to become "likes"
