@@ -1,4 +1,4 @@
-"""The weights of all-MiniLM-L6-v2, taken from the file that the default encoder downloads, and its updates."""
+"""all-MiniLM-L6-v2, from the file that the default encoder downloads, and its trained updates."""
 
 from pathlib import Path
 

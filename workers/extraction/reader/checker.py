@@ -41,7 +41,7 @@ def fact_window(tokenizer: Any, facts: Sequence[str], part: list[Word]) -> FactW
     start, separator, mark = map(tokenizer.token_to_id, ("[CLS]", "[SEP]", "*"))
     listed = [words_of(tokenizer, fact)[:_FACT_WORDS] for fact in facts]
     shared = _stems(part) & _stems([word for words in listed for word in words])
-    ids, types, places = [], [], []
+    ids, types, places = list[int](), list[int](), []
     for opening, words, side in [(start, [], 0), *((mark, one, 0) for one in listed), (separator, part, 1)]:
         places.append((len(ids), len(ids) + 1 + sum(len(word.ids) for word in words)))
         ids.append(opening)

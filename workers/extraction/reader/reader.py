@@ -193,7 +193,7 @@ class _Statements:
             self._link(span, subject, value)
 
     def _checked(self, span: Span, statement: Statement, sureness: float) -> float:
-        """Lowered by the checker's doubt. Its assent adds nothing, since it was trained on top of the reader."""
+        """Lowered by the checker's doubt. Its assent adds nothing: it shares the reader's mistakes."""
         # It sees no context, on which a short turn may lean.
         text, named = self._turn.utterance.text, span.subject_kind in ("named", "my:")
         alone = not span.in_context and (not named or span.subject in text)
