@@ -14,6 +14,7 @@ from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import roles
 from mnemolog.projections.semantic.candidates import NAMING_CHARS, Case
 from mnemolog.projections.semantic.english import TITLES, words
+from mnemolog.projections.semantic.triples import name_key
 from mnemolog.projections.semantic.verdicts import Relation, Verdict
 from mnemolog.workers.batches import Failure, each_or_failure
 from mnemolog.workers.consolidation import changes
@@ -25,7 +26,6 @@ from mnemolog.workers.consolidation.claims import (
     same_kind_of_time,
     same_words,
 )
-from mnemolog.projections.semantic.triples import name_key
 from mnemolog.workers.extraction.base import Change
 from mnemolog.workers.extraction.reader.checker import ENDS, worded
 from mnemolog.workers.extraction.reader.reader import ModelReader
