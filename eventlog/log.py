@@ -222,8 +222,10 @@ class Log:
         """An earlier head, or the present one."""
         if seq == self.head.seq:
             return self.head
-        found = (row for rows in self.rows(after=seq - 1, until=seq) for row in rows)
-        return Head(seq, next(found).chain_hash)
+        for rows in self.rows(after=seq - 1, until=min(seq, self.head.seq)):
+            for row in rows:
+                return Head(seq, row.chain_hash)
+        raise DamagedLogError(f"{self.folder} is cut off: it has {self.head.seq} events, and had {seq}")
 
     def forget_shared(self) -> None:
         """Let go of the parent's segments, which a purge may have replaced."""

@@ -1,7 +1,8 @@
 """The control log and its state, shared by all the partitions of one engine."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from mnemolog.actors.engine.compactor import Compactor
@@ -9,7 +10,7 @@ from mnemolog.actors.engine.head_checks import HeadChecks
 from mnemolog.eventlog import events
 from mnemolog.eventlog.chain import Draft, link
 from mnemolog.eventlog.citations import cited_by_positions, cited_by_unlearns
-from mnemolog.eventlog.errors import BranchDroppedError, StorageError
+from mnemolog.eventlog.errors import BranchDroppedError, DamagedLogError, StorageError
 from mnemolog.eventlog.log import COMMIT_ATTEMPTS, Log
 from mnemolog.eventlog.rows import CONTROL, Row, event_id, log_of
 from mnemolog.eventlog.store import Store, log_name
@@ -86,6 +87,16 @@ class ControlLog:
                         self._compactor.consider(self._log)
                     return self._state
         raise StorageError("other writers keep coming first on the control log; nothing was stored")
+
+    @contextlib.contextmanager
+    def unless_dropped(self) -> Iterator[None]:
+        """A branch's files that are missing because it has just been dropped are reported as that."""
+        try:
+            yield
+        except DamagedLogError:
+            if self._store.line.is_branch:
+                self.checked_again()
+            raise
 
     def make_durable(self) -> None:
         """Make durable all that has been read of this log."""

@@ -399,8 +399,12 @@ class Writer:
 
     def work(self, place):
         """One turn of the reader's job and of the consolidator's. Returns whether there was any work."""
-        client, done = self.memory(*place)._client, False
-        engine = client.connection.runtime
+        client = self.memory(*place)._client
+        with client.connection.control_log.unless_dropped():
+            return self._work(client)
+
+    def _work(self, client):
+        engine, done = client.connection.runtime, False
         for job in (
             loop._job for loop in engine.background.loops if loop.name in ("reading", "consolidation")
         ):

@@ -52,7 +52,8 @@ def written_scopes(client: ScopeClient) -> set[str]:
     """The scopes in which a branch has events of its own."""
     client.ask_every_engine(FlushTraces())  # a traced cue may mention a target
     store = client.connection.open_store
-    return store.scopes_past(store.line.seqs)
+    with client.connection.control_log.unless_dropped():
+        return store.scopes_past(store.line.seqs)
 
 
 def every_scope(client: ScopeClient, partitions: Iterable[int] | None = None) -> list[str]:

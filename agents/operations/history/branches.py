@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from mnemolog.actors.engine import dropped_branches
+from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.requests import upkeep
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
@@ -107,7 +108,8 @@ def listed(connection: Connection) -> list[Branch]:
         line, parent = logged.line, logged.line.ancestors[0]
         start = positions.of(store.on(parent), logged.at, line.seqs)
         made_at = times.to_datetime(logged.made_at)
-        found.append(Branch(line.name, parent.name, start, made_at, _own_events(store.on(line))))
+        with contextlib.suppress(BranchDroppedError), ControlLog(own := store.on(line)).unless_dropped():
+            found.append(Branch(line.name, parent.name, start, made_at, _own_events(own)))
     return found
 
 

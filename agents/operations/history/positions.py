@@ -98,14 +98,15 @@ def without_loose_ends(store: Store, position: Position) -> Position:
 
 def partition_heads(store: Store, control_log: ControlLog, position: Position | None) -> dict[int, Head]:
     """Where the partitions that have events end, at a position or now, without loose ends."""
-    latest = {number: store.log(number).latest_head() for number in store.partition_numbers}
-    seqs = {number: head.seq for number, head in latest.items()} if position is None else position.seqs
-    seqs = _tightened([opened(store, number) for number in control_log.current().citing_partitions], seqs)
-    return {
-        number: latest[number] if seq == latest[number].seq else opened(store, number).head_at(seq)
-        for number, seq in seqs.items()
-        if number != CONTROL
-    }
+    with control_log.unless_dropped():
+        latest = {number: store.log(number).latest_head() for number in store.partition_numbers}
+        seqs = {number: head.seq for number, head in latest.items()} if position is None else position.seqs
+        seqs = _tightened([opened(store, number) for number in control_log.current().citing_partitions], seqs)
+        return {
+            number: latest[number] if seq == latest[number].seq else opened(store, number).head_at(seq)
+            for number, seq in seqs.items()
+            if number != CONTROL
+        }
 
 
 def _tightened(citing: list[Log], seqs: dict[int, int]) -> dict[int, int]:

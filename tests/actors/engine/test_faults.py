@@ -35,8 +35,10 @@ def _compact_inline(monkeypatch, caplog):
         reading, "reader_of", lambda config, *_: QuotingReader() if config.extractor == "reader" else None
     )
     yield
-    # The compactor logs its errors instead of raising them. Only injected ones may occur.
-    errors = {record.getMessage().rpartition("error=")[2] for record in caplog.get_records("call")}
+    # The compactor logs its errors instead of raising them. Only injected ones may occur,
+    # and the loss of a branch's files to its drop.
+    messages = (record.getMessage() for record in caplog.get_records("call"))
+    errors = {one.rpartition("error=")[2] for one in messages if "log/branches/" not in one}
     assert errors <= {"IoError", "CommitUnknownError"}
 
 
