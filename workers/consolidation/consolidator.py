@@ -31,7 +31,7 @@ from mnemolog.workers.extraction.reader.checker import ENDS, worded
 from mnemolog.workers.extraction.reader.reader import ModelReader
 
 # Logits. A guess has the odds that `changes` gives it, or fixed ones, and the checker's are added to them.
-_WORTH_CHECKING, _ODDS_IF_NAMED, _ENOUGH = -5.5, -3.0, -1.0
+_WORTH_CHECKING, _ODDS_IF_NAMED, _ENOUGH = -4.0, -3.0, -1.0
 _DEEDS = words(
     """visited attended bought made won did graduated_from met sold read watched wrote painted lost received
     finished founded name birthday born_in born_on comes_from"""
