@@ -6,6 +6,7 @@ In `histories/`, NAME.questions goes with NAME.txt. Its lines are `CATEGORY | QU
 where the last two list turns, counted from 1. A language model wrote and labelled them.
 """
 
+import argparse
 import contextlib
 import json
 import tempfile
@@ -131,6 +132,12 @@ def stored(arguments, **options):
         Memory.open(arguments.store or scratch, encoder=arguments.encoder, clock=clock, **options) as db,
     ):
         yield [(conversation, Stored(db, conversation, clock)) for conversation in conversations]
+
+
+def stored_under(stores, folder):
+    """As `stored`, with the default encoder, in a store named after the folder. `stores` may be None."""
+    store = stores and stores / folder.name
+    return stored(argparse.Namespace(data=folder, store=store, encoder="minilm", limit=None))
 
 
 def share_found(question, turn_ids):

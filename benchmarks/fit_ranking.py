@@ -52,11 +52,11 @@ def fit(examples, penalty):
         likely = signals * chances[:, None]
         means = np.add.reduceat(likely, starts)
         curvature = (likely.T * each) @ signals - (means.T * say) @ means + penalty * np.eye(len(found))
-        found += (_least_at_zero(curvature, curvature @ found - slope) - found) * (0.5 if step < 3 else 1)
+        found += (least_at_zero(curvature, curvature @ found - slope) - found) * (0.5 if step < 3 else 1)
     return found.round(2).tolist()
 
 
-def _least_at_zero(matrix, target):
+def least_at_zero(matrix, target):
     free = np.ones(len(target), bool)
     while True:
         solution = np.zeros(len(target))
@@ -126,9 +126,8 @@ def main():
     with contextlib.ExitStack() as stack:
         questions = []
         for folder in arguments.folders:
-            store = arguments.stores and arguments.stores / folder.name
-            options = argparse.Namespace(data=folder, store=store, encoder="minilm", limit=None)
-            for number, (one, scope) in enumerate(stack.enter_context(conversations.stored(options))):
+            stored = stack.enter_context(conversations.stored_under(arguments.stores, folder))
+            for number, (one, scope) in enumerate(stored):
                 turns, fold = np.array([turn["id"] for turn in one.turns]), number % arguments.folds
                 answerable = filter(lambda asked: asked["evidence"], one.questions)
                 questions += [Question(folder.name, fold, asked, turns, scope) for asked in answerable]

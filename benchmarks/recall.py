@@ -25,9 +25,9 @@ ABLATIONS = {
     "the correction for length": ["length"],
     "the pull of nearby turns": ["neighbour", "answer", "question", "before", "two_before", "after"],
     "the graph's own weights": ["by_fact", "by_hop", "mentions", "person", "relation", "answers"],
-    "the named speaker": ["speaker"],
+    "the named speaker": ["speaker", "speaker_on_subject"],
     '"I" and "you"': ["role", "not_assistant"],
-    "dates in the cue": ["period", "told_later"],
+    "dates in the cue": ["period", "told_later", "looks_back"],
     "the kind of answer": ["when", "number", "name"],
     "sequels": weights.Succession._fields,
 }

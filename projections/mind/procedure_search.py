@@ -8,9 +8,9 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.mind.procedures import Procedure, summary
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.confidence import likeness
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
 from mnemolog.projections.search.query import Search
-from mnemolog.projections.search.scoring import likeness
 from mnemolog.projections.search.terms import telling_terms, terms
 
 _MIN_RELEVANCE = 0.08

@@ -10,7 +10,10 @@ from mnemolog.projections.search.terms import telling_terms
 
 
 def facts_asked(scope: Scope, now: int, query: Query, episodes: list[int]) -> list[Fact]:
-    """The current facts of these episodes whose predicate or object is in the cue."""
+    """The current facts of these episodes whose predicate or object is in the cue.
+
+    They are about whomever the first one names.
+    """
     selection = Selection(scope, search := search_of(query), now)
     cue = set(telling_terms(search.text))
     periods = dict.fromkeys(
@@ -20,4 +23,7 @@ def facts_asked(scope: Scope, now: int, query: Query, episodes: list[int]) -> li
         if period.holds_at(selection.valid_time)
         and cue & predicate_terms(period.statement.predicate).union(telling_terms(period.statement.object))
     )
-    return [scope.facts.fact(period) for period in periods]
+    people = [
+        name for first in list(periods)[:1] for name in (first.statement.subject, first.statement.object)
+    ]
+    return [scope.facts.fact(period) for period in periods if period.statement.subject in people]

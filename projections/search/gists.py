@@ -17,6 +17,7 @@ from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.hdc.vector import HV
 
 LEXICAL = "lexical"
+QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
 
 
 class Gists(Saved):

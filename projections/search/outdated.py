@@ -93,6 +93,9 @@ class Standings:
             len(cue & (one.topic | one.value)) + len(cue & (one.topic | one.clause)) for one in reading.facts
         ]
         asked = [one for one, fit in zip(reading.facts, fits, strict=True) if fit == max(fits)]
+        # "My sister Ana" only says whom the cue asks about, where it asks where that sister lives.
+        subjects = {one.period.statement.subject for one in asked}
+        asked = [one for one in asked if one.period.statement.object not in subjects] or asked
         if any(len(cue & clause) > max(fits) for clause in reading.other_clauses):
             return _CURRENT
         holding = [self._holding_after(one.period) for one in asked]

@@ -38,13 +38,13 @@ def first(order: Array, chosen: Mask) -> Array:
     return np.concatenate([order[ahead], order[~ahead]])
 
 
-def surer_first(order: Array, direct: Array, sure: float, dated: Mask) -> Array:
-    """Among the first places, a mere guess goes after the episodes with twice its evidence.
+def surer_first(order: Array, sure: Array, least: float, dated: Mask) -> Array:
+    """Among the first places, a mere guess goes after the episodes with twice its confidence.
 
     One that is `dated`, from a period that the cue names, is no mere guess.
     """
     head = order[:_JUDGED]
-    guesses = (direct[head] < min(sure, direct[head].max() / 2)) & ~dated[head]
+    guesses = (sure[head] < min(least, sure[head].max() / 2)) & ~dated[head]
     return np.concatenate([head[~guesses], head[guesses], order[_JUDGED:]]) if guesses.any() else order
 
 
@@ -63,10 +63,10 @@ def alike_in_period(selection: Selection, ranking: Ranking, best: int, dates: Da
     return shortlist.in_periods(scope.episodes.local_starts(rows), alike, dates.periods), coverage
 
 
-def current_first(standings: Standings, rows: Array, order: Array, direct: Array) -> tuple[Array, list[int]]:
+def current_first(standings: Standings, rows: Array, order: Array, sure: Array) -> tuple[Array, list[int]]:
     """Put what holds before what it replaced. Also returns the successors that are not among `rows`.
 
-    A successor answers the cue as surely as what it replaced, so `direct` is raised for it.
+    A successor answers the cue as surely as what it replaced, so `sure` is raised for it.
     """
     moved: dict[int, None] = {}
     missing = []
@@ -77,7 +77,7 @@ def current_first(standings: Standings, rows: Array, order: Array, direct: Array
                 missing.append(row)
             else:
                 moved[successor] = None
-                direct[successor] = max(direct[successor], direct[index])
+                sure[successor] = max(sure[successor], sure[index])
         moved[index] = None
     if list(moved) == order[:_JUDGED].tolist():
         return order, missing

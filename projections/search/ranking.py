@@ -9,7 +9,7 @@ holds nothing else.
 
 import math
 from functools import reduce
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from mnemolog.projections.jit import kernel
 from mnemolog.projections.search import identifiers, shortlist, signals, weights
 from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.search.support import Asked, Support
+from mnemolog.projections.search.support import FRAMING, Asked, Support
 from mnemolog.projections.search.wording import (
     ASKS,
     ASSISTANT,
@@ -28,6 +28,7 @@ from mnemolog.projections.search.wording import (
     NAMES,
     NUMBERED,
     PERSONAL,
+    YESTERDAY,
     Wording,
     traits,
 )
@@ -49,8 +50,10 @@ _PRIOR_BM25_SPREAD = 1.0
 _BM25_FLOOR_ROWS = 128
 
 # What happened is often told a little later.
-_TOLD_LATER_MICROS = 7 * 86_400e6
-_SIGNALS, _SUPPORTS = len(weights.Relevance._fields), 9
+_DAY_MICROS = 86_400 * 10**6
+_TOLD_LATER_MICROS = 7 * _DAY_MICROS
+_SIGNALS = len(weights.Relevance._fields)
+_SUPPORTS: Final = 9
 
 
 class Terms(NamedTuple):
@@ -82,8 +85,11 @@ class Ranking(NamedTuple):
     @property
     def dated(self) -> Mask:
         """The candidates from a period that the cue names."""
-        dated: Mask = self.signals[:, weights.Relevance._fields.index("period")] > 0
-        return dated
+        return self.signal("period") > 0
+
+    def signal(self, name: str) -> Array:
+        """By its name in `Relevance`."""
+        return self.signals[:, weights.Relevance._fields.index(name)]
 
 
 def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: Array) -> Ranking:
@@ -103,7 +109,8 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
     whole = count <= SCORE_ALL_UP_TO
     sample = allowed.nonzero()[0] if whole else shortlist.sample_of(allowed, count)
     words = (*found, *signals.word_statistics(found[0], count, lengths, sample), lengths)
-    rare, least_coverage = _sole_holders(found[0], found[1], words[3])
+    framing = np.array([wording.asks and term in FRAMING for term in cue_terms] + [False] * len(exact))
+    rare, least_coverage = _sole_holders(found[0], found[1], words[3], framing)
     if exact:
         rare, least_coverage = reduce(np.intersect1d, exact)[-_BY_WORDS:], 0.0
     rarity = dict(zip(cue_terms, words[3].tolist(), strict=False))
@@ -146,7 +153,7 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
         np.array(index.speakers_named(cue_terms), np.int64),
         np.array(index.speakers_named(wording.roles), np.int64),
         np.array([] if wording.about_assistant else index.speakers_named(ASSISTANT), np.int64),
-        _nearness(episodes.local_starts(rows), periods) if len(periods) else np.zeros(len(rows)),
+        _nearness(episodes.local_starts(rows), marks, periods) if len(periods) else np.zeros(len(rows)),
         (wording.asks_when, wording.asks_number, wording.asks_name, wording.about_assistant),
     )
     scores = weights.weighted(table, np.array(weights.RELEVANCE))
@@ -157,7 +164,9 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
         places = rows.searchsorted(rare)
         singled_out[places] = coverage[places] >= max(coverage.max(), least_coverage)
         if wording.asks and not exact and support.covered.max() > _ALL_COVERED:
-            singled_out &= support.covered > _ALL_COVERED  # the graph has led to one that answers it all
+            # The graph may have led to another that answers it all.
+            complete = support.covered > _ALL_COVERED
+            singled_out &= complete & (scores >= scores[complete].max())
     questions = np.where(marks[around[:, 0]] & ASKS, around[:, 0], ABSENT)
     return Ranking(
         rows,
@@ -178,13 +187,13 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
 
 
 @kernel
-def _sole_holders(offsets: Array, postings: Array, rarity: Array) -> tuple[Array, float]:
+def _sole_holders(offsets: Array, postings: Array, rarity: Array, framing: Mask) -> tuple[Array, float]:
     """The rows that alone have a term, and the coverage that is most of what any rows have between them."""
     rows, count, held, total = np.empty(len(rarity), np.int64), 0, 0.0, 0.0
     for term in range(len(rarity)):
         holding = offsets[term + 1] - offsets[term]
         held, total = held + rarity[term] * (holding > 0), total + rarity[term]
-        if holding == 1:
+        if holding == 1 and not framing[term]:
             rows[count] = postings[offsets[term]]
             count += 1
     return rows[:count], max(_RARE_SHARE_OF_HELD * held / total, _RARE_SHARE_OF_CUE)
@@ -293,19 +302,24 @@ def _signals(
         for column in (14, 15, 16, 17, 27, 28, 29, 30):
             row[column] *= 1 - long
         row[31], row[32] = long * row[2], long * row[19]
+        row[33], row[34] = row[22] * (mark & DATED != 0), row[18] * row[6]
     return table
 
 
 @kernel
-def _nearness(times: Array, periods: Array) -> Array:
-    """1 within a period, and a fading share of that after it."""
+def _nearness(times: Array, marks: Array, periods: Array) -> Array:
+    """1 within a period, or if it says "yesterday" on the day after; later, a fading share of that."""
     nearness = np.zeros(len(times))
     for index, time in enumerate(times):
         since = np.inf
         for period in range(len(periods)):
             if time >= periods[period, 0]:
                 since = min(since, time - periods[period, 1])
-        nearness[index] = 1 if since < 0 else math.exp(-(since + 1) / _TOLD_LATER_MICROS)
+        nearness[index] = (
+            1
+            if since < _DAY_MICROS * (marks[index] & YESTERDAY != 0)
+            else math.exp(-(since + 1) / _TOLD_LATER_MICROS)
+        )
     return nearness
 
 

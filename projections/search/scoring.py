@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.eventlog import times
-from mnemolog.projections.columns import ABSENT, Array, Mask, positions
+from mnemolog.projections.columns import Array, Mask, positions
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.records import Modality, Visibility
-from mnemolog.projections.search import precedence, repeats, signals, succession, weights
+from mnemolog.projections.search import confidence, precedence, repeats, signals, succession, weights
+from mnemolog.projections.search.confidence import likeness
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.query import Tier
 from mnemolog.projections.search.ranking import Ranking
@@ -30,11 +31,6 @@ _ENTITY_BONUS = 0.5
 _RECENCY_BONUS = 0.25
 _GOAL_BONUS = 2.0  # times the query's goal bias weight
 
-_CHANCE_COSINE = 0.15  # texts on different subjects still share this much
-_KEYWORD_TRUST = 0.8  # the confidence that all of a cue's words give by themselves
-_ANSWER_SHARE = 0.6  # of its question's likeness
-_SURE = 0.3  # the default least confidence of a match that is not flagged
-_CHANCE_SLOPE, _CHANCE_FROM, _MAX_CHANCE = 0.26, 1.05, 0.4
 _MIN_GOAL_AFFINITY = 0.15
 _TRACED_REJECTS = 20
 
@@ -86,18 +82,6 @@ def _is_favoured(selection: Selection, hit: FactHit) -> bool:
     return hit.relevance == 1 or hit.tier == Tier.Similarity or selection.scope.facts.is_stated(hit.period)
 
 
-@kernel
-def likeness(cosines: Array, coverage: Array) -> Array:
-    """One figure from meaning and words together: about 0 for unrelated texts, 1 for identical ones."""
-    combined = np.empty(len(cosines))
-    for index, cosine in enumerate(cosines):
-        by_gist = (cosine - _CHANCE_COSINE) / (1 - _CHANCE_COSINE) if cosine > _CHANCE_COSINE else 0.0
-        combined[index] = 1 - (1 - by_gist) * (
-            1 - _KEYWORD_TRUST * min(max(np.float64(coverage[index]), 0.0), 1.0)
-        )
-    return combined
-
-
 class ScoredCandidates:
     """Parallel arrays over the ranking's candidates. A bonus that the query has no use for costs nothing."""
 
@@ -116,14 +100,15 @@ class ScoredCandidates:
         self._selection, self._ranking, self._standings = selection, ranking, standings
         search, rows = selection.search, ranking.rows
         scores, coverage, unit = ranking.scores.copy(), ranking.support.covered, ranking.unit
-        self._recency = self._goal_bias = np.zeros(len(rows))
+        self._recency = self._goal_bias = by_knowledge = np.zeros(len(rows))
         self._tiers, named = np.empty(len(rows), np.int64), np.zeros(len(rows), np.bool_)
         self._tiers.fill(_GIST)
         if len(links.rows):
             linked, relevance = positions(rows, links.rows), np.zeros(len(rows))
             relevance[linked], self._tiers[linked] = links.relevance, links.tiers
             scores[linked] += max(unit, _LEAST_FACT_UNIT) * _FACT_BONUS * links.relevance * links.favoured
-            coverage = np.maximum(coverage, relevance)
+            coverage, by_knowledge = np.maximum(coverage, relevance), np.zeros(len(rows))
+            by_knowledge[linked] = links.relevance * links.favoured
         direct = likeness(ranking.cosines, coverage)
         if selection.named is not None:
             named = selection.named[rows]
@@ -138,32 +123,31 @@ class ScoredCandidates:
         if selection.notes.in_use or search.importance_half_life is not None:
             scores = scores + unit * selection.notes.favour(rows, search, selection.valid_time, direct)
         by_score = scores.argsort(kind="stable")[::-1].copy()  # the newer of two equals first
-        # An answer is about what its question is about.
-        direct = np.maximum(direct, _ANSWER_SHARE * direct[ranking.questions] * (ranking.questions != ABSENT))
+        sure = confidence.of_candidates(selection, ranking, direct, by_knowledge)
         singled_out = ranking.singled_out
         if succession.applies(ranking, by_score.item(0)):
-            singled_out = _follow_on(
-                selection, ranking, standings, by_score[: succession.HEAD], scores, direct
-            )
-        pivot = _pivot(ranking.considered)
+            singled_out = _follow_on(selection, ranking, standings, by_score[: succession.HEAD], scores, sure)
         order = by_score
         if selection.named is None:  # or else the entity decides what is first
-            order = precedence.surer_first(order, direct, pivot, ranking.dated)
+            order = precedence.surer_first(order, sure, confidence.SURE, ranking.dated)
             if singled_out.any():
                 order = precedence.first(order, singled_out)
         if len(dates.periods):
             dated, rest = precedence.alike_in_period(selection, ranking, order.item(0), dates)
             dated &= named >= named[order[0]]
             order = precedence.first(order, dated)
-            direct = np.maximum(direct, likeness(ranking.cosines, rest) * dated)
+            in_period = confidence.beyond_chance(likeness(ranking.cosines, rest), ranking.considered)
+            sure = np.maximum(sure, in_period * dated)
         order = repeats.spread(selection, rows, order, direct)
         self.missing: list[int] = []  # rows that belong among the matches, and are not on the shortlist
         if ranking.wording.asks_now:
-            order, self.missing = precedence.current_first(standings, rows, order, direct)
+            order, self.missing = precedence.current_first(standings, rows, order, sure)
         elif ranking.wording.asks_earlier:
             order = precedence.replaced_first(standings, rows, order)
         self._order = order
-        self._scores, self._confidences = _confidences(direct, scores, by_score, order, pivot)
+        # Both fall along the order, and no match is surer than its own evidence.
+        self._scores, self._confidences = np.empty(len(rows)), np.empty(len(rows))
+        self._scores[order], self._confidences[order] = scores[by_score], np.minimum.accumulate(sure[order])
         self._least_confidence = max(search.min_confidence, limits.nearest)
         self._floor = _TIERS.index(search.tier_floor)
         bounds = limits.gist, self._least_confidence, self._floor, max(search.k, depth)
@@ -240,52 +224,21 @@ class ScoredCandidates:
 
 
 def _follow_on(
-    selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array, direct: Array
+    selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array, sure: Array
 ) -> Mask:
     """Rescore and reorder `head` in place, and return the candidates that are now singled out.
 
-    A sequel answers the cue as surely as what it overtakes, and a rare word does not hold it back.
+    What overtakes the best episode answers the cue as surely, and a rare word does not hold it back.
     """
     table = succession.signals(selection, ranking, standings, head, scores)
-    gains, anchors = (
-        weights.weighted(table, np.array(weights.SUCCESSION)),
-        head[: succession.ANCHORS].tolist(),
-    )
+    gains, best = weights.weighted(table, np.array(weights.SUCCESSION)), head.item(0)
     scores[head] += gains - gains.min()
-    sequels, singled_out = head[succession.are_sequels(table)], ranking.singled_out.copy()
-    for anchor in anchors:
-        ahead = head if anchor == anchors[0] else sequels
-        ahead = ahead[scores[ahead] > scores[anchor]]
-        direct[ahead] = np.maximum(direct[ahead], direct[anchor])
-    if singled_out[anchors[0]] and not ranking.by_identifier:
-        singled_out[sequels[scores[sequels] > scores[anchors[0]]]] = True
+    ahead, singled_out = scores[head] > scores[best], ranking.singled_out.copy()
+    sure[head[ahead]] = np.maximum(sure[head[ahead]], sure[best])
+    if singled_out[best] and not ranking.by_identifier:
+        singled_out[head[ahead & succession.are_sequels(table)]] = True
     head[:] = head[np.argsort(-scores[head], kind="stable")]
     return singled_out
-
-
-def _pivot(considered: int) -> float:
-    """The likeness that earns the default threshold of confidence.
-
-    The more episodes were considered, the more alike is the best of them by chance alone. So it rises as
-    the largest of so many normal draws does.
-    """
-    chance = _CHANCE_SLOPE * (math.sqrt(math.log(considered)) - _CHANCE_FROM)
-    return _SURE + (1 - _SURE) * min(max(chance, 0.0), _MAX_CHANCE)
-
-
-@kernel
-def _confidences(
-    direct: Array, scores: Array, by_score: Array, order: Array, pivot: float
-) -> tuple[Array, Array]:
-    """Scores and confidences that fall along `order`. No match is surer than its own direct evidence."""
-    placed, confidences, above = np.empty(len(scores)), np.empty(len(scores)), 1.0
-    for place, index in enumerate(order):
-        placed[index] = scores[by_score[place]]
-        above = min(above, direct[index])
-        confidences[index] = (
-            above * _SURE / pivot if above < pivot else 1 - (1 - above) * (1 - _SURE) / (1 - pivot)
-        )
-    return placed, confidences
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Which of the best episodes follow on from one another, so that the newer word comes before the older.
 
 Each candidate is held against the first few. It is their sequel if the same speaker said it later, and the
-more so if it tells of a change, resembles them, shares a rare word with them or has a fact of the same kind.
-This serves where no verdict was given. It is a guess, so it marks nothing as outdated.
+more so if it tells of a change, resembles them or the cue, shares a rare word with them or has a fact of the
+same kind. This serves where no verdict was given. It is a guess, so it marks nothing as outdated.
 """
 
 import math
@@ -11,6 +11,7 @@ import numpy as np
 
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.jit import kernel
+from mnemolog.projections.search.gists import QUOTED_COSINE
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.selection import Selection
@@ -19,14 +20,14 @@ from mnemolog.projections.search.weights import Succession
 from mnemolog.projections.search.wording import CHANGED
 
 HEAD = 24  # the places that it reorders
-ANCHORS = 3  # those that the others are held against
+_ANCHORS = 3  # those that the others are held against
 _JUDGED = 10
 _BASELINE_ROWS = 32  # which tell how alike any two episodes are
 _READ_CHARS = 400
-_QUOTED_COSINE = 0.9  # a cue so like an episode asks for that very one
 _SAME_TALK_TURNS, _SAME_TALK_MICROS = 6, 3600 * 10**6
 _RARE_HOLDERS, _RARE_ONE_IN = 4, 50
 _SHORT_TERMS = 10
+_MOST_BY_GIST = 3.0  # z-scores
 _COVERED_SLACK, _BONUS_SLACK = 0.05, 0.005
 _SIGNALS = len(Succession._fields)
 _LATER_CHANGE, _LATER_SAME_KIND = map(Succession._fields.index, ("later_change", "later_same_kind"))
@@ -34,7 +35,7 @@ _LATER_CHANGE, _LATER_SAME_KIND = map(Succession._fields.index, ("later_change",
 
 def applies(ranking: Ranking, best: int) -> bool:
     """Whether the cue asks how something is or was, and there is something to reorder."""
-    wording, quoted = ranking.wording, ranking.cosines[best] >= _QUOTED_COSINE
+    wording, quoted = ranking.wording, ranking.cosines[best] >= QUOTED_COSINE
     return wording.asks and not wording.asks_advice and not quoted and len(ranking.rows) > 1
 
 
@@ -50,7 +51,7 @@ def signals(
     """(head, the fields of `Succession`). `head` lists the best candidates, the best first."""
     scope, wording, rows, relations = selection.scope, ranking.wording, ranking.rows, ranking.relations
     episodes, own = scope.episodes, rows[head]
-    anchors = own[:ANCHORS].tolist()
+    anchors = own[:_ANCHORS].tolist()
     alike, outdated = np.zeros((len(anchors), len(head) + 1)), np.zeros(len(head))
     words: list[list[int]] = [[] for _ in anchors]
     if wording.asks_now or wording.asks_earlier:
@@ -63,9 +64,17 @@ def signals(
     covered, bonuses = ranking.support.covered[head], scores[head] - ranking.scores[head]
     says_changed = ranking.marks[head] & CHANGED != 0
     may_follow = says_changed | (bonuses >= bonuses[0] - _BONUS_SLACK)
+    person, relation = ranking.support.person[head], ranking.support.relation[head]
+    may_follow &= (person >= person[0]) | (relation == 0)  # not if it says the same of someone else
     changed = says_changed | (ranking.support.changes[head] > 0)
     if changed[0] and ranking.singled_out[head[0]]:  # "new" in both says nothing against a rare word
         changed[1:] = False
+    restates = covered >= covered[0] - _COVERED_SLACK
+    # To be later and like the cue tells of a change only among short turns, and where no speaker is asked
+    # about. Nor is it enough where the best bears out the whole cue.
+    by_gist = (ranking.signal("gist")[head] - ranking.signal("long_gist")[head]) * (
+        not ranking.signal("speaker")[head].any() and (changed | restates | (covered[0] < 1 - _COVERED_SLACK))
+    )
     return _signals(
         head,
         rows,
@@ -76,8 +85,9 @@ def signals(
         scope.index.keywords.lengths,
         changed,
         may_follow,
-        covered >= covered[0] - _COVERED_SLACK,
+        restates,
         outdated,
+        by_gist,
         alike,
         scope.index.keywords.strongest(terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows),
         np.array([len(one) for one in words]),
@@ -101,6 +111,7 @@ def _signals(
     may_follow: Mask,
     restates: Mask,
     outdated: Array,
+    by_gist: Array,
     alike: Array,
     held: Array,
     word_counts: Array,
@@ -116,7 +127,7 @@ def _signals(
         row, chance = rows[head[anchor]], math.exp(scores[head[anchor]] - scores[head[0]]) / total
         count, summed, squares = 1e-9, 0.0, 0.0
         for cosine in alike[anchor, size:]:
-            if cosine < _QUOTED_COSINE:  # which leaves out itself, and what is not encoded
+            if cosine < QUOTED_COSINE:  # which leaves out itself, and what is not encoded
                 count, summed, squares = count + 1, summed + cosine, squares + cosine * cosine
         mean = summed / count
         spread = np.sqrt(max(squares / count - mean * mean, 0.0) + 0.003)
@@ -155,6 +166,7 @@ def _signals(
             later = times[other] > times[row] or (times[other] == times[row] and other > row)
             own[0] += chance * same_kind[place]
             if now and later:
+                own[13] += chance * min(max(by_gist[place], 0.0), _MOST_BY_GIST)
                 if not (changed[place] or restates[place] or same_kind[place]):
                     continue  # a mere look-alike, which answers less of the cue
                 own[1] += chance

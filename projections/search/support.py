@@ -11,15 +11,18 @@ from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import terms
 from mnemolog.projections.search.wording import Wording
+from mnemolog.projections.semantic import roles
 
 _MAX_TERMS = 24  # of a longer cue, the rarest
 # These frame a question more often than they say what it is about.
-_FRAMING = frozenset(
-    terms("kind type sort mention currently now nowadays days tell previous use usually call name")
+FRAMING = frozenset(
+    terms("kind type sort mention currently now nowadays days tell use usually call name")
+    + terms("previous first earlier former originally")
 )
+_ROLES = frozenset(terms(" ".join(roles.PEOPLE | set(roles.OTHER_WORDS))))
 _FRAMING_SHARE = 0.3
-_JOB, _LIVING = terms("job living")
 _RELATED_WORD, _RELATED_PREDICATE = 0.8, 0.6
+_SOMEONE_ELSE = 0.5  # what a fact counts for if the cue asks about another person
 _SHORT_TERMS = 16  # a longer text has some related word by chance, so one counts for less in it
 _NEARBY = (0.7, 0.5, 0.5, 0.0)  # what the turn before, the one before that and those after can lend
 
@@ -31,6 +34,7 @@ class Asked(NamedTuple):
     shares: Array  # by rarity; they add up to 1
     related: Alternatives
     relations: Relations
+    names: frozenset[int]  # the terms that are written as names
 
     @classmethod
     def of(
@@ -38,14 +42,15 @@ class Asked(NamedTuple):
     ) -> "Asked":
         """`rarity` has the cue's terms, and `names` also the aliases of whoever it names."""
         scope = selection.scope
-        if wording.asks_job:
-            rarity = {term: one for term, one in rarity.items() if term != _LIVING} | {
-                _JOB: max(rarity.values())
+        if wording.implied:
+            meant, said = wording.implied
+            rarity = {term: one for term, one in rarity.items() if term != said} | {
+                meant: max(rarity.values())
             }
         speaking = scope.index.terms_of_speakers(names, sample)
         kept = [term for term in rarity if term not in speaking] or list(rarity)
         kept = sorted(kept, key=lambda term: -rarity[term])[:_MAX_TERMS]
-        weights = np.array([rarity[term] * (_FRAMING_SHARE if term in _FRAMING else 1) for term in kept])
+        weights = np.array([rarity[term] * (_FRAMING_SHARE if term in FRAMING else 1) for term in kept])
         related = related_to(asked := np.array(kept, np.uint64))
         own = np.array([*kept, wording.question_word], np.uint64)
         wordings = Alternatives(
@@ -60,7 +65,35 @@ class Asked(NamedTuple):
             speaking = scope.index.terms_of_speakers(hops.tolist(), sample)
             others = np.array([term not in speaking for term in hops.tolist()])
             relations = relations._replace(hops=Alternatives(*(part[others] for part in relations.hops)))
-        return cls(asked, weights / weights.sum(), related, relations)
+        return cls(asked, weights / weights.sum(), related, relations, wording.names)
+
+
+class Gaps(NamedTuple):
+    """What each candidate leaves unanswered, from 0 to 1. A cue's subject is its words but for the names."""
+
+    name_alone: Array | float  # the cue names someone, and nothing of its subject is borne out
+    no_name: Array | float  # none of its names is
+    no_role: Array | float  # none of its words such as "brother" is
+    unknown: float  # a word of its subject is borne out by no episode at all
+
+    @classmethod
+    def of(cls, asked: Asked, borne_out: Array) -> "Gaps":
+        """`borne_out` is (terms, candidates)."""
+        asked_terms = asked.terms.tolist()
+        names = [
+            at for at, term in enumerate(asked_terms) if term in asked.names or asked.relations.people[at]
+        ]
+        subject = [at for at, term in enumerate(asked_terms) if at not in names and term not in FRAMING]
+
+        def lacking(places: list[int]) -> Array | float:
+            return 1 - borne_out[places].max(axis=0) if places else 0.0
+
+        return cls(
+            lacking(subject) if names else 0.0,
+            lacking(names),
+            lacking([at for at, term in enumerate(asked_terms) if term in _ROLES]),
+            1 - borne_out[subject].max(axis=1).min(initial=1),
+        )
 
 
 class Support(NamedTuple):
@@ -76,6 +109,7 @@ class Support(NamedTuple):
     relation: Array  # how well the cue asks for the predicate of one of its facts
     answers: Array  # it has a fact about them that answers the question word
     changes: Array  # it has a fact that is new or has ended
+    gaps: Gaps
 
     @classmethod
     def of(cls, selection: Selection, asked: Asked, rows: Array, around: Array) -> "Support":
@@ -89,7 +123,10 @@ class Support(NamedTuple):
             rows,
         )
         facts = relations.rows, relations.predicates, relations.own, relations.changes, relations.fits
-        return cls(*_support(held, asked.shares, relations.people, rows, around, keywords.lengths, *facts))
+        found, borne_out = _support(
+            held, asked.shares, relations.people, rows, around, keywords.lengths, *facts
+        )
+        return cls._make([*found, Gaps.of(asked, borne_out)])
 
 
 @kernel
@@ -105,16 +142,19 @@ def _support(
     own: Mask,
     changes: Mask,
     fits: Array,
-) -> Array:
+) -> tuple[Array, Array]:
+    """The arrays of `Support`, and how well each candidate bears out each term."""
     count, found = len(shares), np.zeros((10, len(rows)))
     covered, nearby, by_related, by_fact, by_hop = found[0], found[1], found[2], found[3], found[4]
     mentions, person, relation, answers, changed = found[5], found[6], found[7], found[8], found[9]
-    best = np.zeros((count, len(rows)))
+    best, others = np.zeros((count, len(rows))), _SOMEONE_ELSE if own.any() else 1.0
     for at, row in enumerate(fact_rows):
         index = np.searchsorted(rows, row)
         if index < len(rows) and rows[index] == row:
             for term in range(count):
-                best[term, index] = max(best[term, index], fits[term, predicates[at]])
+                best[term, index] = max(
+                    best[term, index], fits[term, predicates[at]] * (1.0 if own[at] else others)
+                )
                 relation[index] = max(relation[index], best[term, index])
             person[index], changed[index] = max(person[index], own[at]), max(changed[index], changes[at])
             answers[index] = max(answers[index], own[at] * fits[count, predicates[at]])
@@ -136,4 +176,4 @@ def _support(
                 if around[index, place] != ABSENT:
                     lent = max(lent, _NEARBY[place] * best[term, around[index, place]])
             nearby[index] += share * lent
-    return found
+    return found, best

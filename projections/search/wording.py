@@ -12,11 +12,11 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.terms import telling_terms
 
-PERSONAL, DATED, ASKS, ENDS_ASKING, CHANGED, NUMBERED, NAMES = 1, 2, 4, 8, 16, 32, 64
+PERSONAL, DATED, ASKS, ENDS_ASKING, CHANGED, NUMBERED, NAMES, YESTERDAY = 1, 2, 4, 8, 16, 32, 64, 128
 
 _PERSONAL_WORDS = "i my me we our"
 _TIME_WORDS = """
-    yesterday today tonight tomorrow ago last next recently week weeks weekend month months year years
+    today tonight tomorrow ago last next recently week weeks weekend month months year years
     monday tuesday wednesday thursday friday saturday sunday
     january february march april june july august september october november december
 """
@@ -25,7 +25,8 @@ _CHANGE_WORDS = """
     switching swapped replaced replacing moved moving relocated migrated upgraded downgraded renamed became
     turned quit stopped dropped sold traded joined promoted raised lowered increased reduced rescheduled
     retired left leaving transferred settled finally started starting bought henceforth shifted postponed
-    extended hired signed gave
+    extended hired signed gave gone bumped upped pushed slipped renegotiated ditched cancelled canceled ended
+    died divorced graduated resigned fired
 """
 _READ_BYTES = 400  # of a text's start for its words, and of its end for a question
 _KEY_LETTERS = 12  # of five bits each
@@ -40,6 +41,7 @@ _ASKS_NAME = re.compile(r"^\W*(?:who|where|which)\b|\b(?:names?|called)\b")
 _ASKS_JOB = re.compile(r"\bfor a living\b|\bdo for work\b|^\W*what does [\w' ]{1,40} do\W*$")
 _QUESTION_WORD = re.compile(r"^\W*(who|when|where)\b|\bwh(?:at|ich) (?:day|time)\b")
 _ASKS_ADVICE = re.compile(r"\b(?:should|could i|would|suggest|recommend)\b")
+_CAPITALISED = re.compile(r"(?<=[^\s.?!] )[^\W\d_a-z]\w+")
 _WE = re.compile(r"\b(?:me|we|our)\b")
 _ASKS_EARLIER = re.compile(
     r"\b(?:before|used? to|previous(?:ly)?|former(?:ly)?|original(?:ly)?|initially|at first|prior to"
@@ -53,6 +55,7 @@ _ABOUT_ASSISTANT = re.compile(
     r"\b(?:did|have|had) you\b|\byou(?:'ve| have| had)? (?:said|told|gave|wrote|made|\w+[^e]ed)\b"
     r"|\byour (?:advice|answer|recommendation|reply|response|suggestion)"
 )
+_JOB, _AGE = tuple(telling_terms("job living")), tuple(telling_terms("age old"))
 _USER, ASSISTANT = telling_terms("user human"), telling_terms("assistant ai")
 
 
@@ -69,11 +72,13 @@ class Wording(NamedTuple):
     asks_number: bool
     asks_name: bool
     asks_advice: bool
-    asks_job: bool  # as "what does she do?" does, without the word
+    implied: tuple[int, ...]  # a term that it means, as "how old" does "age", and the one that it has
     question_word: int  # the term of "who", "when" or "where", or 0
+    names: frozenset[int]  # the terms of the words with a capital within a sentence
 
     @classmethod
     def of(cls, cue: str) -> "Wording":
+        capitalised = [word for word in _CAPITALISED.findall(cue[:_READ_BYTES]) if word.istitle()]
         cue = cue[:_READ_BYTES].lower()
         about_assistant = "you" in cue and bool(_ABOUT_ASSISTANT.search(cue))
         first_person = bool(_ABOUT_USER.search(cue))
@@ -94,15 +99,22 @@ class Wording(NamedTuple):
             asks_number=bool(_ASKS_NUMBER.search(cue)),
             asks_name=bool(_ASKS_NAME.search(cue)),
             asks_advice=bool(_ASKS_ADVICE.search(cue)),
-            asks_job=bool(_ASKS_JOB.search(cue)),
+            implied=_JOB if _ASKS_JOB.search(cue) else _AGE if "how old" in cue else (),
             question_word=telling_terms(word[1] or "when")[0] if word else 0,
+            names=frozenset(term for name in capitalised for term in telling_terms(name)),
         )
 
 
 def _table() -> Array:
     """Each word's key and trait, at its key's remainder or the next free slot."""
     table = np.zeros((_SLOTS + 64, 2), np.int64)
-    for trait, words in ((PERSONAL, _PERSONAL_WORDS), (DATED, _TIME_WORDS), (CHANGED, _CHANGE_WORDS)):
+    lists = {
+        PERSONAL: _PERSONAL_WORDS,
+        DATED: _TIME_WORDS,
+        CHANGED: _CHANGE_WORDS,
+        DATED | YESTERDAY: "yesterday",
+    }
+    for trait, words in lists.items():
         for word in words.split():
             key = sum((ord(letter) & 31) << 5 * place for place, letter in enumerate(reversed(word)))
             slot = key % _SLOTS

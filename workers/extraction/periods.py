@@ -24,6 +24,8 @@ _BOUND = re.compile(
     r"|(?P<since>since|starting(?: from| in| on)?|on or after|no earlier than|not before)"
     rf"|(?P<before>before|prior to|earlier than|ahead of)|(?P<after>after|later than|following)){_ON}"
 )
+_AROUND = re.compile(rf"\b(?:around|on or about|circa){_ON}")
+_AROUND_DAYS = timedelta(3)
 _ONWARDS = re.compile(r" (?:onwards?|or later|(?:to|until) (?:now|date)|on(?= \W|$))")
 _TO = re.compile(r" (?:to|until|till|through|thru|[-–—]) (?:the )?")
 _BETWEEN = re.compile(rf"\bbetween{_ON}")
@@ -47,7 +49,9 @@ def without_periods(cue: str, now: int) -> str:
     """The cue's other words."""
     text, _, found = _read(cue, now)
     for one in reversed(found):
-        text = text[: one.start] + text[one.end :]
+        lead, onwards = text[: one.start], _ONWARDS.match(text, one.end)
+        bound = _BOUND.search(lead) or _AROUND.search(lead)
+        text = text[: bound.start() if bound else one.start] + text[onwards.end() if onwards else one.end :]
     return text
 
 
@@ -56,6 +60,7 @@ def _read(cue: str, now: int) -> tuple[str, datetime, list[Mention]]:
     if len(cue) > _MAX_CUE_CHARS or not _MAY_NAME_ONE.search(lower := cue.lower()):
         return cue, today, []
     lower = re.sub(rf"\b({MONTH})\.(?= ?\d)", r"\1 ", lower.replace('"', " "))
+    lower = re.sub(rf"\b({MONTH}) ['’](\d\d)\b", r"\1 20\2", lower)
     lower = re.sub(rf"\b(\d\d?)-({MONTH})-(\d{{4}})\b", r"\1 \2 \3", lower)
     lower = re.sub(rf"\b(mid|{MONTH})-(?={MONTH}\b|\d{{4}})", r"\1 - ", lower).replace("mid - ", "mid ")
     text = " ".join(english.tokens(lower)).lower()
@@ -86,6 +91,8 @@ def _bounded(text: str, one: Mention, today: datetime) -> list[Span]:
         if near[2] == "after":
             return [(end, end + min(reach, _DUSK - end))]
         return [(start - min(reach, start - _DAWN), start if reach.days == 1 else end)]
+    if _AROUND.search(lead):
+        return [(a - min(_AROUND_DAYS, a - _DAWN), b + min(_AROUND_DAYS, _DUSK - b)) for a, b in one.spans]
     side = bound.lastgroup if (bound := _BOUND.search(lead)) else None
     if side == "since" or _ONWARDS.match(text, one.end):
         return [(start, _DUSK)]

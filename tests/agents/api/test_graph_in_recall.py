@@ -85,3 +85,26 @@ def test_a_later_note_of_the_same_shape_about_someone_else_is_no_sequel(db):
     said = ["Ines has locker 12.", "Ines sang.", *FILLER, "Otto has locker 40."]
     tell(db, *said)
     assert texts(db.recall("Which locker does Ines have?"))[0] == said[0]
+
+
+def test_my_own_fact_comes_before_the_same_fact_of_someone_else(db):
+    tell(db, "I live in Cork.", "Ana lives in Oslo.", *FILLER)
+    assert texts(db.recall("my city"))[0] == "I live in Cork."
+    facts = [item.text for item in db.get_context("Where do I live?").items if item.kind == "fact"]
+    assert facts == ["user lives in Cork"]
+
+
+def test_a_chance_word_of_a_question_does_not_pass_the_answer(open_local):
+    db = open_local(encoder="minilm", extractor="rules")
+    tell(db, "I am 34.", "The old printer jammed.", "Soda first.", *FILLER)
+    db.flush()
+    assert texts(db.recall("How old am I?"))[0] == "I am 34."
+    assert texts(db.recall("What was my age at first?"))[0] == "I am 34."
+
+
+def test_what_is_told_as_of_yesterday_is_of_that_day(db):
+    told = db.observe("Went crabbing yesterday.", speaker="user", session="a", at="2025-06-08T10:00")
+    db.observe("Bought a kettle today.", speaker="user", session="b", at="2025-06-08T09:00")
+    tell(db, *FILLER)
+    first, second = db.recall("What did I do on 7 June 2025?").matches[:2]
+    assert (first.episode_id, first.score > second.score + 1) == (told, True)

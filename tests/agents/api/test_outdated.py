@@ -105,3 +105,9 @@ def test_a_context_leads_with_the_current_fact_that_the_cue_asks_about(db):
         items = db.get_context("Where do I live?", tokenizer="bytes", **options).items
         assert [item.text for item in items if item.kind == "fact"] == [f"user lives in {town}"]
         assert items[0].kind == "fact"
+
+
+def test_a_role_that_still_holds_does_not_keep_the_rest_current(db):
+    tell(db, "My sister Ana lives in Oslo.", "Ana moved to Rome.")
+    assert marks(db.recall("Where does my sister live?"))[1] == ("My sister Ana lives in Oslo.", True)
+    assert ("My sister Ana lives in Oslo.", False) in marks(db.recall("Who is my sister?"))

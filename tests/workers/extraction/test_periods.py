@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mnemolog.eventlog import times
-from mnemolog.workers.extraction.periods import periods_in
+from mnemolog.workers.extraction.periods import periods_in, without_periods
 
 NOW = times.to_micros("2024-03-13T15:00:00Z", "now")  # a Wednesday
 
@@ -90,3 +90,16 @@ WORDS = [
 def test_any_cue_gives_periods_that_end_after_they_start(cue, now):
     periods = periods_in(cue, now)
     assert (periods[:, 0] < periods[:, 1]).all()
+
+
+@pytest.mark.parametrize(
+    ("cue", "plainly"),
+    [("in March '24", "in March 2024"), ("around 5 April 2024", "from 2 April 2024 to 8 April 2024")],
+)
+def test_two_wordings_name_one_period(cue, plainly):
+    assert periods_in(cue, 2 * 10**15).tolist() == periods_in(plainly, 2 * 10**15).tolist() != []
+
+
+@pytest.mark.parametrize("when", ["prior to Feb 2024", "since May", "May 2021 onwards", "around 3 April"])
+def test_the_words_of_a_bound_go_with_its_date(when):
+    assert without_periods(f"ferry {when} plans", 2 * 10**15).split() == ["ferry", "plans"]

@@ -1,0 +1,54 @@
+"""The confidence of a question's matches, with the default encoder."""
+
+import pytest
+
+SAID = [
+    "I live in Cork.",
+    "My sister Ana lives in Oslo.",
+    "I'm allergic to peanuts.",
+    "I have a dog called Rex.",
+    "Call me Samuel from now on.",
+    "Rex turned three.",
+    "The wifi password is otter77.",
+]
+
+
+@pytest.fixture
+def db(open_local):
+    db = open_local(encoder="minilm", extractor="rules")
+    db.observe_many(
+        {"text": text, "speaker": "user", "session": text, "at": f"2024-0{n}-01"}
+        for n, text in enumerate(SAID, 1)
+    )
+    db.flush()
+    return db
+
+
+def sure(db, cue):
+    return [match.text for match in db.recall(cue).matches if not match.low_confidence]
+
+
+def test_the_answer_is_sure_and_a_near_miss_is_not(db):
+    for cue, answer in {
+        "Where does my sister live?": SAID[1],
+        "What am I allergic to?": SAID[2],
+        "What is the wifi password?": SAID[6],
+    }.items():
+        assert sure(db, cue)[:1] == [answer], cue
+    for cue in ("How old is Ana?", "What is Ana's salary?", "What is my blood type?"):
+        assert sure(db, cue) == [], cue
+
+
+def test_a_later_change_on_another_subject_borrows_no_confidence(db):
+    assert SAID[4] not in sure(db, "Do I have a dog?")
+
+
+def test_a_question_that_quotes_an_episode_is_sure_of_it(db):
+    db.observe(asked := "Why is my zeugma so tamarisk?")
+    assert db.recall(asked).matches[0].confidence > 0.95
+
+
+def test_a_rare_word_that_a_long_text_drowns_is_sure(db):
+    filler = "The committee went over the budget for the harbour wall once more. " * 40
+    db.observe(text := f"{filler} Quokka. {filler}")
+    assert sure(db, "What about the quokka?") == [text]
