@@ -3,7 +3,7 @@
     python benchmarks/failover.py [--actor-timeout 10] [--agents 100] [--workers 2] [--drill NAME ...]
 
 A head, two workers and MinIO run in network namespaces, so it needs root and `minio`; one drill needs
-libfaketime. After each, it checks that no acknowledged write is lost or doubled, and no purged one is back.
+a C compiler. After each, it checks that no acknowledged write is lost or doubled, and no purged one is back.
 """
 
 import argparse
@@ -28,8 +28,8 @@ def main():
     options = parser.parse_args()
     if reason := hosts.why_not():
         sys.exit(f"This {reason}")
-    if (skews := "skew_a_clock" in options.drill) and host_drills.FAKETIME is None:
-        sys.exit("skew_a_clock needs Debian's libfaketime")
+    if (skews := "skew_a_clock" in options.drill) and host_drills.COMPILER is None:
+        sys.exit("skew_a_clock needs a C compiler")
 
     workers = ["east", "west"][-options.workers :]
     with (

@@ -5,21 +5,22 @@ In each, a secret that was being written as the fault struck is purged while the
 
 import contextlib
 import functools
-import glob
 import itertools
 import json
 import os
 import pickle
+import shutil
 import subprocess
 import time
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 from actor_groups import wait_until
 from hosts import Cluster
 from raw_logs import holding
 
-FAKETIME = next(iter(glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")), None)
+COMPILER = shutil.which("cc")
 _PATIENCE_SECONDS = 400
 
 
@@ -100,13 +101,11 @@ class Drills:
         with self._losing_no_call():
             owners = {owner.pid for owner in self._driver.status().owners}
             offset.write_text("+300")
-            time.sleep(2)  # libfaketime reads the file each second
             assert 200 < self._driver.clock_of(self._victim) < 400
             self._purge()
             assert {owner.pid for owner in self._driver.status().owners} == owners
             with self._timed("clock an hour ahead"):
                 offset.write_text("+3600")
-                time.sleep(2)
             self._require_moved("this machine's clock is wrong")
             self._purge()
             offset.write_text("+0")
@@ -255,12 +254,9 @@ def drilling(folder, workers=("east", "west"), actor_timeout=10, agents=8, fake_
     with contextlib.closing(Cluster(folder, workers, head_works=len(workers) == 1)) as cluster:
         if fake_clock:  # which `skew_a_clock` needs
             (offset := cluster.network.folder / "offset").write_text("+0")
-            cluster.environments[workers[-1]] = {
-                "LD_PRELOAD": FAKETIME,
-                "FAKETIME_TIMESTAMP_FILE": str(offset),
-                "FAKETIME_CACHE_DURATION": "1",
-                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            }
+            source, library = Path(__file__).with_name("skewed_clock.c"), offset.with_name("skewed_clock.so")
+            subprocess.run([COMPILER, "-shared", "-fPIC", "-o", library, source], check=True)
+            cluster.environments[workers[-1]] = {"LD_PRELOAD": str(library), "CLOCK_OFFSET": str(offset)}
         cluster.start()
         yield Drills(cluster, actor_timeout, agents)
 

@@ -178,4 +178,4 @@ class Cluster:
             if self.python(name, [*command, *sizes, *options], self.environments.get(name, ())).wait() == 0:
                 return
             host.power_off()
-        raise RuntimeError(f"Ray did not start; see {host.folder}/output.log")
+        raise RuntimeError(f"Ray did not start: {(host.folder / 'output.log').read_text()[-2000:]}")

@@ -18,7 +18,7 @@ def _possible():
 @pytest.fixture(scope="module")
 def drills(tmp_path_factory):
     with host_drills.drilling(
-        tmp_path_factory.mktemp("hosts"), fake_clock=bool(host_drills.FAKETIME)
+        tmp_path_factory.mktemp("hosts"), fake_clock=bool(host_drills.COMPILER)
     ) as running:
         yield running
 
@@ -54,7 +54,7 @@ def test_owners_with_gpus_and_workers_that_read_the_store_move_too(tmp_path):
 @pytest.mark.long_drills
 @pytest.mark.parametrize("drill", host_drills.ALL)
 def test_on_three_hosts(drills, drill):
-    if drill is Drills.skew_a_clock and host_drills.FAKETIME is None:
-        pytest.skip("needs Debian's libfaketime")
+    if drill is Drills.skew_a_clock and host_drills.COMPILER is None:
+        pytest.skip("needs a C compiler")
     drill(drills)
     drills.check()
