@@ -100,6 +100,11 @@ def test_news_of_someone_can_end_their_role_in_the_speakers_life(judge, text, sp
     assert judge(["Imogen > is_a/job: pilot"], [old], text, speaker) == [("outdates", old)] * ends
 
 
+def test_speaking_to_someone_ends_nothing_of_theirs(judge):
+    own, old = ["Joel > not_does: tennis (ended)"], ["Mira > plays: tennis"]
+    assert ("outdates", old[0]) not in judge(own, old, "Mira, I've given up tennis.", "Joel")
+
+
 def test_another_number_is_not_the_same_statement(judge):
     assert ("same", "has: 2 cats") not in judge(["has: 3 cats"], ["has: 2 cats"])
 

@@ -99,7 +99,8 @@ class Consolidator:
                 if rulings[at] == "open"
             ]
             if self._reader and turn.names(other):
-                found.append(_Guess(Verdict(0, other, Relation.Outdates), _ODDS_IF_NAMED))
+                verdict = Verdict(turn.nearest_to(other), other, Relation.Outdates)
+                found.append(_Guess(verdict, _ODDS_IF_NAMED))
             if found and (best := max(found, key=lambda one: one.odds)).odds > _WORTH_CHECKING:
                 guesses.append(best)
         return verdicts + self._borne_out(hearing, guesses) if guesses else verdicts
@@ -120,7 +121,8 @@ class _Turn:
 
     def __init__(self, hearing: Hearing, claims: list[Claim]) -> None:
         self._own, self._claims, self._speaker = hearing.case.own, claims, name_key(hearing.speaker)
-        self._subjects = [name_key(event.subject) for event in hearing.case.statements]
+        self._statements = hearing.case.statements
+        self._subjects = [name_key(event.subject) for event in self._statements]
         self._terms = frozenset(telling_terms(hearing.text[:NAMING_CHARS])) - _TITLES
 
     def of_the_subject_of(self, other: int) -> list[int]:
@@ -131,11 +133,39 @@ class _Turn:
 
     def names(self, other: int) -> bool:
         """Whether it is by or about this one's subject, and has its object, or a part of a person's name."""
-        subject = self._subjects[other]
-        about = subject == self._speaker or not self._terms.isdisjoint(telling_terms(subject.split()[-1]))
         claim = self._claims[other]
         shared = claim.terms & self._terms
-        return about and bool(shared) and (claim.role is not None or shared == claim.terms)
+        return bool(shared) and (claim.role is not None or shared == claim.terms) and self._is_about(other)
+
+    def nearest_to(self, other: int) -> int:
+        """The statement that stands for the turn, and dates the ending: one of the old value, if any is."""
+        terms = self._claims[other].terms
+        return max(
+            range(self._own),
+            key=lambda at: (
+                self._tells_of_the_object(at, other) or not terms.isdisjoint(self._claims[at].terms),
+                self._statements[at].valid_from,
+            ),
+        )
+
+    def _is_about(self, other: int) -> bool:
+        subject = self._subjects[other]
+        if subject == self._speaker:
+            return True
+        owner = subject.partition("'s ")[0]
+        if owner == self._speaker:
+            return self._has_the_last_word_of(subject)
+        # A name alone is not enough: "Mira, I've given up tennis" says nothing of Mira.
+        return self._has_the_last_word_of(owner) and any(
+            self._subjects[at] == subject or self._tells_of_the_object(at, other) for at in range(self._own)
+        )
+
+    def _has_the_last_word_of(self, name: str) -> bool:
+        terms = telling_terms(name.rpartition(" ")[2])
+        return bool(terms) and self._terms.issuperset(terms)
+
+    def _tells_of_the_object(self, at: int, other: int) -> bool:
+        return not self._claims[other].terms.isdisjoint(telling_terms(self._subjects[at]))
 
 
 def ruling(new: Claim, old: Claim) -> Ruling:

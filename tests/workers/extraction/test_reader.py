@@ -44,6 +44,15 @@ def test_the_checker_answers_for_each_fact_even_of_a_turn_without_words(reader, 
     assert len(reader.checker_of(text).logits(STATES, asked, "thing")) == len(asked)
 
 
+def test_an_ending_is_not_put_down_to_other_news_in_its_turn(tmp_path):
+    with Memory.open(tmp_path) as db:
+        db.observe("My assistant Imogen does the invoices.", session="1")
+        db.observe("I love jazz. Imogen quit, she's a pilot now.", session="2")
+        db.flush()
+        (ended,) = db.query_knowledge("user", predicate="has_assistant", history=True)
+        assert ended.superseded_by in [one.id for one in db.query_knowledge("Imogen")]
+
+
 def test_a_turn_about_someone_else_ends_a_fact_until_it_is_unlearned(tmp_path):
     with Memory.open(tmp_path) as db:
         db.observe("My assistant Imogen does the invoices.", session="1")
