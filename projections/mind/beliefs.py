@@ -240,6 +240,8 @@ class Beliefs(Journal):
             ]
 
         event: events.BeliefAsserted = leading[-1].event
+        if event.subject is None and len(entries) > 1 and entries[1].origin == leading[-1].origin:
+            event = entries[1].event  # the reader has found the triple that the rules could not
         outline = Belief(
             claim=event.text,
             subject=event.subject,

@@ -62,3 +62,14 @@ def test_a_turn_about_someone_else_ends_a_fact_until_it_is_unlearned(tmp_path):
         db.unlearn(UnlearnTarget.episode(left), "mistake")
         db.flush()
         assert [one.object for one in db.query_knowledge("user", predicate="has_assistant")] == ["Imogen"]
+
+
+def test_a_guess_that_the_rules_cannot_parse_is_no_fact_and_moves_with_later_talk(tmp_path):
+    with Memory.open(tmp_path) as db:
+        db.observe("I think my assistant is Imogen", session="1")
+        db.flush()
+        (guess,) = db.what_do_i_believe()
+        assert (guess.predicate, db.query_knowledge("user")) == ("has_assistant", [])
+        db.observe("My assistant Imogen booked it.", session="2")
+        db.flush()
+        assert db.what_do_i_believe()[0].confidence > guess.confidence

@@ -27,6 +27,7 @@ from mnemolog.workers.extraction.rules import RuleExtractor
 _CONFIDENCE = 0.85  # at most, and so below that of the rules
 _SURE_IF_SHORT, _SURE_IF_LONG, _SURE_IF_DATED, _SURE_TO_REPLACE = 0.2, 0.7, 0.75, 0.3
 _SHORT_WORDS, _LONG_WORDS = 20, 32
+_SURE_IF_UNASKED = 0.5  # to take back what an earlier turn said, without naming it
 _SMALL_TALK_WORDS = 12  # what a turn to another person counts for beyond its length
 _MAY_BE_FOR_NOW = 0.03  # is enough, in a turn that says "today" or "this week"
 _NEW_SHARE = 0.2  # a change that is missed leaves a wrong fact standing
@@ -155,10 +156,11 @@ class _Statements:
         if span.statuses["think"] > sureness:
             status, sureness = "think", span.statuses["think"]
         subject, value, negated = self._subject(span), _value(span), status in labels.DENYING
-        if span.in_context and not negated and not self._was_asked_about(span):
+        unasked = span.in_context and not self._was_asked_about(span)
+        if unasked and not negated:
             return
         sureness *= span.sureness * span.sureness_of_rest**_LABEL_WEIGHT
-        least = _least_sureness(span, self._length)
+        least = max(_least_sureness(span, self._length), _SURE_IF_UNASKED * unasked)
         if sureness < least or subject is None or value is None or (negated and span.label in _DEEDS):
             return
         if (predicate := predicate_of(span.label, span.key)) is None or name_key(subject) == name_key(
@@ -168,8 +170,13 @@ class _Statements:
         statement = self.findings.statement(subject, predicate, value, negated)
         if span.label in labels.LABELS[: -len(labels.KEYED)]:  # "prefers" is not to become "likes"
             statement = replace(statement, predicate=predicate)
+        beliefs = self._by_rules.beliefs
+        if hedged := next((one for one in beliefs if span.object in one.claim), None):
+            if hedged.statement is None:  # without a triple, no later evidence could move it
+                self.findings.believe(hedged.claim, statement)
+            return
         if status == "think":
-            if not self._by_rules.beliefs:
+            if not beliefs:
                 self.findings.believe(in_words(subject, statement.predicate, value), statement)
             return
         if (sureness := self._checked(span, statement, sureness)) < least:
