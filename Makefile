@@ -44,7 +44,7 @@ lock: $(BIN)/uv  ## after a change of dependencies. ARGS=--upgrade takes newer r
 	$(UV) lock --python $(BIN)/python $(ARGS)
 
 bench: $(VENV)/.has-bench  ## about an hour. DATA is a folder of conversations; see docs/reference/benchmarks.md
-	for name in recall confidence scan; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
+	for name in recall scan; do $(BIN)/python benchmarks/$$name.py $(DATA) || exit; done
 	for name in observe unlearn cognition million crowd server ingest; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 clean:

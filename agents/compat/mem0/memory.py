@@ -14,14 +14,16 @@ from mnemolog.compat.mem0.payloads import ID
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.ingest import messages as shapes
-from mnemolog.projections.semantic import english
 from mnemolog.remote.handle import AsyncHandle, awaited
 
 Results = dict[str, list[dict[str, Any]]]
 _UNSET: Any = object()
 _NO_USER = "mem0 agents"  # the scope of what has no user_id. No user's id has a space
 _MAX_TOP_K = 1000  # of a search, as on a server
-_COURTESIES = english.FILLERS | english.words("thank you thx bye goodbye no great cool nice")
+_COURTESIES = frozenset(
+    """ok okay yes yeah yep no nope sure oh ah wow hmm haha lol hi hello hey please sorry thanks thank you thx
+    bye goodbye great cool nice""".split()  # noqa: SIM905
+)
 
 
 class _NoMemoryError(NotFoundError, ValueError):

@@ -298,7 +298,8 @@ def test_a_store_in_a_bucket_has_them_too(bucket, clock, folded):
     with Memory.open(bucket, **options) as db:
         assert answers(db) == expected
         assert len(folded) < 63
-        folder = folders.folder_of(db._client.connection.store.storage, db._client.scope_id)
+        store = db._client.connection.store
+        folder = folders.folder_of(store.storage, db._client.scope_id, store.line)
         assert folder.names()
         db.purge(db.unlearn(UnlearnTarget.session("s0"), reason="asked").audit_id)
         assert not folder.names()
