@@ -23,10 +23,10 @@ def turn(number):
     return f"{opening} We went over it for {number} minutes on the way back, and then the rain came down."
 
 
-def measure(folder, encoder, pattern, **options):
+def measure(folder, encoder, extractor, pattern):
     rounds, calls = PATTERNS[pattern]
     bare, observes = [], []
-    with Memory.open(folder / "store", encoder=encoder, **options) as db:
+    with Memory.open(folder / "store", encoder=encoder, extractor=extractor) as db:
         db.observe("the first write loads the model")
         for round_ in range(rounds):
             db.flush()  # the bare write has the machine to itself; observe shares it with its own workers
@@ -34,7 +34,7 @@ def measure(folder, encoder, pattern, **options):
             bare += [timed(bare_parquet_write, folder, text) for text in texts]
             observes += [timed(db.observe, text, speaker="Ana", session="s1") for text in texts]
     return [
-        encoder,
+        f"{encoder}, {extractor}",
         pattern,
         *percentiles(observes),
         *percentiles(bare),
@@ -46,9 +46,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--on", type=Path, help="a folder on the disk to measure")
     rows = []
-    for encoder, pattern in itertools.product(("minilm", "lexical"), PATTERNS):
+    kinds = ("minilm", "reader"), ("minilm", "rules"), ("lexical", "rules")
+    for kind, pattern in itertools.product(kinds, PATTERNS):
         with tempfile.TemporaryDirectory(dir=parser.parse_args().on) as folder:
-            rows.append(measure(Path(folder), encoder, pattern))
+            rows.append(measure(Path(folder), *kind, pattern))
     print_table(["encoder", "calls", "observe p50 ms", "p95", "bare p50 ms", "p95", "ratio of p50s"], rows)
 
 
