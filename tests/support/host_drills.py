@@ -124,7 +124,7 @@ class Drills:
         self._purge()
 
     def lose_the_head(self):
-        """The driver goes with it. The workers run on for a while, and then Ray is started again."""
+        """The driver goes with it. Ray is started again on every host."""
         self._purge()
         with self._timed("head lost, Ray and the driver started again"):
             self._hosts["head"].power_off()
