@@ -76,6 +76,7 @@ class TurnChecker:
 
     def __init__(self, checker: Checker, tokenizer: Any, text: str) -> None:
         self._checker, self._tokenizer, self._text = checker, tokenizer, text
+        self._answered: dict[tuple[str, ...], Array] = {}  # a long turn may say one thing many times
 
     @functools.cached_property
     def _parts(self) -> dict[str, list[Word]]:
@@ -83,7 +84,8 @@ class TurnChecker:
         return {" ".join(part[0].text[part[0].start : part[-1].end].lower().split()): part for part in parts}
 
     def logits(self, question: int, facts: Sequence[str], near: str) -> list[float]:
-        found = (part for said, part in self._parts.items() if near.lower() in said)
-        part = next(found, None) or next(iter(self._parts.values()), [])
-        logits: list[float] = self._checker.logits(self._tokenizer, facts, part)[:, question].tolist()
+        said = next((one for one in self._parts if near.lower() in one), next(iter(self._parts), ""))
+        if (asked := (said, *facts)) not in self._answered:
+            self._answered[asked] = self._checker.logits(self._tokenizer, facts, self._parts.get(said, []))
+        logits: list[float] = self._answered[asked][:, question].tolist()
         return logits
