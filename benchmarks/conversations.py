@@ -149,3 +149,11 @@ def by_halves(scores):
     """From each conversation's scores: the mean of all, of the odd conversations' and of the even ones'."""
     parts = ([score for one in some for score in one] for some in (scores, scores[::2], scores[1::2]))
     return [f"{np.mean(part):.3f}" if part else "" for part in parts]
+
+
+def fitting_arguments(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("--stores", type=Path, help="keep a store for each folder here")
+    parser.add_argument("--folds", type=int, default=2)
+    return parser.parse_args()

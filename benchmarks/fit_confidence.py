@@ -6,12 +6,10 @@ that is no evidence. A FOLDER without such questions borrows them from its other
 speakers' names changed to its own, so a few of those do have an answer. Folds are as in fit_ranking.py.
 """
 
-import argparse
 import contextlib
 import re
 from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
@@ -125,11 +123,7 @@ def report(outcomes):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--stores", type=Path, help="keep a store for each folder here")
-    parser.add_argument("--folds", type=int, default=2)
-    arguments = parser.parse_args()
+    arguments = conversations.fitting_arguments(__doc__)
     with contextlib.ExitStack() as stack:
         questions = [
             question

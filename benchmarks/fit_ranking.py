@@ -8,10 +8,8 @@ Both sets are a softmax regression over each question's candidates, with no weig
 find the turns on the subject, outdated or not. `Succession` is to put the evidence first among those.
 """
 
-import argparse
 import contextlib
 from collections import defaultdict
-from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
@@ -118,11 +116,7 @@ def measures(question):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
-    parser.add_argument("--stores", type=Path, help="keep a store for each folder here")
-    parser.add_argument("--folds", type=int, default=2)
-    arguments = parser.parse_args()
+    arguments = conversations.fitting_arguments(__doc__)
     with contextlib.ExitStack() as stack:
         questions = []
         for folder in arguments.folders:

@@ -162,13 +162,17 @@ def server_variables(served_store, monkeypatch):
     monkeypatch.setenv("MNEMOLOG_KEY", served_store[1].key)
 
 
+def _storage_server(kind, folder):
+    pytest.importorskip("obstore", reason="needs the cloud extra")
+    if not kind.is_installed():
+        pytest.skip(kind.ABSENT)
+    with kind.running(folder) as server:
+        yield server
+
+
 @pytest.fixture(scope="session")
 def minio(tmp_path_factory):
-    pytest.importorskip("obstore", reason="needs the cloud extra")
-    if not minio_server.is_installed():
-        pytest.skip(minio_server.ABSENT)
-    with minio_server.running(tmp_path_factory.mktemp("minio")) as server:
-        yield server
+    yield from _storage_server(minio_server, tmp_path_factory.mktemp("minio"))
 
 
 @pytest.fixture
@@ -182,11 +186,7 @@ def bucket(minio, monkeypatch):
 
 @pytest.fixture(scope="session")
 def seaweed(tmp_path_factory):
-    pytest.importorskip("obstore", reason="needs the cloud extra")
-    if not seaweed_server.is_installed():
-        pytest.skip(seaweed_server.ABSENT)
-    with seaweed_server.running(tmp_path_factory.mktemp("seaweed")) as server:
-        yield server
+    yield from _storage_server(seaweed_server, tmp_path_factory.mktemp("seaweed"))
 
 
 @pytest.fixture(scope="session")

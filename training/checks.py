@@ -7,13 +7,11 @@ from typing import NamedTuple
 
 import dialogues
 
-from mnemolog.projections.semantic.english import words
 from mnemolog.workers.extraction.reader import labels
 from mnemolog.workers.extraction.reader.checker import ENDS, STATES, worded
 from mnemolog.workers.extraction.reader.reader import predicate_of
 
 MARKS = {"+": (STATES, True), "?": (STATES, False), "x": (ENDS, True), "=": (ENDS, False)}
-_DEEDS = words("visited attended bought made won did graduated_from")
 _OTHERS = 6  # facts of a life that are shown beside those that a turn ends
 
 
@@ -70,7 +68,7 @@ def endings(life: list[list[dialogues.Turn]], vary: random.Random) -> Iterator[C
             ended = {holding.pop(key): True for key in sorted(ends & holding.keys())}
             yield Check(turn.text, ENDS, dict.fromkeys(left[: vary.randint(1, _OTHERS)], False) | ended)
         for one in turn.statements:
-            if one.status in labels.HOLDING and one.subject != "?" and one.label not in _DEEDS:
+            if one.status in labels.HOLDING and one.subject != "?" and one.label not in labels.DEEDS:
                 holding[one.fact] = fact_of(one)
 
 

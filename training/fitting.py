@@ -1,5 +1,6 @@
 """The training loop that both networks share."""
 
+import argparse
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,21 @@ from model import BATCH_TOKENS, Trunk
 from torch import Tensor
 
 WARM_UP = 0.04
+
+
+def parser(
+    description: str | None, rank: int, epochs: int, rate: float, out: Path
+) -> argparse.ArgumentParser:
+    """With the options of any run, and these defaults."""
+    made = argparse.ArgumentParser(description=description)
+    made.add_argument("--rank", type=int, default=rank, help="of the update; 0 trains only the heads")
+    made.add_argument("--epochs", type=int, default=epochs)
+    made.add_argument("--rate", type=float, default=rate)
+    made.add_argument("--start", type=Path, help="weights to go on from")
+    made.add_argument("--keep", type=float, default=0.0, help="the first weights' share in the result")
+    made.add_argument("--seed", type=int, default=0)
+    made.add_argument("--out", type=Path, default=out)
+    return made
 
 
 def padded(rows: list[list[int]], filler: int = 0) -> Tensor:

@@ -1,6 +1,5 @@
 """Trains the reader on `dialogues/` and writes its weights. It needs torch."""
 
-import argparse
 import random
 from pathlib import Path
 
@@ -92,17 +91,12 @@ def report(network: Network, held_out: list[Example]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rank", type=int, default=32, help="of the update; 0 trains only the heads")
-    parser.add_argument("--epochs", type=int, default=6)
-    parser.add_argument("--rate", type=float, default=1.2e-3)
-    parser.add_argument("--start", type=Path, help="weights to go on from")
-    parser.add_argument("--keep", type=float, default=0.0, help="the first weights' share in the result")
+    parser = fitting.parser(
+        __doc__, rank=32, epochs=6, rate=1.2e-3, out=HERE.parent / "workers/extraction/reader/weights.npz"
+    )
     parser.add_argument("--files", nargs="+", default=["**/*.txt"], help="which of the dialogues")
     parser.add_argument("--scorer-weight", type=float, default=0.5, help="of the loss on whole spans")
     parser.add_argument("--bfloat16", action="store_true", help="twice as fast where the processor has it")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", type=Path, default=HERE.parent / "workers/extraction/reader/weights.npz")
     options = parser.parse_args()
     vary = random.Random(options.seed)
     torch.manual_seed(options.seed)

@@ -1,6 +1,5 @@
 """Trains the checker, as a further update of the reader's network, and writes its weights. It needs torch."""
 
-import argparse
 import random
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,14 +94,7 @@ def report(model: Checker, held_out: list[Example]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rank", type=int, default=16, help="of the update")
-    parser.add_argument("--epochs", type=int, default=4)
-    parser.add_argument("--rate", type=float, default=1.5e-3)
-    parser.add_argument("--start", type=Path, help="weights to go on from")
-    parser.add_argument("--keep", type=float, default=0.0, help="the first weights' share in the result")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", type=Path, default=checker.WEIGHTS)
+    parser = fitting.parser(__doc__, rank=16, epochs=4, rate=1.5e-3, out=checker.WEIGHTS)
     options = parser.parse_args()
     vary = random.Random(options.seed)
     torch.manual_seed(options.seed)

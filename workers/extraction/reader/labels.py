@@ -16,3 +16,4 @@ REACH = 24  # words; a pointer tells no greater distances apart
 
 HOLDING = words("asserted new also")
 DENYING = words("not ended ended-any")
+DEEDS = words("visited attended bought made won did graduated_from")

@@ -44,7 +44,6 @@ _PREDICATES = {
 }
 _PLACES = english.words("lives_in lives_at comes_from works_at studies_at")  # which fill no role
 _NAMES = english.words("name goes_by")
-_DEEDS = english.words("visited attended bought made won did graduated_from")
 _NO_OBJECTS = english.FUNCTION_WORDS | english.words("one ones thing things stuff something everything")
 _FIRST_PERSON = english.words("i my we")
 _QUOTATION = re.compile(r'["“][^"“”]*["”]')
@@ -161,7 +160,7 @@ class _Statements:
             return
         sureness *= span.sureness * span.sureness_of_rest**_LABEL_WEIGHT
         least = max(_least_sureness(span, self._length), _SURE_IF_UNASKED * unasked)
-        if sureness < least or subject is None or value is None or (negated and span.label in _DEEDS):
+        if sureness < least or subject is None or value is None or (negated and span.label in labels.DEEDS):
             return
         if (predicate := predicate_of(span.label, span.key)) is None or name_key(subject) == name_key(
             str(value)
