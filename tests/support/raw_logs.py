@@ -1,5 +1,6 @@
 """Writing to a log with no engine, and looking into its files."""
 
+import contextlib
 import functools
 
 import pyarrow as pa
@@ -44,7 +45,10 @@ def stored_texts(storage):
 
 
 def files_under(root):
-    return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+    """The bytes of each file by its name. The walk starts again if background work moves a file meanwhile."""
+    while True:
+        with contextlib.suppress(FileNotFoundError):
+            return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
 def holding(files, marker):
