@@ -54,13 +54,15 @@ class Transformer:
             integers, zeros = np.rint(weight.T / scales).astype(np.int8), np.zeros(len(scales), np.int8)
             return graph.apply("com.microsoft:DynamicQuantizeMatMul", value, integers, scales, zeros, bias)
 
-        def output(name: str, value: str, skipped: str) -> str:
-            inputs = dense(f"{name}.dense", value), skipped, *self._parameters(f"{name}.LayerNorm")
-            return graph.apply("com.microsoft:SkipLayerNormalization", *inputs, epsilon=epsilon)
+        def normalised(name: str, value: str) -> str:
+            parameters = self._parameters(f"{name}.LayerNorm")
+            return graph.apply("LayerNormalization", value, *parameters, epsilon=epsilon)
 
-        states = graph.apply(
-            "LayerNormalization", Graph.INPUT, *self._parameters("embeddings.LayerNorm"), epsilon=epsilon
-        )
+        def output(name: str, value: str, skipped: str) -> str:
+            # With "Add", onnxruntime would fuse the two into an operator that takes three times as long.
+            return normalised(name, graph.apply("Sum", dense(f"{name}.dense", value), skipped))
+
+        states = normalised("embeddings", Graph.INPUT)
         for number in range(config["num_hidden_layers"]):
             layer, heads = f"encoder.layer.{number}", config["num_attention_heads"]
             parts = [dense(f"{layer}.attention.self.{part}", states) for part in ("query", "key", "value")]
