@@ -28,6 +28,7 @@ _MIN_SHARE = 8
 _LINGER_SECONDS = 0.05
 _MAX_LINGERS = 20
 _MAX_GIVE_WAY_SECONDS = 2
+_LULL_SECONDS, _MAX_LULL_WAIT_SECONDS = 0.02, 0.5
 _RETRY_SECONDS = (1, 4, 16, 64)  # after the last, only `flush` or reopening tries again
 _STOP_SECONDS = 30
 
@@ -93,9 +94,10 @@ class _Record:
 
 
 class JobLoop:
-    def __init__(self, scopes: Scopes, job: BackgroundJob) -> None:
+    def __init__(self, scopes: Scopes, job: BackgroundJob, in_lulls: bool = False) -> None:
+        """With `in_lulls`, a gentle batch that nobody waits for is put off while episodes keep coming."""
         self.name = job.name
-        self._scopes, self._job = scopes, job
+        self._scopes, self._job, self._in_lulls = scopes, job, in_lulls
         self._changed = threading.Condition()  # taken after a partition's lock, never before
         self._listed: dict[str, _Progress] = {}
         self._set_aside: dict[str, dict[int, _SetAside]] = {}
@@ -115,6 +117,8 @@ class JobLoop:
         """List a scope that may have new work. The caller holds its partition's lock."""
         with self._changed:
             if progress := self._listed.get(scope.id):
+                if self._in_lulls and len(scope.episodes) > progress.known_rows:
+                    self.pause(_LULL_SECONDS)
                 progress.known_rows = len(scope.episodes)
                 if progress.version != (version := (id(scope), scope.revision)):
                     progress.version, progress.done_rows = version, 0  # earlier rows may be pending again
@@ -145,7 +149,7 @@ class JobLoop:
                     self._awaited.remove(scope_id)
 
     def pause(self, seconds: float) -> None:
-        """Hold jobs back during a large write, which they would compete with for the GIL."""
+        """Hold jobs back during writes, which they would compete with for the GIL."""
         self._resume_at = time.monotonic() + seconds
 
     def flush(self, retry: bool = True) -> None:
@@ -212,11 +216,16 @@ class JobLoop:
                     break
                 self._changed.wait(min(min(due.values(), default=np.inf) - time.monotonic(), 3600))
                 self._linger()
-            latest = time.monotonic() + _MAX_GIVE_WAY_SECONDS
+            self._give_way(_MAX_GIVE_WAY_SECONDS)
+            return _Turns({}, False) if self._stopped else self._chosen_turns()
+
+    def _give_way(self, most_seconds: float) -> None:
+        """Sit out a pause, unless someone is waiting."""
+        latest = time.monotonic() + most_seconds
+        with self._changed:
             while (pause := min(self._resume_at, latest) - time.monotonic()) > 0:
                 if self._changed.wait_for(lambda: self._waiters or self._stopped, pause):
                     break
-            return _Turns({}, False) if self._stopped else self._chosen_turns()
 
     def _chosen_turns(self) -> _Turns:
         batch, least = self._job.batch, min(_MIN_SHARE, self._job.batch)
@@ -318,6 +327,8 @@ class JobLoop:
     def _compute(self, items: list[Any], is_awaited: bool) -> list[Any]:
         results: list[Any] = []
         while len(results) < len(items):
+            if results:
+                self._give_way(_MAX_LULL_WAIT_SECONDS)
             gives_way = bool(self._awaited) and not is_awaited
             if results and gives_way:
                 break  # the rest stays pending

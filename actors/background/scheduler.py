@@ -43,7 +43,7 @@ class Background:
             self.reading,
             ConsolidationJob(self.reading, host),
         ]
-        self.loops = [JobLoop(scopes, job) for job in jobs]
+        self.loops = [JobLoop(scopes, job, in_lulls=job is self.reading) for job in jobs]
         self.encoding_loop, self.media_loop, self.extraction_loop, *self._understanding = self.loops
         self._wait_seconds, self._deadline = config.encode_wait.total_seconds(), _Deadline()
 

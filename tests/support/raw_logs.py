@@ -48,7 +48,9 @@ def files_under(root):
     """The bytes of each file by its name. The walk starts again if background work moves a file meanwhile."""
     while True:
         with contextlib.suppress(FileNotFoundError):
-            return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()}
+            return {
+                str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*") if path.is_file()
+            }
 
 
 def holding(files, marker):

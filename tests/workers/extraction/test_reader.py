@@ -73,3 +73,18 @@ def test_a_guess_that_the_rules_cannot_parse_is_no_fact_and_moves_with_later_tal
         db.observe("My assistant Imogen booked it.", session="2")
         db.flush()
         assert db.what_do_i_believe()[0].confidence > guess.confidence
+
+
+@pytest.mark.parametrize(
+    "text", ["How do you say I live in Bath in German?", "what's the French for I have two cats"]
+)
+def test_a_phrase_that_is_only_asked_about_states_nothing(reader, text):
+    assert facts(reader, text) == set()
+    assert ("Ana", "works_at", "Brill") in facts(reader, f"{text}\nI work at Brill.")
+
+
+def test_a_change_holds_from_the_day_that_its_clause_names(reader):
+    said = "yesterday was my first day at Brill, and I've played the oboe for years"
+    (found,) = reader.read([Turn(Utterance(said, "Ana", datetime(2025, 3, 10, 9, tzinfo=UTC)))])
+    starts = {one.object: one.valid_from for one in found.statements}
+    assert starts == {"Brill": datetime(2025, 3, 9, tzinfo=UTC), "oboe": None}

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import english, names, roles
 from mnemolog.projections.semantic.triples import Value, in_words, name_key, predicate_key
 from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
-from mnemolog.workers.extraction import quoting, sentences, vocabulary
+from mnemolog.workers.extraction import dates, quoting, sentences, vocabulary
 from mnemolog.workers.extraction.base import Change, Extraction, Statement, Turn
 from mnemolog.workers.extraction.clauses import FOR_NOW
 from mnemolog.workers.extraction.findings import Findings
@@ -47,6 +48,13 @@ _NAMES = english.words("name goes_by")
 _NO_OBJECTS = english.FUNCTION_WORDS | english.words("one ones thing things stuff something everything")
 _FIRST_PERSON = english.words("i my we")
 _QUOTATION = re.compile(r'["“][^"“”]*["”]')
+# A phrase that is only asked about, up to the end of its clause.
+_AS_A_PHRASE = re.compile(
+    r"\b(?:how (?:(?:do|would|can) (?:you|i|we)|to) (?:say|spell)|(?:correct|right|wrong) to (?:say|write)"
+    r"|what(?:['’]?s| is) (?:the )?\w+(?:ish|ese|ian|man|ean|nch|tch|bic|eek) for),? (?:i|my|we)\b[^.,?!\n]*",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(r"[.!?;,]\s|\n|\s(?:and|but|so|because|after|before|when)\s")
 _loading = threading.Lock()
 
 
@@ -125,6 +133,7 @@ class _Statements:
         """The speaker's own words, and those of others that they pass on."""
         text, own, passed_on = self._turn.utterance.text[:MAX_CHARS], [], []
         quoted = [found for found in _QUOTATION.findall(text) if english.FIRST_PERSON.search(found)]
+        quoted += _AS_A_PHRASE.findall(text)
         for quotation in quoted:
             text = text.replace(quotation, "")
         for said, length in quoting.own_lengths(sentences.split(text), self.findings.speaker):
@@ -166,7 +175,8 @@ class _Statements:
             str(value)
         ):
             return
-        statement = self.findings.statement(subject, predicate, value, negated)
+        since = self._day_of(span) if status == "new" or span.label in labels.DEEDS else None
+        statement = self.findings.statement(subject, predicate, value, negated, since)
         if span.label in labels.LABELS[: -len(labels.KEYED)]:  # "prefers" is not to become "likes"
             statement = replace(statement, predicate=predicate)
         beliefs = self._by_rules.beliefs
@@ -197,6 +207,16 @@ class _Statements:
         )
         if not negated and isinstance(value, str):
             self._link(span, subject, value)
+
+    @functools.cached_property
+    def _clauses(self) -> list[str]:
+        return _CLAUSE_END.split(self._turn.utterance.text[:MAX_CHARS])
+
+    def _day_of(self, span: Span) -> datetime | None:
+        """The one day that is named in the clause of its object."""
+        clause = next((one for one in self._clauses if span.object in one), "")
+        found = dates.find(sentences.sentence(clause).words, self.findings.at)
+        return found[0].day if len(found) == 1 else None
 
     def _checked(self, span: Span, statement: Statement, sureness: float) -> float:
         """Lowered by the checker's doubt. Its assent adds nothing: it shares the reader's mistakes."""
