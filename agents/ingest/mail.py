@@ -1,7 +1,9 @@
 """Mail, as one message or an mbox of many. An episode is a message's subject and its writer's own words."""
 
+import contextlib
 import email.utils
-import io
+import itertools
+import mailbox
 import re
 from collections.abc import Iterator
 from datetime import UTC
@@ -44,55 +46,48 @@ def recognises(reading: Reading) -> bool:
 
 
 def records(reading: Reading) -> Iterator[Record]:
-    for line, data in _messages(reading):
+    for number, data in enumerate(_messages(reading), 1):
+        place = f"message {number}"
         try:
+            if len(data) > MAX_MESSAGE_BYTES:
+                raise ValueError(f"it is past the limit of {MAX_MESSAGE_BYTES:,} bytes")
             # Not with `email.policy.default`, which is very slow over a long MIME header.
-            record = _record(line, email.message_from_bytes(data), reading)
+            record = _record(place, email.message_from_bytes(data), reading)
         # The parser's faults at broken MIME headers are of all these kinds.
         except (MessageError, ValueError, LookupError, AttributeError, TypeError, RecursionError) as error:
-            reading.bad(line, f"the message cannot be read: {error!s:.200}")
+            reading.bad(place, f"the message cannot be read: {error!s:.200}")
         else:
             yield record
 
 
-def _messages(reading: Reading) -> Iterator[tuple[int, bytes]]:
-    """Each with its first line. `mailbox` would need a file by name, which a pipe or an archive lacks."""
-    first, held, is_mbox = 0, io.BytesIO(), False
-    reading.source.passes_bad_bytes = True  # each part names its own encoding
-    for number, line in reading.source.lines():
-        if (is_mbox or not first) and _SEPARATOR.match(line):
-            if held.tell():
-                yield first, held.getvalue()
-            first, held, is_mbox = number, io.BytesIO(), True
-        elif first or line.strip():
-            first = first or number
-            if is_mbox and line.startswith(">From "):
-                line = line[1:]
-            held.write(
-                line.encode(reading.hints.encoding or "utf-8", "surrogateescape")
-                if not line.isascii()
-                else line.encode()
-            )
-            if held.tell() > MAX_MESSAGE_BYTES:
-                raise reading.source.error(
-                    first, f"the message is past the limit of {MAX_MESSAGE_BYTES:,} bytes"
-                )
-    if held.tell():
-        yield first, held.getvalue()
+def _messages(reading: Reading) -> Iterator[bytes]:
+    source, encoding = reading.source, reading.hints.encoding or "utf-8"
+    source.passes_bad_bytes = True  # each part names its own encoding
+    lines = itertools.dropwhile(str.isspace, (line for _, line in source.lines()))
+    file = source.copy(line.encode("ascii" if line.isascii() else encoding, "surrogateescape") for line in lines)
+    if not file.readline().startswith(b"From "):
+        file.seek(0)
+        yield from filter(None, [file.read(MAX_MESSAGE_BYTES + 1)])
+        return
+    # `mailbox` takes only a path. With this one, a run that is killed leaves no copy of the mail behind.
+    with contextlib.closing(mailbox.mbox(f"/dev/fd/{file.fileno()}", create=False)) as box:
+        for key in box.iterkeys():
+            source.parsed_share = (key + 1) / len(box)
+            yield box.get_file(key).read(MAX_MESSAGE_BYTES + 1).replace(b"\n>From ", b"\nFrom ")
 
 
-def _record(line: int, message: Message, reading: Reading) -> Record:
+def _record(place: str, message: Message, reading: Reading) -> Record:
     raw = {name.lower(): " ".join(value[:_MAX_HEADER_CHARS].split()) for name, value in message.raw_items()}
     if not raw:
-        raise ValueError("it has no headers")
+        raise ValueError("it has no headers; in an mbox, a line of text that starts with 'From ' needs a '>' before it")
     name, address = email.utils.parseaddr(raw.get("from", ""))
     subject = _decoded(raw.get("subject", ""))
     values: dict[str, Any] = {
-        "text": f"{subject}\n{_body(line, message, reading)}".strip(),
+        "text": f"{subject}\n{_body(place, message, reading)}".strip(),
         "speaker": _decoded(name or address or raw.get("from", ""))[:200],
     }
     if "\ufffd" in subject + values["speaker"]:
-        reading.warn("header", line, "a header is not valid text; its bad bytes are stored as \ufffd")
+        reading.warn("header", place, "a header is not valid text; its bad bytes are stored as \ufffd")
     try:
         sent = email.utils.parsedate_to_datetime(raw.get("date", ""))
         values["at"] = (
@@ -101,21 +96,21 @@ def _record(line: int, message: Message, reading: Reading) -> Record:
             else sent.replace(tzinfo=reading.hints.zone if "-0000" not in raw["date"] else UTC)
         )
     except (ValueError, OverflowError):
-        reading.warn("date", line, "a message has no date that can be read, so it gets the time of this run")
+        reading.warn("date", place, "a message has no date that can be read, so it gets the time of this run")
     if own := _ID.search(_decoded(raw.get("message-id", ""))):
         values["message_id"] = own[1]
     thread = _ID.search(" ".join(raw.get(key, "") for key in ("references", "in-reply-to", "message-id")))
     metadata = {key: _decoded(raw[key]) for key in ("from", "to", "cc", "subject") if raw.get(key)}
     kept = {key: value for key, value in metadata.items() if key not in reading.hints.drop}
-    return Record(f"line {line}", values, Conversation({}, kept, _decoded(thread[1]) if thread else None))
+    return Record(place, values, Conversation({}, kept, _decoded(thread[1]) if thread else None))
 
 
 def _decoded(header: str) -> str:
     return " ".join(str(_PLAIN_HEADERS("any", header)).replace("\0", "").split())
 
 
-def _body(line: int, message: Message, reading: Reading) -> str:
-    texts = [text for part in _shown(message, reading) if (text := _text(line, part, reading).strip())]
+def _body(place: str, message: Message, reading: Reading) -> str:
+    texts = [text for part in _shown(message, reading) if (text := _text(place, part, reading).strip())]
     own: list[str] = []
     above, *below = _QUOTED_BELOW.split("\n".join("\n\n".join(texts).replace("\0", "").splitlines()), 1)
     quotes = bool(below)
@@ -160,7 +155,7 @@ def _shown(part: Any, reading: Reading) -> Iterator[Message]:
         reading.left_out["attachment"] += 1
 
 
-def _text(line: int, part: Any, reading: Reading) -> str:
+def _text(place: str, part: Any, reading: Reading) -> str:
     charset = part.get_content_charset("us-ascii")
     if charset == "us-ascii":  # also what programs that know no better call anything
         charset = reading.hints.encoding or "utf-8"
@@ -170,6 +165,6 @@ def _text(line: int, part: Any, reading: Reading) -> str:
         raise ValueError(f"its encoding {charset!r:.40} is unknown") from None
     if "\ufffd" in text:
         reading.warn(
-            "encoding", line, f"a message is not valid {charset}; its bad bytes are stored as \ufffd"
+            "encoding", place, f"a message is not valid {charset}; its bad bytes are stored as \ufffd"
         )
     return html_pages.text_of(text) if part.get_content_subtype() == "html" else text

@@ -16,7 +16,7 @@ import weakref
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any
 
 from mnemolog.eventlog import checks
@@ -93,16 +93,21 @@ class Source:
 
     def seekable(self) -> IO[bytes]:
         """For a format whose index is at its end. A stream is copied to a nameless file."""
-        if self._file is None:
-            with reading(self.name):
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-                while data := self.binary.read(PIECE_CHARS):
-                    self._file.write(data)
-                    if self.is_packed and self._file.tell() > MAX_UNPACKED_BYTES:
-                        raise InvalidInputError(f"{self.name} {TOO_LARGE}")
+        self._file = self._file or self.copy(iter(lambda: self.binary.read(PIECE_CHARS), b""))
         self._file.seek(0)
         return self._file
+
+    def copy(self, pieces: Iterable[bytes]) -> IO[bytes]:
+        """A nameless file of these pieces of the source, which lasts as long as the source does."""
+        with reading(self.name):
+            file = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(self, file.close)
+            size_bytes = 0
+            for piece in pieces:
+                if (size_bytes := size_bytes + file.write(piece)) > MAX_UNPACKED_BYTES and self.is_packed:
+                    raise InvalidInputError(f"{self.name} {TOO_LARGE}")
+            file.seek(0)
+        return file
 
     def problem(self, place: object, cause: object) -> str:
         return f"{self.name}, {f'line {place}' if isinstance(place, int) else place}: {cause}"

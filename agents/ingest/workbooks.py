@@ -2,9 +2,7 @@
 
 import contextlib
 import itertools
-import sqlite3
 import warnings
-import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
@@ -18,6 +16,7 @@ from mnemolog.ingest.source import parsing
 
 MEMBER = "xl/workbook.xml"
 MAX_UNPACKED_BYTES = 1 << 30
+MAX_SHARED_TEXT_BYTES = 128 << 20  # Excel has each distinct text in one list, which openpyxl holds in memory
 _MAX_ROWS = 1 << 20  # Excel's own
 
 
@@ -30,15 +29,14 @@ def records(reading: Reading) -> Iterator[Record]:
         )
     for member in members:
         archives.require_readable(member, source.name)
+        if member.filename.lower().endswith("sharedstrings.xml") and member.file_size > MAX_SHARED_TEXT_BYTES:
+            raise InvalidInputError(
+                f"{source.name} has more than the limit of {MAX_SHARED_TEXT_BYTES:,} bytes of text; "
+                "save its sheets as CSV"
+            )
     warnings.filterwarnings("ignore", module="openpyxl")  # of styles and charts that it would not save
     with parsing(source.name, "a workbook"):
-        reader = openpyxl.reader.excel.ExcelReader(
-            source.seekable(), read_only=True, data_only=True, keep_links=False
-        )
-        reader.shared_strings = texts = _SharedTexts()
-        reader.read_strings = lambda: texts.load(reader, openpyxl)
-        reader.read()
-    book = reader.wb
+        book = openpyxl.load_workbook(source.seekable(), read_only=True, data_only=True, keep_links=False)
     unread, has_table = dict[str, str](), False
     with contextlib.closing(book):
         for index, sheet in enumerate(book.worksheets):
@@ -74,34 +72,6 @@ def records(reading: Reading) -> Iterator[Record]:
         if not has_table:
             raise source.error(place, cause)
         reading.warn(place, place, f"left out: {cause}")
-
-
-class _SharedTexts:
-    """Excel has all cells' texts in one list. openpyxl would hold it; SQLite spills to a nameless file."""
-
-    def __init__(self) -> None:
-        self._database = sqlite3.connect("", check_same_thread=False)
-        self._database.execute("create table texts (text)")
-        weakref.finalize(self, self._database.close)
-
-    def load(self, reader: Any, openpyxl: Any) -> None:
-        if (part := reader.package.find(openpyxl.xml.constants.SHARED_STRINGS)) is None:
-            return
-        with reader.archive.open(part.PartName[1:]) as file:
-            events = openpyxl.xml.functions.iterparse(file, ("start", "end"))
-            _, root = next(events)
-            for event, node in events:
-                if event == "end" and node.tag.endswith("}si"):
-                    text = openpyxl.cell.text.Text.from_tree(node).content.replace("x005F_", "")
-                    self._database.execute("insert into texts values (?)", [text])
-                    root.clear()
-
-    def __getitem__(self, index: int) -> str:
-        if not (
-            row := self._database.execute("select text from texts where rowid = ?", [index + 1]).fetchone()
-        ):
-            raise ValueError(f"a cell names the text {index}, which is missing")
-        return str(row[0])
 
 
 def _rows(sheet: Any, name: str) -> Iterator[tuple[int, list[Any]]]:

@@ -1,6 +1,7 @@
 """Mail, subtitles, HTML, workbooks and PDFs."""
 
 import gc
+import gzip
 import io
 import itertools
 import sys
@@ -13,7 +14,7 @@ from readers import NOON, read, reading_of, refusal, texts
 
 from mnemolog import MissingExtraError
 from mnemolog.eventlog import times
-from mnemolog.ingest import formats, mail, observations
+from mnemolog.ingest import formats, mail, observations, workbooks
 
 MBOX = b"""From ida@example.org Tue Mar 25 12:05:00 2025
 From: =?utf-8?q?Berg=2C_=C3=85se?= <ida@example.org>
@@ -24,8 +25,7 @@ Content-Type: text/plain; charset=iso-8859-1
 
 Caf\xe9 at noon?
 
-From here it is a mile.
->From there, two.
+>From here it is a mile.
 
 From jo@example.org Tue Mar 25 13:00:00 2025
 From: jo@example.org
@@ -57,7 +57,7 @@ def left_out(data, name):
 @pytest.mark.parametrize("name", ["a.mbox", "Inbox"])
 def test_a_mailbox_gives_each_writers_own_words(name):
     first, second = read(MBOX, name)
-    assert first.text == "Oars\nCafé at noon?\n\nFrom here it is a mile.\nFrom there, two."
+    assert first.text == "Oars\nCafé at noon?\n\nFrom here it is a mile."
     assert (first.speaker, times.to_datetime(first.at)) == ("Berg, Åse", NOON)
     assert (second.speaker, second.text) == ("jo@example.org", "Re: Oars\nTrès bien")
     assert first.session == second.session == "1@example.org"
@@ -67,9 +67,21 @@ def test_a_mailbox_gives_each_writers_own_words(name):
 def test_one_message_is_told_from_prose(monkeypatch):
     assert texts("From: Ida <i@example.org>\r\nSubject: Tar\r\n\r\nBuy it.\r\n") == ["Tar\nBuy it."]
     assert texts("From the hill we saw it.\nFrom: here\n") == ["From the hill we saw it.", "From: here"]
-    assert "line 1: the message cannot be read" in refusal(MBOX.replace(b"iso-8859-1", b"klingon"))
+    assert "message 1: the message cannot be read" in refusal(MBOX.replace(b"iso-8859-1", b"klingon"))
     monkeypatch.setattr(mail, "MAX_MESSAGE_BYTES", 300)
-    assert "line 13: the message is past the limit" in refusal(MBOX)
+    assert "message 2: the message cannot be read: it is past the limit" in refusal(MBOX)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [gzip.compress, lambda data: b"\xef\xbb\xbf\n" + data, lambda data: data.replace(b"\n", b"\r\n")],
+)
+def test_a_mailbox_is_read_however_it_was_saved(saved):
+    assert read(saved(MBOX)) == read(MBOX)
+
+
+def test_a_line_of_text_that_would_start_a_message_is_refused():
+    assert "starts with 'From ' needs a '>'" in refusal(MBOX.replace(b">From here", b"From here"))
 
 
 SRT = """1
@@ -293,9 +305,9 @@ def test_a_tree_of_pages_passes_on_its_fonts_and_may_not_loop():
     assert "cannot be read as a PDF" in refusal(sink.getvalue())
 
 
-def test_a_workbooks_shared_texts_are_read_and_not_held():
+def test_a_workbooks_shared_texts_are_read_up_to_a_limit(monkeypatch):
     pytest.importorskip("openpyxl")
-    rows = [f"{number} {'x' * 10_000}" for number in range(300)]
-    book = with_shared_texts(workbook({"S": [["text"], *([row] for row in rows)]}))
-    assert texts(book, "a.xlsx") == rows
-    assert held_bytes(book, "a.xlsx", len(rows)) < 1_500_000
+    book = with_shared_texts(workbook({"S": [["text"], ["Tar"], ["Rope"]]}))
+    assert texts(book, "a.xlsx") == ["Tar", "Rope"]
+    monkeypatch.setattr(workbooks, "MAX_SHARED_TEXT_BYTES", 100)
+    assert "limit of 100 bytes of text; save its sheets as CSV" in refusal(book, "a.xlsx")
