@@ -64,22 +64,26 @@ def _messages(reading: Reading) -> Iterator[bytes]:
     source, encoding = reading.source, reading.hints.encoding or "utf-8"
     source.passes_bad_bytes = True  # each part names its own encoding
     lines = itertools.dropwhile(str.isspace, (line for _, line in source.lines()))
-    file = source.copy(line.encode("ascii" if line.isascii() else encoding, "surrogateescape") for line in lines)
+    file = source.copy(
+        line.encode("ascii" if line.isascii() else encoding, "surrogateescape") for line in lines
+    )
     if not file.readline().startswith(b"From "):
         file.seek(0)
         yield from filter(None, [file.read(MAX_MESSAGE_BYTES + 1)])
         return
     # `mailbox` takes only a path. With this one, a run that is killed leaves no copy of the mail behind.
     with contextlib.closing(mailbox.mbox(f"/dev/fd/{file.fileno()}", create=False)) as box:
-        for key in box.iterkeys():
-            source.parsed_share = (key + 1) / len(box)
+        for number, key in enumerate(box.iterkeys(), 1):
+            source.parsed_share = number / len(box)
             yield box.get_file(key).read(MAX_MESSAGE_BYTES + 1).replace(b"\n>From ", b"\nFrom ")
 
 
 def _record(place: str, message: Message, reading: Reading) -> Record:
     raw = {name.lower(): " ".join(value[:_MAX_HEADER_CHARS].split()) for name, value in message.raw_items()}
     if not raw:
-        raise ValueError("it has no headers; in an mbox, a line of text that starts with 'From ' needs a '>' before it")
+        raise ValueError(
+            "it has no headers; in an mbox, a line of text that starts with 'From ' needs a '>' before it"
+        )
     name, address = email.utils.parseaddr(raw.get("from", ""))
     subject = _decoded(raw.get("subject", ""))
     values: dict[str, Any] = {
