@@ -37,8 +37,25 @@ def likeness(cosines: Array, coverage: Array) -> Array:
 
 def beyond_chance(alike: Array, considered: int) -> Array:
     """A likeness as a confidence. What chance would give the best of so many episodes becomes `SURE`."""
-    pivot = SURE + (1 - SURE) * _chance(considered)
-    return np.where(alike < pivot, alike * SURE / pivot, 1 - (1 - alike) * (1 - SURE) / (1 - pivot))
+    return _pivoted(alike, SURE + (1 - SURE) * _chance(considered))
+
+
+@kernel
+def _pivoted(alike: Array, pivot: float) -> Array:
+    sure = np.empty(len(alike))
+    for index, one in enumerate(alike):
+        sure[index] = one * SURE / pivot if one < pivot else 1 - (1 - one) * (1 - SURE) / (1 - pivot)
+    return sure
+
+
+@kernel
+def _with_questions(alike: Array, questions: Array) -> Array:
+    """An answer is about what its question is about."""
+    lent = alike.copy()
+    for index, question in enumerate(questions):
+        if question != ABSENT:
+            lent[index] = max(alike[index], _ANSWER_SHARE * alike[question])
+    return lent
 
 
 def _chance(considered: int) -> float:
@@ -48,9 +65,7 @@ def _chance(considered: int) -> float:
 
 def of_candidates(selection: Selection, ranking: Ranking, alike: Array, by_knowledge: Array) -> Array:
     """`alike` is each one's likeness, and `by_knowledge` the relevance of a fact that it is evidence for."""
-    # An answer is about what its question is about.
-    alike = np.maximum(alike, _ANSWER_SHARE * alike[ranking.questions] * (ranking.questions != ABSENT))
-    plain = beyond_chance(alike, ranking.considered)
+    plain = beyond_chance(_with_questions(alike, ranking.questions), ranking.considered)
     if not ranking.wording.asks or selection.scope.encoder == LEXICAL:
         return plain
     odds = weights.weighted(signals(ranking, plain, by_knowledge), np.array(weights.CONFIDENCE))

@@ -54,7 +54,7 @@ class TextIndex(Saved):
                 self._lexical_gists.add_next(self._kernels.bundle_seeds(*postings.telling))
             self.keywords.extend(postings)
             self.threads.catch_up(episodes)
-            if not episodes.alive[start : len(self.keywords)].all():
+            if np.count_nonzero(~episodes.alive[start : len(self.keywords)]):
                 forget_text()  # another process may have purged those rows since they were loaded
 
     def speakers_named(self, cue_terms: list[int]) -> list[int]:

@@ -49,7 +49,9 @@ class FactIndex(Saved):
         )
         if not np.count_nonzero(allowed := counts > 0):
             return
-        structural = self._by_structure(triples, allowed, min_structural)
+        structural = (
+            self._by_structure(triples, allowed, min_structural) if triples else np.zeros(len(allowed))
+        )
         relevance = self._by_words(cue_terms, allowed)
         if triples and structural.any():
             relevance = np.maximum(relevance * _WORDS_BESIDE_ROLES, structural)
@@ -83,15 +85,14 @@ class FactIndex(Saved):
 
     def _by_structure(self, triples: Sequence[Triple], allowed: Mask, minimum: float) -> Array:
         cosines = np.zeros(len(allowed))
-        if triples:
-            self._index_structure()
-            queries = np.stack([key_signature(triple.key) for triple in triples])
-            for labels, distances in zip(
-                *self._signatures.nearest(queries, _STRUCTURAL_CANDIDATES, allowed), strict=True
-            ):
-                # Which of several equals made the cut depends on when each was logged, so none counts.
-                kept = distances < (distances[-1] if len(labels) == _STRUCTURAL_CANDIDATES else bits.BITS + 1)
-                np.maximum.at(cosines, labels[kept], bits.cosine(distances[kept]))
+        self._index_structure()
+        queries = np.stack([key_signature(triple.key) for triple in triples])
+        for labels, distances in zip(
+            *self._signatures.nearest(queries, _STRUCTURAL_CANDIDATES, allowed), strict=True
+        ):
+            # Which of several equals made the cut depends on when each was logged, so none counts.
+            kept = distances < (distances[-1] if len(labels) == _STRUCTURAL_CANDIDATES else bits.BITS + 1)
+            np.maximum.at(cosines, labels[kept], bits.cosine(distances[kept]))
         return np.where(cosines >= minimum, cosines, 0)
 
 

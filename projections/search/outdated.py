@@ -58,14 +58,17 @@ class Standings:
     def __init__(self, selection: Selection, cue_terms: list[int]) -> None:
         self._selection, self._cue, self._facts = selection, frozenset(cue_terms), selection.scope.facts
         self._found: dict[int, Standing] = {}
+        self._any_ends = len(self._facts) > 0 and self._facts.may_end(selection.known)
         # Periods change as assertions arrive, and the memo outlives that.
-        memo = selection.known.memo if len(self._facts) else {}
+        memo = selection.known.memo if self._any_ends else {}
         size, readings = memo.get(_Reading, (None, {}))
         if size != len(self._facts) or len(readings) > _REMEMBERED_EPISODES:
             memo[_Reading] = _, readings = len(self._facts), {}
         self._readings: dict[int, _Reading | None] = readings
 
     def of(self, row: int) -> Standing:
+        if not self._any_ends:
+            return _CURRENT
         if row not in self._found:
             if row not in self._readings:
                 self._readings[row] = self._read(row)

@@ -44,8 +44,14 @@ def surer_first(order: Array, sure: Array, least: float, dated: Mask) -> Array:
     One that is `dated`, from a period that the cue names, is no mere guess.
     """
     head = order[:_JUDGED]
-    guesses = (sure[head] < min(least, sure[head].max() / 2)) & ~dated[head]
-    return np.concatenate([head[~guesses], head[guesses], order[_JUDGED:]]) if guesses.any() else order
+    confidences = sure[head].tolist()
+    least = min(least, max(confidences) / 2)
+    guesses = [
+        one < least and not dated.item(index) for index, one in zip(head.tolist(), confidences, strict=True)
+    ]
+    if guesses == sorted(guesses):
+        return order
+    return np.concatenate([head[np.array(guesses).argsort(kind="stable")], order[_JUDGED:]])
 
 
 def alike_in_period(selection: Selection, ranking: Ranking, best: int, dates: Dates) -> tuple[Mask, Array]:

@@ -31,6 +31,7 @@ from mnemolog.projections.search.wording import (
     YESTERDAY,
     Wording,
     traits,
+    wording_of,
 )
 
 SCORE_ALL_UP_TO = 4096  # past this many rows, only a shortlist is scored
@@ -98,7 +99,7 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
     `periods` are the (start, end) times that the cue names.
     """
     scope, search, allowed, weight = selection.scope, selection.search, selection.allowed, weights.FUSION
-    cue_terms, wording = terms.every, Wording.of(search.text)
+    cue_terms, wording = terms.every, wording_of(search.text)
     index, episodes, count = scope.index, scope.episodes, int(np.count_nonzero(allowed))
     lengths, found = index.keywords.lengths, index.keywords.occurrences(cue_terms, allowed)
     exact = identifiers.holders(selection)
@@ -157,17 +158,15 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
         (wording.asks_when, wording.asks_number, wording.asks_name, wording.about_assistant),
     )
     scores = weights.weighted(table, np.array(weights.RELEVANCE))
-    scores -= scores[sampled].mean()
-    unit = max(scores.max(), 1.0)
+    scores -= np.add.reduce(scores[sampled]) / len(sampled)
+    unit = max(scores.item(scores.argmax()), 1.0)
     singled_out = np.zeros(len(rows), np.bool_)
     if len(rare):
         places = rows.searchsorted(rare)
-        singled_out[places] = coverage[places] >= max(coverage.max(), least_coverage)
-        if wording.asks and not exact and support.covered.max() > _ALL_COVERED:
+        singled_out[places] = coverage[places] >= max(coverage.item(coverage.argmax()), least_coverage)
+        if wording.asks and not exact and np.count_nonzero(complete := support.covered > _ALL_COVERED):
             # The graph may have led to another that answers it all.
-            complete = support.covered > _ALL_COVERED
             singled_out &= complete & (scores >= scores[complete].max())
-    questions = np.where(marks[around[:, 0]] & ASKS, around[:, 0], ABSENT)
     return Ranking(
         rows,
         scores,
@@ -178,12 +177,21 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
         marks,
         wording,
         singled_out,
-        questions,
+        _questions(around, marks),
         table,
         support,
         asked.relations,
         bool(exact),
     )
+
+
+@kernel
+def _questions(around: Array, marks: Array) -> Array:
+    questions = np.full(len(marks), ABSENT)
+    for index, before in enumerate(around[:, 0]):
+        if marks[before] & ASKS:
+            questions[index] = before
+    return questions
 
 
 @kernel

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.projections.columns import Array
+from mnemolog.projections.jit import kernel
 
 TABLE = Path(__file__).with_name("related_words.npz")
 FULL_STRENGTH = 255
@@ -23,12 +24,37 @@ class Alternatives(NamedTuple):
     strengths: Array  # up to 1
 
 
+NO_ALTERNATIVES = Alternatives(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0))
+
+
+@kernel
+def with_own(
+    own: Array, terms: Array, stands_for: Array, strengths: Array, share: float, shift: int
+) -> tuple[Array, Array, Array]:
+    """The arrays of `Alternatives`: `own`, each for itself, and then others, weakened and moved along."""
+    return (
+        np.concatenate((own, terms)),
+        np.concatenate((np.arange(len(own)), stands_for + shift)),
+        np.concatenate((np.ones(len(own)), share * strengths)),
+    )
+
+
 def related_to(terms: Array) -> Alternatives:
-    known, related, strengths = _table()
-    slots = known.searchsorted(terms) % len(known)
-    places, others = (strengths[slots] * (known[slots] == terms)[:, None]).nonzero()
-    found = slots[places], others
-    return Alternatives(known[related[found]], places.copy(), strengths[found] / FULL_STRENGTH)
+    return Alternatives(*_related(terms, *_table()))
+
+
+@kernel
+def _related(terms: Array, known: Array, related: Array, strengths: Array) -> tuple[Array, Array, Array]:
+    most, size = len(terms) * related.shape[1], 0
+    found, places, shares = np.empty(most, np.uint64), np.empty(most, np.int64), np.empty(most)
+    for place, term in enumerate(terms):
+        slot = np.searchsorted(known, term) % len(known)
+        for other in range(related.shape[1] if known[slot] == term else 0):
+            if strengths[slot, other]:
+                found[size], places[size] = known[related[slot, other]], place
+                shares[size] = int(strengths[slot, other]) / FULL_STRENGTH
+                size += 1
+    return found[:size], places[:size], shares[:size]
 
 
 @functools.cache

@@ -4,15 +4,15 @@ A person is found by name, as "I", or by one hop: "my sister" is whoever the use
 Only what was read from allowed episodes counts.
 """
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
 
+from mnemolog.projections.caches import TextCache
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved, State, positions
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
-from mnemolog.projections.search.related import Alternatives
+from mnemolog.projections.search.related import NO_ALTERNATIVES, Alternatives
 from mnemolog.projections.search.terms import STOP_BIT, telling_terms, terms
 from mnemolog.projections.semantic import roles
 from mnemolog.projections.semantic.facts import Facts
@@ -22,6 +22,7 @@ _USER = np.uint64(terms(DEFAULT_SPEAKER)[0])
 _MAX_HOPS = 16
 _HOP_STRENGTH = 0.99  # a word that is merely related to a role leads to nobody
 _NAME_CHARS = 200
+_CACHE_BYTES = 1 << 20
 # The other words in which a cue asks for a predicate.
 _ASKED_AS = {
     "age": "old",
@@ -129,9 +130,8 @@ class RelationIndex(Saved):
         self._rows.extend(positions(self._facts.episode_ids, self._facts.origins[first:]))
         changes = (assertions.peek(row).event.change for row in range(first, len(self._facts)))
         self._changes.extend([change not in (None, "also") for change in changes])
-        named = functools.cache(_name_terms)
         wordings = assertions.wordings.distinct[len(self._names) :]
-        self._names.extend([(*named(subject), named(value)[0]) for subject, _, value in wordings])
+        self._names.extend([(*_NAMED[subject], _NAMED[value][0]) for subject, _, value in wordings])
         if predicates := assertions.predicates.distinct[len(self._roles) :]:
             asked_as = [sorted(predicate_terms(one)) for one in predicates]
             self._predicates.extend(Postings.of(asked_as, len(self._roles)))
@@ -157,12 +157,15 @@ class RelationIndex(Saved):
         counted = _counted(self._rows.values, known, allowed)
         facts = assertions.wordings.codes[counted], self._names.values
         predicates, named = assertions.predicates.codes[counted], np.array(names, np.uint64)
-        reached, places = _hops(*facts, predicates, self._roles.values, fits, asked, named, by_user)
-        # Sorted, since the order of the assertions depends on when a worker got to them.
-        pairs = sorted(set(zip(reached.tolist(), places.tolist(), strict=True)))[:_MAX_HOPS]
-        reached = np.array([term for term, _ in pairs], np.uint64)
-        hops = Alternatives(reached, np.array([place for _, place in pairs], np.int64), np.ones(len(pairs)))
-        subjects, own, people = _about(*facts, asked, np.append(named, reached), hops.stands_for, by_user)
+        hops = NO_ALTERNATIVES
+        if np.count_nonzero(self._roles.values):
+            reached, places = _hops(*facts, predicates, self._roles.values, fits, asked, named, by_user)
+            # Sorted, since the order of the assertions depends on when a worker got to them.
+            pairs = sorted(set(zip(reached.tolist(), places.tolist(), strict=True)))[:_MAX_HOPS]
+            reached = np.array([term for term, _ in pairs], np.uint64)
+            places = np.array([place for _, place in pairs], np.int64)
+            hops, named = Alternatives(reached, places, np.ones(len(pairs))), np.concatenate([named, reached])
+        subjects, own, people = _about(*facts, asked, named, hops.stands_for, by_user)
         rows, changes = self._rows.values[counted], self._changes.values[counted]
         return Relations(rows, predicates, subjects, own, changes, fits, hops, people)
 
@@ -171,6 +174,9 @@ def _name_terms(key: str) -> tuple[int, int]:
     """Its first and last term. "Ana's sister" is not Ana, and goes by the role alone."""
     found = telling_terms(label_of(key)[:_NAME_CHARS].rpartition("'s ")[2])
     return found[0], found[-1]
+
+
+_NAMED = TextCache(_name_terms, _CACHE_BYTES)
 
 
 @kernel

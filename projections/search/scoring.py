@@ -130,7 +130,7 @@ class ScoredCandidates:
         order = by_score
         if selection.named is None:  # or else the entity decides what is first
             order = precedence.surer_first(order, sure, confidence.SURE, ranking.dated)
-            if singled_out.any():
+            if np.count_nonzero(singled_out):
                 order = precedence.first(order, singled_out)
         if len(dates.periods):
             dated, rest = precedence.alike_in_period(selection, ranking, order.item(0), dates)
@@ -232,13 +232,23 @@ def _follow_on(
     """
     table = succession.signals(selection, ranking, standings, head, scores)
     gains, best = weights.weighted(table, np.array(weights.SUCCESSION)), head.item(0)
-    scores[head] += gains - gains.min()
-    ahead, singled_out = scores[head] > scores[best], ranking.singled_out.copy()
-    sure[head[ahead]] = np.maximum(sure[head[ahead]], sure[best])
-    if singled_out[best] and not ranking.by_identifier:
+    ahead, singled_out = _overtake(head, gains, scores, sure), ranking.singled_out
+    if singled_out[best] and not ranking.by_identifier and np.count_nonzero(ahead):
+        singled_out = singled_out.copy()
         singled_out[head[ahead & succession.are_sequels(table)]] = True
-    head[:] = head[np.argsort(-scores[head], kind="stable")]
+    head[:] = head[(-scores[head]).argsort(kind="stable")]
     return singled_out
+
+
+@kernel
+def _overtake(head: Array, gains: Array, scores: Array, sure: Array) -> Mask:
+    """Add the gains. Returns which are now ahead of the best, and makes them as sure."""
+    ahead, best, least = np.zeros(len(head), np.bool_), head[0], gains.min()
+    for place, index in enumerate(head):
+        scores[index] += gains[place] - least
+        if scores[index] > scores[best]:
+            ahead[place], sure[index] = True, max(sure[index], sure[best])
+    return ahead
 
 
 @kernel

@@ -60,20 +60,14 @@ def signals(
         words = [telling_terms(episodes.texts[row][:_READ_CHARS]) for row in anchors]
         outdated[:_JUDGED] = [standings.of(row).outdated for row in own[:_JUDGED].tolist()]
     terms = np.array([term for one in words for term in one], np.uint64)
-    # Without a word of change, nothing follows on from an episode that a goal or its importance sets apart.
-    covered, bonuses = ranking.support.covered[head], scores[head] - ranking.scores[head]
-    says_changed = ranking.marks[head] & CHANGED != 0
-    may_follow = says_changed | (bonuses >= bonuses[0] - _BONUS_SLACK)
-    person, relation = ranking.support.person[head], ranking.support.relation[head]
-    may_follow &= (person >= person[0]) | (relation == 0)  # not if it says the same of someone else
-    changed = says_changed | (ranking.support.changes[head] > 0)
-    if changed[0] and ranking.singled_out[head[0]]:  # "new" in both says nothing against a rare word
-        changed[1:] = False
-    restates = covered >= covered[0] - _COVERED_SLACK
-    # To be later and like the cue tells of a change only among short turns, and where no speaker is asked
-    # about. Nor is it enough where the best bears out the whole cue.
-    by_gist = (ranking.signal("gist")[head] - ranking.signal("long_gist")[head]) * (
-        not ranking.signal("speaker")[head].any() and (changed | restates | (covered[0] < 1 - _COVERED_SLACK))
+    support = ranking.support
+    followers = _followers(
+        head,
+        scores - ranking.scores,
+        ranking.marks,
+        ranking.singled_out,
+        (support.covered, support.person, support.relation, support.changes),
+        (ranking.signal("gist"), ranking.signal("long_gist"), ranking.signal("speaker")),
     )
     return _signals(
         head,
@@ -83,11 +77,8 @@ def signals(
         episodes.speakers.codes,
         scope.index.threads.of_row,
         scope.index.keywords.lengths,
-        changed,
-        may_follow,
-        restates,
+        *followers,
         outdated,
-        by_gist,
         alike,
         scope.index.keywords.strongest(terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows),
         np.array([len(one) for one in words]),
@@ -96,6 +87,45 @@ def signals(
         wording.asks_now,
         wording.asks_earlier,
     )
+
+
+@kernel
+def _followers(
+    head: Array,
+    bonuses: Array,
+    marks: Array,
+    singled_out: Mask,
+    support: tuple[Array, Array, Array, Array],
+    ranked_by: tuple[Array, Array, Array],
+) -> tuple[Mask, Mask, Mask, Array]:
+    """Against the best: whether each tells of a change, may follow on, or restates it; and its likeness."""
+    covered, person, relation, changes = support
+    gist, long_gist, speaker = ranked_by
+    changed, may_follow, restates = (
+        np.empty(len(head), np.bool_),
+        np.empty(len(head), np.bool_),
+        np.empty(len(head), np.bool_),
+    )
+    by_gist, best, asks_about_speaker = np.zeros(len(head)), head[0], False
+    for index in head:
+        asks_about_speaker |= speaker[index] != 0
+    for place, index in enumerate(head):
+        says_changed = marks[index] & CHANGED != 0
+        # Without a word of change, nothing follows on from an episode that a goal or importance sets apart.
+        may_follow[place] = says_changed or bonuses[index] >= bonuses[best] - _BONUS_SLACK
+        if person[index] < person[best] and relation[index]:  # it says the same of someone else
+            may_follow[place] = False
+        changed[place] = says_changed or changes[index] > 0
+        if place and changed[0] and singled_out[best]:  # "new" in both says nothing against a rare word
+            changed[place] = False
+        restates[place] = covered[index] >= covered[best] - _COVERED_SLACK
+        # To be later and like the cue tells of a change only among short turns, and where no speaker is
+        # asked about. Nor is it enough where the best bears out the whole cue.
+        if not asks_about_speaker and (
+            changed[place] or restates[place] or covered[best] < 1 - _COVERED_SLACK
+        ):
+            by_gist[place] = gist[index] - long_gist[index]
+    return changed, may_follow, restates, by_gist
 
 
 @kernel
@@ -110,8 +140,8 @@ def _signals(
     changed: Mask,
     may_follow: Mask,
     restates: Mask,
-    outdated: Array,
     by_gist: Array,
+    outdated: Array,
     alike: Array,
     held: Array,
     word_counts: Array,

@@ -6,7 +6,7 @@ import numpy as np
 
 from mnemolog.projections.columns import ABSENT, Array, Mask
 from mnemolog.projections.jit import kernel
-from mnemolog.projections.search.related import Alternatives, related_to
+from mnemolog.projections.search.related import Alternatives, related_to, with_own
 from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import terms
@@ -53,11 +53,7 @@ class Asked(NamedTuple):
         weights = np.array([rarity[term] * (_FRAMING_SHARE if term in FRAMING else 1) for term in kept])
         related = related_to(asked := np.array(kept, np.uint64))
         own = np.array([*kept, wording.question_word], np.uint64)
-        wordings = Alternatives(
-            np.concatenate([own, related.terms]),
-            np.concatenate([np.arange(len(own)), related.stands_for]),
-            np.concatenate([np.ones(len(own)), _RELATED_PREDICATE * related.strengths]),
-        )
+        wordings = Alternatives(*with_own(own, *related, _RELATED_PREDICATE, 0))
         relations = scope.relation_index.bearing_on(
             asked, wordings, names, wording.about_user, selection.known.mask, selection.allowed
         )
@@ -109,24 +105,26 @@ class Support(NamedTuple):
     relation: Array  # how well the cue asks for the predicate of one of its facts
     answers: Array  # it has a fact about them that answers the question word
     changes: Array  # it has a fact that is new or has ended
-    gaps: Gaps
+    asked: Asked
+    borne_out: Array  # (terms, candidates)
+
+    @property
+    def gaps(self) -> Gaps:
+        return Gaps.of(self.asked, self.borne_out)
 
     @classmethod
     def of(cls, selection: Selection, asked: Asked, rows: Array, around: Array) -> "Support":
         keywords, count, relations = selection.scope.index.keywords, len(asked.terms), asked.relations
-        related, hops = asked.related, relations.hops
-        held = keywords.strongest(
-            np.concatenate([asked.terms, related.terms, hops.terms]),
-            np.concatenate([np.arange(count), related.stands_for + count, hops.stands_for + 2 * count]),
-            np.concatenate([np.ones(count), related.strengths, hops.strengths]),
-            3 * count,
-            rows,
-        )
+        words = with_own(asked.terms, *asked.related, 1.0, count)
+        if len((hops := relations.hops).terms):
+            beyond = hops._replace(stands_for=hops.stands_for + 2 * count)
+            words = Alternatives(*map(np.concatenate, zip(words, beyond, strict=True)))
+        held = keywords.strongest(*words, 3 * count, rows)
         facts = relations.rows, relations.predicates, relations.own, relations.changes, relations.fits
         found, borne_out = _support(
             held, asked.shares, relations.people, rows, around, keywords.lengths, *facts
         )
-        return cls._make([*found, Gaps.of(asked, borne_out)])
+        return cls._make([*found, asked, borne_out])
 
 
 @kernel

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mnemolog.projections.caches import TextCache
 from mnemolog.projections.columns import Array
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.terms import telling_terms
@@ -31,6 +32,7 @@ _CHANGE_WORDS = """
 _READ_BYTES = 400  # of a text's start for its words, and of its end for a question
 _KEY_LETTERS = 12  # of five bits each
 _SLOTS = 1021
+_CACHE_BYTES = 1 << 20
 
 _ASKS_WHEN = re.compile(
     r"^\W*when (?!i\b|we\b|you\b)|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date)\b"
@@ -103,6 +105,10 @@ class Wording(NamedTuple):
             question_word=telling_terms(word[1] or "when")[0] if word else 0,
             names=frozenset(term for name in capitalised for term in telling_terms(name)),
         )
+
+
+# A cue is put to every scope that is shared with the caller's, and in a crowd by many callers.
+wording_of = TextCache(Wording.of, _CACHE_BYTES).__getitem__
 
 
 def _table() -> Array:

@@ -33,6 +33,7 @@ from mnemolog.projections.semantic.statements import (
 )
 from mnemolog.projections.semantic.statements import Statement as Statement
 from mnemolog.projections.semantic.triples import (
+    NEGATION,
     StatementKey,
     StoredValue,
     Triple,
@@ -132,6 +133,7 @@ class _Sweep:
 class Facts(Members):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.Learned, events.FactUsed)
     __slots__ = (
+        "_any_ending",
         "_by_evidence",
         "_concepts",
         "_effects",
@@ -147,7 +149,7 @@ class Facts(Members):
         "sessions",
         "sources",
     )
-    saved = (*Members.saved, "_by_evidence", "_figures", "assertions", "sessions", "sources")
+    saved = (*Members.saved, "_any_ending", "_by_evidence", "_figures", "assertions", "sessions", "sources")
 
     def __init__(
         self,
@@ -164,6 +166,7 @@ class Facts(Members):
         self._episodes, self._supersessions, self._concepts = episodes, supersessions, concepts
         self._figures = Column(np.int64, 4, changing=True)
         self._by_evidence = Multimap()
+        self._any_ending = False  # some assertion, alive or not, has an end or can end another
         self._verdicts, self._effects = verdicts, NO_EFFECTS
         self._effects_version: object = None
         self._graph: Graph | None = None
@@ -252,6 +255,11 @@ class Facts(Members):
         """The living assertions that end it by a verdict of the consolidator, in order of origin."""
         self._catch_up()
         return self._effects.enders.get(statement, [])
+
+    def may_end(self, known: Known) -> bool:
+        """False only if no period has an end, which is told without working out any."""
+        self._catch_up()
+        return bool(self._any_ending or known.ends or self._effects.enders)
 
     def timeline(self, slot: Slot, known: Known, objects: Collection[str] | None = None) -> list[Period]:
         """The slot's periods in order of their start: all, or at least those with one of `objects`."""
@@ -384,6 +392,9 @@ class Facts(Members):
             order = min(last.order + 1, (origin + 1 << ORDER_BITS) - 1)
         value = StoredValue(event.object, event.object_is_time).value
         key = name_key(event.subject), predicate_key(event.predicate), value_key(value)
+        self._any_ending |= bool(
+            event.supersede or event.valid_until is not None or key[1].startswith(NEGATION)
+        )
         self.assertions.append(Assertion(event, row.sources, key, order, self._turn(event, origin)))
         return order, tx_time, tx_time, event.extractor is None
 
