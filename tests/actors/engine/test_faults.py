@@ -10,7 +10,8 @@ from functools import partial
 
 import pytest
 from clocks import START
-from fault_world import SCOPES, InlineExecutor, QuotingReader, World, Writer
+from fault_world import InlineExecutor, QuotingReader, World
+from fault_writer import SCOPES, Writer
 from memory_storage import Crash, Failure, once, remove_folder
 from raw_logs import holding
 from scheduler import Scheduler
