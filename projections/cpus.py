@@ -17,6 +17,13 @@ def cpu_count() -> int:
     return min([cores, *map(math.ceil, quotas(Path("/")))])
 
 
+def limit_arrow() -> None:
+    """Arrow sizes its pool, which the whole process shares, by the machine. A smaller one is left alone."""
+    import pyarrow as pa  # the kernels import this module, and run without it
+
+    pa.set_cpu_count(min(pa.cpu_count(), cpu_count()))
+
+
 def quotas(root: Path) -> Iterator[float]:
     """In cores, of the process's cgroup and of each one above it that has a quota."""
     for line in _text(root / "proc/self/cgroup").splitlines():

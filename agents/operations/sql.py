@@ -19,7 +19,7 @@ from mnemolog.eventlog.rows import CONTROL, to_rows, to_table, without_content
 from mnemolog.eventlog.store import Store, partition_of
 from mnemolog.operations.erasure import reach
 from mnemolog.operations.redaction import Redactor
-from mnemolog.projections import tables
+from mnemolog.projections import cpus, tables
 from mnemolog.projections.control import Control
 
 _LOCKED_DOWN = {
@@ -74,6 +74,7 @@ def query(
     """Run one SELECT over the views. Only those that it names are filled, since each kind has its cost."""
     import duckdb
 
+    cpus.limit_arrow()  # DuckDB scans the tables on Arrow's threads; nothing else here uses them
     scope_id, lowered = None if all_scopes else client.scope_id, statement.lower()
     with duckdb.connect(config=dict(_LOCKED_DOWN)) as connection:
         try:

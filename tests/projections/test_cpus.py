@@ -1,5 +1,6 @@
 import os
 
+import pyarrow as pa
 import pytest
 
 from mnemolog.projections import cpus
@@ -31,3 +32,15 @@ def test_the_least_limit_counts(monkeypatch, quotas, expected):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(cpus, "quotas", lambda _: quotas)
     assert cpus.cpu_count.__wrapped__() == expected
+
+
+@pytest.mark.parametrize(("pool", "expected"), [(64, 3), (2, 2)])
+def test_sql_keeps_arrows_pool_within_the_quota(open_local, monkeypatch, pool, expected):
+    before = pa.cpu_count()
+    monkeypatch.setattr(cpus, "cpu_count", lambda: 3)
+    pa.set_cpu_count(pool)
+    try:
+        open_local().sql("select * from episodes")
+        assert pa.cpu_count() == expected
+    finally:
+        pa.set_cpu_count(before)
