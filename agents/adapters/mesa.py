@@ -60,13 +60,13 @@ class MemoryModel(mesa.Model):  # type: ignore[misc]
 
         If some items fail, the others are stored, and the `BatchError` says which.
         """
-        if not (self._observations or self._beliefs):
-            return
         observations, self._observations = self._observations, []
-        self.memory.observe_batch(observations)
         beliefs, self._beliefs = self._beliefs, []
-        self.memory.population.assert_beliefs(beliefs)
-        self.memory.flush()
+        try:
+            self.memory.observe_batch(observations)
+        finally:
+            self.memory.population.assert_beliefs(beliefs)
+        self.memory.flush()  # also for what agents wrote through their own handles
 
     def recall(
         self, cue: Cue, agents: Iterable[MemoryAgent] | None = None, **options: Any

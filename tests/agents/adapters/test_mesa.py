@@ -130,3 +130,21 @@ def test_a_mistake_is_raised_where_it_is_made_and_loses_nothing(open_local):
         model.commit()
     model.step()
     assert (stored_texts(ana.memory), len(ana.memory.what_do_i_believe())) == (["kept"], 1)
+
+
+def test_a_commit_stores_the_beliefs_although_an_episode_fails(open_local):
+    model = MemoryModel(open_local(clock="simulated"))
+    ana = MemoryAgent(model, "ana")
+    ana.observe("from nowhere", derived_from=[990_001])
+    ana.believe("It will rain")
+    with pytest.raises(BatchError):
+        model.commit()
+    assert [one.claim for one in ana.memory.what_do_i_believe()] == ["It will rain"]
+
+
+def test_a_commit_waits_for_work_on_what_was_written_directly(open_local, monkeypatch):
+    model, flushed = MemoryModel(open_local(clock="simulated")), []
+    MemoryAgent(model).memory.observe("not queued")
+    monkeypatch.setattr(Memory, "flush", lambda db: flushed.append(db))
+    model.commit()
+    assert flushed == [model.memory]
