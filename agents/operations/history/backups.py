@@ -141,7 +141,17 @@ def _report(
     had, has = (
         sum(heads.get(log.folder, log.start).seq - log.start.seq for log in logs) for heads in (before, after)
     )
-    anchor = anchor_at(store.id, {number: after[store.log(number).folder] for number in store.log_numbers})
+    branches = {
+        one.line.id: {
+            log.number: after[log.folder]
+            for log in map(one.log, one.partition_numbers)
+            if after.get(log.folder, log.start).seq > log.start.seq
+        }
+        for one in _lines(Store(target))
+        if one.line.is_branch
+    }
+    main = {number: after[store.log(number).folder] for number in store.log_numbers}
+    anchor = anchor_at(store.id, main, branches)
     return BackupReport(target.location, has, has - had, erased, str(anchor))
 
 

@@ -105,14 +105,15 @@ def issue(store: Store, audit_id: int, config: Config, now: int) -> Certificate:
     if report.anchor is None:
         raise DamagedLogError(f"no certificate is issued for a store that fails verify: {report.problems[0]}")
     bucket = bucket_kind(store.storage.location)
-    record = _record(store, audit_id, parse_anchor(report.anchor), bucket)
+    anchor = parse_anchor(report.anchor).main_line  # which is all that a bundle has
+    record = _record(store, audit_id, anchor, bucket)
     found["content_gone"] &= not record["nothing_matched"]
     document = {
         "format": _FORMAT,
         "issued_at": _time(now),
         **record,
         "bucket": bucket,
-        "anchor": report.anchor,
+        "anchor": str(anchor),
         "check": found,
     }
     return Certificate({**document, "signature": None if key is None else signing.signature(document, key)})

@@ -157,6 +157,7 @@ def check(lines: Iterable[bytes], key: bytes | None, anchor: str | None, receipt
     lines = filter(None, (line.strip().removeprefix(BOM_UTF8) for line in lines))  # as mail may leave it
     first = parse(line := next(lines, b""))
     require(first["format"] == FORMAT, "this is not a proof bundle of a format that this verifier knows")
+    anchor, *branches = [None] if anchor is None else anchor.split("_")
     certificate, digest, history, row = first["certificate"], sha256(line), History(first, anchor), None
     for line in lines:
         if not isinstance(row := parse(line), list):
@@ -211,6 +212,8 @@ def check(lines: Iterable[bytes], key: bytes | None, anchor: str | None, receipt
             "the anchor is of another history",
         )
         shown.append("The history up to the given anchor is unchanged. The anchor vouches for nothing later.")
+    if branches:
+        shown.append("The anchor's parts for branches were not checked: a bundle has only the main line.")
     if receipt is not None:
         given = parse(receipt)
         require(opens(given, certificate), "the receipt was changed, or is of another unlearn")

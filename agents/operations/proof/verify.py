@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,7 @@ class VerifyReport:
     problems: list[str]  # the first that was found in each damaged log, then what contradicts the anchor
     events: int
     erased_events: int
-    head_hash: str  # of the heads of all logs; it changes with every event
+    head_hash: str  # of the heads of the main line's logs; it changes with every event there
     anchor: str | None = None  # to keep elsewhere, for a later `verify`; None if there are problems
 
     @property
@@ -46,6 +46,13 @@ class CheckedLog(NamedTuple):
     erased: Mask  # over the ledger's entries
     head: Head
     anchored: Head  # at the anchor's position, or the last before it
+
+
+@dataclass(slots=True)
+class _CheckedBranch:
+    problems: list[str] = field(default_factory=list)
+    heads: dict[int, Head] = field(default_factory=dict)  # of the logs in which it has events of its own
+    erased: int = 0  # of those events
 
 
 def verify(
@@ -69,44 +76,61 @@ def verify(
         erased += int(checked.erased.sum())
         if on_log is not None:
             on_log(checked)
+    total, branch_heads = sum(head.seq for head in heads.values()), dict[int, dict[int, Head]]()
+    vouched = anchor.branches if anchor and anchor.store and store.id.startswith(anchor.store) else {}
     with contextlib.suppress(DamagedLogError):  # it is among the problems already
         problems += _stale_snapshots(store)
         control_log = ControlLog(store)
-        for branch in control_log.current().branches.values():
-            found = _verify_branch(store.on(branch.line), on_log)
-            if branch.line.id in control_log.current().branches:  # or its files were being deleted
-                problems += [problem for problem in found if problem not in problems]
+        for line in (branch.line for branch in control_log.current().branches.values()):
+            found = _verify_branch(store.on(line), vouched.get(line.id), on_log)
+            if line.id in control_log.current().branches:  # or its files were being deleted
+                problems += [problem for problem in found.problems if problem not in problems]
+                branch_heads[line.id] = found.heads
+                total += sum(head.seq - line.seqs.get(number, 0) for number, head in found.heads.items())
+                erased += found.erased
+        known = control_log.current()
+        for branch in sorted(vouched.keys() - known.branches.keys() - known.dropped):
+            problems.append(f"the anchor has a branch {branch}, of which the store has no record")
         for folder in dropped_branches.left_over(store.storage, control_log.current()):
             problems.append(f"{folder} is left of a dropped branch; compact the store to delete it")
-    now = anchor_at(store.id, heads)
+    now = anchor_at(store.id, heads, branch_heads)
     if anchor is not None:
         problems += _contradictions(anchor, now, store, anchored)
-    total = sum(head.seq for head in heads.values())
     return VerifyReport(problems, total, erased, now.head_hash, None if problems else str(now))
 
 
-def _verify_branch(store: Store, on_log: Callable[[CheckedLog], None] | None) -> list[str]:
+def _verify_branch(
+    store: Store, anchor: Anchor | None, on_log: Callable[[CheckedLog], None] | None
+) -> _CheckedBranch:
     """A log that the branch has written to is checked whole, to see that it goes on from its parent's."""
-    problems = []
+    found, anchored = _CheckedBranch(), {}
+    seqs = {} if anchor is None else anchor.seqs
     with contextlib.suppress(BranchDroppedError):
         survey(store, store.partition_numbers, thorough=True)
         try:
             ControlLog(store).current()
         except DamagedLogError as error:
-            return [str(error)]
+            return _CheckedBranch([str(error)])
         written = store.written_partitions()
         for log in map(store.log, store.partition_numbers):
-            if log.number not in written and not log.is_behind:
+            if log.number not in written and log.number not in seqs and not log.is_behind:
                 continue
             try:
-                checked = _verify_log(store, log, 0)
+                checked = _verify_log(store, log, seqs.get(log.number, 0))
             except DamagedLogError as error:
-                problems.append(str(error))
-            else:
-                if on_log is not None:
-                    on_log(checked)
-        problems += _stale_snapshots(store)
-    return problems
+                found.problems.append(str(error))
+                continue
+            if log.number in seqs:
+                anchored[log.number] = checked.anchored
+            if checked.head.seq > log.start.seq:
+                found.heads[log.number] = checked.head
+                found.erased += len(store.line.own(checked.ledger.ids[checked.erased].tolist()))
+            if on_log is not None:
+                on_log(checked)
+        if anchor is not None:
+            found.problems += _departures(anchor, store, anchored, all_read=not found.problems)
+        found.problems += _stale_snapshots(store)
+    return found
 
 
 def _stale_snapshots(store: Store) -> list[str]:
@@ -125,14 +149,19 @@ def _contradictions(anchor: Anchor, now: Anchor, store: Store, anchored: dict[in
         return [
             f"the anchor is of another store: its id starts with {anchor.store}, this one's is {store.id}"
         ]
+    return _departures(anchor, store, anchored, all_read=len(anchored) == len(store.log_numbers))
+
+
+def _departures(anchor: Anchor, store: Store, anchored: dict[int, Head], all_read: bool) -> list[str]:
+    """Where one line's logs are not what its part of an anchor says."""
     problems = []
     for number, head in anchored.items():
         seq, start = anchor.marks.get(number, (0, ""))
+        folder = f"{store.line.folder}/{log_name(number)}"
         if head.seq < seq:
-            problems.append(f"log/{log_name(number)} is cut off: it has {head.seq} events, and had {seq}")
+            problems.append(f"{folder} is cut off: it has {head.seq} events, and had {seq}")
         elif not head.hash.hex().startswith(start):
-            problems.append(f"log/{log_name(number)} was rewritten at or before its event {seq}")
-    all_read = len(anchored) == len(store.log_numbers)
+            problems.append(f"{folder} was rewritten at or before its event {seq}")
     if all_read and not problems and anchor_at(store.id, anchored).head_hash != anchor.head_hash:
         problems.append("the logs do not lead to the anchor's hash: one was rewritten, or the anchor was")
     return problems

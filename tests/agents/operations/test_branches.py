@@ -264,3 +264,21 @@ def test_a_branch_has_its_own_simulated_time(open_local):
     )
     with pytest.raises(InvalidInputError, match="read_only"):
         reader.branch("new")
+
+
+def test_an_anchor_finds_a_branch_that_is_cut_off_or_rewritten(open_local, tmp_path):
+    with open_local(partitions=1, background=False) as db:
+        db.observe("shared")
+        db.branch("what-if").observe("own")
+        anchor = db.verify().anchor
+        with pytest.raises(InvalidInputError, match="not an anchor"):
+            db.verify(anchor[:-1])
+        assert "do not lead" in db.verify(anchor[:-64] + "0" * 64).problems[0]
+        assert "has no record" in db.verify(anchor.replace("_", "_9")).problems[0]
+    [own] = (tmp_path / "store/log/branches").glob("*/p0001/*.parquet")
+    own.unlink()
+    db, folder = open_local(background=False), own.parent.relative_to(tmp_path / "store")
+    assert db.verify().ok
+    assert [one.partition(":")[0] for one in db.verify(anchor).problems] == [f"{folder} is cut off"]
+    db.branch("what-if").observe("forged")
+    assert db.verify(anchor).problems[0].startswith(f"{folder} was rewritten")
