@@ -100,6 +100,7 @@ class AsyncAdmin:
     now = _awaited(Admin.now)
     unlearns = _awaited(Admin.unlearns)
     plan_purge = _awaited(Admin.plan_purge)
+    plan_branch_drops = _awaited(Admin.plan_branch_drops)
     plan_erasures = _awaited(Admin.plan_erasures)
     skip_timed_consolidation = _awaited(Admin.skip_timed_consolidation)
 

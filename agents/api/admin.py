@@ -98,3 +98,7 @@ class Admin:
     def plan_erasures(self, original: FilePath, *, public_key: FilePath | None = None) -> list[UnlearnReport]:
         """A dry run of `apply_erasures`: the original's unlearns that this copy has yet to apply."""
         return erasures.Erasures(self._client, original, public_key).unapplied()
+
+    def plan_branch_drops(self, original: FilePath, *, public_key: FilePath | None = None) -> list[str]:
+        """The branches that `apply_erasures` would drop from this copy, since the original has."""
+        return erasures.Erasures(self._client, original, public_key).undropped()

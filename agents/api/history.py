@@ -55,11 +55,12 @@ class HistoryMethods(Handle):
     def repartition(self, path: FilePath, partitions: int) -> RepartitionReport:
         """As `fork`, into a store with another number of partitions. Ids change; the report maps them.
 
-        It is refused while data under a legal hold is unlearned, since the new store would lack it.
+        It is refused while data under a legal hold is unlearned, or only a branch has it, since the new store
+        would lack it.
         """
         count = checks.integer(partitions, "partitions", 1, MAX_PARTITIONS)
         self._finish_work()
-        holds.require_none_hidden(self._client)
+        holds.require_none_left_out(self._client)
         return transfer.repartition(self._client.connection, path, count, self.position())
 
     def export_jsonl(self, path: FilePath) -> CopyReport:
@@ -78,7 +79,7 @@ class HistoryMethods(Handle):
         """On a fork or a restored backup: purge what the original has unlearned, and all derived from it.
 
         `original` is that store, or its ledger. A signed ledger needs the public key that you trust. The
-        original's blocks are placed here too.
+        original's blocks are placed here too, and the branches that it has dropped are dropped.
         """
         self._client.connection.require_writable()
         return erasures.Erasures(self._client, original, public_key).apply()

@@ -462,6 +462,7 @@ class Found:
     possible: list[Finding]
     pending: int
     branches: dict[str, list[Finding]]
+    possible_in_branches: dict[str, list[Finding]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from rich.filesize import decimal
 from mnemolog import Config, StoreStatus, warming
 from mnemolog.actors.engine.status import store_status
 from mnemolog.cli import progress, views
+from mnemolog.cli.commands.history import lines_left_out
 from mnemolog.cli.opening import bare_store, opened
 from mnemolog.cli.options import Common, StoreArgument
 from mnemolog.cli.output import Result
@@ -146,9 +147,10 @@ def repartition(
             report = memory.repartition(destination, partitions)
         if ids is not None:
             pyarrow.csv.write_csv(report.ids, listing)
+        warning = lines_left_out(memory)
     summary = (
         f"Copied {count(report.events, 'event')} to {report.location}, in {count(partitions, 'partition')}."
     )
     return Result(
-        {name: getattr(report, name) for name in ("location", "events", "erased_events")}, [summary]
+        {name: getattr(report, name) for name in ("location", "events", "erased_events")}, [summary], warning
     )

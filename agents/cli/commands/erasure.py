@@ -1,6 +1,7 @@
 """Unlearning, restoring and purging."""
 
 import shlex
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -71,7 +72,7 @@ def unlearn(
         report = memory.unlearn(target, reason, requested_by, scopes=scopes)
         result = finished(memory, store, common, without_receipt(report, file), purge)
     place = "any scope" if all_scopes else f"the scope {common.scope_name!r}"
-    matched = report.events_removed or report.beliefs_removed
+    matched = report.events_removed or report.beliefs_removed or report.branch_events
     return result._replace(warning=None if matched else f"nothing visible in {place} matched")
 
 
@@ -223,16 +224,24 @@ def unlearns(common: Common, store: StoreArgument) -> Result:
     """
     with opened(store, common) as memory:
         found = memory.admin.unlearns() if common.scope is None else memory.unlearn_history()
-    return Result({"unlearns": found}, [unlearn_rows(found) if found else "Nothing has been unlearned."])
+        real = memory.branch(MAIN.name).admin.unlearns() if common.branch else found
+    what_ifs = {one.audit_id for one in found} - {one.audit_id for one in real}
+    return Result(
+        {"unlearns": found}, [unlearn_rows(found, what_ifs) if found else "Nothing has been unlearned."]
+    )
 
 
-def unlearn_rows(reports: list[UnlearnReport]) -> views.Rows:
+def unlearn_rows(reports: list[UnlearnReport], what_ifs: Container[int] = ()) -> views.Rows:
     rows = [
         (
             r.audit_id,
             r.at,
             r.status,
-            r.tombstone_expiry.date() if r.status == "hidden" else None,
+            "never"
+            if r.audit_id in what_ifs
+            else r.tombstone_expiry.date()
+            if r.status == "hidden"
+            else None,
             r.target_kind,
             r.episodes_removed,
             r.facts_removed,

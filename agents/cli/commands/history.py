@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import mnemolog
-from mnemolog import CopyReport, Diff
+from mnemolog import CopyReport, Diff, Memory
 from mnemolog.cli import consent, progress, views
 from mnemolog.cli.commands.erasure import unlearn_rows
 from mnemolog.cli.commands.proof import signing_key
@@ -61,7 +61,7 @@ def diff(
         return differences(memory.diff(start, end))
 
 
-def differences(found: Diff) -> Result:
+def differences(found: Diff, if_none: str = "Nothing differs.") -> Result:
     rows = []
     for kind, wording in _WORDING.items():
         changes = getattr(found, kind)
@@ -71,7 +71,7 @@ def differences(found: Diff) -> Result:
             "removed": changes.removed,
         }
         rows += [(how, kind[:-1], item.id, wording(item)) for how, items in lists.items() for item in items]
-    return Result(found, [views.Rows(["Change", "Kind", "Id", "What"], rows) if rows else "Nothing differs."])
+    return Result(found, [views.Rows(["Change", "Kind", "Id", "What"], rows) if rows else if_none])
 
 
 def fork(
@@ -89,7 +89,7 @@ def fork(
       mnemolog fork ./memory ./what-if --at 2025-03-01T12:00:00Z
     """
     with opened(store, common) as memory, progress.bar("Forking"):
-        return _copied(memory.fork(path, at))
+        return _copied(memory, memory.fork(path, at))
 
 
 def backup(
@@ -135,12 +135,22 @@ def export(
       mnemolog export ./memory memory.jsonl
     """
     with opened(store, common) as memory, progress.bar("Exporting"):
-        return _copied(memory.export_jsonl(path))
+        return _copied(memory, memory.export_jsonl(path))
 
 
-def _copied(report: CopyReport) -> Result:
+def _copied(memory: Memory, report: CopyReport) -> Result:
     summary = f"Copied {count(report.events, 'event')} to {report.location}"
-    return Result(report, [f"{summary}, {report.erased_events:,} of them without content."])
+    return Result(
+        report, [f"{summary}, {report.erased_events:,} of them without content."], lines_left_out(memory)
+    )
+
+
+def lines_left_out(memory: Memory) -> str | None:
+    """The warning of a command that copies one line."""
+    if not memory.history.branches():
+        return None
+    line = memory.history.current_branch()
+    return f"the copy has only the line {line!r:.60}; 'mnemolog backup' keeps the branches"
 
 
 def import_(
@@ -203,7 +213,8 @@ def apply_erasures(
 ) -> Result:
     """Purge from a fork or a backup what its original has unlearned.
 
-    It also places the original's blocks. It asks first. If it is interrupted, run it again.
+    It also places the original's blocks, and drops the branches that it has dropped. It asks first. If it
+    is interrupted, run it again.
 
     \b
     Examples:
@@ -212,10 +223,18 @@ def apply_erasures(
     """
     with opened(store, common) as memory, progress.bar("Comparing"):
         left = memory.admin.plan_erasures(original, public_key=public_key)
+        branches = memory.admin.plan_branch_drops(original, public_key=public_key)
     table: list[views.Part] = [unlearn_rows(left)] if left else []
+    table += [
+        f"Branch {name} goes with all that only it holds, since the original has dropped it."
+        for name in branches
+    ]
     amount = f"{count(len(left), 'unlearn')} of the original"
     if dry_run:
-        return Result({"would_apply": left}, [*table, f"This would apply {amount}. Nothing was changed."])
+        return Result(
+            {"would_apply": left, "would_drop": branches},
+            [*table, f"This would apply {amount}. Nothing was changed."],
+        )
     consent.require(yes, lambda: [*table, f"This will apply {amount}, and any block that it has added."])
     # A ledger cannot hand over what the original read from an episode, so the copy may have to read it.
     reads = is_ledger(original) and any(one.target_kind in _OF_FINDINGS for one in left)
@@ -226,8 +245,9 @@ def apply_erasures(
     )
     ids = [f"Audit ids: {', '.join(map(str, report.audit_ids))}"] if report.audit_ids else []
     blocks = [f"Placed {count(len(report.block_ids), 'block')} of the original."] if report.block_ids else []
+    dropped = [f"Dropped branch {name}." for name in report.branches_dropped]
     lacking = ", ".join(map(str, report.rules_not_carried))
     warning = (
         f"these holds or retention rules of the original are newer, and must be placed by hand: {lacking}"
     )
-    return Result(report, [summary, *ids, *blocks], warning if lacking else None)
+    return Result(report, [summary, *ids, *blocks, *dropped], warning if lacking else None)

@@ -59,7 +59,12 @@ def find(
         view += [views.Heading(title), _rows(part)] if part else []
     for name, part in found.branches.items():
         view += [views.Heading(f"Certain, in branch {name}"), _rows(part)]
-    view.append(f"{len(found.certain):,} certain and {len(found.possible):,} possible{_in_branches(found)}.")
+    for name, part in found.possible_in_branches.items():
+        view += [views.Heading(f"Possible, in branch {name}"), _rows(part)]
+    in_branches = _in_branches(found.branches, found.possible_in_branches)
+    view.append(f"{len(found.certain):,} certain and {len(found.possible):,} possible{in_branches}.")
+    if found.possible_in_branches:
+        view.append("To take a branch's possible finding, move it to 'branches' in the review's file.")
     if file is not None:
         with files.writing(file, files.PRIVATE) as review:
             review.write(json.dumps(found.to_dict(), ensure_ascii=False, indent=1).encode() + b"\n")
@@ -194,13 +199,13 @@ def _rows(findings: Sequence[Finding]) -> views.Rows:
 
 def _stakes(found: Found, taken: set[int]) -> list[views.Part]:
     listed = [one for one in (*found.certain, *found.possible) if one.id in taken][:_ASKED_ABOUT]
-    amount = count(len(taken), "finding") + _in_branches(found)
+    amount = count(len(taken), "finding") + _in_branches(found.branches)
     summary = f"This will unlearn and purge {amount}, and what derives from them."
     return [_rows(listed), summary]
 
 
-def _in_branches(found: Found) -> str:
-    more = sum(map(len, found.branches.values()))
+def _in_branches(*lists: dict[str, list[Finding]]) -> str:
+    more = sum(len(findings) for by_branch in lists for findings in by_branch.values())
     return f", with {more:,} more in branches" if more else ""
 
 

@@ -39,13 +39,18 @@ def hold(
         raise InvalidInputError("--everything needs --scope or --all-scopes")
     with opened(store, common) as memory:
         placed = memory.privacy.hold(target, reason, scopes=scopes)
+        unmatched = "nothing matches the hold yet"
+        if memory.history.branches():
+            unmatched = (
+                "nothing on the main line matches the hold yet; what it covers in branches is not counted"
+            )
     late = [
         f"the purge of unlearn {one} had started, and cannot be stopped" for one in placed.purges_under_way
     ]
     return Result(
         placed,
         [f"Placed hold {placed.id} on {count(placed.events_held, 'event')}."],
-        None if placed.events_held else "nothing matches the hold yet",
+        None if placed.events_held else unmatched,
         remarks=late,
     )
 

@@ -118,6 +118,9 @@ def compare(
     """
     with opened(store, common) as memory, progress.bar("Comparing"):
         if not all_scopes:
-            return differences(memory.history.compare(other))
+            return differences(
+                memory.history.compare(other),
+                f"Nothing differs in the scope {common.scope_name!r}. For the others, give --all-scopes.",
+            )
         names = memory.history.differing_scopes(other)
     return Result({"scopes": names}, list(names) or ["No scope differs."])

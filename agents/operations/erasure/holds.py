@@ -72,8 +72,8 @@ def require_none(client: ScopeClient, control: Control, audit: Audit) -> None:
         )
 
 
-def require_none_hidden(client: ScopeClient) -> None:
-    """Before a copy that takes the store's place, since a copy leaves out all that is unlearned."""
+def require_none_left_out(client: ScopeClient) -> None:
+    """Before a copy that takes the store's place, and leaves out branches and all that is unlearned."""
     control = client.connection.control()
     if holds := blocking(client, control, *control.audits.values()):
         raise HeldError(
@@ -81,10 +81,12 @@ def require_none_hidden(client: ScopeClient) -> None:
             "wait for the release",
             [hold.id for hold in holds],
         )
+    if control.in_force(events.HoldPlaced):
+        reach.each_branch(client, lambda there: require_none_own(there, "the new store would lack it"))
 
 
-def require_none_own(client: ScopeClient) -> None:
-    """Before a branch is dropped."""
+def require_none_own(client: ScopeClient, consequence: str) -> None:
+    """Before a branch is dropped, or left behind."""
     control, written, holds = client.connection.control(), reach.written_scopes(client), []
     for hold in control.in_force(events.HoldPlaced) if written else ():
         covered = _covered(client, control, hold, written)
@@ -93,8 +95,7 @@ def require_none_own(client: ScopeClient) -> None:
             holds.append(hold)
     if holds:
         raise HeldError(
-            f"branch {control.line.name!r:.60} has data of its own under {_named(holds)}; it can be dropped "
-            "after the release",
+            f"branch {control.line.name!r:.60} has data of its own under {_named(holds)}; {consequence}",
             [hold.id for hold in holds],
         )
 

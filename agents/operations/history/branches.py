@@ -144,7 +144,9 @@ def _log_drop(client: ScopeClient, line: Line) -> bool:
     checked = connection.control().in_force(events.HoldPlaced)
     if checked:
         with contextlib.suppress(BranchDroppedError), connection.visiting(line) as there:
-            holds.require_none_own(ScopeClient(there, client.scope_name))
+            holds.require_none_own(
+                ScopeClient(there, client.scope_name), "it can be dropped after the release"
+            )
 
     def decide(control: Control, _: int) -> list[Draft]:
         if children := [

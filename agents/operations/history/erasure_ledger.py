@@ -23,6 +23,7 @@ from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import documents
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.events import HoldPlaced, Learned, NamesBlocked, RetentionSet
+from mnemolog.eventlog.lines import Line
 from mnemolog.eventlog.rows import Row, log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.operations import files
@@ -91,6 +92,7 @@ class ErasureLedger(_Part):
     blocks: list[BlockEntry]
     rules: list[_Id]  # the holds and retention rules in force. Their targets are content, so none is carried
     copies: list[_Id]  # the `copy_taken` events whose location is erased
+    dropped_branches: list[_Id] = []  # by their `branch_made` events
     episodes: dict[_Id, ReadEpisode]
     hashes: dict[_Id, _Hex]  # of every event named above. Once two stores part, they reuse ids
 
@@ -121,6 +123,12 @@ class ErasureLedger(_Part):
 
     def rules_lacking(self, store: Store) -> list[int]:
         return sorted(set(self.rules) - self.shared_with(store, self.rules))
+
+    def branches_to_drop(self, store: Store) -> list[Line]:
+        """Those that a copy still has, children first."""
+        live = ControlLog(store).current().branches
+        shared = self.shared_with(store, [one for one in self.dropped_branches if one in live])
+        return [live[one].line for one in sorted(shared, reverse=True)]
 
     def shared_with(self, store: Store, events: list[int]) -> set[int]:
         return {event for event, one in stored(store, events).items() if one.hash == self.hashes.get(event)}
@@ -209,7 +217,9 @@ class Original:
         rules = [one.id for one in control.in_force(HoldPlaced)] + [
             one.id for one in control.in_force(RetentionSet)
         ]
-        found = stored(self._store, {*ids, *copies, *episodes, *rules, *(one.id for one in blocks)})
+        found = stored(
+            self._store, {*ids, *copies, *control.dropped, *episodes, *rules, *(one.id for one in blocks)}
+        )
         return ErasureLedger(
             store_id=self._store.id,
             origin=self._store.origin,
@@ -218,6 +228,7 @@ class Original:
             blocks=blocks,
             rules=rules,
             copies=sorted(copies),
+            dropped_branches=sorted(control.dropped),
             episodes={episode: self._episode(episode) for episode in episodes},
             hashes={event: found[event].hash for event in sorted(found)},
         )
@@ -311,6 +322,7 @@ def require_replaceable(path: Path, store: Store) -> None:
     others = [one.audit_id for one in earlier.unlearns if one.request not in applied]
     lacking = [f"unlearn {one}" for one in sorted(set(others) - earlier.shared_with(store, others))]
     lacking += [f"block {one.id}" for one in earlier.blocks_lacking(store)]
+    lacking += [f"the drop of branch {one.name!r:.60}" for one in earlier.branches_to_drop(store)]
     if lacking:
         raise InvalidInputError(
             f"the ledger {path} has {lacking[0]}, which this store lacks; apply it first, or name "

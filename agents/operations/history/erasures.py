@@ -26,7 +26,7 @@ from mnemolog.eventlog.store import Store
 from mnemolog.operations import files
 from mnemolog.operations.erasure import coordinator, holds, in_branches
 from mnemolog.operations.erasure.reports import PurgeReport, UnlearnPlan, UnlearnReport, report_of
-from mnemolog.operations.history import erasure_ledger
+from mnemolog.operations.history import branches, erasure_ledger
 from mnemolog.operations.history.erasure_ledger import BlockEntry, Entry, Original
 from mnemolog.operations.history.own_findings import OwnFindings
 from mnemolog.operations.proof import signing
@@ -47,6 +47,7 @@ class ErasuresReport:
     rules_not_carried: list[int] = field(
         default_factory=list
     )  # the original's newer holds and retention rules
+    branches_dropped: list[str] = field(default_factory=list)  # here, since the original has dropped them
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +115,10 @@ class Erasures:
             or late.suppressed(entry).difference(suppressed)
         ]
 
+    def undropped(self) -> list[str]:
+        """A dry run: the branches that `apply` would drop."""
+        return [line.name for line in self._ledger.branches_to_drop(self._store)]
+
     def apply(self) -> ErasuresReport:
         """What a legal hold covers is only hidden, and its refusal is raised once all the rest is done."""
         connection, left = self._client.connection, self._still_here()
@@ -134,6 +139,7 @@ class Erasures:
             self._suppress(entry, basis - self._gone)
         connection.control_log.commit(lambda control, _: self._records(control, left))
         blocks = [self._carry_block(one) for one in self._ledger.blocks_lacking(self._store)]
+        dropped = self._drop_branches()
         if refusals := self._refusals:
             more = f" (and {len(refusals) - 1} more)" if len(refusals) > 1 else ""
             held_by = sorted({hold for one in refusals for hold in one.holds})
@@ -142,7 +148,25 @@ class Erasures:
             [one.audit_id for one in self._purges],
             sum(one.events_erased for one in self._purges),
         )
-        return ErasuresReport(audit_ids, erased, blocks, self._ledger.rules_lacking(self._store))
+        return ErasuresReport(audit_ids, erased, blocks, self._ledger.rules_lacking(self._store), dropped)
+
+    def _drop_branches(self) -> list[str]:
+        """No later unlearn of the original can name what only these held, so they must go whole."""
+        dropped, held = [], set[int]()
+        for line in self._ledger.branches_to_drop(self._store):
+            if line.id in held:
+                continue
+            try:
+                branches.drop(self._client, line.name)
+            except HeldError as refusal:
+                self._refusals.append(refusal)
+                held.update(one.id for one in line.ancestors)
+            except InvalidInputError as error:  # a branch that was made here goes on from it
+                error.add_note("the original has dropped it; its unlearns and blocks were applied")
+                raise
+            else:
+                dropped.append(line.name)
+        return dropped
 
     def _carry_block(self, block: BlockEntry) -> int:
         reason, principal = self._ledger.reason_for(block), self._client.connection.config.principal

@@ -46,17 +46,24 @@ def find(
     here = _on_line(client, asked, scope_ids, progress)
     branches = reach.each_branch(client, lambda there: _own(there, _on_line(there, asked, scope_ids, None)))
     named = {
-        logged.line.name: branches[branch].found.certain
+        logged.line.name: branches[branch].found
         for branch, logged in client.connection.control().branches.items()
-        if branch in branches and branches[branch].found.certain
+        if branch in branches
     }
-    return here._replace(found=replace(here.found, branches=named), branches=branches)
+    found = replace(
+        here.found,
+        branches={name: one.certain for name, one in named.items() if one.certain},
+        possible_in_branches={name: one.possible for name, one in named.items() if one.possible},
+    )
+    return here._replace(found=found, branches=branches)
 
 
 def _own(client: ScopeClient, outcome: Outcome) -> Outcome:
     own = client.connection.store.line.own
     found = replace(
-        outcome.found, certain=[one for one in outcome.found.certain if own([one.id])], possible=[]
+        outcome.found,
+        certain=[one for one in outcome.found.certain if own([one.id])],
+        possible=[one for one in outcome.found.possible if own([one.id])],
     )
     return outcome._replace(found=found, hidden={scope: own(ids) for scope, ids in outcome.hidden.items()})
 

@@ -40,24 +40,32 @@ class Review(NamedTuple):
         return [one for one in (*self.now.found.certain, *self.now.found.possible) if one.id not in seen]
 
     def in_branch(self, line: Line) -> list[int]:
-        """The reviewed findings that the search still calls certain there, outside the excluded scopes."""
+        """The reviewed findings that the search still makes there, outside the excluded scopes."""
         if line.id not in self.now.branches:
             return []
         listed = (*self.found.certain, *self.found.possible)
         spared = {one.scope for one in listed if one.kind == "scope" and one.id in self.kept}
         reviewed = {(one.id, one.text) for one in self.found.branches.get(line.name, ())}
-        certain = self.now.branches[line.id].found.certain
-        return [one.id for one in certain if (one.id, one.text) in reviewed and one.scope not in spared]
+        now = self.now.branches[line.id].found
+        return [
+            one.id
+            for one in (*now.certain, *now.possible)
+            if (one.id, one.text) in reviewed and one.scope not in spared
+        ]
 
     @property
     def arrived_in_branches(self) -> list[Finding]:
+        seen = {(name, one.id) for name, one in _of_branches(self.found)}
         return [
             replace(one, why=f"in branch {name!r}: {one.why}")
-            for name, certain in self.now.found.branches.items()
-            for seen in [{one.id for one in self.found.branches.get(name, ())}]
-            for one in certain
-            if one.id not in seen
+            for name, one in _of_branches(self.now.found)
+            if (name, one.id) not in seen
         ]
+
+
+def _of_branches(found: Found) -> list[tuple[str, Finding]]:
+    lists = (*found.branches.items(), *found.possible_in_branches.items())
+    return [(name, one) for name, findings in lists for one in findings]
 
 
 def checked(

@@ -31,6 +31,8 @@ class Found:
     possible: list[Finding]
     pending: int = 0  # episodes that the workers have yet to read, so that only their words were searched
     branches: dict[str, list[Finding]] = field(default_factory=dict)  # the certain ones among each one's own
+    # To take one of these, add it to its branch's list in `branches`.
+    possible_in_branches: dict[str, list[Finding]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if (self.person is None) == (self.topic is None):

@@ -38,7 +38,7 @@ class Hold(Rule):
 
     target_kind: str
     target: UnlearnTarget | None  # None for an id, and once it is released
-    events_held: int  # those that the target selected when the hold was placed
+    events_held: int  # those that the target selected on the main line when the hold was placed
     purges_under_way: list[int]  # audit ids of purges that had started before it, which it cannot stop
 
 

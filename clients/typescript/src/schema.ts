@@ -627,6 +627,7 @@ export interface Found {
   possible: Array<Finding>;
   pending: number;
   branches: Record<string, Array<Finding>>;
+  possible_in_branches: Record<string, Array<Finding>>;
 }
 
 export interface GetContext {

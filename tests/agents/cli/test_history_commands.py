@@ -57,3 +57,21 @@ def test_a_what_if_from_checkpoint_to_drop(on_store, observe):
     assert "what-if" in on_store("branches").out
     assert on_store("branch", "what-if", "--drop", "--yes", "--json").json == {"dropped": "what-if"}
     assert "no branch 'what-if'" in on_store("recall", "well", "--branch", "what-if").err
+
+
+def test_commands_do_not_pass_over_what_only_a_branch_has(cli, on_store, observe, tmp_path):
+    observe("the mill is haunted")
+    on_store("branch", "what-if")
+    observe("the well is dry", "--branch", "what-if", "--scope", "bo", "--source", "rumour")
+    assert "in the scope 'default'" in on_store("compare", "what-if").out
+    assert "only the line 'main'" in on_store("fork", tmp_path / "fork").err
+    assert on_store("unlearn", "--source", "rumour", "--all-scopes", "--reason", "real").err == ""
+    on_store("unlearn", "--pattern", "mill", "--reason", "what if", "--branch", "what-if")
+    rows = on_store("unlearns", "--branch", "what-if").out.splitlines()[1:]
+    assert ["never" in row for row in rows] == [False, True]
+    on_store("backup", backup := tmp_path / "backup")
+    on_store("branch", "what-if", "--drop", "--yes")
+    on_store("erasures", "--out", ledger := tmp_path / "ledger.json")
+    command = ("apply-erasures", backup, "--from", ledger)
+    assert "Branch what-if goes" in cli(*command, "--dry-run").out
+    assert "Dropped branch what-if" in cli(*command, "--yes").out

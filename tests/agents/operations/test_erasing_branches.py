@@ -220,3 +220,74 @@ def test_a_purge_reaches_a_branch_that_is_older_than_the_simulated_clock(open_lo
     db.set_time("2090-01-01")
     db.purge(db.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
     assert residue(tmp_path) == []
+
+
+def test_the_ledger_drops_from_a_copy_the_branches_that_the_original_has_dropped(db, open_local, tmp_path):
+    outer = db.branch("outer")
+    outer.observe(f"{NAME} came by")
+    outer.branch("inner").observe(f"{NAME} signed", source="legal")
+    db.branch("kept").observe("kept there")
+    mnemolog.backup(tmp_path / "store", tmp_path / "backup")
+    db.branch("later")
+    for name in "inner", "outer", "later":
+        db.history.drop_branch(name)
+    db.privacy.export_erasures(ledger := tmp_path / "ledger.json")
+
+    copy = open_local("backup")
+    copy.branch("its own")  # under the id of "later"
+    assert copy.admin.plan_branch_drops(ledger) == ["inner", "outer"]
+    with pytest.raises(InvalidInputError, match="the drop of branch 'inner'"):
+        copy.privacy.export_erasures(ledger)
+    hold = copy.privacy.hold(UnlearnTarget.source("legal"), "case 4")
+    with pytest.raises(HeldError, match="branch 'inner'"):
+        copy.apply_erasures(ledger)
+    copy.privacy.release(hold.id)
+    copy.branch("outer").branch("sprout")
+    with pytest.raises(InvalidInputError, match="'sprout' goes on from 'outer'"):
+        copy.apply_erasures(ledger)
+    copy.history.drop_branch("sprout")
+    assert copy.apply_erasures(ledger).branches_dropped == ["outer"]
+    assert [one.name for one in copy.history.branches()] == ["kept", "its own"]
+    assert copy.apply_erasures(ledger).branches_dropped == residue(tmp_path) == copy.verify().problems == []
+
+
+def test_a_repartition_leaves_no_held_data_behind_in_a_branch(db, tmp_path):
+    db.branch("what-if").observe("signed", source="legal")
+    hold = db.privacy.hold(UnlearnTarget.source("legal"), "case 4")
+    with pytest.raises(HeldError, match=r"branch 'what-if'.*would lack it"):
+        db.repartition(tmp_path / "new", 4)
+    db.privacy.release(hold.id)
+    db.repartition(tmp_path / "new", 4)
+
+
+def test_a_possible_finding_in_a_branch_is_listed_and_goes_only_if_it_is_taken(db, tmp_path):
+    db.observe("Zyxqua is on the main line")
+    branch = db.branch("what-if")
+    branch.observe_many(["Zyxqua owes money", "Zyxqua Other has paid"])
+    found = db.privacy.find(NAME)
+    possible = {one.text: one for one in found.possible_in_branches["what-if"]}
+    assert (found.branches, set(possible)) == ({}, {"Zyxqua owes money", "Zyxqua Other has paid"})
+    found.branches["what-if"] = [possible["Zyxqua owes money"]]
+    branch.observe("Zyxqua came late")
+    assert [one["text"] for one in db.privacy.export(found)["memories"]] == ["Zyxqua owes money"]
+    report = db.privacy.erase(found, "request 17")
+    assert [one.text for one in report.arrived] == ["Zyxqua came late"]
+    db.purge(report.audit_id)
+    assert residue(tmp_path, "owes money") == []
+    assert texts(branch) == ["Zyxqua is on the main line", "Zyxqua Other has paid", "Zyxqua came late"]
+
+
+def test_an_anchor_with_branches_holds_through_a_purge_and_for_a_backup_and_a_bundle(db, tmp_path, capsys):
+    secret = db.observe(NAME)
+    with db.branch("outer") as outer, outer.branch("inner") as inner:
+        outer.observe("Zyxqua told me", derived_from=[secret])
+        inner.scope("tom").observe("kept")
+    db.flush()
+    backup, report = mnemolog.backup(tmp_path / "store", tmp_path / "backup"), db.verify()
+    assert (backup.anchor, backup.events, backup.anchor.count("_")) == (report.anchor, report.events, 2)
+    db.purge(audit_id := db.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
+    db.history.drop_branch("inner")
+    assert db.verify(report.anchor).problems == []
+    db.audit(audit_id, bundle=(bundle := tmp_path / "proof.jsonl"))
+    assert verifier.main([str(bundle), "--anchor", report.anchor]) == 0
+    assert "parts for branches were not checked" in capsys.readouterr().out

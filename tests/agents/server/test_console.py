@@ -177,6 +177,21 @@ def test_an_import_names_the_field_to_set_previews_and_shows_its_progress(consol
     assert [one.text for one in db.episodes()] == ["One", "Two"]
 
 
+def test_a_privacy_request_shows_and_decides_what_only_a_branch_has(console, db):
+    branch = db.branch("what-if")
+    branch.observe_many(["Marta Kowalska has a parcel.", "Marta Kowalska signed the lease.", "Marta rang."])
+    console.visit("request")
+    console.type("Full name", "Marta Kowalska")
+    console.press("Find", "button")
+    console.see("Possible, in branch what-if")
+    console.press("signed the lease")
+    console.press("Marta rang")
+    console.press("Erase…")
+    console.type("Reason", "Request 1")
+    console.press("Erase", "button")
+    assert [one.text for one in branch.episodes()] == ["Marta Kowalska signed the lease."]
+
+
 def test_a_privacy_request_from_the_search_to_the_certificate(console, db, tmp_path):
     notes = ["Marta Kowalska has a parcel.", "Marta Kowalska signed the lease.", "Tea is ready."]
     db.observe_many(notes)

@@ -11,14 +11,19 @@ import { card, focusOn, notice, toast } from "./states.js";
 const scopeOf = (finding) => (finding.scope === null ? "in a scope whose name is erased" : `in ${finding.scope}`);
 const described = (one) => [excerpt(one.text), notes(one.why, one.kind === "scope" ? "a whole scope" : one.kind, scopeOf(one), `#${one.id}`)];
 
+const inBranches = (byName) => Object.values(byName).flat();
+
+export const findingsOf = (found) => [...found.certain, ...found.possible, ...inBranches(found.branches), ...inBranches(found.possible_in_branches)];
+
 export function review(found) {
-  const all = [...found.certain, ...found.possible];
-  const ticked = new Set(found.certain.map((one) => one.id));
+  const all = findingsOf(found);
+  const onLine = [...found.certain, ...found.possible];
+  const ticked = new Set([...found.certain, ...inBranches(found.branches)]); // not ids, which each line gives out again
   const total = element("b", { role: "status" });
   const buttons = [button("Export…", exportTicked), button("Erase…", erase, "danger")];
 
   function mark(findings, on) {
-    for (const { id } of findings) on ? ticked.add(id) : ticked.delete(id);
+    for (const one of findings) on ? ticked.add(one) : ticked.delete(one);
     total.textContent = `${number(ticked.size)} of ${number(all.length)} ticked`;
     for (const one of buttons) one.disabled = !ticked.size;
   }
@@ -27,7 +32,7 @@ export function review(found) {
     if (!findings.length) return null;
     const list = element("div.rows");
     fill(list, findings, (one) => {
-      const box = element("input", { type: "checkbox", checked: ticked.has(one.id), onchange: () => mark([one], box.checked) });
+      const box = element("input", { type: "checkbox", checked: ticked.has(one), onchange: () => mark([one], box.checked) });
       return element("label.row.finding", box, element("div.grow", described(one)));
     });
     const every = (on) => () => {
@@ -40,9 +45,12 @@ export function review(found) {
 
   /** Every finding is decided by name, since the server would take or leave the rest with their scope's. */
   function decision() {
-    const ids = (on) => all.map((one) => one.id).filter((id) => ticked.has(id) === on);
+    const ids = (on) => onLine.filter((one) => ticked.has(one) === on).map((one) => one.id);
     const bare = (findings) => findings.map((one) => ({ ...one, why: "" })); // to stay within the limit on a body
-    return { found: { ...found, certain: bare(found.certain), possible: bare(found.possible) }, include: ids(true), exclude: ids(false) };
+    const listed = Map.groupBy([...Object.entries(found.branches), ...Object.entries(found.possible_in_branches)], ([name]) => name);
+    const byBranch = (on) => Object.fromEntries([...listed].map(([name, lists]) => [name, bare(lists.flatMap(([, findings]) => findings).filter((one) => ticked.has(one) === on))]));
+    const branches = { branches: byBranch(true), possible_in_branches: byBranch(false) };
+    return { found: { ...found, certain: bare(found.certain), possible: bare(found.possible), ...branches }, include: ids(true), exclude: ids(false) };
   }
 
   function exportTicked() {
@@ -60,7 +68,7 @@ export function review(found) {
   /** The server names by id an unticked finding that would go all the same. */
   function explained(failure) {
     const id = Number(failure.message.match(/^(\d+) is excluded/)?.[1]);
-    const one = all.find((finding) => finding.id === id);
+    const one = onLine.find((finding) => finding.id === id);
     if (one) failure.message = `#${id}, “${one.text.slice(0, 120)}”, is not ticked, but would go with one that is. Tick both or neither. Nothing was erased.`;
     throw failure;
   }
@@ -92,6 +100,8 @@ export function review(found) {
       found.pending > 0 && notice(`${count(found.pending, "episode")} yet to be read, so only their words were searched. Search again soon.`),
       group("Certain", "Untick any that should stay.", found.certain),
       group("Possible", "Read these, and tick those that belong to the request.", found.possible),
+      ...Object.entries(found.branches).map(([name, findings]) => group(`Certain, in branch ${name}`, "Untick any that should stay.", findings)),
+      ...Object.entries(found.possible_in_branches).map(([name, findings]) => group(`Possible, in branch ${name}`, "Tick those that belong to the request.", findings)),
       found.topic !== null && found.possible.length >= found.limit && notice(`Only the ${number(found.limit)} closest are shown. Search again once these are dealt with.`),
     ),
     element("div.card.decision", element("h2", "3. Export or erase"), total, actions(buttons)),

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { columns, field, form, valuesOf } from "../parts/forms.js";
-import { review } from "../parts/review.js";
+import { findingsOf, review } from "../parts/review.js";
 import { card, empty, focusOn } from "../parts/states.js";
 import { element } from "../shared.js";
 import { lines } from "../words.js";
@@ -25,7 +25,7 @@ export function request({ scope }) {
     const question = about === "topic" ? { topic: name, limit: TOPIC_FINDINGS } : { person: name, aliases: lines(aliases) };
     const found = await call("privacy_find", { ...question, scopes: reach ? [scope] : null });
     const none = empty(`Nothing was found on “${name}”.`, "Check the spelling, add other names, or look in all your scopes.");
-    outcome.append(found.certain.length + found.possible.length ? review(found) : card(none));
+    outcome.append(findingsOf(found).length ? review(found) : card(none));
     focusOn(outcome);
   }
 
