@@ -20,6 +20,7 @@ State = dict[str, Any]  # JSON values, with columns among them
 ABSENT = -1
 NO_OFFSETS = np.zeros(1, np.int64)
 _FIRST_BYTES = 192
+_SHARED_ROWS = 256
 _MIN_RECENT = 256
 _MAX_KEPT_LABELS = 50_000
 
@@ -55,46 +56,61 @@ class Column:
         return len(self.values)
 
     def extend(self, values: Sequence[Any] | Array) -> None:
-        start = len(self.values)
-        end = start + len(values)
-        if end > len(self._buffer):
-            self._enlarge(end)
-        if end == start + 1:
-            self._buffer[start] = values[0]  # several times as quick as a slice
-        elif end > start:
-            self._buffer[start:end] = values
-        self.values = self._buffer[:end]
+        if (count := len(values)) == 1:
+            self._lengthen(1)[-1] = values[0]  # several times as quick as a slice
+        elif count:
+            self._lengthen(count)[-count:] = values
 
     def pad(self, size: int, fill: ArrayLike) -> None:
         """Append `fill` until there are `size` rows."""
         if size > len(self.values):
             self.grow(size - len(self.values))[:] = fill
 
+    def pad_alike(self, size: int, fill: int) -> None:
+        """As `pad`, where every row so far is `fill` too. Small scopes then share one array."""
+        if size <= _SHARED_ROWS and not len(self._buffer):
+            self.values = _filled(self.values.dtype, size, fill)
+        else:
+            self.pad(size, fill)
+
     def grow(self, count: int) -> Array:
         """Append `count` rows, and return them for the caller to fill."""
         start = len(self.values)
-        if start + count > len(self._buffer):
-            self._enlarge(start + count)
-        self.values = self._buffer[: start + count]
-        return self.values[start:]
+        return self._lengthen(count)[start:]
 
     def take_over(self, other: "Column") -> None:
         self._buffer, self.values, self.blocks = other._buffer, other.values, other.blocks
 
+    def _lengthen(self, count: int) -> Array:
+        size = len(self.values) + count
+        if size > len(self._buffer):
+            self._enlarge(size)
+        self.values = self._buffer if size == len(self._buffer) else self._buffer[:size]
+        return self.values
+
     def _enlarge(self, size: int) -> None:
         old = self.values
         row_bytes = old.itemsize * (old.shape[1] if old.ndim > 1 else 1)
-        # Pages that are never touched cost nothing, so a large column can afford much room.
-        large = size * row_bytes >= pages.MAPPABLE_BYTES
-        spare = size // (2 if row_bytes < _FIRST_BYTES else 6)  # signatures are most of a small scope
-        room = 3 * size if large else max(size + spare, min(_FIRST_BYTES // row_bytes, 32))
+        if size * row_bytes >= pages.MAPPABLE_BYTES:
+            room = 3 * size  # pages that are never touched cost nothing
+        elif not len(old) or old is NO_OFFSETS:
+            room = size  # a scope that is loaded to be read may never grow
+        else:
+            spare = size // (2 if row_bytes < _FIRST_BYTES else 6)  # signatures are most of a small scope
+            room = max(size + spare, min(_FIRST_BYTES // row_bytes, 32))
         self._buffer = pages.allocate((room, *old.shape[1:]), old.dtype)
-        self._buffer[: len(old)] = old
+        if len(old):
+            self._buffer[: len(old)] = old
 
 
 @functools.cache
 def _empty(dtype: Any, width: int | None) -> Array:
     return np.empty((0,) if width is None else (0, width), dtype)
+
+
+@functools.cache
+def _filled(dtype: Any, size: int, fill: int) -> Array:
+    return np.full(size, fill, dtype)
 
 
 class Saved:
@@ -265,12 +281,12 @@ class Labels(Saved, Generic[T]):
 
     def __init__(self) -> None:
         self.distinct: Packed[T] = Packed(to_json, _label)
-        self._code_of: dict[T | None, int] = {None: ABSENT}  # of those that are new, or were used lately
+        self._code_of: dict[T, int] = {}  # of those that are new, or were used lately
         self._by_hash = _NO_HASHES  # of those that are packed
         self._codes = Column(np.int32)
 
     def __len__(self) -> int:
-        return len(self._codes)
+        return len(self._codes.values)
 
     def __getitem__(self, row: int) -> T | None:
         code = self._codes.values.item(row)
@@ -280,7 +296,9 @@ class Labels(Saved, Generic[T]):
     def codes(self) -> Array:
         return self._codes.values
 
-    def code(self, value: T) -> int | None:
+    def code(self, value: T | None) -> int | None:
+        if value is None:
+            return ABSENT
         code = self._code_of.get(value)
         if code is None and len(self._by_hash):
             code = next(
@@ -292,7 +310,11 @@ class Labels(Saved, Generic[T]):
 
     def extend(self, values: Iterable[T | None]) -> None:
         known = self._code_of
-        self._codes.extend([known[value] if value in known else self.add(value) for value in values])
+        codes = [ABSENT if one is None else known[one] if one in known else self.add(one) for one in values]
+        if len(self.distinct):
+            self._codes.extend(codes)
+        else:
+            self._codes.pad_alike(len(self) + len(codes), ABSENT)
 
     def equal_to(self, value: T) -> Mask:
         code = self.code(value)
@@ -306,7 +328,7 @@ class Labels(Saved, Generic[T]):
             [(label_hash(value), code) for code, value in enumerate(self.distinct[first:], first)]
         )
         if len(self._code_of) > _MAX_KEPT_LABELS:
-            self._code_of = {None: ABSENT}
+            self._code_of = {}
         return super().save()
 
     def restore(self, state: State) -> None:

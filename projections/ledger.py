@@ -188,8 +188,7 @@ class Members(Saved):
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._ids = Column(np.int64)
-        self._alive = Column(np.bool_)
-        self._generation = ledger.generation
+        self._generation = -1  # of `_alive`, which is made when it is first read
 
     def __len__(self) -> int:
         return len(self._ids.values)
@@ -206,7 +205,7 @@ class Members(Saved):
             if len(self._ledger.hidden):
                 self._alive.extend(self._ledger.alive[self._ledger.ids.searchsorted(ids[done:])])
             else:
-                self._alive.pad(len(ids), True)
+                self._alive.pad_alike(len(ids), True)
         return self._alive.values
 
     def extend(self, ids: Sequence[int]) -> None:

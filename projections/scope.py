@@ -57,6 +57,49 @@ _ROWS_OF_ONE = 4096  # a large scope is folded in pieces that stay in the cache
 
 
 class Scope(Saved):
+    __slots__ = (
+        "_blank",
+        "_candidates",
+        "_cites_others",
+        "_claim_index",
+        "_index",
+        "_last_hash",
+        "_projections",
+        "_self_vector",
+        "_shed_bytes",
+        "attention",
+        "beliefs",
+        "clock",
+        "concepts",
+        "consolidation",
+        "encoder",
+        "episodes",
+        "epochs",
+        "fact_index",
+        "facts",
+        "fenced",
+        "frames",
+        "gists",
+        "goals",
+        "id",
+        "journals",
+        "kernels",
+        "keys",
+        "ledger",
+        "namings",
+        "notes",
+        "procedures",
+        "readings",
+        "relation_index",
+        "revision",
+        "saved_events",
+        "supersessions",
+        "tracks",
+        "unread",
+        "verdicts",
+        "weight",
+        "working_memory",
+    )
     saved = (
         "_blank",
         "_cites_others",
@@ -95,7 +138,6 @@ class Scope(Saved):
         self.readings = Readings(self.ledger, self.episodes)
         self.verdicts = Verdicts(self.ledger, self.episodes)
         self.facts = Facts(self.ledger, self.episodes, self.supersessions, self.concepts, self.verdicts)
-        self.candidates = Candidates(self.facts)
         self.epochs = Epochs(self.episodes)
         self.consolidation = Consolidation(self.ledger, self.episodes, self.facts, self.epochs)
         self.beliefs = Beliefs(self.ledger, self.episodes, self.facts, self.epochs, self.consolidation)
@@ -105,10 +147,12 @@ class Scope(Saved):
         self.working_memory = WorkingMemory(self.ledger, self.episodes)
         self.attention = Attention(self.ledger, self.episodes)
         self.notes = Notes(self.ledger, self.episodes)
-        self.self_vector = SelfVector(self.ledger, self.episodes, self.gists, self.epochs)
         self.fact_index = FactIndex(self.facts, default_kernels())  # on the host: only gists are evicted
         self.relation_index = RelationIndex(self.facts)
-        self.claim_index = ClaimIndex(self.beliefs)
+        # These fold no events, and most scopes never need them.
+        self._candidates: Candidates | None = None
+        self._claim_index: ClaimIndex | None = None
+        self._self_vector: SelfVector | None = None
         self._index = TextIndex(self.episodes, self.gists if encoder == LEXICAL else None, kernels)
         self.journals: tuple[Journal, ...] = (
             self.concepts,
@@ -162,6 +206,23 @@ class Scope(Saved):
     def label(self) -> str | None:
         """The scope's name in reports on the whole store."""
         return self.name if self.space is None or self.name is None else f"[{self.space}] {self.name}".strip()
+
+    @property
+    def candidates(self) -> Candidates:
+        self._candidates = self._candidates or Candidates(self.facts)
+        return self._candidates
+
+    @property
+    def claim_index(self) -> ClaimIndex:
+        self._claim_index = self._claim_index or ClaimIndex(self.beliefs)
+        return self._claim_index
+
+    @property
+    def self_vector(self) -> SelfVector:
+        self._self_vector = self._self_vector or SelfVector(
+            self.ledger, self.episodes, self.gists, self.epochs
+        )
+        return self._self_vector
 
     @property
     def index(self) -> TextIndex:

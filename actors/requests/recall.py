@@ -99,8 +99,8 @@ class RecallQuery(Read[Recalled], PickledAsFields):
 
 
 def _encoder_and_goals(scope: Scope, as_of: int | None) -> tuple[str | None, list[str]]:
-    forest = scope.goals.known_at(as_of).state
-    return scope.encoder, [forest.goals[goal].description for goal in sorted(forest.active)[-_BIASING_GOALS:]]
+    goals = scope.goals.known_at(as_of)
+    return scope.encoder, [goals.state.goals[goal].description for goal in goals.active()[-_BIASING_GOALS:]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -157,6 +157,10 @@ class Goals(Folded[Forest]):
     folds: ClassVar[tuple[type[events.Event], ...]] = (events.GoalSet, events.GoalRevised)
     __slots__ = ()
 
+    def active(self) -> list[int]:
+        """In ascending order."""
+        return sorted(self.state.active) if len(self) else []
+
     def require(self, goal_id: int) -> None:
         if goal_id not in self.state.goals:
             raise NotFoundError(f"there is no goal {goal_id} in this scope")

@@ -82,7 +82,7 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
             scored = score(np.concatenate([links.rows, scored.missing]))
     matches = [] if scored is None else scored.matches()
     goals_then = scope.goals.known_at(search.goals_as_of)
-    active_goals, trace = sorted(goals_then.state.active), None
+    active_goals, trace = goals_then.active(), None
     if search.trace_attention:
         candidates = [] if scored is None else scored.trace()
         goal, at = goal_signature(goals_then, active_goals), times.to_datetime(now)

@@ -119,3 +119,17 @@ def test_a_multimap_gives_values_in_the_order_they_came(batch):
         multimap.extend(pairs[end - batch : end])
         assert multimap.get(3) == [value for key, value in pairs[:end] if key == 3]
     assert multimap.get(11) == []
+
+
+def test_columns_that_share_their_rows_part_when_one_differs():
+    one, other = Labels(), Labels()
+    for labels in (one, other):
+        labels.extend([None, None])
+    assert one.codes is other.codes
+    one.extend(["a", None])
+    other.extend([None] * 300)
+    assert [one[row] for row in range(4)] == [None, None, "a", None]
+    assert one.equal_to(None).tolist() == [True, True, False, True]
+    assert other.codes.tolist() == [-1] * 302
+    (third := Labels()).extend([None, None])
+    assert third.codes.tolist() == [-1, -1]

@@ -29,6 +29,7 @@ Encoders = Mapping[EncoderRole, EncoderConfig]
 _ROLE_CODES = {role: code for code, role in enumerate(EncoderRole)}
 _ID, _EPISODE_ROW, _ROLE, _ENCODABLE = range(4)
 _SLOTS_AT_ONCE = 1024
+_NO_KEYS: frozenset[str] = frozenset()
 
 
 class Track(NamedTuple):
@@ -99,7 +100,7 @@ class Tracks:
 
     def __init__(self, episodes: Episodes, kernels: Kernels) -> None:
         self.encoders: Encoders = {}
-        self.discarded: frozenset[str] = frozenset()  # the keys that no write may use any more
+        self.discarded = _NO_KEYS  # the keys that no write may use any more
         self._episodes, self._kernels = episodes, kernels
         self._columns = Column(np.int64, 4)
         self._by_row: dict[int, list[Track]] = {}
