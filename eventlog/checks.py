@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from enum import StrEnum
+from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeVar
@@ -40,7 +41,7 @@ def label(value: object, name: str) -> str:
 
 
 def optional_label(value: object, name: str) -> str | None:
-    return None if value is None else label(value, name)
+    return None if value is None else text(value, name, MAX_NAME_CHARS)
 
 
 def scope_name(value: object) -> str:
@@ -135,7 +136,7 @@ def identifiers(values: object, name: str) -> tuple[int, ...]:
 def items(values: object, name: str) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise InvalidInputError(f"{name} must be a list, not {type(values).__name__}")
-    taken = [value for _, value in zip(range(MAX_BATCH_ITEMS + 1), values, strict=False)]
+    taken = list(islice(values, MAX_BATCH_ITEMS + 1))
     if len(taken) > MAX_BATCH_ITEMS:
         raise InvalidInputError(f"{name} has more than {MAX_BATCH_ITEMS:,} items; send them in several calls")
     return taken

@@ -94,16 +94,28 @@ def _words(text: str) -> list[str]:
 
 _STEMMER = Stemmer.Stemmer("english", 0)  # without a cache of its own
 _STEMMER_LOCK = threading.Lock()  # a stemmer has state
+_NO_BYTES_HASHED = blake2b(digest_size=8)
 
 
 def _new_term(word: str) -> int:
     with _STEMMER_LOCK:
-        return _hashed(_STEMMER.stemWord(word), word)
+        stem = _STEMMER.stemWord(word)
+    return int.from_bytes(_hashed(stem), "little") & ~STOP_BIT | (word in STOP_WORDS)
 
 
-def _hashed(stem: str, word: str) -> int:
-    hashed = int.from_bytes(blake2b(stem.encode(), digest_size=8).digest(), "little")
-    return hashed & ~STOP_BIT | (word in STOP_WORDS)
+def _new_terms(words: list[str]) -> Array:
+    """As `_new_term` for each."""
+    with _STEMMER_LOCK:
+        stems = _STEMMER.stemWords(words)
+    stops = np.fromiter(map(STOP_WORDS.__contains__, words), np.uint64, len(words))
+    found: Array = np.frombuffer(b"".join(map(_hashed, stems)), "<u8") & ~np.uint64(STOP_BIT) | stops
+    return found
+
+
+def _hashed(stem: str) -> bytes:
+    state = _NO_BYTES_HASHED.copy()  # in half the time that a new one takes
+    state.update(stem.encode())
+    return state.digest()
 
 
 _term_of = TextCache(_new_term, _CACHE_BYTES).__getitem__
@@ -129,10 +141,7 @@ def terms_between(texts: Strings, start: int, end: int) -> tuple[Array, Array]:
     """
     data, offsets = texts.raw
     vocabulary, codes, counts = _split_ascii(data, offsets[start : end + 1])
-    distinct = vocabulary.tobytes().decode().split()
-    with _STEMMER_LOCK:  # so many would only churn the cache
-        stems = _STEMMER.stemWords(distinct)
-    found = np.fromiter(map(_hashed, stems, distinct), np.uint64, len(distinct))[codes]
+    found = _new_terms(vocabulary.tobytes().decode().split())[codes]
     if len(others := np.flatnonzero(counts == 0)):
         theirs = [terms(texts[start + index]) for index in others.tolist()]
         sizes = list(map(len, theirs))

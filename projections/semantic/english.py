@@ -8,7 +8,7 @@ def words(listed: str) -> frozenset[str]:
 
 
 # A quotation is one token, so that nothing in it is read as the speaker's own statement.
-_TOKEN = re.compile(r"""\w+(?:[-./:&@+]\w+|'(?!(?:s|m|re|ve|ll|d)\b)\w+)*[+#]*|'\w+|"[^"]*"|\S""", re.I)
+_TOKEN = re.compile(r"""\w++(?:[-./:&@+]\w++|'(?!(?i:s|m|re|ve|ll|d)\b)\w++)*+[+#]*+|'\w+|"[^"]*"|\S""")
 _CONTRACTIONS = {
     "'m": ("am",),
     "'re": ("are",),
@@ -25,14 +25,22 @@ _CONTRACTIONS = {
         for ending in ("n't", "nt")
     },
 }
+_CONTRACTED = frozenset(_CONTRACTIONS)
 
 
 def tokens(sentence: str) -> list[str]:
     """Words and marks, with contractions written out. "'s" stays, as it has three meanings."""
+    return tokens_and_words(sentence)[0]
+
+
+def tokens_and_words(sentence: str) -> tuple[list[str], list[str]]:
+    """The `tokens`, and the same in lower case."""
     found = _TOKEN.findall(sentence)
-    if _CONTRACTIONS.keys().isdisjoint(map(str.lower, found)):
-        return found
-    return [part for token in found for part in _CONTRACTIONS.get(token.lower()) or (token,)]
+    lower = list(map(str.lower, found))
+    if _CONTRACTED.isdisjoint(lower):
+        return found, lower
+    found = [part for i, word in enumerate(lower) for part in _CONTRACTIONS.get(word) or (found[i],)]
+    return found, list(map(str.lower, found))
 
 
 _IRREGULAR = {

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import datetime
+from itertools import starmap
 from typing import NamedTuple
 
 from mnemolog.projections.semantic import english, roles
@@ -34,6 +35,7 @@ FOR_NOW = re.compile(
     r"\b(?<!as of )(?<!since )(?<!from )(?<!starting )"
     r"(?:today|tonight|temporarily|this (?:morning|afternoon|evening|week|weekend))\b"
 )
+_NO_PARTY = english.FUNCTION_WORDS - english.words("i the my our will")
 _TELLING = predicates.VERB_WORDS | english.BE_NOW | _RELATIONS
 
 
@@ -57,9 +59,9 @@ class ClauseParser:
         found: list[Statement] = []
         subject: Subject | None = None
         earlier, self._last = self._last, None
-        end = 0
-        for start in [0] + [i + 1 for i in range(passage.asserted) if words[i] in _BREAKS]:
-            if start < end or start >= passage.asserted:
+        end, says_is = 0, not english.BE_NOW.isdisjoint(words)
+        for start in range(passage.asserted):
+            if (start and words[start - 1] not in _BREAKS) or start < end:
                 continue
             if _TELLING.isdisjoint(words[start:]):
                 break  # without a verb or a relative, no subject is worth reading
@@ -69,24 +71,31 @@ class ClauseParser:
                 subject = self._subject(reader, i, self._last or earlier)
                 if subject is None:
                     continue
-                special = self._attribute(passage, i) or self._favourite(reader, i)
-                found += _qualified(passage, special, start, i, False)
-                found += [] if special else [self._findings.statement(*triple) for triple in subject.implied]
-                verb = None if special else predicates.verb_at(reader, subject.end)
+                if says_is and (special := self._attribute(passage, i) or self._favourite(reader, i)):
+                    found += _qualified(passage, special, start, i, False)
+                else:
+                    found += starmap(self._findings.statement, subject.implied)
+                    verb = predicates.verb_at(reader, subject.end)
                 if subject.kind in ("name", "relative") and len(subject.names) == 1 and verb:
                     self._last = subject
             if verb is None or subject is None or verb.end > passage.asserted:
                 subject = None
                 continue
-            claims = [c for c in predicates.claims(reader, verb) if fits(reader, subject, verb, c)]
-            claims = claims or self._identity(passage, subject, verb)
-            end = max((claim.end for claim in claims), default=verb.end)
-            found += self.statements(passage, subject, claims, start, end)
-            if self._last and any(c.predicate == "met" for c in claims):
-                self._last = None
-            if not claims and verb.tense != "present":
-                subject = None  # "I used to live in Oslo and work at Acme"
+            if claims := self._claims(passage, subject, verb):
+                end = max(claim.end for claim in claims)
+                found += self.statements(passage, subject, claims, start, end)
+                if self._last and any(c.predicate == "met" for c in claims):
+                    self._last = None
+            else:
+                end = verb.end
+                if verb.tense != "present":
+                    subject = None  # "I used to live in Oslo and work at Acme"
         return found
+
+    def _claims(self, passage: Passage, subject: Subject, verb: Verb) -> list[Claim]:
+        reader = passage.reader
+        fitting = [claim for claim in predicates.claims(reader, verb) if fits(reader, subject, verb, claim)]
+        return fitting or self._identity(passage, subject, verb)
 
     def statements(
         self, passage: Passage, subject: Subject, claims: list[Claim], start: int, end: int
@@ -129,8 +138,10 @@ class ClauseParser:
         words = reader.words
         is_ours = words[i] == "our"
         owner, i = _owner(reader, i)
+        if owner is None:
+            return []
         j = next((j for j in range(i + 1, i + 6) if words[j] in english.BE_NOW), None)
-        if owner is None or j is None or not all(word[:1].isalpha() for word in words[i:j]):
+        if j is None or not all(word[:1].isalpha() for word in words[i:j]):
             return []
         noun = words[_after_ranks(reader, i) : j]
         if noun and noun[0] in _FAVOURITE:
@@ -304,6 +315,8 @@ def party(reader: Reader, i: int) -> Subject | None:
     words = reader.words
     if words[i] == "i":
         return Subject((reader.speaker,), i + 1, "speaker")
+    if words[i] in _NO_PARTY:
+        return None
     if words[i : i + 2] == ["the", "user"] and words[i + 2] in predicates.FINITE_WORDS:
         return Subject(("user",), i + 2, "speaker")
     owner, j = _owner(reader, i)

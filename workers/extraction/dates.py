@@ -30,7 +30,7 @@ class Dated(NamedTuple):
 
 
 def day_of(at: datetime | date) -> datetime:
-    return datetime(at.year, at.month, at.day, tzinfo=UTC)
+    return datetime(at.year, at.month, at.day, 0, 0, 0, 0, UTC)
 
 
 def find(words: Sequence[str], at: datetime) -> list[Dated]:
@@ -40,8 +40,8 @@ def find(words: Sequence[str], at: datetime) -> list[Dated]:
     the week is left out, the sentence's tense says whether to look back or ahead.
     """
     found: list[Dated] = []
-    for i in [i for i, word in enumerate(words) if word in _CUES or word[0] in "12"]:
-        if found and i < found[-1].end:
+    for i, word in enumerate(words):
+        if (word not in _CUES and word[0] not in "12") or (found and i < found[-1].end):
             continue
         try:
             dated = _read(words, i, day_of(at))

@@ -27,7 +27,9 @@ _CALLERS = english.words("can just please friends everyone everybody people they
 def find_names(reader: Reader, findings: Findings) -> None:
     """A capital that opens a sentence proves nothing, so such a word counts only as part of a statement."""
     tokens, words, end = reader.tokens, reader.words, 0
-    for i in [i for i, token in enumerate(tokens) if token != words[i] and token != "I"]:
+    for i in range(reader.length):
+        if tokens[i] == words[i] or tokens[i] == "I":
+            continue
         opens = i == 0 or not (words[i - 1].isalnum() or words[i - 1] in (",", "("))
         if i < end or (opens and words[i] not in _TYPES) or words[i] in english.MONTHS:
             continue

@@ -31,6 +31,8 @@ class Phrase(NamedTuple):
 class Reader:
     """One sentence, padded so that a rule may look a few tokens past its end."""
 
+    __slots__ = ("length", "speaker", "tokens", "words")
+
     def __init__(self, said: Sentence, speaker: str) -> None:
         self.speaker = speaker
         self.length = len(said.tokens)
@@ -45,6 +47,8 @@ class Reader:
     def name(self, i: int) -> Phrase | None:
         """A run of capitalised words: "Ana", "Dr. Lee", "Bank of Peru", "Python 3.11"."""
         tokens, words, end = self.tokens, self.words, i
+        if tokens[i] == words[i]:
+            return None
         while end - i <= _MAX_WORDS and self._is_capitalised(end):
             end += 1
             joined = words[end] in _NAME_JOINERS or (words[end] == "." and words[end - 1] in _TITLES)

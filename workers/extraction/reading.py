@@ -1,7 +1,7 @@
 """What the rule and spaCy extractors do alike: all but finding the statements of one sentence."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mnemolog.workers.extraction import dates, names, quoting, sentences
 from mnemolog.workers.extraction.base import Extraction, Statement, Utterance
@@ -9,7 +9,8 @@ from mnemolog.workers.extraction.findings import Findings
 from mnemolog.workers.extraction.phrases import Reader
 
 
-class Passage(NamedTuple):
+@dataclass(slots=True)
+class Passage:
     said: sentences.Sentence
     reader: Reader
     asserted: int  # a statement's verb must lie within this many tokens

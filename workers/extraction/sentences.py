@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mnemolog.projections.semantic import english
@@ -30,7 +31,7 @@ _TYPOGRAPHY = {
 _FENCE = re.compile(r'```|"""')
 # A quotation over several lines, or one in single quotes.
 _QUOTED = re.compile(
-    r"""(?<!\S)(?:"(?=\w)([^"\n]*+\n[^"]*+)"|'(?=[A-Z])((?:[^'\n]|(?<=\w)'(?=\w))*+)')(?!\w)"""
+    r"""(?:"(?<!\S")(?=\w)([^"\n]*+\n[^"]*+)"|'(?<!\S')(?=[A-Z])((?:[^'\n]|(?<=\w)'(?=\w))*+)')(?!\w)"""
 )
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -52,7 +53,8 @@ _OPINIONS = english.words("think believe reckon suspect guess")
 _OPENERS = english.FILLERS | english.ADVERBS | {",", "and", "but", "so"}
 
 
-class Sentence(NamedTuple):
+@dataclass(slots=True)
+class Sentence:
     text: str
     tokens: list[str]
     words: list[str]  # the tokens in lower case
@@ -77,12 +79,14 @@ def split(text: str) -> Iterator[Sentence]:
             if (piece := prose[start:end].strip()) and end - start <= MAX_SENTENCE_CHARS:
                 yield sentence(piece, breaks)
                 breaks = 0
-            breaks, start = min(breaks + prose.endswith("\n", start, end), 2), end
+            if breaks < 2 and prose.endswith("\n", start, end):
+                breaks += 1
+            start = end
 
 
 def sentence(text: str, breaks: int = 0) -> Sentence:
-    tokens = english.tokens(text)
-    return Sentence(text, tokens, list(map(str.lower, tokens)), breaks)
+    tokens, words = english.tokens_and_words(text)
+    return Sentence(text, tokens, words, breaks)
 
 
 def _on_one_line(quoted: re.Match[str]) -> str:

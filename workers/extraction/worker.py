@@ -135,7 +135,7 @@ def concept_fields(name: object, concept_type: object, aliases: object) -> tuple
     return (
         checks.label(name, "a concept's name"),
         str(kind),
-        checks.labels(aliases, "aliases", "an alias"),
+        [] if aliases == () else checks.labels(aliases, "aliases", "an alias"),
     )
 
 
