@@ -80,16 +80,17 @@ class Journal(Members):
 
     def digest(self, digest: Digest) -> None:
         for entry in sorted(self.living()):
-            fields = {name: getattr(entry.event, name) for name in entry.event.__slots__}
+            event = entry.event
+            fields = {name: getattr(event, name) for name in event.__slots__}
             if fields.get("subjects") is None:  # so that a store of format 1 keeps its digest
                 fields.pop("subjects", None)
-            for name in entry.event.references:
+            for name in event.references:
                 cited = fields[name] or []
                 fields[name] = digest.ranks(cited if isinstance(cited, list) else [cited])
-            if not all(fields[name] for name in entry.event.fields_of(Role.TARGET_IDS)):
+            if event.references and not all(fields[name] for name in event.fields_of(Role.TARGET_IDS)):
                 continue  # what it is about is gone
             digest.introduce([entry.id])
-            digest.add(entry.event.kind, entry.time, digest.ranks(entry.sources), fields)
+            digest.add(event.kind, entry.time, digest.ranks(entry.sources), fields)
 
     def _index(self, row: int, entry: Entry) -> None:
         """Note a new entry in a subclass's lookup tables."""

@@ -66,6 +66,32 @@ class Held(NamedTuple):
         )
 
 
+class _Claim(NamedTuple):
+    """The known entries that assert one claim, in the order in which they count."""
+
+    entries: list[Entry]
+    # An opinion in a later episode is only evidence. It sets no prior and takes back no withdrawal.
+    leading: list[Entry]
+    roots: list[int]
+    opinions: list[int]  # the episodes that voice it
+    valid_from: int
+
+    def extended(self, new: list[Entry]) -> _Claim:
+        if new and self.entries and new[0] < self.entries[-1]:  # an episode was read late
+            return _UNCLAIMED.extended(sorted(self.entries + new))
+        entries = self.entries + new
+        return _Claim(
+            entries,
+            self.leading + [entry for entry in new if entry is entries[0] or entry.event.extractor is None],
+            self.roots + [entry.id for entry in new],
+            self.opinions + [entry.origin for entry in new if entry.event.extractor is not None],
+            min([self.valid_from, *(entry.event.valid_from for entry in new)]),
+        )
+
+
+_UNCLAIMED = _Claim([], [], [], [], times.NEVER)
+
+
 class _Basis(NamedTuple):
     """What a belief rests on, before any judgement, withdrawal or later fact."""
 
@@ -126,7 +152,8 @@ class Beliefs(Journal):
 
     def remarks_on(self, roots: Iterable[int]) -> list[int]:
         """The rows, alive or not, that judge or withdraw the belief with these roots."""
-        return sorted({row for root in self._by_root.keys() & roots for row in self._by_root[root]})
+        remarked = self._by_root.keys() & roots if self._by_root else ()
+        return sorted({row for root in remarked for row in self._by_root[root]})
 
     def gather(
         self, claims: Iterable[str], statements: Iterable[Statement], tx_time: int | None = None
@@ -208,23 +235,22 @@ class Beliefs(Journal):
         return len(self._by_claim.get(about, ())), newest, self._remarks(held)
 
     def _remarks(self, held: Held | None) -> int:
-        remarked = self._by_root
-        return 0 if held is None else sum(len(remarked[root]) for root in remarked.keys() & held.roots)
+        return 0 if held is None else len(self.remarks_on(held.roots))
 
-    def _assertions(self, key: str, known: Known) -> list[Entry]:
-        """The known entries that assert a claim, in the order in which they count."""
-        memo: dict[str, tuple[int, list[Entry]]] = known.memo.setdefault(Entry, {})
-        rows, (seen, entries) = self._by_claim.get(key, []), memo.get(key, (0, []))
+    def _claim(self, key: str, known: Known) -> _Claim:
+        memo: dict[str, tuple[int, _Claim]] = known.memo.setdefault(_Claim, {})
+        rows, (seen, claim) = self._by_claim.get(key, []), memo.get(key, (0, _UNCLAIMED))
         new = (self.entries[row] for row in rows[seen:] if self.alive[row])
-        entries = sorted(entries + [one for one in new if known.tx_time is None or one.time <= known.tx_time])
-        memo[key] = len(rows), entries
-        return entries
+        claim = claim.extended(
+            sorted(one for one in new if known.tx_time is None or one.time <= known.tx_time)
+        )
+        memo[key] = len(rows), claim
+        return claim
 
     def _asserted(self, key: str, known: Known) -> _Basis | None:
-        if not (entries := self._assertions(key, known)):
+        entries, leading, roots, opinions, valid_from = self._claim(key, known)
+        if not entries:
             return None
-        # An opinion in a later episode is evidence. It sets no prior and takes back no withdrawal.
-        leading = [entry for entry in entries if entry is entries[0] or entry.event.extractor is None]
         priors = {entry.id: entry.event.confidence for entry in leading}
 
         def steps(start: int) -> list[Step]:
@@ -247,7 +273,7 @@ class Beliefs(Journal):
             subject=event.subject,
             predicate=event.predicate,
             object=None if event.object is None else StoredValue(event.object, event.object_is_time).value,
-            t_valid_start=times.to_datetime(min(entry.event.valid_from for entry in entries)),
+            t_valid_start=times.to_datetime(valid_from),
             t_valid_end=times.optional_datetime(event.valid_until),
             provenance=provenance_of(event),
         )
@@ -257,8 +283,7 @@ class Beliefs(Journal):
             since = -times.NEVER if first.event.extractor is None else first.event.valid_from
             until = times.NEVER if event.valid_until is None else event.valid_until
             topic = Topic(self._facts.graph.statement(triple.key), first.origin, since, until)
-        opinions = [entry.origin for entry in entries if entry.event.extractor is not None]
-        return _Basis(outline, [entry.id for entry in entries], topic, priors, steps, opinions, len(entries))
+        return _Basis(outline, roots, topic, priors, steps, opinions, len(entries))
 
     def _promoted(self, statement: Statement, known: Known) -> _Basis | None:
         facts, agreement = self._facts, self._consolidation.agreement(statement, known)

@@ -37,7 +37,7 @@ class History:
         self.by_event: dict[int, BeliefRevision] = {}
         self._witnesses, self._began, self._reached = witnesses, first.time, first.origin
         self._stances: dict[int, Stance] = {}
-        self._sides: dict[Stance, set[int]] = {stance: set() for stance in Stance}
+        self._sides: dict[Stance, dict[int, None]] = {stance: {} for stance in Stance}  # nearly sorted
         self._prior = self._confidence = 0.0
         self._withdrawal: tuple[int, str] | None = None
         self._log: list[BeliefRevision] = []
@@ -87,8 +87,8 @@ class History:
             before, self._stances[episode] = self._stances.get(episode, Stance.Unrelated), stance
             if stance != before:
                 news = True
-                self._sides[before].discard(episode)
-                self._sides[stance].add(episode)
+                self._sides[before].pop(episode, None)
+                self._sides[stance][episode] = None
                 self._witnesses.take(episode, _SIDES[stance], episode in worded)
         if step.prior is not None:
             self._prior, self.closed = step.prior, False

@@ -263,12 +263,13 @@ class Facts(Members):
 
     def timeline(self, slot: Slot, known: Known, objects: Collection[str] | None = None) -> list[Period]:
         """The slot's periods in order of their start: all, or at least those with one of `objects`."""
-        statements = self.statements(slot)
-        if slot in self.graph.exclusive:
+        graph = self.graph
+        statements = graph.of_slot(slot)
+        if graph.is_exclusive(slot):
             return list(self._swept((slot, None), statements, known))
         periods = []
         for key in {statement.object for statement in statements} if objects is None else set(objects):
-            sides = (Statement(*slot, key, negated) for negated in (False, True))
+            sides = Statement(*slot, key, False), Statement(*slot, key, True)
             periods += self._swept((slot, key), {s: statements[s] for s in sides if s in statements}, known)
         return sorted(periods, key=lambda p: (p.start, self.assertions[p.rows[0]].order, p.rows[0]))
 
@@ -287,13 +288,20 @@ class Facts(Members):
 
     def about(self, key: str, known: Known, incoming: bool = False) -> Iterator[Period]:
         """The periods whose subject is the concept with this key; if `incoming`, or whose object is."""
-        for predicate in self.graph.predicates_of(key):
-            yield from self.timeline((key, predicate), known)
-        for slot in sorted(self.graph.slots_with_object(key) if incoming else ()):
-            if slot[0] != key:
-                yield from (
-                    period for period in self.timeline(slot, known, [key]) if period.statement.object == key
-                )
+        graph, kept = self.graph, known.memo.setdefault((Period, key), {})
+        slots = [(key, predicate) for predicate in graph.predicates_of(key)]
+        if incoming:
+            slots += [slot for slot in graph.slots_with_object(key) if slot[0] != key]
+        for slot in slots:
+            newest, earlier = graph.newest(slot), kept.get(slot)
+            if earlier is None or earlier[0] != newest:
+                earlier = kept[slot] = newest, self._naming(key, slot, known)
+            yield from earlier[1]
+
+    def _naming(self, key: str, slot: Slot, known: Known) -> list[Period]:
+        if slot[0] == key:
+            return self.timeline(slot, known)
+        return [period for period in self.timeline(slot, known, [key]) if period.statement.object == key]
 
     def ended(self, periods: Iterable[Period]) -> list[Ending]:
         """Those of the periods that have a successor."""
@@ -374,12 +382,10 @@ class Facts(Members):
         rows = rows[np.argsort(self.orders[rows], kind="stable")]
         digest.introduce(self.ids[rows].tolist())
         digest.add_array(self._figures.values[rows, 1:])
-        for row in rows.tolist():
-            digest.add(
-                events.to_content(self.assertions[row].event), digest.ranks(self.assertions[row].evidence)
-            )
+        for assertion in map(self.assertions.__getitem__, rows.tolist()):
+            digest.add(events.to_content(assertion.event), digest.ranks(assertion.evidence))
         for period in self.periods():
-            digest.add(period.start, period.end, digest.ranks(self.ids[period.rows].tolist()))
+            digest.add(period.start, period.end, digest.ranks(map(self.ids.item, period.rows)))
 
     def _add(self, row: Row, event: events.Learned, origin: int, tx_time: int) -> tuple[int, int, int, bool]:
         # One extractor's are logged together. The reader's come after those of the rules, whenever it ran.

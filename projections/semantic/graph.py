@@ -37,7 +37,7 @@ def get_concept(scope: Scope, now: int, concept: ConceptRef) -> Concept | None:
 
 def concepts(scope: Scope, now: int, limit: int | None = None) -> list[Concept]:
     """The most mentioned first."""
-    ranked = [(-one.mentions, key, one) for key, one in _for_each_key(scope, _concept).items() if one]
+    ranked = list(filter(None, _for_each_key(scope, _ranked).values()))
     return [
         replace(one, aliases=list(one.aliases)) for *_, one in heapq.nsmallest(limit or len(ranked), ranked)
     ]
@@ -120,6 +120,11 @@ def _for_each_key(scope: Scope, work: Callable[[Scope, str], T]) -> dict[str, T]
     return results
 
 
+def _ranked(scope: Scope, key: str) -> tuple[int, str, Concept] | None:
+    concept = _concept(scope, key)
+    return None if concept is None else (-concept.mentions, key, concept)
+
+
 def _endings(scope: Scope, key: str) -> list[Ending]:
     return scope.facts.ended(scope.facts.about(key, scope.facts.known_at()))
 
@@ -134,20 +139,19 @@ def _keys(scope: Scope) -> set[str]:
 
 
 def _concept(scope: Scope, key: str) -> Concept | None:
-    facts = scope.facts
+    facts, tx_times = scope.facts, scope.facts.tx_times
     namings = list(scope.concepts.namings(key))
     for period in facts.about(key, facts.known_at(), incoming=True):
         for row in period.rows:
             assertion = facts.assertions[row]
             name = assertion.event.subject if period.statement.subject == key else assertion.value
             if isinstance(name, str):
-                namings.append(Naming(assertion.origin, int(facts.tx_times[row]), name))
+                namings.append(Naming(assertion.origin, tx_times.item(row), name))
     if not namings:
         return None
     namings.sort()
-    spellings = {
-        name_key(name): name for naming in reversed(namings) for name in (*naming.aliases, naming.name)
-    }
+    said = dict.fromkeys(name for naming in namings for name in (naming.name, *reversed(naming.aliases)))
+    spellings = {name_key(name): name for name in reversed(said)}
     # The latest definition sets the type; without one, the first mention that gives a type does.
     typed = [naming for naming in namings if naming.concept_type != ConceptType.Other]
     typed = [naming for naming in reversed(typed) if naming.defined] + typed

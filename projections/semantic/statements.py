@@ -102,6 +102,7 @@ class Graph:
 
     __slots__ = (
         "_assertions",
+        "_by_object",
         "_by_slot",
         "_exclusive",
         "_names",
@@ -122,6 +123,7 @@ class Graph:
         self._by_slot: dict[Slot, dict[Statement, list[int]]] = {}
         self._exclusive: set[Slot] = set()
         self._newest: dict[Slot, tuple[int, int]] = {}
+        self._by_object: dict[str, tuple[int, list[Slot]]] = {}  # from so many wordings
         self.restated: set[Statement] = set()  # which a caller has learned with evidence
 
     @property
@@ -161,10 +163,15 @@ class Graph:
             predicates.distinct[code] for code in set(predicates.codes[self._rows_of(subject)].tolist())
         )
 
-    def slots_with_object(self, key: str) -> set[Slot]:
-        wordings = self._assertions.wordings.distinct
-        statements = (self.statement(wordings[code]) for code in self._found(self._assertions.by_object, key))
-        return {statement.slot for statement in statements if statement.object == key}
+    def slots_with_object(self, key: str) -> list[Slot]:
+        """In order. The list is kept for later calls, so it must not be changed."""
+        codes = self._found(self._assertions.by_object, key)
+        seen, slots = self._by_object.get(key, (0, []))
+        if seen < len(codes):
+            said = (self.statement(self._assertions.wordings.distinct[code]) for code in codes[seen:])
+            slots = sorted({*slots, *(statement.slot for statement in said if statement.object == key)})
+            self._by_object[key] = len(codes), slots
+        return slots
 
     def is_exclusive(self, slot: Slot) -> bool:
         self.of_slot(slot)
