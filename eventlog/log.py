@@ -179,30 +179,37 @@ class Log:
             self.storage.sync(self.folder)
             self._durable_seq = self.head.seq
 
+    def parts(
+        self, scopes: Collection[str] | None = None, after: int = 0, until: int | None = None
+    ) -> Iterator[pa.Table | Sequence[Row]]:
+        """The events past `after` and up to `until` or `head`: a table for each pack, then the tail's rows.
+
+        Each scope's come in order, and each part's lie past those of the one before. `head` moves on if a
+        pack turns out to have been replaced.
+        """
+        until = min(self.head.seq, self.limit, sys.maxsize if until is None else until)
+        if after < min(self.start.seq, until):
+            yield from self._shared().parts(scopes, after, min(self.start.seq, until))
+        yield from self._packed(scopes, after, until)
+        yield [row for row in self._unpacked(scopes, after) if row.seq <= until]
+
     def rows(
         self, scopes: Collection[str] | None = None, after: int = 0, until: int | None = None
     ) -> Iterator[Sequence[Row]]:
-        """The rows past `after` and up to `until` or `head`, in batches. Each scope's come in order.
-
-        `head` moves on if a pack turns out to have been replaced.
-        """
-        until = min(self.head.seq if until is None else until, self.limit)
-        if after < min(self.start.seq, until):
-            yield from self._shared().rows(scopes, after, min(self.start.seq, until))
-        for table in self._packed(scopes, after, until):
-            for start in range(0, len(table), _ROWS_AT_ONCE):
-                yield to_rows(table.slice(start, _ROWS_AT_ONCE))
-        yield [row for row in self._unpacked(scopes, after) if row.seq <= until]
+        """As `parts`, in batches of rows."""
+        for part in self.parts(scopes, after, until):
+            if isinstance(part, pa.Table):
+                for start in range(0, len(part), _ROWS_AT_ONCE):
+                    yield to_rows(part.slice(start, _ROWS_AT_ONCE))
+            else:
+                yield part
 
     def tables(
-        self, scopes: Collection[str] | None = None, after: int = 0, until: int = sys.maxsize
+        self, scopes: Collection[str] | None = None, after: int = 0, until: int | None = None
     ) -> Iterator[pa.Table]:
-        """As `rows`, in columns. Each table's sequence numbers lie past those of the one before."""
-        until = min(self.head.seq, self.limit, until)
-        if after < min(self.start.seq, until):
-            yield from self._shared().tables(scopes, after, min(self.start.seq, until))
-        yield from self._packed(scopes, after, until)
-        yield to_table([row for row in self._unpacked(scopes, after) if row.seq <= until])
+        """As `parts`, in columns."""
+        for part in self.parts(scopes, after, until):
+            yield part if isinstance(part, pa.Table) else to_table(part)
 
     def latest_head(self) -> Head:
         """What `head` would be after a `refresh`, from the last segment alone."""

@@ -20,6 +20,11 @@ _MANY_ROWS = 256
 
 def checked_rows(log: Log, after: Head | None = None, until: int | None = None) -> Iterator[Sequence[Row]]:
     """The rows in log order, by default all. Raises at the first that is changed, missing or misplaced."""
+    return map(to_rows, checked_tables(log, after, until))
+
+
+def checked_tables(log: Log, after: Head | None = None, until: int | None = None) -> Iterator[pa.Table]:
+    """As `checked_rows`, in columns."""
     expected, head = log.head, after or Head(0, log.genesis)
     for table in log.tables(after=head.seq):
         if until is not None:
@@ -27,13 +32,13 @@ def checked_rows(log: Log, after: Head | None = None, until: int | None = None) 
         if (np.diff(table["seq"]) < 0).any():  # a pack of several scopes
             table = table.sort_by("seq")
         for start in range(0, len(table), _ROWS_AT_ONCE):
-            rows = to_rows(part := table.slice(start, _ROWS_AT_ONCE))
-            for row in () if _all_follow(part, log.number, head) else rows:
+            part = table.slice(start, _ROWS_AT_ONCE)
+            for row in () if _all_follow(part, log.number, head) else to_rows(part):
                 if problem := problem_with(row, log.number, head):
                     raise DamagedLogError(f"{log.folder} is damaged: event {head.seq + 1} {problem}")
                 head = Head(row.seq, row.chain_hash)
-            head = Head(rows[-1].seq, rows[-1].chain_hash)
-            yield rows
+            head = Head(part["seq"][-1].as_py(), part["chain_hash"][-1].as_py())
+            yield part
         if head.seq == until:
             return
     if head != expected and head.seq != log.limit:

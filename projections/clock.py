@@ -16,6 +16,7 @@ import numpy as np
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.event_fields import Role
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.batches import Observations
 from mnemolog.projections.columns import Column, Saved, position
 from mnemolog.projections.ledger import Ledger
 
@@ -47,20 +48,31 @@ class ScopeClock(Saved):
         move = self._move_of(event)
         return move[0] if move is not None and time == move[1] else time
 
-    def stamp(self, rows: Sequence[Row], contents: Sequence[events.Event | None]) -> list[Row]:
-        """The ledger's newest rows, each with the time at which it counts. Their events are changed."""
+    def stamp(
+        self, observations: Observations | None, rows: Sequence[Row], contents: Sequence[events.Event | None]
+    ) -> list[Row]:
+        """Give each of the ledger's newest events the time at which it counts.
+
+        The observations and the contents are changed in place, and the rows are returned.
+        """
         first, stamped = len(self._readings), list(rows)
-        self._readings.extend(
-            [
-                row.tx_time if _is_write(event) else _NO_WRITE
-                for row, event in zip(rows, contents, strict=True)
-            ]
-        )
+        readings = [
+            row.tx_time if _is_write(event) else _NO_WRITE for row, event in zip(rows, contents, strict=True)
+        ]
+        if observations is not None and rows:
+            by_id = dict(zip(observations.ids, observations.tx_times, strict=True))
+            by_id.update(zip([row.id for row in rows], readings, strict=True))
+            readings = list(map(by_id.__getitem__, self._ledger.ids[first:].tolist()))
+        elif observations is not None:
+            readings = observations.tx_times
+        self._readings.extend(readings)
         moved, moved_to = self._advance(first)
         self._moved.extend(moved)
         self._moved_to.extend(moved_to)
         if len(self._moved):
             moves = dict(zip(moved, moved_to, strict=True))
+            if observations is not None and moves:
+                _move_episodes(observations, moves)
             for place, (row, event) in enumerate(zip(rows, contents, strict=True)):
                 if row.id in moves:
                     stamped[place] = row._replace(tx_time=moves[row.id])
@@ -99,7 +111,7 @@ class ScopeClock(Saved):
 
     def _move_of(self, event: int) -> tuple[int, int] | None:
         """The clock's reading and the time at which it counts, if the two differ."""
-        if (place := position(self._moved.values, event)) is None:
+        if not len(self._moved) or (place := position(self._moved.values, event)) is None:
             return None
         entry = int(self._ledger.ids.searchsorted(event))
         return self._readings.values.item(entry), self._moved_to.values.item(place)
@@ -113,6 +125,15 @@ def _is_write(event: Any) -> bool:
     if type(event) is events.Consolidated:
         return event.manual
     return isinstance(event, events.CallerEvent) and getattr(event, "extractor", None) is None
+
+
+def _move_episodes(observations: Observations, moves: dict[int, int]) -> None:
+    starts, tx_times = observations.starts, observations.tx_times
+    for place, episode in enumerate(observations.ids):
+        if episode in moves:
+            if starts[place] == tx_times[place]:
+                starts[place] = moves[episode]
+            tx_times[place] = moves[episode]
 
 
 def _move(event: Any, reading: int, time: int) -> None:

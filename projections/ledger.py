@@ -14,6 +14,7 @@ import numpy as np
 
 from mnemolog.eventlog.events import Lineage, type_of
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.batches import Envelopes
 from mnemolog.projections.columns import (
     NO_OFFSETS,
     Array,
@@ -72,9 +73,13 @@ class Ledger(Saved):
         return self._alive.values
 
     def extend(self, rows: Sequence[Row]) -> None:
-        self._ids.extend([row.id for row in rows])
-        self._needs_one.extend([_needs_one(row.kind, row.version) for row in rows])
-        sources = [row.sources for row in rows]
+        if rows:
+            self.add(Envelopes.of_rows(rows))
+
+    def add(self, envelopes: Envelopes) -> None:
+        ids, kinds, versions, _, sources = envelopes
+        self._ids.extend(ids)
+        self._needs_one.extend(list(map(_needs_one, kinds, versions)))
         self._source_offsets.extend(list(accumulate(map(len, sources), initial=len(self._sources)))[1:])
         if any(sources):
             self._sources.extend(list(chain.from_iterable(sources)))

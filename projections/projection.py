@@ -1,10 +1,8 @@
 """What a scope asks of each of its projections."""
 
-from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol
 
 from mnemolog.eventlog.events import Event
-from mnemolog.eventlog.rows import Row
 from mnemolog.projections.columns import State
 from mnemolog.projections.digest import Digest
 
@@ -12,8 +10,11 @@ from mnemolog.projections.digest import Digest
 class Projection(Protocol):
     folds: ClassVar[tuple[type[Event], ...]]
 
-    def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
-        """Take the next events of the types in `folds`, in log order, alive or not."""
+    def apply(self, batch: Any) -> None:
+        """Take the next events of the types in `folds`, in log order, alive or not.
+
+        They come as pairs of a row and its event. Only episodes come as `Observations`.
+        """
 
     def digest(self, digest: Digest) -> None:
         """Add all state that is alive."""

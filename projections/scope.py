@@ -1,9 +1,7 @@
-"""All of one scope's state, and the fold that builds it from the scope's rows."""
+"""All of one scope's state, which is built from the scope's rows."""
 
-import contextlib
 import functools
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ import numpy as np
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.batches import Batch, Observations
 from mnemolog.projections.clock import ScopeClock
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved, State, position, positions
 from mnemolog.projections.control import Control
@@ -51,9 +50,6 @@ _EPISODE_BYTES = 150
 _SIGNATURE_BYTES = 1400  # with room to grow
 _OBJECT_BYTES = 900
 _CACHE_BYTES = 40  # for each event: masks, and what reads have unpacked
-
-_GATHERED_ROWS = 50_000
-_ROWS_OF_ONE = 4096  # a large scope is folded in pieces that stay in the cache
 
 
 class Scope(Saved):
@@ -229,36 +225,43 @@ class Scope(Saved):
         self._index.catch_up()
         return self._index
 
-    def apply(self, rows: Sequence[Row]) -> None:
-        if not rows:
-            return
-        self.ledger.extend(rows)
-        self._last_hash = rows[-1].chain_hash
+    def apply(self, batch: Batch) -> None:
+        envelopes, self._last_hash, observations, rows = batch
+        self.ledger.add(envelopes)
+        if any(envelopes.key_hashes):
+            for key_hash, event_id in zip(envelopes.key_hashes, envelopes.ids, strict=True):
+                if key_hash is not None:
+                    self.keys.add(key_hash, event_id)
         rows = self.readings.attributed(rows)
-        by_type: dict[type, list[tuple[Row, Any]]] = {}
         contents = list(map(events.to_event, rows))
-        for row, event in zip(self.clock.stamp(rows, contents), contents, strict=True):
-            if row.key_hash is not None:
-                self.keys.add(row.key_hash, row.id)
+        rows = self.clock.stamp(observations, rows, contents)
+        if observations is not None:
+            self._observe(observations)
+        by_type: dict[type, list[tuple[Row, Any]]] = {}
+        for row, event in zip(rows, contents, strict=True):
             if event is not None:
                 by_type.setdefault(type(event), []).append((row, event))
             else:
                 self._blank.extend([row.id])
-        for event_type, batch in by_type.items():
-            self._note(event_type, batch)
+        for event_type, pairs in by_type.items():
+            self._note(event_type, pairs)
         for place, types in _routes(tuple(by_type), tuple(map(type, self._projections))):
-            batch = by_type[types[0]]
+            pairs = by_type[types[0]]
             if len(types) > 1:
-                batch = sorted((pair for one in types for pair in by_type[one]), key=lambda pair: pair[0].id)
-            self._projections[place].apply(batch)
+                pairs = sorted((pair for one in types for pair in by_type[one]), key=lambda pair: pair[0].id)
+            self._projections[place].apply(pairs)
+
+    def _observe(self, observations: Observations) -> None:
+        self.weight += 2 * observations.chars + len(observations.ids) * (_EPISODE_BYTES + _SIGNATURE_BYTES)
+        if observations.cited:
+            self._cites_others |= ABSENT in positions(self.ledger.ids, observations.cited)
+        self.episodes.apply(observations)
+        self.unread.observe(observations)
+        self.readings.observe(observations)
 
     def _note(self, event_type: type, batch: list[tuple[Row, Any]]) -> None:
-        size = sum([len(row.text or "") + len(row.payload or "") for row, _ in batch])
-        if event_type is events.Observed:
-            self.weight += 2 * size + len(batch) * (_EPISODE_BYTES + _SIGNATURE_BYTES)
-            if cited := [source for row, _ in batch for source in row.sources]:
-                self._cites_others |= ABSENT in positions(self.ledger.ids, cited)
-        elif event_type not in (events.Encoded, events.Read):
+        if event_type not in (events.Encoded, events.Read):
+            size = sum([len(row.text or "") + len(row.payload or "") for row, _ in batch])
             self.weight += 2 * size + len(batch) * _OBJECT_BYTES
         if event_type is events.ScopeNamed:
             self.namings.update((row.id, named) for row, named in batch)
@@ -404,29 +407,3 @@ def _routes(
     """The places of the projections that fold any of these event types, each with its types."""
     wanted = ([one for one in present if one in projection.folds] for projection in projections)
     return [(place, types) for place, types in enumerate(wanted) if types]
-
-
-def fold(batches: Iterable[Sequence[Row]], scope_of: Callable[[str], Scope]) -> list[Scope]:
-    """Apply rows to their scopes, and return the scopes that got any."""
-    changed: dict[str, Scope] = {}
-    with contextlib.ExitStack() as until_done:
-        for batch in _gathered(batches):
-            until_done.enter_context(collector_paused(len(batch)))
-            by_scope: defaultdict[str, list[Row]] = defaultdict(list)
-            for row in batch:
-                by_scope[row.scope].append(row)
-            for scope_id, rows in by_scope.items():
-                changed[scope_id] = scope_of(scope_id)
-                changed[scope_id].apply(rows)
-    return list(changed.values())
-
-
-def _gathered(batches: Iterable[Sequence[Row]]) -> Iterator[Sequence[Row]]:
-    """A small scope's rows lie in several files, and each `apply` has a cost of its own."""
-    rows: list[Row] = []
-    for batch in batches:
-        rows += batch
-        if len(rows) >= (_GATHERED_ROWS if rows and rows[0].scope != rows[-1].scope else _ROWS_OF_ONE):
-            yield rows
-            rows = []
-    yield rows

@@ -27,8 +27,9 @@ from mnemolog.eventlog.log import COMMIT_ATTEMPTS
 from mnemolog.eventlog.rows import NO_SCOPE, Row, log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
+from mnemolog.projections.folding import fold
 from mnemolog.projections.hdc.devices import Device
-from mnemolog.projections.scope import Scope, fold
+from mnemolog.projections.scope import Scope
 
 
 @dataclass(slots=True)
@@ -239,7 +240,7 @@ class Partition:
         if after == self._applied_seq or not self._scopes:
             return
         try:
-            changed = fold(self._log.rows(self._scopes, after, self._applied_seq), self._scopes.__getitem__)
+            changed = fold(self._log.parts(self._scopes, after, self._applied_seq), self._scopes.__getitem__)
         except BaseException:
             self._unload_all()
             raise
@@ -259,7 +260,7 @@ class Partition:
 
     def _folded_again(self, stale: Scope) -> Scope:
         scope = Scope.knowing(stale.id, self._control, stale.kernels)
-        fold(self._log.rows([scope.id], 0, self._applied_seq), lambda _: scope)
+        fold(self._log.parts([scope.id], 0, self._applied_seq), lambda _: scope)
         scope.follow(self._control)
         self._scopes[scope.id] = scope
         self._on_change(scope)
@@ -273,7 +274,7 @@ class Partition:
         saved = self._snapshots.load(missing, self._log, self._applied_seq, control, kernels)
         scopes = {scope.id: scope for scope in saved}
         if new := {one: Scope(one, control.encoder, kernels) for one in missing if one not in scopes}:
-            fold(self._log.rows(new, 0, self._applied_seq), new.__getitem__)
+            fold(self._log.parts(new, 0, self._applied_seq), new.__getitem__)
             scopes |= new
         self._scopes.update(scopes)
         self._used.update(scopes)

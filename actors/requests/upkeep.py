@@ -12,8 +12,9 @@ from mnemolog.actors.requests.owner import Owner
 from mnemolog.eventlog import compaction, events
 from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import to_rows
-from mnemolog.eventlog.verification import checked_rows
-from mnemolog.projections.scope import Scope, fold
+from mnemolog.eventlog.verification import checked_tables
+from mnemolog.projections.folding import fold
+from mnemolog.projections.scope import Scope
 from mnemolog.workers.encoding.encoders import EncoderChoice
 
 
@@ -142,7 +143,7 @@ class ReplayPartition(Operation[Replayed]):
                 scopes[scope_id].follow(control)
             return scopes[scope_id]
 
-        fold(checked_rows(log), scope_of)
+        fold(checked_tables(log), scope_of)
         count = sum(len(scope.ledger) for scope in scopes.values())
         return Replayed(count, {scope.id: (scope.label, scope.digest()) for scope in scopes.values()})
 

@@ -10,6 +10,7 @@ from pydantic_core import from_json
 from mnemolog.eventlog import events, times
 from mnemolog.eventlog.bulk import to_json
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.batches import Observations
 from mnemolog.projections.columns import ABSENT, Array, Column, Labels, Mask, Strings, positions
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.ledger import Ledger, Members
@@ -72,24 +73,20 @@ class Episodes(Members):
         """What a reader sees who names this session, or none."""
         return self.alive & (~self.session_only if session is None else self.sessions.equal_to(session))
 
-    def apply(self, batch: Sequence[tuple[Row, events.Observed]]) -> None:
-        observed = [event for _, event in batch]
-        if marked := [
-            row
-            for row, event in enumerate(observed, len(self))
-            if event.importance is not None or event.tags is not None
-        ]:
-            self.marked.extend(marked)
-        self._ids.extend([row.id for row, _ in batch])
-        self._tx_times.extend([row.tx_time for row, _ in batch])
-        self._valid_starts.extend([event.at for event in observed])
-        self._utc_offsets.extend([event.utc_offset_minutes or 0 for event in observed])
-        self.texts.extend([event.text for event in observed])
-        self.sources.extend([event.source for event in observed])
-        self.sessions.extend([event.session for event in observed])
-        self.speakers.extend([event.speaker for event in observed])
-        self._session_only.extend([bool(event.session_only) for event in observed])
-        self.details.extend(map(_details_of, observed))
+    def apply(self, batch: Observations) -> None:
+        each = batch.each
+        if any(marked := each(lambda event: event.importance is not None or event.tags is not None)):
+            self.marked.extend(len(self) + np.flatnonzero(marked))
+        self._ids.extend(batch.ids)
+        self._tx_times.extend(batch.tx_times)
+        self._valid_starts.extend(batch.starts)
+        self._utc_offsets.extend(each(lambda event: event.utc_offset_minutes or 0))
+        self.texts.extend(batch.texts)
+        self.sources.extend(each(lambda event: event.source))
+        self.sessions.extend(each(lambda event: event.session))
+        self.speakers.extend(each(lambda event: event.speaker))
+        self._session_only.extend(each(lambda event: bool(event.session_only)))
+        self.details.extend(each(_details_of))
 
     def metadata(self, row: int) -> dict[str, Any]:
         return self._detail(row)[0] or {}

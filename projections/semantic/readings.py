@@ -6,12 +6,14 @@ latest reading is not the one that the living episodes give it, and a new readin
 """
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from itertools import compress
+from typing import ClassVar
 
 import numpy as np
 
 from mnemolog.eventlog import events
 from mnemolog.eventlog.rows import Row
+from mnemolog.projections.batches import Observations
 from mnemolog.projections.columns import ABSENT, Array, Column, Mask, Saved, position, positions, present
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodic.episodes import Episodes
@@ -24,7 +26,7 @@ _UNWANTED, _WANTED = 0, 1  # in place of a reading's id
 
 
 class Readings(Saved):
-    folds: ClassVar[tuple[type[events.Event], ...]] = (events.Observed, events.Read, events.ReadRequested)
+    folds: ClassVar[tuple[type[events.Event], ...]] = (events.Read, events.ReadRequested)
     __slots__ = ("_episodes", "_generation", "_ids", "_last", "_latest", "_ledger", "_previous", "_waiting")
     saved = ("_ids", "_latest")
 
@@ -56,17 +58,22 @@ class Readings(Saved):
         """The episode behind a finding's source, which is that episode or a reading of it."""
         return source if position(self._ids.values, source) is None else self._ledger.sources_of(source)[0]
 
-    def apply(self, batch: Sequence[tuple[Row, Any]]) -> None:
-        changes: list[tuple[int, Sequence[int]]] = []  # an episode; what takes its latest reading's place
+    def observe(self, observations: Observations) -> None:
+        if any(wanted := observations.each(lambda event: event.read_later)):
+            self._change([(episode, [_WANTED]) for episode in compress(observations.ids, wanted)])
+
+    def apply(self, batch: Sequence[tuple[Row, events.Read | events.ReadRequested]]) -> None:
+        changes: list[tuple[int, Sequence[int]]] = []
         for row, event in batch:
             if isinstance(event, events.Read):
                 changes.append((row.sources[0], [row.id, *row.sources[1:]]))
-            elif isinstance(event, events.ReadRequested):
+            else:
                 changes += [(episode, [_WANTED]) for episode in event.episodes]
-            elif event.read_later:
-                changes.append((row.id, [_WANTED]))
-        if not changes:
-            return
+        if changes:
+            self._change(changes)
+
+    def _change(self, changes: Sequence[tuple[int, Sequence[int]]]) -> None:
+        """Each is an episode, and what takes its latest reading's place."""
         self._latest.pad(len(self._episodes), _UNWANTED)
         rows, latest, retired = (
             positions(self._episodes.ids, [one for one, _ in changes]),

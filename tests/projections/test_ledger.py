@@ -10,7 +10,7 @@ from mnemolog.projections.ledger import Ledger, Members
 
 
 def row(id, kind="observed", sources=()):
-    return SimpleNamespace(id=id, kind=kind, version=1, sources=list(sources))
+    return SimpleNamespace(id=id, kind=kind, version=1, key_hash=None, sources=list(sources))
 
 
 def ids(values):

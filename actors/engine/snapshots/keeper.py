@@ -30,6 +30,7 @@ from mnemolog.eventlog.storage import ReadOnlyStorage, Storage, underlying
 from mnemolog.projections import pages
 from mnemolog.projections.columns import Array, State
 from mnemolog.projections.control import Control
+from mnemolog.projections.folding import fold
 from mnemolog.projections.hdc.kernels import Kernels
 from mnemolog.projections.scope import Scope
 
@@ -78,8 +79,8 @@ class Snapshots:
                     cause = str(error) if isinstance(error, BadSnapshotError) else type(error).__name__
                     diagnostics.info("snapshot_ignored", scope=scope_id, cause=cause)
                     continue
-                for rows in log.rows([scope_id], seq_of(int(scope.ledger.ids[-1])), until):
-                    scope.apply(rows)
+                later = log.parts([scope_id], seq_of(int(scope.ledger.ids[-1])), until)
+                fold(later, {scope_id: scope}.__getitem__)
                 yield scope
                 break
 
