@@ -9,11 +9,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mnemolog.actors.background.hosting import Host, LazyWorker, spread
+from mnemolog.actors.background.hosting import Host, LazyWorker, in_process, spread
 from mnemolog.actors.background.jobs import BATCH_EPISODES
+from mnemolog.actors.background.read_ahead import Found, ReadAhead, Started
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Mask
 from mnemolog.projections.scope import Scope
@@ -81,7 +83,7 @@ def reader_of(config: Config, encoder: str | None, named: encoders.EncoderChoice
 
 def episode_text(scope: Scope, row: int) -> EpisodeText:
     episodes = scope.episodes
-    at = scope.clock.as_logged(int(episodes.ids[row]), int(episodes.valid_starts[row]))
+    at = scope.clock.as_logged(episodes.ids.item(row), episodes.valid_starts.item(row))
     return EpisodeText(
         episodes.texts[row], episodes.speakers[row], at, episodes.confidence(row), episodes.utc_offset(row)
     )
@@ -103,6 +105,8 @@ class ExtractionJob:
         # The reading job reads for an LLM. Only episodes that already wait for extraction are left here.
         self._llm = _llm_extractor(config) if config.extractor == "llm" else None
         self.batch = _QUICK_BATCH_EPISODES if self.is_quick else BATCH_EPISODES
+        is_built_in = type(self._extractor) is RuleExtractor and self._llm is None
+        self.ahead = ReadAhead(is_built_in and host is in_process and config.background, episode_text)
 
     @property
     def is_on(self) -> bool:
@@ -133,14 +137,23 @@ class ExtractionJob:
         idle = self._extractor is None or not scope.unread.count
         return np.zeros(len(scope.episodes), np.bool_) if idle else scope.unread.mask
 
-    def item(self, scope: Scope, row: int) -> EpisodeText:
-        return episode_text(scope, row)
+    def item(self, scope: Scope, row: int) -> EpisodeText | Started:
+        return self.ahead.started(scope, row) or episode_text(scope, row)
 
-    def compute(self, items: Sequence[EpisodeText]) -> list[list[events.Event] | Failure]:
+    def compute(self, items: Sequence[EpisodeText | Started]) -> list[Found]:
+        texts = [item for item in items if isinstance(item, EpisodeText)]
+        here = iter(self._read(texts) if texts else ())
+        if (found := self.ahead.results([item for item in items if isinstance(item, Started)])) is None:
+            return []
+        elsewhere = iter(found)
+        return [next(elsewhere if isinstance(item, Started) else here) for item in items]
+
+    def _read(self, items: Sequence[EpisodeText]) -> list[Found]:
         if (llm := self._llm) is not None:
             worker = self._worker.get(f"extractor/{llm.name}", lambda: ReadingWorker(llm))
             return spread(worker, "read", [EpisodeInContext(item, []) for item in items])
-        return spread(self._loaded(), "read", items)
+        with collector_paused(len(items) if self.is_quick else 0):
+            return spread(self._loaded(), "read", items)
 
     def gentle_batch(self) -> None:
         return None

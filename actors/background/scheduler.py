@@ -49,6 +49,7 @@ class Background:
 
     def notice(self, scope: Scope) -> None:
         """Look for new work in a scope that has changed. The caller holds its partition's lock."""
+        self.extraction.ahead.extend(scope)
         for loop in self.loops:
             loop.notice(scope)
 
@@ -101,6 +102,7 @@ class Background:
 
     def close(self) -> None:
         self.media.close()
+        self.extraction.ahead.close()
         for loop in self.loops:
             loop.stop()
         self.outbox.flush()

@@ -1,5 +1,6 @@
 """The three shapes of request."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar
 
 from mnemolog.actors.requests.calls import Call, Request
@@ -48,3 +49,9 @@ class Operation(OwnerRequest[R]):
 
     def run(self, owner: Owner, call: Call) -> R:
         raise NotImplementedError
+
+
+def is_portable(calls: Sequence[Call]) -> bool:
+    """Whether they are all one portable operation."""
+    first = calls[0].request
+    return isinstance(first, Operation) and first.portable and all(call.request is first for call in calls)

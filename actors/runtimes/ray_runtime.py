@@ -12,7 +12,7 @@ import ray
 
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine.status import OwnerStatus
-from mnemolog.actors.requests.base import Operation, Read
+from mnemolog.actors.requests.base import Operation, Read, is_portable
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.upkeep import Flush, ListScopes, UseEncoder
 from mnemolog.actors.runtimes import ray_groups, ray_status, ray_tasks
@@ -79,7 +79,7 @@ class RayRuntime:
         if not calls:
             return []
         first = calls[0].request
-        if isinstance(first, Operation) and first.portable and all(call.request is first for call in calls):
+        if is_portable(calls):
             return ray_tasks.run_all(self._store, self._group.config, calls)
         calls = _with_tokens(calls)
         shares = self._shares(calls)

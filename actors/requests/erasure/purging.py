@@ -11,6 +11,7 @@ from mnemolog.actors.engine.snapshots import keeper
 from mnemolog.actors.requests.base import Command, Operation
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.erasure.audits import advance, find
+from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.actors.requests.owner import Owner
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import compaction, events, times
@@ -159,6 +160,21 @@ class FinishPurge(Operation[Erasure]):
 
         finished = owner.control_log.commit(finish).audits
         return Erasure(Counter({one: finished[one].events_erased for one in counts}), files)
+
+
+@dataclass(frozen=True, slots=True)
+class LoadAgain(Operation[None]):
+    """Load a scope after a purge, and wait for its new snapshot."""
+
+    def run(self, owner: Owner, call: Call) -> None:
+        # The first read lets the owner hear of the purge, and drop what it has of the scope from before.
+        for _ in range(2):
+            owner.ask(call._replace(request=ReadFunction(_nothing, (), {}, catch_up=False)))
+        owner.wait_for_files()
+
+
+def _nothing(scope: Scope, now: int) -> None:
+    pass
 
 
 def erase_from_control(owner: Owner, control: Control, ids: list[int]) -> int:

@@ -1,5 +1,6 @@
 """The order of the steps. It runs at the caller, since one unlearn can span several owners."""
 
+import contextlib
 import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from mnemolog.actors.engine import dropped_branches
+from mnemolog.actors.engine.snapshots.folders import scopes_with_folders
 from mnemolog.actors.requests.erasure import audits, hiding, purging
 from mnemolog.actors.requests.erasure.hiding import ScopeMatches
 from mnemolog.actors.requests.erasure.names import Explain
@@ -17,6 +19,7 @@ from mnemolog.eventlog import backends, diagnostics, events
 from mnemolog.eventlog.errors import (
     HeldError,
     InvalidInputError,
+    MnemologError,
     OverloadedError,
     already_stored,
 )
@@ -212,8 +215,18 @@ def _finish(client: ScopeClient, audit_ids: list[int]) -> list[PurgeReport]:
     finished = client.ask(purging.FinishPurge({one: erased.events[one] for one in audit_ids}))
     for audit_id in audit_ids:
         diagnostics.info("purged", audit_id=audit_id, events=finished.events[audit_id])
+    _load_again(client, audit_ids)
     files = erased.files + finished.files
     return [PurgeReport(one, finished.events[one], files if one == audit_ids[0] else 0) for one in audit_ids]
+
+
+def _load_again(client: ScopeClient, audit_ids: list[int]) -> None:
+    """Fold the scopes that have lost their snapshots, which writes new ones, so that no read waits for it."""
+    store, audits = client.connection.store, client.connection.control().audits
+    concerned = {scope for one in audit_ids for scope in audits[one].event.scopes}
+    with contextlib.suppress(MnemologError):  # the purge is done; whoever uses the scope meets the same error
+        large = concerned & scopes_with_folders(store.storage, store.line)
+        client.ask_scopes(purging.LoadAgain(), sorted(large))
 
 
 def _erase(client: ScopeClient, audit_ids: list[int]) -> purging.Erasure:

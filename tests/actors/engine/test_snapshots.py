@@ -56,7 +56,9 @@ def small_blocks(monkeypatch):
 def folded(monkeypatch):
     """The rows that scopes fold from here on."""
     seen, apply = [], Scope.apply
-    monkeypatch.setattr(Scope, "apply", lambda scope, rows: (seen.extend(rows), apply(scope, rows)))
+    monkeypatch.setattr(
+        Scope, "apply", lambda scope, new: (seen.extend(new.envelopes.ids), apply(scope, new))
+    )
     return seen
 
 
@@ -202,12 +204,16 @@ def test_an_evicted_scope_is_saved(reopen, folded):
     assert (db.stats().episodes, folded) == (700, [])
 
 
-def test_a_purge_removes_it_and_the_next_is_clean(root, reopen):
+def test_a_purge_replaces_it_with_a_clean_one(root, reopen, folded):
     assert holding_the_secret(root)
+    before = set(files(root))
     bystander, db = reopen(), reopen()
     bystander.stats()  # it holds the content in memory until its next call
     db.purge(db.unlearn(UnlearnTarget.source("leak"), reason="asked").audit_id)
-    assert not files(root)
+    assert before.isdisjoint(files(root))
+    assert not holding_the_secret(root)
+    folded.clear()
+    assert (db.stats().episodes, folded) == (reopen().stats().episodes, [])
     bystander.observe_many(talk(1200, 1800))
     bystander.close()
     assert not holding_the_secret(root)
