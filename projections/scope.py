@@ -54,6 +54,7 @@ _CACHE_BYTES = 40  # for each event: masks, and what reads have unpacked
 
 class Scope(Saved):
     __slots__ = (
+        "__weakref__",
         "_blank",
         "_candidates",
         "_cites_others",
