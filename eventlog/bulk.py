@@ -13,31 +13,37 @@ _MANY = 1000
 
 
 def json_writer(sort_keys: bool = False, default: Callable[[Any], Any] | None = None) -> Callable[[Any], str]:
-    """Compact JSON, as `json.dumps` gives it, in half the time: that builds an encoder for each value.
+    """Compact JSON, as `json.dumps` gives it.
 
     pydantic's writer is faster, but lets NaN through and spells some floats otherwise, which changes digests.
     """
-    plain = json.JSONEncoder(
-        ensure_ascii=False,
-        allow_nan=default is not None,
-        sort_keys=sort_keys,
-        separators=(",", ":"),
-        default=default,
+    return reused(
+        json.JSONEncoder(
+            ensure_ascii=False,
+            allow_nan=default is not None,
+            sort_keys=sort_keys,
+            separators=(",", ":"),
+            default=default,
+        )
     )
+
+
+def reused(encoder: json.JSONEncoder) -> Callable[[Any], str]:
+    """`encoder.encode` in half the time: that builds an encoder for each value."""
     try:
         chunks = json.encoder.c_make_encoder(  # type: ignore[attr-defined]
             None,
-            plain.default,
-            json.encoder.encode_basestring,
+            encoder.default,
+            json.encoder.encode_basestring_ascii if encoder.ensure_ascii else json.encoder.encode_basestring,
             None,
-            ":",
-            ",",
-            sort_keys,
+            encoder.key_separator,
+            encoder.item_separator,
+            encoder.sort_keys,
             False,
-            plain.allow_nan,
+            encoder.allow_nan,
         )
     except (AttributeError, TypeError):  # it is no documented part of Python
-        return plain.encode
+        return encoder.encode
     return lambda value: "".join(chunks(value, 0))
 
 

@@ -1,15 +1,13 @@
 """What the readers of apps' exports share. An export's values may have any type, whatever it should hold."""
 
-import contextlib
 import pickle
-import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from mnemolog.eventlog.errors import InvalidInputError, IoError
+from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import columns, json_stream, messages
 from mnemolog.ingest.folders import File
-from mnemolog.ingest.records import Conversation, Reading, Record, Spool
+from mnemolog.ingest.records import Conversation, Reading, Record, Spool, scratch_database
 
 # What is left out is counted under these names.
 BOOKKEEPING = "bookkeeping record"
@@ -139,15 +137,12 @@ def words(reading: Reading, parts: object, place: str) -> str | None:
 
 def in_order(keyed: Iterable[tuple[float | str, Record]]) -> Iterator[Record]:
     """Sorted by key. Where keys are equal the later comes first, as exports begin with the newest."""
-    with contextlib.closing(sqlite3.connect("")) as database:  # spills to a nameless file
-        try:
-            database.execute("create table records (key, record blob)")
-            for key, record in keyed:
-                database.execute("insert into records values (?, ?)", (key, pickle.dumps(record)))
-            for (row,) in database.execute("select record from records order by key, rowid desc"):
-                yield pickle.loads(row)
-        except sqlite3.OperationalError as error:
-            raise IoError(f"cannot use a temporary file: {error}") from error
+    with scratch_database("records (key, record blob)") as database:
+        database.executemany(
+            "insert into records values (?, ?)", ((key, pickle.dumps(one)) for key, one in keyed)
+        )
+        for (row,) in database.execute("select record from records order by key, rowid desc"):
+            yield pickle.loads(row)
 
 
 class Transcript:

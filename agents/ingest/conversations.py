@@ -1,5 +1,6 @@
 """From JSON values to records: lists, wrappers such as {"data": [...]}, and exported chats."""
 
+import functools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
@@ -44,6 +45,7 @@ _CHAT_EXPORTS = (chatgpt, claude, messenger)
 _OTHER_EXPORTS = (telegram, slack, discord, mem0, mcp_memory, letta)
 # An object that an app recognises has one of its `KEYS`, so an ordinary record is spared their questions.
 _EXPORT_KEYS = frozenset(key for app in (*_CHAT_EXPORTS, *_OTHER_EXPORTS) for key in app.KEYS)
+_TELLING_KEYS = _EXPORT_KEYS.union(generative_agents.KEYS, message_lists.KEYS, _ENVELOPES)
 
 
 def records(reading: Reading, values: Iterable[tuple[object, Any]]) -> Iterator[Record]:
@@ -55,9 +57,10 @@ def records(reading: Reading, values: Iterable[tuple[object, Any]]) -> Iterator[
         if app.recognises(opening[1]):
             yield from app.records(reading, chain([opening], rest))
             return
+    outermost = Conversation()
     for place, value in chain([opening], rest):
         try:
-            yield from walk.records(value, place, Conversation(), 0)
+            yield from walk.records(value, place, outermost, 0)
         except UnreadableError as error:
             reading.bad(*error.args)
         except RecursionError:
@@ -68,25 +71,38 @@ def _with_places(values: Iterable[tuple[object, Any]]) -> Iterator[tuple[str, An
     before, repeats = None, 0
     for line, value in values:
         repeats, before = repeats + 1 if line == before else 1, line
-        yield _place(line, repeats if repeats > 1 else None), value
-
-
-def _place(line: object, item: int | None) -> str:
-    return (f"line {line}" if isinstance(line, int) else str(line)) + (
-        "" if item is None else f", item {item}"
-    )
+        place = f"line {line}" if isinstance(line, int) else str(line)
+        yield place if repeats == 1 else f"{place}, item {repeats}", value
 
 
 class _Walk:
     def __init__(self, reading: Reading) -> None:
         self._reading, self._hints = reading, reading.hints
         self._unnamed = 0
+        self._text_key = functools.lru_cache(64)(self._new_text_key)
         # Whoever names the text or the list of records wants the file read as it is.
         self.knows_exports = "text" not in self._hints.columns and self._hints.records_key is None
 
     def records(self, value: Any, place: str, around: Conversation, depth: int) -> Iterator[Record]:
         if depth > checks.MAX_JSON_DEPTH:
             raise UnreadableError(place, TOO_DEEP)
+        if type(value) is dict and self._is_ordinary(value):
+            return message_lists.records(self._reading, value, place, around)
+        return self._unwrapped(value, place, around, depth)
+
+    def _is_ordinary(self, value: dict[str, Any]) -> bool:
+        """Whether it is plainly one record. Most are, so keys are judged once for all that share them."""
+        text = self._text_key(tuple(value))
+        return text is not None and type(value[text]) is str and Spool not in map(type, value.values())
+
+    def _new_text_key(self, keys: tuple[str, ...]) -> str | None:
+        """None if there is none, or if a key could make the object a wrapper, a chat or an app's own."""
+        for key in keys:
+            if key in _TELLING_KEYS or key == self._hints.records_key or folded(key) in _CHAT_KEYS:
+                return None
+        return next((key for key in keys if columns.is_text(key, self._hints)), None)
+
+    def _unwrapped(self, value: Any, place: str, around: Conversation, depth: int) -> Iterator[Record]:
         if depth == 0 and isinstance(value, str) and letta.recognises(packed := letta.unpacked(value)):
             value = packed
         if isinstance(value, Members):
@@ -305,13 +321,13 @@ def text_of(content: Any, reading: Reading, separator: str = "\n", depth: int = 
             f"the text is an object with the keys {', '.join(content):.80}; "
             "name one with --text-column OUTER.INNER"
         )
-    reading.left_out["non-text part"] += 1
+    reading.left_out[chats.NON_TEXT] += 1
     return ""
 
 
 def name_of(value: Any) -> Any:
     """Exports give an author or a thread as a number or as an object."""
-    if isinstance(value, Mapping):
+    if isinstance(value, dict):
         keys = ("name", "display_name", "username", "login", "email", "role", "id")
         value = next((value[key] for key in keys if value.get(key)), None)
     if isinstance(value, float) and value.is_integer():

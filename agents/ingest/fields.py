@@ -3,17 +3,18 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.ingest import columns, conversations, dates, jsonl, numbers
-from mnemolog.ingest.records import MAX_KEYS, Conversation, Reading, Record, Spool
+from mnemolog.ingest.records import MAX_KEYS, Conversation, Hints, Reading, Record, Spool
 
 _LABELS = ("speaker", "session", "source", "trace_id", "idempotency_key", "team")
 _FRACTIONS = ("confidence", "importance")
+_STRUCTURES = ("metadata", "tags", "subjects", "derived_from", "triples")
 _EMPTY: tuple[object, ...] = (None, "", [], {})
 _FLAGS_CHECKED_AFTER = 1_000  # records; fewer than a batch, so that a mistyped name stores nothing
 _PERIOD = re.compile(r"\d\d?:\d\d ?- ?\d\d?(?::\d\d)?")
@@ -34,20 +35,21 @@ def of(reading: Reading, records: Iterable[Record]) -> Iterator[Fields]:
 class _Translator:
     def __init__(self, reading: Reading) -> None:
         self._reading, self._hints = reading, reading.hints
-        self._hints_for_utc = replace(self._hints, zone=UTC)
-        self._layout = functools.lru_cache(64)(self._new_layout)
-        self._is_kept = functools.cache(lambda name: columns.folded(name) in self._hints.keep)  # by header
+        self._plan = functools.lru_cache(64)(lambda keys: _Plan(reading, keys))
 
     def all(self, records: Iterable[Record]) -> Iterator[Fields]:
-        first, seen = None, 0
+        first, seen, hints = None, 0, self._hints
         for seen, record in enumerate(records, 1):
             first = first or record
             try:
-                keywords = self._keywords(record)
+                values = columns.with_paths(record.values, hints) if hints.columns else record.values
+                keywords = self._plan(tuple(values)).keywords(values, record.around)
             except InvalidInputError as error:
                 self._reading.bad(record.place, error)
                 keywords = None
-            self._note_inherited(record)
+            for keyword in record.around.fields:
+                if keyword in hints.columns:
+                    self._reading.columns.setdefault(keyword, [hints.columns[keyword]])
             if seen == _FLAGS_CHECKED_AFTER or (seen == 1 and self._reading.delimiter):
                 self._require_named_columns(first)
             if keywords is not None:
@@ -55,108 +57,139 @@ class _Translator:
         if first is not None:
             self._require_named_columns(first)
 
-    def _note_inherited(self, record: Record) -> None:
-        for keyword in record.around.fields.keys() & self._hints.columns.keys():
-            self._reading.columns.setdefault(keyword, [self._hints.columns[keyword]])
-
     def _require_named_columns(self, first: Record) -> None:
         for keyword, name in self._hints.columns.items():
             if keyword not in self._reading.columns:
                 cause = f"there is no column {name!r}, which {columns.FLAGS[keyword]} names"
                 raise self._reading.source.error(first.place, f"{cause}; {_listing(first.values)}")
 
-    def _new_layout(self, keys: tuple[str, ...]) -> columns.Layout:
+
+class _Plan:
+    """How to read the records that have these keys. All that the keys decide is decided here, once."""
+
+    def __init__(self, reading: Reading, keys: tuple[str, ...]) -> None:
         if len(keys) > MAX_KEYS:
             raise InvalidInputError(f"it has more than the limit of {MAX_KEYS:,} keys")
-        layout = columns.layout(keys, self._hints)
-        for keyword, name in layout.columns.items():
-            used = self._reading.columns.setdefault(keyword, [])
-            names = _time_columns(layout) if keyword == "at" else name
-            if names not in used and len(used) < 8:
-                used.append(names)
-        return layout
-
-    def _keywords(self, record: Record) -> dict[str, Any] | None:
-        """None for a record that is left out."""
-        values = columns.with_paths(record.values, self._hints)
-        layout = self._layout(tuple(values))
-        found = {
-            keyword: values[name] for keyword, name in layout.columns.items() if values[name] not in _EMPTY
+        self._reading, self._hints = reading, reading.hints
+        self._layout = layout = columns.layout(keys, self._hints)
+        names = {**layout.columns, "at": _time_columns(layout)}
+        for keyword in layout.columns:
+            used = reading.columns.setdefault(keyword, [])
+            if names[keyword] not in used and len(used) < 8:
+                used.append(names[keyword])
+        self._readers = {
+            keyword: _reader(keyword, names.get(keyword, keyword), self._hints)
+            for keyword in columns.KEYWORDS
         }
-        if "text" not in layout.columns and "role" not in values:  # a call of a tool may have no content
+        self._has_text = "text" in layout.columns or "role" in keys  # a call of a tool may have no content
+        # Telegram cuts a text into runs where its style changes; elsewhere the parts are paragraphs.
+        self._separator = "" if "text_entities" in keys else "\n"
+        self._labels = [keyword for keyword in _LABELS if keyword in layout.columns]
+        self._has_named_roles = layout.columns.get("speaker") == "role" and "name" in layout.others
+        self._kept = {name for name in layout.others if columns.folded(name) in self._hints.keep}
+
+    def keywords(self, values: Mapping[str, Any], around: Conversation) -> dict[str, Any] | None:
+        """None for a record that is left out."""
+        reading, hints, layout = self._reading, self._hints, self._layout
+        if not self._has_text:
             raise InvalidInputError(
                 f"text is missing; {_listing(values)}. Name its column with --text-column"
             )
-        # Telegram cuts a text into runs where its style changes; elsewhere the parts are paragraphs.
-        separator = "" if "text_entities" in values else "\n"
-        text = conversations.text_of(found.pop("text", None), self._reading, separator)
+        found = {
+            key: value
+            for key, name in layout.columns.items()
+            if (value := values[name]) or value not in _EMPTY
+        }
+        text = conversations.text_of(found.pop("text", None), reading, self._separator)
         if not text or text.isspace():
-            self._reading.left_out["empty record"] += 1
+            reading.left_out["empty record"] += 1
             return None
-        others = {name: values[name] for name in layout.others if values[name] not in _EMPTY}
-        if layout.columns.get("speaker") == "role" and isinstance(others.get("name"), str):
+        others = {name: value for name in layout.others if (value := values[name]) or value not in _EMPTY}
+        if self._has_named_roles and isinstance(others.get("name"), str):
             found["speaker"], others["role"] = others.pop("name"), values["role"]
         if layout.time_of_day is not None and "at" in found and values[layout.time_of_day] not in _EMPTY:
-            if _PERIOD.fullmatch(clock := str(values[layout.time_of_day])):
-                raise InvalidInputError(
-                    f"{clock} is a period, or a time and its zone; give --keep {layout.time_of_day} to use "
-                    "the date alone"
-                )
-            found["at"] = f"{found['at']} {clock}"
-        for keyword in _LABELS:
-            if isinstance(found.get(keyword), Mapping) and conversations.name_of(found[keyword]) is None:
+            found["at"] = f"{found['at']} {_clock(values[layout.time_of_day], layout.time_of_day)}"
+        for keyword in self._labels:
+            if isinstance(found.get(keyword), dict) and conversations.name_of(found[keyword]) is None:
                 others[layout.columns[keyword]] = found.pop(keyword)
-        found = {**self._hints.defaults, **record.around.fields, **found}
         keywords = {"text": text}
-        for keyword, value in found.items():
-            column = _time_columns(layout) if keyword == "at" else layout.columns.get(keyword, keyword)
-            if (typed := self._typed(keyword, value, column)) is not None:
+        for keyword, value in {**hints.defaults, **around.fields, **found}.items():
+            if (typed := self._readers[keyword](value)) is not None:
                 keywords[keyword] = typed
-        if self._hints.skip_speakers and str(keywords.get("speaker")).casefold() in self._hints.skip_speakers:
-            self._reading.left_out["skipped speaker's record"] += 1
+        if hints.skip_speakers and str(keywords.get("speaker")).casefold() in hints.skip_speakers:
+            reading.left_out["skipped speaker's record"] += 1
             return None
-        if self._reading.delimiter is not None:
-            cells = {name: self._cell(name, cell) for name, cell in others.items()}
-            others = {name: value for name, value in cells.items() if value is not None}
-        return _with_metadata(keywords, others)
+        return _with_metadata(keywords, others if reading.delimiter is None else self._cells(others))
 
-    def _typed(self, keyword: str, value: Any, column: str) -> Any:
-        if keyword in _LABELS:
-            return conversations.name_of(value) or None
-        if keyword == "at" and not isinstance(value, datetime):  # a reader may have read it already
-            absent = isinstance(value, str) and value.strip().lower() in dates.ABSENT
-            hints = self._hints_for_utc if _IN_UTC.search(column) else self._hints
-            return None if absent else dates.read(value, hints)
-        if keyword in _FRACTIONS:
-            if isinstance(value, str):
-                value = numbers.cell_value(value, "," if "," in value else ".", False)
-            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+    def _cells(self, cells: dict[str, str]) -> dict[str, Any]:
+        typed, decimal, has_commas = {}, self._hints.decimal, self._reading.delimiter == ","
+        for name, cell in cells.items():
+            try:
+                value = cell if name in self._kept else numbers.cell_value(cell, decimal, has_commas)
+            except numbers.AmbiguousNumberError:
                 raise InvalidInputError(
-                    f"{column} must be a number from 0 to 1, not {value!r:.40}; if it means something else, "
-                    f"give --keep {column}"
-                )
-            return float(value)
-        if isinstance(value, str) and keyword in ("metadata", "tags", "subjects", "derived_from", "triples"):
-            with contextlib.suppress(InvalidInputError):
-                if isinstance(parsed := jsonl.parse(value), list | dict):
-                    return parsed
-            if keyword == "subjects":  # a comma may be part of a name
-                return [name.strip() for name in value.split(";") if name.strip()]
-            if keyword in ("tags", "derived_from"):
-                words = [word.strip() for word in value.replace(";", ",").split(",") if word.strip()]
-                return words if keyword == "tags" else [numbers.cell_value(word, ".", True) for word in words]
-        return value
+                    f"{cell} under {name!r} is one number with a decimal point and another with a decimal "
+                    f"comma; give --decimal . or --decimal , or have it as text with --keep {name}"
+                ) from None
+            if value is not None:
+                typed[name] = value
+        return typed
 
-    def _cell(self, name: str, cell: str) -> object:
-        if self._is_kept(name):
-            return cell
-        try:
-            return numbers.cell_value(cell, self._hints.decimal, self._reading.delimiter == ",")
-        except numbers.AmbiguousNumberError:
-            raise InvalidInputError(
-                f"{cell} under {name!r} is one number with a decimal point and another with a decimal comma; "
-                f"give --decimal . or --decimal , or have it as text with --keep {name}"
-            ) from None
+
+def _reader(keyword: str, column: str, hints: Hints) -> Callable[[Any], Any]:
+    """What turns a column's value into the keyword's, or into None if it stands for none."""
+    if keyword in _LABELS:
+        return _label
+    if keyword == "at":
+        return functools.partial(_time, replace(hints, zone=UTC) if _IN_UTC.search(column) else hints)
+    if keyword in _FRACTIONS:
+        return functools.partial(_fraction, column)
+    return functools.partial(_structure, keyword) if keyword in _STRUCTURES else lambda value: value
+
+
+def _label(value: Any) -> Any:
+    return conversations.name_of(value) or None
+
+
+def _time(hints: Hints, value: Any) -> Any:
+    if isinstance(value, datetime):  # a reader has read it already
+        return value
+    is_absent = isinstance(value, str) and value.strip().lower() in dates.ABSENT
+    return None if is_absent else dates.read(value, hints)
+
+
+def _clock(value: Any, column: str) -> str:
+    if _PERIOD.fullmatch(clock := str(value)):
+        raise InvalidInputError(
+            f"{clock} is a period, or a time and its zone; give --keep {column} to use the date alone"
+        )
+    return clock
+
+
+def _fraction(column: str, value: Any) -> float:
+    if isinstance(value, str):
+        value = numbers.cell_value(value, "," if "," in value else ".", False)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InvalidInputError(
+            f"{column} must be a number from 0 to 1, not {value!r:.40}; if it means something else, "
+            f"give --keep {column}"
+        )
+    return float(value)
+
+
+def _structure(keyword: str, value: Any) -> Any:
+    """In a cell it is JSON, or a list with separators."""
+    if not isinstance(value, str):
+        return value
+    with contextlib.suppress(InvalidInputError):
+        if isinstance(parsed := jsonl.parse(value), list | dict):
+            return parsed
+    if keyword == "subjects":  # a comma may be part of a name
+        return [name.strip() for name in value.split(";") if name.strip()]
+    if keyword in ("tags", "derived_from"):
+        words = [word.strip() for word in value.replace(";", ",").split(",") if word.strip()]
+        return words if keyword == "tags" else [numbers.cell_value(word, ".", True) for word in words]
+    return value
 
 
 def _time_columns(layout: columns.Layout) -> str:
@@ -169,7 +202,9 @@ def _listing(values: Mapping[str, Any]) -> str:
 
 
 def _with_metadata(keywords: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
-    if others and isinstance(metadata := keywords.get("metadata", {}), dict):
+    if others and "metadata" not in keywords:
+        keywords["metadata"] = others
+    elif others and isinstance(metadata := keywords["metadata"], dict):
         for key in others.keys() & metadata.keys():
             if others[key] != metadata[key]:
                 raise InvalidInputError(

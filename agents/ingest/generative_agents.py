@@ -9,6 +9,7 @@ from mnemolog.ingest.chats import items
 from mnemolog.ingest.folders import File, Folder
 from mnemolog.ingest.records import Conversation, Reading, Record
 
+KEYS = ("pointer_id",)
 _WITHIN_PERSONA = "bootstrap_memory/associative_memory/nodes.json"
 _MAX_POIGNANCY = 10
 _MAX_IMPORTANCE = 100

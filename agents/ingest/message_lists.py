@@ -10,6 +10,7 @@ from mnemolog.ingest.records import Conversation, Hints, Reading, Record
 SYSTEM_KEYS = ("system", "system_instruction", "systemInstruction")
 _BODY_KEYS = ("content", "parts", "refusal", "audio")
 _REPLY_KEYS = {"choices": "message", "candidates": "content"}  # of OpenAI's Chat API, and of Gemini
+KEYS = (*_REPLY_KEYS, "input", "output")  # `as_chat` needs one of them
 _OUTPUT_KEYS = ("content", "output", "result")
 
 

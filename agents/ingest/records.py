@@ -2,6 +2,7 @@
 
 import contextlib
 import pickle
+import sqlite3
 import tempfile
 import weakref
 from collections import Counter
@@ -122,3 +123,14 @@ class Spool(Generic[T]):
         """Only once all is appended."""
         self._file.seek(0)
         return (pickle.load(self._file) for _ in range(len(self)))
+
+
+@contextlib.contextmanager
+def scratch_database(table: str) -> Iterator[sqlite3.Connection]:
+    """For what must be sorted or looked up. SQLite spills to a nameless file, so memory stays flat."""
+    with contextlib.closing(sqlite3.connect("")) as database:
+        try:
+            database.execute(f"create table {table}")
+            yield database
+        except sqlite3.OperationalError as error:
+            raise IoError(f"cannot use a temporary file: {error}") from error

@@ -4,8 +4,10 @@ import warnings
 from datetime import UTC, datetime
 
 import pytest
+from readers import reading_of
 
 from mnemolog import DuplicateWarning
+from mnemolog.ingest import observations
 
 NOON = datetime(2025, 3, 25, 12, 5, tzinfo=UTC)
 CHAT = "25/03/2025, 12:05 - Ida: {}\n"
@@ -49,3 +51,10 @@ def test_a_chat_that_grew_within_a_minute_and_the_next_daily_note_are_new(open_l
         for name, data in files:
             (path := tmp_path / name).write_text(data)
             assert db.ingest(path).new == 1
+
+
+def test_the_keys_that_stores_remember_stay_the_same():
+    line = '{"text": "Café", "at": "2025-03-25T14:05+02:00", "speaker": "Ida", "n": [1.5, null]}\n'
+    [entries] = observations.batches(reading_of(2 * line, "a.jsonl"), 0)
+    keys = [entry.observation.idempotency_key for entry in entries]
+    assert keys == [f"ingest/26149fd89d03359a9890e367ebef1b16/{n}" for n in (1, 2)]
