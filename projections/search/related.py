@@ -40,21 +40,12 @@ def with_own(
 
 
 def related_to(terms: Array) -> Alternatives:
-    return Alternatives(*_related(terms, *_table()))
-
-
-@kernel
-def _related(terms: Array, known: Array, related: Array, strengths: Array) -> tuple[Array, Array, Array]:
-    most, size = len(terms) * related.shape[1], 0
-    found, places, shares = np.empty(most, np.uint64), np.empty(most, np.int64), np.empty(most)
-    for place, term in enumerate(terms):
-        slot = np.searchsorted(known, term) % len(known)
-        for other in range(related.shape[1] if known[slot] == term else 0):
-            if strengths[slot, other]:
-                found[size], places[size] = known[related[slot, other]], place
-                shares[size] = int(strengths[slot, other]) / FULL_STRENGTH
-                size += 1
-    return found[:size], places[:size], shares[:size]
+    """Not a kernel: the table is large input to one, so the smallest scope would wait for numba."""
+    known, related, strengths = _table()
+    slots = known.searchsorted(terms) % len(known)
+    places, others = (strengths[slots] * (known[slots] == terms)[:, None]).nonzero()
+    found = slots[places], others
+    return Alternatives(known[related[found]], places.copy(), strengths[found] / FULL_STRENGTH)
 
 
 @functools.cache
