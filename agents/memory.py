@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from mnemolog.actors import policy
 from mnemolog.actors.background.timer import Timer
@@ -24,7 +24,6 @@ from mnemolog.api.knowledge import KnowledgeMethods
 from mnemolog.api.media import MediaMethods
 from mnemolog.api.notes import NoteMethods
 from mnemolog.api.population import Population
-from mnemolog.api.privacy import Privacy
 from mnemolog.api.procedures import ProcedureMethods
 from mnemolog.api.proof import ProofMethods
 from mnemolog.api.recall import RecallMethods
@@ -43,6 +42,9 @@ from mnemolog.eventlog.store import OpenMode
 from mnemolog.operations.history import branches, checkpoints
 from mnemolog.operations.history.positions import Point
 from mnemolog.operations.privacy import retention
+
+if TYPE_CHECKING:
+    from mnemolog.api.privacy import Privacy
 
 DEFAULT_SCOPE = "default"
 
@@ -196,6 +198,8 @@ class Memory(
     @property
     def privacy(self) -> Privacy:
         """Privacy requests, which cover the whole store."""
+        from mnemolog.api.privacy import Privacy  # slow to load, and seldom used
+
         return Privacy(self._client)
 
     @property

@@ -6,7 +6,6 @@ from functools import partial
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.alignment import Measure
 from mnemolog.api.senses import Sensation, SenseMethods
-from mnemolog.bams import benchmark, scratch, systems
 from mnemolog.eventlog import diagnostics, events, times
 from mnemolog.eventlog.errors import BamsError, CalibrationError, InvalidInputError
 from mnemolog.projections.mind.calibration import BrainCalibration
@@ -73,6 +72,8 @@ class AlignmentMethods(SenseMethods):
 def _score(
     movies: list[Movie], config: BamsConfig, now: datetime, memory: Config, encoder: str
 ) -> tuple[BamsScore, events.Event]:
+    from mnemolog.bams import benchmark, systems  # slow to load, and seldom used
+
     score = benchmark.score(
         systems.Observing(memory), [Target(movie, config) for movie in movies], config, now
     )
@@ -83,6 +84,8 @@ def _score(
 def _fit(
     movies: list[Movie], sigma: float, now: datetime, memory: Config, encoder: str
 ) -> tuple[BrainCalibration, events.Event]:
+    from mnemolog.bams import scratch
+
     surprises = [scratch.surprises(memory, movie.stream(movie.tr)) for movie in movies]
     fitted = calibration.fit(movies, surprises, sigma, encoder, now)
     return fitted, fitted.to_event()
