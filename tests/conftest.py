@@ -8,8 +8,10 @@ import gc
 import itertools
 import os
 import signal
+import sys
 
 import azurite_server
+import forked_workers
 import minio_server
 import pytest
 import seaweed_server
@@ -18,6 +20,7 @@ from clocks import START, Clock
 from hypothesis import HealthCheck, settings
 
 from mnemolog import Memory
+from mnemolog.eventlog import storage
 from mnemolog.projections.jit import Kernel
 from mnemolog.remote import RemoteMemory
 
@@ -27,6 +30,9 @@ os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
 # The tests start hundreds of processes, each of which would compile the package and start a pool of threads.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+# At Ray's default of 15, an actor that a test waits for gets almost no time beside the other tests.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 # In this process only, so that no test depends on how many ran before it.
 Kernel.always_compiled = True
 
@@ -47,6 +53,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(50_000, 20, 10)
         gc.enable()
 
 
@@ -57,12 +64,22 @@ def pytest_collection_modifyitems(items):
         runtime = item.callspec.params.get("runtime") if hasattr(item, "callspec") else None
         on_ray = runtime == "ray" or "ray" in [*item.name.split("_"), *item.path.stem.split("_")]
         item.add_marker(pytest.mark.xdist_group("ray" if on_ray else item.path.stem))
+        if on_ray and sys.platform == "linux":
+            forked_workers.install()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _ctrl_c_enabled():
     """A test run that a shell put in the background ignores SIGINT, and so would its children."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """Only a power cut could tell, and `MemoryStorage` stands in for those. Other processes still sync."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(storage, "_sync", lambda descriptor: None)
+        yield
 
 
 @pytest.fixture
@@ -83,7 +100,7 @@ def shared_stores(runtime, tmp_path_factory):
     def fresh_scope(encoder):
         if encoder not in opened:
             path = tmp_path_factory.mktemp(f"{runtime}-{encoder}")
-            opened[encoder] = Memory.open(path, runtime=runtime, encoder=encoder, clock=_CLOCK)
+            opened[encoder] = Memory.open(path, runtime=runtime, encoder=encoder, clock=_CLOCK, partitions=4)
         return opened[encoder].scope(f"scope-{next(_SCOPE_NUMBERS)}")
 
     yield fresh_scope

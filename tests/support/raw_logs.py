@@ -60,7 +60,7 @@ def holding(files, marker):
 
 @functools.lru_cache(256)
 def _searchable(data):
-    if not data.startswith(b"PAR1"):
+    if not (data.startswith(b"PAR1") and data.endswith(b"PAR1")):  # a temporary file may be half written
         return data
     table = pq.ParquetFile(pa.BufferReader(data)).read(["text", "payload", "blob"], use_threads=False)
     return data + repr(table.to_pydict()).encode()

@@ -6,7 +6,7 @@ MNEMOLOG_FAULT_SCHEDULES sets how many seeded schedules run; MNEMOLOG_FAULT_SEED
 import itertools
 import os
 import random
-from functools import partial
+from functools import lru_cache, partial
 
 import pytest
 from clocks import START
@@ -18,7 +18,7 @@ from scheduler import Scheduler
 
 from mnemolog.actors.background import reading
 from mnemolog.actors.engine import compactor
-from mnemolog.eventlog import backends
+from mnemolog.eventlog import backends, log, segments, survey
 
 FIRST_SEED = int(os.environ.get("MNEMOLOG_FAULT_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "150")))
@@ -41,6 +41,15 @@ def _compact_inline(monkeypatch, caplog):
     messages = (record.getMessage() for record in caplog.get_records("call"))
     errors = {one.rpartition("error=")[2] for one in messages if "log/branches/" not in one}
     assert errors <= {"IoError", "CommitUnknownError"}
+
+
+@pytest.fixture(autouse=True)
+def _decode_each_segment_once(monkeypatch):
+    """Every writer and every check reads the same few files again. Equal bytes give equal rows."""
+    table, rows = lru_cache(256)(segments.segment_table), lru_cache(256)(segments.decode_segment)
+    for module in log, segments, survey:
+        monkeypatch.setattr(module, "segment_table", table)
+    monkeypatch.setattr(log, "decode_segment", lambda *arguments: list(rows(*arguments)))
 
 
 class Schedule:
@@ -141,9 +150,9 @@ class Schedule:
         return lambda: len(self.trace) >= end
 
     def _after_compaction(self):
-        segments = {name for name in self.world.disk.files if name.startswith("log/p0001/0")}
+        tail = {name for name in self.world.disk.files if name.startswith("log/p0001/0")}
         later = self._after_steps(150)
-        return lambda: later() and not segments <= self.world.disk.files.keys()
+        return lambda: later() and not tail <= self.world.disk.files.keys()
 
     def _after_purge(self):
         before = len(self.world.purged)

@@ -283,7 +283,7 @@ def first_start(tmp_path_factory):
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     done = subprocess.run(
         [sys.executable, "-c", FIRST_START],
-        env={**environment, "HOME": str(folder / "home")},
+        env={**environment, "HOME": str(folder / "home"), "RAY_worker_niceness": "0"},
         cwd=folder,
         capture_output=True,
         text=True,

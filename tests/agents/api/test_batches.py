@@ -206,10 +206,10 @@ def test_the_status_shows_lag_and_failed_jobs_without_their_text(open_local, tmp
         db = open_local("failing", encoder=toy_encoder(fault=fault), partitions=1)
         bad, _ = db.observe_many(["a thorn", "a rose"])
         db.flush()
-        status = db.status()
+        status, events = db.status(), db.stats().events  # before a retry can succeed
     assert [job.episode_id for job in status.owners[0].failed] == [bad]
     assert "thorn" not in repr(status.owners)
-    assert status.heads["p0001"] == db.stats().events
+    assert status.heads["p0001"] == events
 
 
 def test_a_busy_scope_does_not_hold_up_a_quiet_one(open_local, tmp_path):

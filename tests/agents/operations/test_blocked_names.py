@@ -48,7 +48,7 @@ def test_every_kind_of_write_is_screened_and_old_data_still_works(open_local):
             write()
     assert db.recall(NAME, trace_attention=True).matches
     assert db.query_knowledge(NAME)
-    assert db.position().seqs == before
+    assert (db.flush(), db.position().seqs) == ([], before)
 
 
 def test_a_flag_lists_the_write_until_it_is_unlearned(open_store):

@@ -80,7 +80,7 @@ def test_a_store_survives_compaction_a_fork_and_an_export(open_store, open_local
         assert copy.observe("Ana lives in Oslo\u2028and 北京", idempotency_key="k", metadata={"n": 1}) == kept
         copy.observe("Tom recommended Hiddenmark", source="target-hidden", idempotency_key="gone")
         copy.observe("new")
-        assert stored_texts(copy)[1:] == ["new"]
+        assert (stored_texts(copy)[1:], copy.flush()) == (["new"], [])
     assert [audit.status for audit in imported.unlearn_history()] == ["purged", "purged", "restored"]
 
     outside = {name: data for name, data in files_under(tmp_path).items() if not name.startswith("store/")}

@@ -1,7 +1,11 @@
 """After a purge, no file of the store holds the content: not in its bytes, nor in a decompressed value."""
 
+import functools
+
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from raw_logs import files_under
 
 from mnemolog import (
     Belief,
@@ -20,6 +24,7 @@ from mnemolog import (
     backup,
 )
 from mnemolog.eventlog import events
+from mnemolog.workers.extraction.reader.reader import ModelReader
 
 MARKER = "Zygomyx"
 # They hold ids, counts, times and settings, and nothing that a user wrote; or they are the audit trail.
@@ -45,24 +50,21 @@ WITHOUT_CONTENT = {
 }
 
 
+def rows_in(name, data):
+    return pq.ParquetFile(pa.BufferReader(data)).read().to_pylist() if name.endswith(".parquet") else []
+
+
 def stored_rows(root):
-    return [row for path in root.rglob("*.parquet") for row in pq.read_table(path).to_pylist()]
+    return [row for name, data in files_under(root).items() for row in rows_in(name, data)]
 
 
 def files_holding(root, needle):
     found = []
-    for path in filter(lambda path: path.is_file(), root.rglob("*")):
-        values = (
-            []
-            if path.suffix != ".parquet"
-            else [v for row in pq.read_table(path).to_pylist() for v in row.values()]
-        )
+    for name, data in files_under(root).items():
+        values = [value for row in rows_in(name, data) for value in row.values()]
         spelled = [v if isinstance(v, bytes) else str(v).encode() for v in values]
-        if any(
-            needle.lower() in data.lower()
-            for data in (path.read_bytes(), str(path.relative_to(root)).encode(), *spelled)
-        ):
-            found.append(path)
+        if any(needle.lower() in one.lower() for one in (data, name.encode(), *spelled)):
+            found.append(name)
     return found
 
 
@@ -147,6 +149,16 @@ def plant(db):
     db.consolidate()
 
 
+@pytest.fixture
+def _each_turn_read_once(monkeypatch):
+    """Hundreds of the planted turns are alike, and the model would take most of the time over them."""
+    read = functools.cache(ModelReader._read)
+    monkeypatch.setattr(
+        ModelReader, "_read", lambda reader, turn: read(reader, turn._replace(context=tuple(turn.context)))
+    )
+
+
+@pytest.mark.usefixtures("_each_turn_read_once")
 @pytest.mark.parametrize("target", ["concept", "pattern", "scope", "person"])
 def test_no_byte_of_any_field_is_left(open_local, tmp_path, target):
     root = tmp_path / "store"
