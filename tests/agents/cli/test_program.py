@@ -71,8 +71,9 @@ def test_help_has_an_example(cli, command):
 
 def test_every_command_is_in_the_help_and_the_manual(cli):
     listing, manual = cli().out, (Path(__file__).parents[3] / "docs" / "cli.md").read_text()
+    commands = manual.partition("## Commands")[2].partition("\n- ")[0]
     assert [name for name in app.COMMANDS if f"\n  {name} " not in listing] == []
-    assert [name for name in app.COMMANDS if not re.search(rf"\| `{name}\b", manual)] == []
+    assert [name for name in app.COMMANDS if not re.search(rf"`{name}[ `]", commands)] == []
 
 
 @pytest.mark.parametrize("arguments", ["forget", "facts", "recall s x -k many", "stats s --jsno", "--json"])
