@@ -1,6 +1,7 @@
 """Recall, over the scope and all that is shared with it."""
 
 import functools
+import pickle
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -12,6 +13,7 @@ from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.recall import GetTrace, KeepTrace, Recalled, RecallQuery
 from mnemolog.api.handle import Handle, name_of
 from mnemolog.client import media, reranking
+from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import InvalidInputError, MnemologError
@@ -120,10 +122,11 @@ def recall_all(
     unfinished = {index: rest for index, rest in unfinished.items() if isinstance(outcomes[index], Recalled)}
     further = []
     for index, (scopes, depth) in unfinished.items():
-        untraced = asked[index][1].trace_attention(False)
-        request = RecallQuery(untraced, 0, pattern, outcomes[index].goals, depth=depth)
+        if search_of(query := asked[index][1]).trace_attention:
+            query = query.trace_attention(False)
+        request = RecallQuery(query, 0, pattern, outcomes[index].goals, depth=depth)
         further += [Call(request, partition_of(scope), scope, None, now) for scope in scopes]
-    answers = iter(connection.send(further) if further else ())
+    answers = iter(_each_once(connection, further))
     for index, (scopes, depth) in unfinished.items():
         try:
             parts = [outcomes[index], *islice(answers, len(scopes))]
@@ -133,6 +136,17 @@ def recall_all(
 
     elapsed_ms = (time.perf_counter() - started) * 1000
     return [_finished(outcomes[index], elapsed_ms) for index in range(len(asked))]
+
+
+def _each_once(connection: Connection, calls: list[Call]) -> list[Any]:
+    """Agents who ask a shared scope the same thing cost it one recall. Each gets a copy of its own."""
+    keys = [(call.scope_id, pickle.dumps(call.request)) for call in calls]
+    distinct = dict(zip(keys, calls, strict=True))
+    outcomes = connection.send(list(distinct.values())) if distinct else []
+    if len(distinct) == len(calls):
+        return outcomes
+    packed = dict(zip(distinct, map(pickle.dumps, outcomes), strict=True))
+    return [pickle.loads(packed[key]) for key in keys]
 
 
 def _combined(

@@ -1,9 +1,10 @@
 """Answering a query from one scope: filter, find the knowledge that bears on it, rank the episodes."""
 
 import heapq
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, islice
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -147,14 +148,12 @@ def _interleaved(rankings: list[list[RecallMatch]], k: int) -> list[RecallMatch]
     """Each scope's order is kept. Scores move to the common scale, and confidence still falls with rank."""
     if len(rankings) == 1:
         return rankings[0]
-    rescored = ([replace(m, score=m.confidence * (1 + m.goal_bias)) for m in one] for one in rankings)
-    return list(accumulate(islice(heapq.merge(*rescored, key=lambda m: -m.score), k), _below))
-
-
-def _below(above: RecallMatch, match: RecallMatch) -> RecallMatch:
-    return replace(
-        match, score=min(match.score, above.score), confidence=min(match.confidence, above.confidence)
-    )
+    rescored = ([(m.confidence * (1 + m.goal_bias), m) for m in one] for one in rankings)
+    matches, score, confidence = [], math.inf, math.inf
+    for own_score, match in islice(heapq.merge(*rescored, key=lambda pair: -pair[0]), k):
+        score, confidence = min(own_score, score), min(match.confidence, confidence)
+        matches.append(replace(match, score=score, confidence=confidence))
+    return matches
 
 
 def _best(matches: list[M], k: int) -> list[M]:

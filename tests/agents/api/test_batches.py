@@ -20,6 +20,7 @@ from mnemolog import (
     Query,
     UnlearnTarget,
 )
+from mnemolog.actors.requests.recall import RecallQuery
 from mnemolog.actors.background.loop import JobLoop
 from mnemolog.actors.requests.generic import ReadFunction
 
@@ -74,6 +75,28 @@ def test_a_batch_recalls_from_the_teams_of_each_scope_alone(db, other):
     db.observe_batch({db.scope_name: {"text": "the gate code is 41", "team": team}})
     mine, theirs = db.recall_batch({db.scope_name: "gate code", other.scope_name: "gate code"})
     assert (texts(mine), texts(theirs)) == (["the gate code is 41"], [])
+
+
+def test_agents_who_ask_a_team_alike_share_one_recall_but_not_its_objects(open_local, monkeypatch):
+    db, names, asked = open_local(), ["a", "b", "c", "d"], []
+    for name in names:
+        db.scope(name).join_team("gate")
+    db.scope("a").team("gate").observe_many(
+        [{"text": f"the {thing} code is 41", "metadata": {"open": True}} for thing in ("gate", "shed")]
+    )
+    db.scope("d").set_goal("open the shed")
+    pairs = list(zip(names, ["the code", "the code", "gate code", "the code"], strict=True))
+    singly = [db.scope(name).recall(cue).matches for name, cue in pairs]
+    answer = RecallQuery.answer
+    monkeypatch.setattr(
+        RecallQuery, "answer", lambda own, scope, *rest: asked.append(scope.space) or answer(own, scope, *rest)
+    )
+    recalls = db.recall_batch(pairs)
+    assert [one.matches for one in recalls] == singly
+    assert singly[0] == singly[1] != singly[3]
+    assert asked.count("team") == 3
+    recalls[0].matches[0].provenance.metadata.clear()
+    assert recalls[1].matches[0].provenance.metadata == {"open": True}
 
 
 def test_a_pickled_handle_keeps_its_scope_its_team_and_its_time(db, clock):
