@@ -90,11 +90,11 @@ class ScopeClock(Saved):
 
     def _advance(self, first: int) -> tuple[list[int], list[int]]:
         """Take in the ledger's entries from `first` on. Returns the events that move, and their times."""
-        readings, heads = self._readings.values[first:], self._heads
-        counted = readings != _NO_WRITE
+        ids, readings, heads = self._ledger.ids[first:], self._readings.values[first:], self._heads
         if len(self._ledger.hidden):
-            counted &= self._ledger.alive[first:]
-        ids, readings = self._ledger.ids[first:][counted], readings[counted]
+            readings = np.where(self._ledger.alive[first:], readings, _NO_WRITE)
+        if len(readings) > _FEW:
+            ids, readings = ids[readings != _NO_WRITE], readings[readings != _NO_WRITE]
         if len(readings) > _FEW:
             latest = np.maximum.accumulate(np.maximum(readings, heads[-1]) if heads else readings)
             if max((latest - readings).max(), np.diff(latest).max()) <= MAX_SKEW:  # all on the last timeline
@@ -102,6 +102,8 @@ class ScopeClock(Saved):
                 return ids[latest > readings].tolist(), latest[latest > readings].tolist()
         moved, moved_to = [], []
         for event, reading in zip(ids.tolist(), readings.tolist(), strict=True):
+            if reading == _NO_WRITE:
+                continue
             if (time := self.now(reading)) > reading:
                 moved.append(event)
                 moved_to.append(time)

@@ -357,8 +357,10 @@ def label_hash(label: Any) -> int:
 
 def position(sorted_ids: Array, wanted: int) -> int | None:
     """Where an id stands in an ascending array, if it is there."""
+    if len(sorted_ids) and sorted_ids.item(-1) == wanted:  # what was just stored is cited most
+        return len(sorted_ids) - 1
     index = int(sorted_ids.searchsorted(wanted))
-    return index if index < len(sorted_ids) and sorted_ids[index] == wanted else None
+    return index if index < len(sorted_ids) and sorted_ids.item(index) == wanted else None
 
 
 def present(rows: Array) -> Array:
@@ -368,8 +370,11 @@ def present(rows: Array) -> Array:
 
 def positions(sorted_ids: Array, wanted: ArrayLike) -> Array:
     """As `position` for many ids, with ABSENT for those that are not there."""
+    if type(wanted) is list and len(wanted) == 1 and type(wanted[0]) is int:  # as after most commits
+        found = position(sorted_ids, wanted[0])
+        return np.array([ABSENT if found is None else found], np.int64)
     ids = np.asarray(wanted, np.int64)
     if not len(sorted_ids):
         return np.full(ids.shape, ABSENT, np.int64)
-    found = sorted_ids.searchsorted(ids)
-    return np.where(sorted_ids.take(found, mode="clip") == ids, found, ABSENT)
+    places = sorted_ids.searchsorted(ids)
+    return np.where(sorted_ids.take(places, mode="clip") == ids, places, ABSENT)
