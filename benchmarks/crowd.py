@@ -2,6 +2,7 @@
 
     python benchmarks/crowd.py [RUN ...] [--agents 10000] [--ticks 20]
 
+Run `mnemolog warm --encoder lexical` first, or the kernels are interpreted until they are compiled.
 Each run has a process and a store of its own. Only the time inside the store's calls counts. Memory is
 the peak of the proportional set sizes, summed over the driver and the actors, and over all of Ray's too.
 """
@@ -106,10 +107,11 @@ def simulate(run, agents, ticks):
 
 
 def warm_up(db):
-    """So that no run pays for loading the compiled kernels."""
+    """So that no run pays for loading the compiled kernels, which an owner does after some work."""
     names = [f"warm-up {number}" for number in range(32)]
-    db.observe_batch(dict.fromkeys(names, "Ana likes a goat at the well."))
-    db.recall_batch(dict.fromkeys(names, "Who had the goat?"))
+    for number in range(30):
+        db.observe_batch(dict.fromkeys(names, f"Ana likes a goat at well {number}."))
+        db.recall_batch(dict.fromkeys(names, ("Who had the goat?", "Who likes a goat?")[number % 2]))
 
 
 def restart(scopes, events=100_000):

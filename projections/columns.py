@@ -370,7 +370,7 @@ def present(rows: Array) -> Array:
 
 def positions(sorted_ids: Array, wanted: ArrayLike) -> Array:
     """As `position` for many ids, with ABSENT for those that are not there."""
-    if type(wanted) is list and len(wanted) == 1 and type(wanted[0]) is int:  # as after most commits
+    if isinstance(wanted, list) and len(wanted) == 1 and isinstance(wanted[0], int):  # as after most commits
         found = position(sorted_ids, wanted[0])
         return np.array([ABSENT if found is None else found], np.int64)
     ids = np.asarray(wanted, np.int64)

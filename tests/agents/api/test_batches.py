@@ -20,9 +20,9 @@ from mnemolog import (
     Query,
     UnlearnTarget,
 )
-from mnemolog.actors.requests.recall import RecallQuery
 from mnemolog.actors.background.loop import JobLoop
 from mnemolog.actors.requests.generic import ReadFunction
+from mnemolog.actors.requests.recall import RecallQuery
 
 NAMES = [f"agent {number}" for number in range(40)]
 
@@ -89,7 +89,9 @@ def test_agents_who_ask_a_team_alike_share_one_recall_but_not_its_objects(open_l
     singly = [db.scope(name).recall(cue).matches for name, cue in pairs]
     answer = RecallQuery.answer
     monkeypatch.setattr(
-        RecallQuery, "answer", lambda own, scope, *rest: asked.append(scope.space) or answer(own, scope, *rest)
+        RecallQuery,
+        "answer",
+        lambda own, scope, *rest: asked.append(scope.space) or answer(own, scope, *rest),
     )
     recalls = db.recall_batch(pairs)
     assert [one.matches for one in recalls] == singly
