@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.eventlog import diagnostics, events
+from mnemolog.eventlog.bulk import collector_paused
+from mnemolog.projections.columns import Mask
 from mnemolog.projections.cpus import cpu_count
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.batches import Failure
@@ -63,12 +65,13 @@ class ReadAhead:
         start = max(blocks, default=first // BLOCK_ROWS) + 1
         reach = int(offsets.searchsorted(offsets[first] + _MAX_AHEAD_BYTES, "right")) - 1
         for number in range(start, reach // BLOCK_ROWS)[:_BLOCKS_AT_ONCE]:
-            low = number * BLOCK_ROWS
-            rows = (low + np.flatnonzero(waiting[low : low + BLOCK_ROWS])).tolist()
-            texts = [self._text_of(scope, row) for row in rows]
-            blocks[number] = _Block(
-                rows, self._processes.submit(ExtractionWorker(RuleExtractor()).read, texts)
-            )
+            blocks[number] = self._start(scope, waiting, number * BLOCK_ROWS)
+
+    def _start(self, scope: Scope, waiting: Mask, first: int) -> _Block:
+        rows = (first + np.flatnonzero(waiting[first : first + BLOCK_ROWS])).tolist()
+        with collector_paused():
+            read = ExtractionWorker(RuleExtractor()).read
+            return _Block(rows, self._processes.submit(read, [self._text_of(scope, row) for row in rows]))
 
     def started(self, scope: Scope, row: int) -> Started | None:
         block = self._blocks.get(scope, {}).get(row // BLOCK_ROWS) if self._is_on else None
