@@ -25,6 +25,7 @@ from pathlib import Path
 
 import chatter
 import observe
+import psutil
 import understanding
 from measuring import print_table
 
@@ -36,17 +37,20 @@ START = datetime(2030, 1, 1, tzinfo=UTC)
 OPTIONS = argparse.Namespace()
 
 
-def clock():
-    if not OPTIONS.cpu:
-        return time.perf_counter()
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+def children_seconds():
+    """The CPU time of the processes that this one has started, ended or not."""
+    ended, running = resource.getrusage(resource.RUSAGE_CHILDREN), 0
+    for child in psutil.Process().children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            running += sum(child.cpu_times()[:2])
+    return ended.ru_utime + ended.ru_stime + running
 
 
 def seconds(function, *arguments, **keywords):
-    started = clock()
+    clock, elsewhere = (time.process_time, children_seconds) if OPTIONS.cpu else (time.perf_counter, float)
+    before, started = elsewhere(), clock()
     function(*arguments, **keywords)
-    return clock() - started
+    return clock() - started + elsewhere() - before
 
 
 def median_seconds(function, times):
@@ -196,6 +200,16 @@ def large(folder):
         yield "... `verify`, which only reads and hashes, s", seconds(db.verify)
 
 
+def partitions(folder):
+    size = scaled(1_000_000)
+    with opened(folder, snapshot_after_events=None) as db:
+        for number, start in enumerate(range(0, size, BATCH)):
+            db.scope(f"agent {number}").observe_many(chatter.turns(min(BATCH, size - start), start))
+        db.flush()
+    with opened(folder) as db:
+        yield f"`replay`, {size:,} episodes in scopes of {BATCH:,}, s", seconds(db.replay)
+
+
 def durable(folder):
     for encoder in ("minilm", "lexical"):
         for number, pattern in enumerate(observe.PATTERNS):
@@ -230,6 +244,7 @@ ROWS = {
         opinion,
         reading,
         large,
+        partitions,
         durable,
         idle,
     )
