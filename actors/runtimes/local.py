@@ -23,6 +23,8 @@ from mnemolog.workers.encoding.encoders import EncoderChoice
 from mnemolog.workers.processes import Processes, ProcessFailedError
 
 _PROCESSES_FROM_EVENTS = 100_000  # beside the largest partition's: more time than a process takes to start
+_PROCESS_BYTES = 200 << 20
+_EVENT_BYTES = 2000
 
 
 class LocalRuntime(Engine):
@@ -39,9 +41,11 @@ class LocalRuntime(Engine):
 
     def call(self, calls: Sequence[Call]) -> list[Any]:
         """As the engine's, but portable operations on several large partitions go to other processes."""
-        if not (len(calls) > 1 and is_portable(calls) and (large := self._large(calls))):
+        sizes = self._sizes(calls) if len(calls) > 1 and is_portable(calls) else []
+        if (count := self._processes_for(sizes)) <= 1:
             return super().call(calls)
-        with contextlib.closing(Processes(cpu_count())) as processes:
+        large = sorted((index for index, size in enumerate(sizes) if size), key=lambda index: -sizes[index])
+        with contextlib.closing(Processes(count)) as processes:
             jobs = {index: processes.submit(_run_alone, self.store, calls[index]) for index in large}
             outcomes = {
                 index: Engine.call(self, [call])[0] for index, call in enumerate(calls) if index not in jobs
@@ -56,18 +60,22 @@ class LocalRuntime(Engine):
                     [outcomes[index]] = super().call([calls[index]])
         return [outcomes[index] for index in range(len(calls))]
 
-    def _large(self, calls: Sequence[Call]) -> list[int]:
-        """The places of the calls that are worth starting processes for, the largest partition's first."""
-        is_local = isinstance(underlying(self.store.storage), LocalStorage)
-        if not is_local or cpu_count() == 1 or self.may_have_gpu():
+    def _sizes(self, calls: Sequence[Call]) -> list[int]:
+        """The number of events in each call's partition; nothing if the work has to stay in this process."""
+        if not isinstance(underlying(self.store.storage), LocalStorage):
             return []
         try:
-            sizes = [self.store.log(call.partition).latest_head().seq for call in calls]
+            if self.may_have_gpu():
+                return []
+            return [self.store.log(call.partition).latest_head().seq for call in calls]
         except MnemologError:
             return []  # the call itself will meet it
-        if sum(sizes) - max(sizes) < _PROCESSES_FROM_EVENTS:
-            return []
-        return sorted((index for index, size in enumerate(sizes) if size), key=lambda index: -sizes[index])
+
+    def _processes_for(self, sizes: list[int]) -> int:
+        """Each holds a whole partition, and together they keep to the memory budget."""
+        if not any(sizes) or sum(sizes) - max(sizes) < _PROCESSES_FROM_EVENTS:
+            return 0
+        return min(cpu_count(), self.config.memory_budget // (_PROCESS_BYTES + _EVENT_BYTES * max(sizes)))
 
     def owners(self) -> list[OwnerStatus]:
         return [
