@@ -17,6 +17,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import forked_workers
 import psutil
 import pytest
 from actor_groups import actors_of, crash, wait_until
@@ -36,6 +37,7 @@ def start(folder):
     import ray
     from ray.cluster_utils import Cluster
 
+    forked_workers.install()
     atexit.register(stop)
     RUNNING.stack.enter_context(loopback_environment())
     os.chdir(folder)

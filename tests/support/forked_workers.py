@@ -2,7 +2,7 @@
 
 The tests start about a hundred actors, and each would spend seconds on importing Ray and Mnemolog. A forked
 one is still a process of its own, which has never seen a store. `first_start` in test_ray.py and the drills
-on clusters start theirs as a user's Ray does.
+between hosts start theirs as a user's Ray does.
 
 Ray runs this file in place of its setup_worker.py. The first run becomes the server, and later ones ask it.
 """
@@ -31,12 +31,10 @@ def install():
 
 def main():
     parser = argparse.ArgumentParser(allow_abbrev=False)
-    parser.add_argument("--serialized-runtime-env-context", dest="context")
+    parser.add_argument("--serialized-runtime-env-context", dest="context", default="{}")
     parser.add_argument("--language")
     options, command = parser.parse_known_args()
-    if options.context is None:  # one that Ray starts ahead of need, and that gets no actor of Mnemolog's
-        os.execv(sys.executable, [sys.executable, *command])
-    os.environ.update(json.loads(options.context)["env_vars"])
+    os.environ.update(json.loads(options.context).get("env_vars", {}))
     sys.path[0] = os.path.dirname(command[0])
     raylet = next(one.partition("=")[2] for one in command if one.startswith("--raylet-name="))
     address = f"{raylet}-{zlib.crc32(options.context.encode()):x}"
