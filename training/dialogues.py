@@ -27,6 +27,8 @@ class Turn(NamedTuple):
     text: str
     statements: list[Labelled]
     ends: tuple[Labelled, ...] = ()  # the earlier statements of this life that it makes untrue
+    answers: tuple[str, ...] = ()  # questions
+    near_misses: tuple[str, ...] = ()  # questions that it only seems to answer
 
 
 def occurrences(phrase: str, text: str) -> list[tuple[int, int]]:
@@ -47,8 +49,12 @@ def lives(path: Path) -> list[list[list[Turn]]]:
                 found[-1].append([])
             elif line[:3] in ("A: ", "U: ", "V: "):
                 turns.append(Turn(line[0], line[3:].strip(), []))
-            elif line[:2] not in ("- ", "x ") or not turns or turns[-1].speaker == "A":
-                raise ValueError("neither a turn nor a statement of a person's turn")
+            elif line[:2] not in ("- ", "x ", "? ", "! ") or not turns or turns[-1].speaker == "A":
+                raise ValueError("neither a turn nor a label of a person's turn")
+            elif line[0] == "?":
+                turns[-1] = turns[-1]._replace(answers=(*turns[-1].answers, line[2:].strip()))
+            elif line[0] == "!":
+                turns[-1] = turns[-1]._replace(near_misses=(*turns[-1].near_misses, line[2:].strip()))
             elif line[0] == "x":
                 turns[-1] = turns[-1]._replace(ends=(*turns[-1].ends, _earlier(_statement(line), found[-1])))
             else:
