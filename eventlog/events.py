@@ -226,6 +226,7 @@ class Read(Event):
     kind = "read"
     reader: System[str]
     has_statements: System[bool]  # by the reader or by the rules
+    blob: Content[bytes | None] = None  # its answer vectors: int8, end to end
 
 
 @dataclass(slots=True)

@@ -30,6 +30,7 @@ from mnemolog.projections.mind.self_vector import SelfVector, SelfVectorSnapshot
 from mnemolog.projections.mind.senses import Frames, WorkingMemory
 from mnemolog.projections.projection import Projection
 from mnemolog.projections.records import Episode
+from mnemolog.projections.search.answer_vectors import AnswerVectors
 from mnemolog.projections.search.gists import LEXICAL, Gists
 from mnemolog.projections.search.index import TextIndex
 from mnemolog.projections.search.knowledge import ClaimIndex, FactIndex
@@ -133,6 +134,7 @@ class Scope(Saved):
         self.unread = Unread(self.episodes)
         self.concepts = Concepts(self.ledger, self.episodes)
         self.readings = Readings(self.ledger, self.episodes)
+        self.answer_vectors = AnswerVectors(self.ledger, self.episodes)
         self.verdicts = Verdicts(self.ledger, self.episodes)
         self.facts = Facts(self.ledger, self.episodes, self.supersessions, self.concepts, self.verdicts)
         self.epochs = Epochs(self.episodes)
@@ -169,6 +171,7 @@ class Scope(Saved):
             self.tracks,
             self.unread,
             self.readings,
+            self.answer_vectors,
             self.facts,
             self.verdicts,
             self.epochs,
@@ -261,7 +264,9 @@ class Scope(Saved):
         self.readings.observe(observations)
 
     def _note(self, event_type: type, batch: list[tuple[Row, Any]]) -> None:
-        if event_type not in (events.Encoded, events.Read):
+        if event_type is events.Read:
+            self.weight += sum([len(event.blob or b"") for _, event in batch])
+        elif event_type is not events.Encoded:
             size = sum([len(row.text or "") + len(row.payload or "") for row, _ in batch])
             self.weight += 2 * size + len(batch) * _OBJECT_BYTES
         if event_type is events.ScopeNamed:
@@ -391,7 +396,8 @@ class Scope(Saved):
         digest = Digest()
         self.index.digest(digest)
         for part in self._projections:
-            if part not in (self.readings, self.verdicts):  # which add nothing to a scope without a reader
+            # These three add nothing to a scope without a reader.
+            if part not in (self.readings, self.answer_vectors, self.verdicts):
                 digest.add()  # a boundary, so that no part can pass for the next
             part.digest(digest)
         for epoch in self.effective_epochs():

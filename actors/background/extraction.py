@@ -151,7 +151,8 @@ class ExtractionJob:
     def _read(self, items: Sequence[EpisodeText]) -> list[Found]:
         if (llm := self._llm) is not None:
             worker = self._worker.get(f"extractor/{llm.name}", lambda: ReadingWorker(llm))
-            return spread(worker, "read", [EpisodeInContext(item, []) for item in items])
+            read = spread(worker, "read", [EpisodeInContext(item, []) for item in items])
+            return [one if isinstance(one, Failure) else one.findings for one in read]
         with collector_paused(len(items) if self.is_quick else 0):
             return spread(self._loaded(), "read", items)
 

@@ -18,7 +18,7 @@ from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.workers.batches import Failure
 from mnemolog.workers.extraction.base import Reader
-from mnemolog.workers.extraction.worker import EpisodeInContext, ReadingWorker
+from mnemolog.workers.extraction.worker import EpisodeInContext, Drafted, ReadingWorker
 
 READS_PER_SECOND = 100  # roughly, of chat turns on one core
 _CONTEXT_CHARS = 2000
@@ -35,7 +35,7 @@ class _Item(NamedTuple):
 class _Result(NamedTuple):
     reader: str
     context: list[int]
-    findings: list[events.Event]
+    found: Drafted
 
 
 class ReadingJob:
@@ -92,13 +92,13 @@ class ReadingJob:
     def record(self, transaction: Transaction, results: dict[int, _Result]) -> None:
         scope = transaction.scope
         retracted = _retracted(scope, transaction.control.retracted)
-        for episode, (reader, context, findings) in results.items():
+        for episode, (reader, context, (findings, answer_vectors)) in results.items():
             earlier = scope.facts.citing([episode])
             findings = [one for one in findings if not _was_withdrawn(scope, episode, one)]
             if episode in retracted:
                 findings = _without(retracted[episode], scope, episode, findings)
             has_statements = bool(earlier) or any(isinstance(one, events.Learned) for one in findings)
-            reading = transaction.add(events.Read(reader, has_statements), [episode, *context])
+            reading = transaction.add(events.Read(reader, has_statements, answer_vectors), [episode, *context])
             for event in findings:
                 transaction.add(event, [reading])
 

@@ -1,6 +1,7 @@
 """Recall: all that needs a model or a wait is done before the scope is locked."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 from mnemolog.actors.background.extraction import triples_in
@@ -19,6 +20,8 @@ from mnemolog.projections.search.results import AttentionTrace, Recall
 from mnemolog.projections.search.scoring import Thresholds
 from mnemolog.projections.semantic.triples import TriplePattern
 from mnemolog.workers.encoding import encoders
+from mnemolog.workers.encoding.onnx_encoder import MINILM
+from mnemolog.workers.extraction.reader import answering
 from mnemolog.workers.extraction.periods import periods_in, without_periods
 
 _BIASING_GOALS = 8  # the newest
@@ -79,6 +82,7 @@ class RecallQuery(Read[Recalled], PickledAsFields):
             recall_id=self.recall_id,
             pattern=self.pattern,
             depth=self.depth,
+            question=partial(answering.question_of, vector) if vector is not None and encoder == MINILM else None,
         )
         return _Prepared(owner, encoder, cue)
 

@@ -17,6 +17,7 @@ from mnemolog.projections.columns import ABSENT, Array, Mask, present
 from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search import identifiers, shortlist, signals, weights
+from mnemolog.projections.search.answer_vectors import Question
 from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.support import FRAMING, Asked, Support
@@ -46,6 +47,7 @@ _LONG_FROM_SIZE = 3.2  # the mean logarithm of length, about 25 terms, past whic
 
 _PRIOR_COSINE_SPREAD = 0.12
 _PRIOR_BM25_SPREAD = 1.0
+_PRIOR_ODDS_SPREAD = 2.0
 # The spread of BM25 scores gets a floor that nears 1 from about this many rows. Without it, any rare
 # word would outweigh all meaning in a large scope.
 _BM25_FLOOR_ROWS = 128
@@ -71,6 +73,7 @@ class Ranking(NamedTuple):
     rows: Array
     scores: Array
     cosines: Array  # NaN where the episode is not encoded yet
+    answer_odds: Array  # by the answer vectors, as a logarithm; NaN where they have no say
     coverage: Array
     unit: float  # the best score, or 1 if that is more; bonuses are shares of it. The mean score is 0
     considered: int  # how many rows were allowed
@@ -93,7 +96,7 @@ class Ranking(NamedTuple):
         return self.signals[:, weights.Relevance._fields.index(name)]
 
 
-def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: Array) -> Ranking:
+def rank(selection: Selection, cue: Words, question: Question | None, terms: Terms, periods: Array, also: Array) -> Ranking:
     """Score the allowed rows, or a shortlist of them that includes the rows in `also`.
 
     `periods` are the (start, end) times that the cue names.
@@ -139,12 +142,19 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
     by_gist = signals.standardised(centred, sizes, sampled, _PRIOR_COSINE_SPREAD, 0.0, weight.length)
     own = weight.gist * by_gist + weight.words * by_words
     context = index.threads.of_row[rows], weight.neighbour, weight.answer, weight.conversation
+    odds, by_answer = np.full(len(rows), np.nan), np.zeros(len(rows))
+    if question is not None:
+        matches = scope.answer_vectors.match(question, rows)
+        by_answer = signals.standardised(matches, sizes, sampled, _PRIOR_ODDS_SPREAD, 0.0, weight.length)
+        odds = matches + question.by_cosine * cosines
     support = Support.of(selection, asked, rows, around)
     table = _signals(
         _in_context(own, around, marks, *context),
         own,
         by_gist,
         by_words,
+        by_answer,
+        odds,
         support[:_SUPPORTS],
         around,
         marks,
@@ -171,6 +181,7 @@ def rank(selection: Selection, cue: Words, terms: Terms, periods: Array, also: A
         rows,
         scores,
         cosines,
+        odds,
         coverage,
         unit,
         count,
@@ -259,6 +270,8 @@ def _signals(
     own: Array,
     by_gist: Array,
     by_words: Array,
+    by_answer: Array,
+    odds: Array,
     supports: tuple[Array, ...],
     around: Array,
     marks: Array,
@@ -311,6 +324,8 @@ def _signals(
             row[column] *= 1 - long
         row[31], row[32] = long * row[2], long * row[19]
         row[33], row[34] = row[22] * (mark & DATED != 0), row[18] * row[6]
+        row[35], row[36] = by_answer[index] * (1 - long), by_answer[index] * long
+        row[37] = 0.0 if np.isnan(odds[index]) else 1 / (1 + math.exp(-odds[index]))
     return table
 
 

@@ -14,6 +14,7 @@ from mnemolog.projections.columns import Array
 from mnemolog.projections.mind.attention import goal_signature
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search import semantics
+from mnemolog.projections.search.answer_vectors import Question
 from mnemolog.projections.search.knowledge import Lead
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.precedence import Dates
@@ -23,6 +24,7 @@ from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Rec
 from mnemolog.projections.search.scoring import Links, Probe, ScoredCandidates, Thresholds
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import STOP_BIT, telling_terms
+from mnemolog.projections.search.wording import wording_of
 from mnemolog.projections.semantic.triples import Triple, TriplePattern
 
 M = TypeVar("M", RecallMatch, BeliefMatch)
@@ -42,6 +44,7 @@ class Cue(NamedTuple):
     recall_id: int
     pattern: TriplePattern | None = None  # keeps to the facts that fit it, and their evidence
     depth: int = 0  # how many episodes a reranker wants, if that is more than k
+    question: Callable[[], Question] | None = None  # for answer vectors, if the encoder suits them
 
 
 def recall(scope: Scope, cue: Cue, now: int) -> Recall:
@@ -72,8 +75,11 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
 
         terms = Terms(cue_terms, dates.other_terms or cue_terms, names)
 
+        asks = scope.answer_vectors.in_use and wording_of(search.text).asks
+        question = cue.question() if asks and cue.question else None
+
         def score(also: Array) -> ScoredCandidates:
-            ranking = rank(selection, signature, terms, cue.periods, also)
+            ranking = rank(selection, signature, question, terms, cue.periods, also)
             return ScoredCandidates(
                 selection, ranking, links, standings, dates, goals, cue.goal_weight, cue.thresholds, cue.depth
             )

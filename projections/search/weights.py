@@ -64,6 +64,9 @@ class Relevance(NamedTuple):
     long_role: float = 0.0
     looks_back: float = 0.45  # it is from the days after a time that the cue names, and has a word of time
     speaker_on_subject: float = 1.95  # `nearby`, for a speaker whom the cue names
+    answer: float = 0.5  # its answer vectors' best match, where texts are short
+    long_answer: float = 0.2  # and where they are long
+    answer_chance: float = 0.5  # that it answers the question, by those and its gist
 
 
 class Succession(NamedTuple):

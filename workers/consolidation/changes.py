@@ -17,6 +17,7 @@ from mnemolog.workers.consolidation import claims
 from mnemolog.workers.consolidation.claims import Claim
 from mnemolog.workers.encoding.worker import Encoder
 from mnemolog.workers.extraction.base import Change
+from mnemolog.workers.extraction.reader.base_model import heads_in
 from mnemolog.workers.extraction.reader.labels import LABELS
 
 WEIGHTS = Path(__file__).with_name("changes.npz")
@@ -89,5 +90,4 @@ def odds(new: Described, old: Described) -> float:
 
 @functools.cache
 def _weights() -> dict[str, Array]:
-    with np.load(WEIGHTS) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored.files}
+    return heads_in(WEIGHTS)

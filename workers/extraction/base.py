@@ -76,6 +76,13 @@ class Extraction:
     dates: tuple[datetime, ...] = ()  # the days that the text refers to, each at midnight UTC
 
 
+@dataclass(frozen=True, slots=True)
+class Reading(Extraction):
+    """With the answer vectors of the turn's words, end to end."""
+
+    answer_vectors: bytes = b""
+
+
 @runtime_checkable
 class Extractor(Protocol):
     """An utterance's result must not depend on the others in its call, or unlearning is not exact.

@@ -14,6 +14,7 @@ from mnemolog.workers.extraction.base import (
     Extraction,
     Extractor,
     Reader,
+    Reading,
     StatedBelief,
     Statement,
     Turn,
@@ -50,6 +51,13 @@ class EpisodeInContext(NamedTuple):
     context: list[EpisodeText]
 
 
+class Drafted(NamedTuple):
+    """What a reader made of an episode."""
+
+    findings: list[events.Event]
+    answer_vectors: bytes | None
+
+
 class ExtractionWorker:
     def __init__(self, extractor: Extractor) -> None:
         self._extractor = extractor
@@ -73,13 +81,16 @@ class ReadingWorker:
     def load(self) -> None:
         _load(self._reader)
 
-    def read(self, items: Sequence[EpisodeInContext]) -> list[list[events.Event] | Failure]:
+    def read(self, items: Sequence[EpisodeInContext]) -> list[Drafted | Failure]:
         """For each episode, what was found. Each goes alone, so that a failure repeats no other's work."""
         return [found for item in items for found in each_or_failure(self._read, [item])]
 
-    def _read(self, items: Sequence[EpisodeInContext]) -> list[list[events.Event]]:
+    def _read(self, items: Sequence[EpisodeInContext]) -> list[Drafted]:
         turns = [Turn(episode.utterance, [one.utterance for one in context]) for episode, context in items]
-        return _drafted(list(self._reader.read(turns)), [item.episode for item in items], self._reader.name)
+        read = list(self._reader.read(turns))
+        drafted = _drafted(read, [item.episode for item in items], self._reader.name)
+        vectors = (one.answer_vectors if isinstance(one, Reading) else None for one in read)
+        return list(map(Drafted, drafted, vectors))
 
 
 def _load(extractor: Extractor | Reader) -> None:

@@ -37,10 +37,21 @@ def tensors(model: Path) -> dict[str, Array]:
     return found
 
 
+def heads_in(weights: Path) -> dict[str, Array]:
+    with np.load(weights) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored.files}
+
+
+def dense(heads: dict[str, Array], name: str, values: Array) -> Array:
+    # Not BLAS, whose threads would spin beside the encoder's and may sum in another order.
+    product: Array = np.einsum("...i,oi->...o", values, heads[f"{name}.weight"])
+    product += heads[f"{name}.bias"]
+    return product
+
+
 def update(tensors: dict[str, Array], weights: Path) -> dict[str, Array]:
     """Add a trained update to the tensors, and return the heads that were trained with it."""
-    with np.load(weights) as stored:
-        trained = {name: stored[name].astype(np.float32) for name in stored.files}
+    trained = heads_in(weights)
     for layer in [name.removesuffix(".up") for name in trained if name.endswith(".up")]:
         tensors[f"{layer}.weight"] += trained.pop(f"{layer}.up") @ trained.pop(f"{layer}.down")
         tensors[f"{layer}.bias"] = trained.pop(f"{layer}.bias")
@@ -56,7 +67,4 @@ class Adapted:
         self._transformer = Transformer(tensors, CONFIG, ["CPUExecutionProvider"], rounded=True)
 
     def _dense(self, name: str, values: Array) -> Array:
-        # Not BLAS, whose threads would spin beside the encoder's and may sum in another order.
-        product: Array = np.einsum("...i,oi->...o", values, self._heads[f"{name}.weight"])
-        product += self._heads[f"{name}.bias"]
-        return product
+        return dense(self._heads, name, values)

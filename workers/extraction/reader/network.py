@@ -35,8 +35,11 @@ class Span(NamedTuple):
 
 
 class Network(base_model.Adapted):
-    def spans(self, window: Window) -> Iterator[Span]:
-        words = self._transformer.states(np.array(window.ids), np.array(window.types))[window.firsts]
+    def words(self, window: Window) -> Array:
+        """The state of each of its words."""
+        return self._transformer.states(np.array(window.ids), np.array(window.types))[window.firsts]
+
+    def spans(self, window: Window, words: Array) -> Iterator[Span]:
         tags = _softmax(self._dense("tags", words).reshape(len(words), 2, 3))
         for is_role in 0, 1:
             for place, sureness in self._objects(words, proposals(tags[:, is_role]), is_role):

@@ -16,10 +16,10 @@ from mnemolog.projections.semantic import english, names, roles
 from mnemolog.projections.semantic.triples import Value, in_words, name_key, predicate_key
 from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
 from mnemolog.workers.extraction import dates, quoting, sentences, vocabulary
-from mnemolog.workers.extraction.base import Change, Extraction, Statement, Turn
+from mnemolog.workers.extraction.base import Change, Extraction, Reading, Statement, Turn
 from mnemolog.workers.extraction.clauses import FOR_NOW
 from mnemolog.workers.extraction.findings import Findings
-from mnemolog.workers.extraction.reader import base_model, checker, labels, network
+from mnemolog.workers.extraction.reader import answering, base_model, checker, labels, network
 from mnemolog.workers.extraction.reader.checker import Checker, TurnChecker
 from mnemolog.workers.extraction.reader.network import Network, Span
 from mnemolog.workers.extraction.reader.windows import MAX_CHARS, windows
@@ -84,8 +84,12 @@ class ModelReader:
         tokenizer, first, _ = self.load()
         said = turn.utterance
         context = [(one.speaker == said.speaker, one.text) for one in turn.context]
-        spans = [span for window in windows(tokenizer, said.text, context) for span in first.spans(window)]
-        return extraction_of(turn, spans, self.checker_of(said.text))
+        spans, vectors = list[Span](), list[bytes]()
+        for window in windows(tokenizer, said.text, context):
+            spans += first.spans(window, words := first.words(window))
+            vectors.append(answering.vectors_of(words[window.own :]).tobytes())
+        found = extraction_of(turn, spans, self.checker_of(said.text))
+        return Reading(found.concepts, found.statements, found.beliefs, found.dates, b"".join(vectors))
 
 
 def extraction_of(turn: Turn, spans: list[Span], checks: TurnChecker | None) -> Extraction:
