@@ -92,6 +92,13 @@ def fit(table):
     return weights.Confidence(*found.round(2).tolist())
 
 
+def both_sets(table):
+    """For any episode without a look at its answer vectors, and for those that have some."""
+    answer = 3 + weights.Confidence._fields.index("answer")
+    without = np.where(np.arange(table.shape[1]) == answer, 0, table)
+    return {"CONFIDENCE": fit(without), "READ_CONFIDENCE": fit(table[table[:, answer] != 0])}
+
+
 def outcome(question):
     turn, top = question.scope.recall(question.asked, 1)[0]
     return question.kind, bool(question.right), turn in question.right, top.low_confidence, top.confidence
@@ -133,9 +140,9 @@ def main():
         ]
         counts, outcomes = Counter(question.group for question in questions), []
         table = np.array([row for question in questions for row in examples(question, counts)], float)
-        print(fit(table), flush=True)
+        print(*both_sets(table).items(), sep="\n", flush=True)
         for fold in range(arguments.folds):
-            with mock.patch.object(weights, "CONFIDENCE", fit(table[table[:, 0] != fold])):
+            with mock.patch.multiple(weights, **both_sets(table[table[:, 0] != fold])):
                 outcomes += [outcome(question) for question in questions if question.fold == fold]
         report(outcomes)
 

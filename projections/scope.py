@@ -65,6 +65,7 @@ class Scope(Saved):
         "_projections",
         "_self_vector",
         "_shed_bytes",
+        "answer_vectors",
         "attention",
         "beliefs",
         "clock",

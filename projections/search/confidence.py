@@ -68,7 +68,9 @@ def of_candidates(selection: Selection, ranking: Ranking, alike: Array, by_knowl
     plain = beyond_chance(_with_questions(alike, ranking.questions), ranking.considered)
     if not ranking.wording.asks or selection.scope.encoder == LEXICAL:
         return plain
-    odds = weights.weighted(signals(ranking, plain, by_knowledge), np.array(weights.CONFIDENCE))
+    table = signals(ranking, plain, by_knowledge)
+    unread, read = (weights.weighted(table, np.array(one)) for one in (weights.CONFIDENCE, weights.READ_CONFIDENCE))
+    odds = np.where(np.isnan(ranking.answer_odds), unread, read)
     # The model was fitted on no quotation, pending episode, identifier, or rare word drowned in a long text.
     chunks = selection.scope.gists.chunk_counts[ranking.rows]
     evident = (ranking.cosines >= QUOTED_COSINE) | (chunks == 0) | (ranking.singled_out & (chunks > 1))
@@ -82,7 +84,7 @@ def signals(ranking: Ranking, plain: Array, by_knowledge: Array) -> Array:
     support, wording = ranking.support, ranking.wording
     table = np.zeros((len(plain), len(weights.CONFIDENCE)))
     columns = weights.Confidence(*table.T)._asdict()
-    columns["base"][:] = -1
+    columns["base"][:], columns["answer"][:] = -1, np.nan_to_num(ranking.answer_odds)
     columns["crowd"][:] = _chance(_FEWEST_FITTED) - _chance(max(ranking.considered, _FEWEST_FITTED))
     columns["likeness"][:], columns["cosine"][:] = plain, np.fmax(ranking.cosines, 0)
     columns["fact"][:] = np.maximum(support.by_fact, by_knowledge)

@@ -1,5 +1,5 @@
 """The weights of the ranking. `benchmarks/fit_ranking.py` fits `RELEVANCE` and `SUCCESSION`, and
-`benchmarks/fit_confidence.py` fits `CONFIDENCE`.
+`benchmarks/fit_confidence.py` fits the two sets of `Confidence`.
 """
 
 from typing import NamedTuple
@@ -89,6 +89,10 @@ class Succession(NamedTuple):
     unchanged: float = 2.08  # against a word of change, for what held before
     early: float = 1.85  # the share of the others that are later, for what held before
     later_on_subject: float = 1.1  # a later one's signature is like the cue's, for the present
+    # Its chance of answering the question:
+    later_answer: float = 0.0
+    later_changed_answer: float = 0.0
+    earlier_answer: float = 0.0
 
 
 class Confidence(NamedTuple):
@@ -99,6 +103,7 @@ class Confidence(NamedTuple):
     fact: float = 2.63  # the cue asks for the predicate of one of its facts
     nearby: float = 2.16
     period: float = 4.55
+    answer: float = 0.0  # the log-odds that its answer vectors give
     # These count against it.
     base: float = 2.92
     crowd: float = 13.48  # how alike the best of so many episodes is by chance
@@ -111,6 +116,7 @@ class Confidence(NamedTuple):
 
 
 FUSION, RELEVANCE, SUCCESSION, CONFIDENCE = Fusion(), Relevance(), Succession(), Confidence()
+READ_CONFIDENCE = Confidence()  # for an episode with answer vectors
 
 
 @kernel

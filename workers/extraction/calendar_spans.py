@@ -18,6 +18,18 @@ _YEARS_BACK = 10
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}  # northern
 _ORDINALS = {"first": 1, "1st": 1, "second": 2, "2nd": 2, "third": 3, "3rd": 3, "fourth": 4, "4th": 4}
 _COUNTS = {"few": 4, "couple of": 2, **english.NUMBERS}
+# Each one's month, first day and length. The first two are taken as seasons of a few days.
+_HOLIDAYS = {
+    "christmas": (12, 24, 3),
+    "new year": (1, 0, 2),
+    "christmas eve": (12, 24, 1),
+    "christmas day": (12, 25, 1),
+    "boxing day": (12, 26, 1),
+    "new year 's eve": (12, 31, 1),
+    "new year 's day": (1, 1, 1),
+    "valentine 's day": (2, 14, 1),
+    "halloween": (10, 31, 1),
+}
 _SHIFTS = {"last": -1, "this": 0, "next": 1}
 _YEAR = r"(?:19|20)\d\d"
 _OF_YEAR = rf"(?:(?: ,| of| in)? (?P<year>{_YEAR}|(?:last|this|next) year))?"
@@ -124,6 +136,20 @@ def _near(match: re.Match[str], year: int, today: datetime) -> list[Span]:
     return [span for span in spans if span[0] <= today < span[1]] or [spans[2]]
 
 
+def _holiday(match: re.Match[str], year: int, today: datetime) -> list[Span]:
+    """ "Last Christmas" is the last one that is over."""
+    month, day, days = _HOLIDAYS[match["holiday"]]
+    years = [year] if "year" in match.re.groupindex else [year - 2, year - 1, year]
+    starts = [_months(one, month, 1)[0] + timedelta(day - 1) for one in years]
+    spans = [(start, start + timedelta(days)) for start in starts]
+    return [span for span in spans if len(spans) == 1 or span[1] <= today][-1:]
+
+
+def _week(match: re.Match[str], year: int, today: datetime) -> list[Span]:
+    monday = datetime.fromisocalendar(year, int(match["week"]), 1).replace(tzinfo=UTC)
+    return [(monday, monday + timedelta(7))]
+
+
 def _recent(match: re.Match[str], year: int, today: datetime) -> list[Span]:
     count = match["count"] or "1"
     days = {"day": 1, "week": 7, "month": 31, "year": 366}[match["unit"]] * (_COUNTS.get(count) or int(count))
@@ -139,6 +165,8 @@ def _form(pattern: str, read: _Read, bare: bool = False) -> tuple[re.Pattern[str
 
 _DAYS = rf"(?P<day>\d\d?){_TH}(?:{_TO}(?P<last>\d\d?){_TH})?"
 _SEASON = "|".join(_SEASONS)
+_HOLIDAY = rf"(?P<holiday>{'|'.join(sorted(_HOLIDAYS, key=len, reverse=True))})"
+_OF_A_YEAR = _OF_YEAR.removesuffix("?")
 # The first form to match a stretch of text has it.
 _FORMS = [
     _form(rf"(?P<year>{_YEAR})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:t\S*)?", _days),
@@ -153,6 +181,11 @@ _FORMS = [
     ),
     _form(rf"(?P<month>{MONTH}) (?:the )?{_DAYS}(?! (?:of )?{MONTH}\b){_OF_YEAR}", _days),
     _form(rf"{_DAYS} (?:of )?(?P<month>{MONTH})(?<!\d may(?= (?:be|not|have)\b)){_OF_YEAR}", _days),
+    # Without a year these are more often a subject than a time: "plans for Christmas", "week 3 of my course".
+    _form(rf"{_HOLIDAY}{_OF_A_YEAR}", _holiday),
+    _form(rf"last {_HOLIDAY}", _holiday),
+    _form(rf"week (?P<week>\d\d?){_OF_A_YEAR}", _week),
+    _form(rf"(?P<year>{_YEAR})-w(?P<week>\d\d)", _week),
     _form(
         r"(?:(?P<letter>q|h(?=[12] \d))(?P<number>[1-4])"
         rf"|(?P<ordinal>{'|'.join(_ORDINALS)}|last(?= \w+ of))"
