@@ -4,13 +4,16 @@ A thread would not do: the compiler holds the GIL, and every call would queue be
 """
 
 import atexit
+import contextlib
 import functools
+import inspect
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
 import threading
+from pathlib import Path
 from typing import Any
 
 Types = tuple[Any, ...]  # numba's, of a call's arguments
@@ -53,8 +56,21 @@ def _listen() -> None:
 def now(kernel: Any, types: Types) -> Any:
     """Compile in this thread, and return the dispatcher."""
     _PERMITTED[kernel.compiled].add(types)
+    _remove_stale_code(kernel.compiled)
     kernel.compiled.compile(types)
     return kernel.compiled
+
+
+def _remove_stale_code(dispatcher: Any) -> None:
+    """numba names a file in its index before it writes it, and uses the names of older code again.
+
+    A process that looked in between would run what was compiled before an upgrade.
+    """
+    source = Path(inspect.getfile(dispatcher.py_func))
+    for code in Path(dispatcher.stats.cache_path).glob(f"{source.stem}.{dispatcher.__name__}-*.nbc"):
+        with contextlib.suppress(FileNotFoundError):
+            if code.stat().st_mtime < source.stat().st_ctime:
+                code.unlink()
 
 
 def in_background(kernel: Any, types: Types) -> bool:

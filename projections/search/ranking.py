@@ -154,7 +154,6 @@ def rank(selection: Selection, cue: Words, question: Question | None, terms: Ter
         by_gist,
         by_words,
         by_answer,
-        odds,
         support[:_SUPPORTS],
         around,
         marks,
@@ -271,7 +270,6 @@ def _signals(
     by_gist: Array,
     by_words: Array,
     by_answer: Array,
-    odds: Array,
     supports: tuple[Array, ...],
     around: Array,
     marks: Array,
@@ -325,7 +323,7 @@ def _signals(
         row[31], row[32] = long * row[2], long * row[19]
         row[33], row[34] = row[22] * (mark & DATED != 0), row[18] * row[6]
         row[35], row[36] = by_answer[index] * (1 - long), by_answer[index] * long
-        row[37] = 0.0 if np.isnan(odds[index]) else 1 / (1 + math.exp(-odds[index]))
+        row[37] = row[35] * (len(named) == 0)
     return table
 
 

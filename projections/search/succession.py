@@ -79,7 +79,7 @@ def signals(
         scope.index.keywords.lengths,
         *followers,
         outdated,
-        ranking.signal("answer_chance")[head],
+        ranking.answer_odds[head],
         alike,
         scope.index.keywords.strongest(terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows),
         np.array([len(one) for one in words]),
@@ -143,7 +143,7 @@ def _signals(
     restates: Mask,
     by_gist: Array,
     outdated: Array,
-    answering: Array,
+    answer_odds: Array,
     alike: Array,
     held: Array,
     word_counts: Array,
@@ -199,8 +199,8 @@ def _signals(
             own[0] += chance * same_kind[place]
             if now and later:
                 own[13] += chance * min(max(by_gist[place], 0.0), _MOST_BY_GIST)
-                own[14] += chance * answering[place] * (by_gist[place] != 0)
-                own[15] += chance * answering[place] * changed[place]
+                if by_gist[place] and not np.isnan(answer_odds[place]):
+                    own[14] += chance / (1 + math.exp(-answer_odds[place]))
                 if not (changed[place] or restates[place] or same_kind[place]):
                     continue  # a mere look-alike, which answers less of the cue
                 own[1] += chance
@@ -213,7 +213,6 @@ def _signals(
             elif earlier and not later:
                 own[7] += chance
                 own[8] += chance * (resembles + shares + same_kind[place])
-                own[16] += chance * answering[place]
     for place, index in enumerate(head):
         found[place, 9], found[place, 10] = -outdated[place] * now, outdated[place] * earlier
         found[place, 11] = -1.0 * (changed[place] and earlier)

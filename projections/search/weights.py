@@ -27,96 +27,93 @@ class Fusion(NamedTuple):
 class Relevance(NamedTuple):
     """What each signal adds to the log-odds that an episode is on the cue's subject."""
 
-    fused: float = 0.37
-    share_of_best: float = 1.52  # the fused score, as a share of the best
-    gist: float = 0.24
-    words: float = 0.01
-    few_words: float = 0.18  # against the first steps of the keyword score, which one common word can earn
-    covered: float = 1.43  # these nine are the fields of `Support`
-    nearby: float = 0.17
-    by_related: float = 1.13
-    by_fact: float = 1.24
-    by_hop: float = 0.34
-    mentions: float = 0.32
-    person: float = 0.27
+    fused: float = 0.35
+    share_of_best: float = 1.32  # the fused score, as a share of the best
+    gist: float = 0.09
+    words: float = 0.03
+    few_words: float = 0.06  # against the first steps of the keyword score, which one common word can earn
+    covered: float = 1.06  # these nine are the fields of `Support`
+    nearby: float = 0.0
+    by_related: float = 0.96
+    by_fact: float = 0.19
+    by_hop: float = 0.39
+    mentions: float = 0.34
+    person: float = 0.22
     relation: float = 0.25
-    answers: float = 0.69
-    question: float = 0.28  # the fused score of the question just before it
-    before: float = 0.04  # of the turn before it
-    two_before: float = 0.24
-    after: float = 0.1
-    speaker: float = 0.58  # the cue names its speaker
-    role: float = 0.44  # the cue says "I", or "you said", and its speaker is the user, or the assistant
-    not_assistant: float = 1.89  # against the assistant's turns, unless the cue is about those
-    period: float = 3.57  # it is from a time that the cue names
+    answers: float = 0.61
+    question: float = 0.24  # the fused score of the question just before it
+    before: float = 0.07  # of the turn before it
+    two_before: float = 0.22
+    after: float = 0.09
+    speaker: float = 0.77  # the cue names its speaker
+    role: float = 0.37  # the cue says "I", or "you said", and its speaker is the user, or the assistant
+    not_assistant: float = 1.71  # against the assistant's turns, unless the cue is about those
+    period: float = 3.68  # it is from a time that the cue names
     told_later: float = 0.45  # it is from the days after that
-    when: float = 1.51  # it has a word of time, and the cue asks when
-    number: float = 0.69  # it has a digit, and the cue asks how many or the like
-    name: float = 0.83  # it has a name, and the cue asks who, where or which
+    when: float = 1.33  # it has a word of time, and the cue asks when
+    number: float = 0.5  # it has a digit, and the cue asks how many or the like
+    name: float = 0.41  # it has a name, and the cue asks who, where or which
     # These count only for a turn with a speaker.
-    personal: float = 0.11  # it is in the first person
-    dated: float = 0.15
-    statement: float = 0.4  # against ending with a question
-    opening: float = 0.41  # it starts a conversation of several turns
-    size: float = 0.49
+    personal: float = 0.0  # it is in the first person
+    dated: float = 0.12
+    statement: float = 0.37  # against ending with a question
+    opening: float = 0.36  # it starts a conversation of several turns
+    size: float = 0.54
     # Where texts are long, these two come in, and those of the turns around and the last four fade out.
-    long_gist: float = 0.35
+    long_gist: float = 0.52
     long_role: float = 0.0
-    looks_back: float = 0.45  # it is from the days after a time that the cue names, and has a word of time
-    speaker_on_subject: float = 1.95  # `nearby`, for a speaker whom the cue names
-    answer: float = 0.5  # its answer vectors' best match, where texts are short
-    long_answer: float = 0.2  # and where they are long
-    answer_chance: float = 0.5  # that it answers the question, by those and its gist
+    looks_back: float = 0.44  # it is from the days after a time that the cue names, and has a word of time
+    speaker_on_subject: float = 2.25  # `nearby`, for a speaker whom the cue names
+    answer: float = 0.4  # its answer vectors' best match, where texts are short
+    long_answer: float = 0.12  # and where they are long
+    own_answer: float = 0.72  # `answer`, where the cue names no speaker
 
 
 class Succession(NamedTuple):
     """What each signal adds to the score of one of the best episodes, held against the first few."""
 
-    same_kind: float = 0.96  # it has a fact of the same subject and predicate
+    same_kind: float = 1.05  # it has a fact of the same subject and predicate
     # Where the cue asks about the present:
     later: float = 0.0
-    later_change: float = 0.78
-    later_alike: float = 0.93
-    later_words: float = 2.38
-    later_same_kind: float = 1.72
-    before_a_change: float = 0.42  # against it
+    later_change: float = 0.4
+    later_alike: float = 0.45
+    later_words: float = 1.64
+    later_same_kind: float = 1.1
+    before_a_change: float = 0.19  # against it
     # Where it asks what held before:
-    earlier: float = 0.46
-    earlier_alike: float = 0.7
+    earlier: float = 0.56
+    earlier_alike: float = 0.67
     # By the episode alone:
-    current: float = 0.73  # against an outdated one, for the present
-    replaced: float = 1.47  # for an outdated one, for what held before
-    unchanged: float = 2.08  # against a word of change, for what held before
-    early: float = 1.85  # the share of the others that are later, for what held before
-    later_on_subject: float = 1.1  # a later one's signature is like the cue's, for the present
-    # Its chance of answering the question:
-    later_answer: float = 0.0
-    later_changed_answer: float = 0.0
-    earlier_answer: float = 0.0
+    current: float = 0.99  # against an outdated one, for the present
+    replaced: float = 1.65  # for an outdated one, for what held before
+    unchanged: float = 2.47  # against a word of change, for what held before
+    early: float = 1.83  # the share of the others that are later, for what held before
+    later_on_subject: float = 1.06  # a later one's signature is like the cue's, for the present
+    later_answer: float = 2.31  # and its chance of being an answer, by its answer vectors
 
 
 class Confidence(NamedTuple):
     """What each signal adds to the log-odds that an episode answers a question."""
 
-    likeness: float = 2.09  # the confidence that it would have for a cue that is no question
-    cosine: float = 5.55
-    fact: float = 2.63  # the cue asks for the predicate of one of its facts
-    nearby: float = 2.16
-    period: float = 4.55
+    likeness: float = 2.11  # the confidence that it would have for a cue that is no question
+    cosine: float = 5.51
+    fact: float = 2.78  # the cue asks for the predicate of one of its facts
+    nearby: float = 1.22
+    period: float = 4.44
     answer: float = 0.0  # the log-odds that its answer vectors give
     # These count against it.
-    base: float = 2.92
-    crowd: float = 13.48  # how alike the best of so many episodes is by chance
-    name_alone: float = 1.75  # these four are the fields of `Gaps`
-    no_name: float = 1.12
-    no_role: float = 0.94
-    unknown: float = 0.83
-    no_number: float = 0.82  # the cue asks how many, when or the like, and it has no digit
-    assistant: float = 5.28  # the assistant said it, and the cue is about the user
+    base: float = 2.4
+    crowd: float = 12.95  # how alike the best of so many episodes is by chance
+    name_alone: float = 1.53  # these four are the fields of `Gaps`
+    no_name: float = 0.56
+    no_role: float = 0.67
+    unknown: float = 0.82
+    no_number: float = 0.95  # the cue asks how many, when or the like, and it has no digit
+    assistant: float = 5.22  # the assistant said it, and the cue is about the user
 
 
 FUSION, RELEVANCE, SUCCESSION, CONFIDENCE = Fusion(), Relevance(), Succession(), Confidence()
-READ_CONFIDENCE = Confidence()  # for an episode with answer vectors
+READ_CONFIDENCE = Confidence(likeness=0.8, cosine=0.0, fact=1.98, nearby=2.51, period=5.03, answer=0.46, base=0.05, crowd=16.24, name_alone=1.08, no_name=0.42, no_role=0.65, unknown=0.98, no_number=0.21, assistant=0.0)  # for an episode with answer vectors
 
 
 @kernel

@@ -103,3 +103,17 @@ sys.executable = python
 assert until_compiled(weighted, (np.ones((1, 2)), np.ones(2)), [2]) == ("later", "loaded")
 """
     run(program, tmp_path)
+
+
+def test_code_from_before_an_upgrade_is_not_run_if_the_compiler_stops_halfway(tmp_path):
+    source = "from mnemolog.projections.jit import kernel\nSIZE = {}\n@kernel\ndef size():\n    return SIZE\n"
+    program = (
+        "import sys; sys.dont_write_bytecode = True; import sized\n"
+        "from mnemolog.projections import jit; jit.Kernel.always_compiled = True\n"
+    )
+    halfway = "import numba; numba.core.caching.IndexDataCacheFile._save_data = lambda *_: None\n"
+    (tmp_path / "sized.py").write_text(source.format(1))
+    run(f"{program}assert sized.size() == 1", tmp_path)
+    (tmp_path / "sized.py").write_text(source.format(22))
+    run(f"{program}{halfway}sized.size()", tmp_path)
+    run(f"{program}assert sized.size() == 22", tmp_path)
