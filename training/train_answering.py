@@ -73,7 +73,9 @@ class Heads(nn.Module):
         vectors = functional.max_pool1d(words.mT, answering.WORDS_TO_A_VECTOR, ceil_mode=True).mT
         hidden = functional.relu(self.hidden(cues * answering.CUE_LENGTH))
         found = self.question(functional.dropout(hidden, 0.1, self.training))
-        products = torch.einsum("cd,tvd->ctv", found[:, :-1], vectors).masked_fill(vectors[..., 0] == -99, -1e4)
+        products = torch.einsum("cd,tvd->ctv", found[:, :-1], vectors).masked_fill(
+            vectors[..., 0] == -99, -1e4
+        )
         cosines = cues @ torch.stack([one.gist for one in turns]).T
         by_gist = FIRST_BY_COSINE * self.by_cosine * cosines
         return FIRST_SCALE * products.max(2).values + by_gist + found[:, -1:] + FIRST_BASE

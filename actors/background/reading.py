@@ -18,7 +18,7 @@ from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.terms import telling_terms
 from mnemolog.workers.batches import Failure
 from mnemolog.workers.extraction.base import Reader
-from mnemolog.workers.extraction.worker import EpisodeInContext, Drafted, ReadingWorker
+from mnemolog.workers.extraction.worker import Drafted, EpisodeInContext, ReadingWorker
 
 READS_PER_SECOND = 100  # roughly, of chat turns on one core
 _CONTEXT_CHARS = 2000
@@ -98,7 +98,9 @@ class ReadingJob:
             if episode in retracted:
                 findings = _without(retracted[episode], scope, episode, findings)
             has_statements = bool(earlier) or any(isinstance(one, events.Learned) for one in findings)
-            reading = transaction.add(events.Read(reader, has_statements, answer_vectors), [episode, *context])
+            reading = transaction.add(
+                events.Read(reader, has_statements, answer_vectors), [episode, *context]
+            )
             for event in findings:
                 transaction.add(event, [reading])
 

@@ -21,8 +21,8 @@ from mnemolog.projections.search.scoring import Thresholds
 from mnemolog.projections.semantic.triples import TriplePattern
 from mnemolog.workers.encoding import encoders
 from mnemolog.workers.encoding.onnx_encoder import MINILM
-from mnemolog.workers.extraction.reader import answering
 from mnemolog.workers.extraction.periods import periods_in, without_periods
+from mnemolog.workers.extraction.reader import answering
 
 _BIASING_GOALS = 8  # the newest
 _DAY = 86_400 * 10**6
@@ -82,7 +82,9 @@ class RecallQuery(Read[Recalled], PickledAsFields):
             recall_id=self.recall_id,
             pattern=self.pattern,
             depth=self.depth,
-            question=partial(answering.question_of, vector) if vector is not None and encoder == MINILM else None,
+            question=partial(answering.question_of, vector)
+            if vector is not None and encoder == MINILM
+            else None,
         )
         return _Prepared(owner, encoder, cue)
 

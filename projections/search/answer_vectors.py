@@ -62,7 +62,8 @@ class AnswerVectors(Saved):
             slots = np.repeat(starts - firsts, counts) + np.arange(firsts[-1] + counts[-1])
             products = np.einsum("vd,d->v", self._vectors.values.take(slots, axis=0), question.vector)
             found[held] = np.maximum.reduceat(products, firsts[held])
-        return found * question.scale + question.base
+        odds: Array = found * question.scale + question.base
+        return odds
 
     def digest(self, digest: Digest) -> None:
         if self.in_use:

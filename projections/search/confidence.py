@@ -69,7 +69,9 @@ def of_candidates(selection: Selection, ranking: Ranking, alike: Array, by_knowl
     if not ranking.wording.asks or selection.scope.encoder == LEXICAL:
         return plain
     table = signals(ranking, plain, by_knowledge)
-    unread, read = (weights.weighted(table, np.array(one)) for one in (weights.CONFIDENCE, weights.READ_CONFIDENCE))
+    unread, read = (
+        weights.weighted(table, np.array(one)) for one in (weights.CONFIDENCE, weights.READ_CONFIDENCE)
+    )
     odds = np.where(np.isnan(ranking.answer_odds), unread, read)
     # The model was fitted on no quotation, pending episode, identifier, or rare word drowned in a long text.
     chunks = selection.scope.gists.chunk_counts[ranking.rows]

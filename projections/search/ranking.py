@@ -96,7 +96,9 @@ class Ranking(NamedTuple):
         return self.signals[:, weights.Relevance._fields.index(name)]
 
 
-def rank(selection: Selection, cue: Words, question: Question | None, terms: Terms, periods: Array, also: Array) -> Ranking:
+def rank(
+    selection: Selection, cue: Words, question: Question | None, terms: Terms, periods: Array, also: Array
+) -> Ranking:
     """Score the allowed rows, or a shortlist of them that includes the rows in `also`.
 
     `periods` are the (start, end) times that the cue names.

@@ -113,7 +113,22 @@ class Confidence(NamedTuple):
 
 
 FUSION, RELEVANCE, SUCCESSION, CONFIDENCE = Fusion(), Relevance(), Succession(), Confidence()
-READ_CONFIDENCE = Confidence(likeness=0.8, cosine=0.0, fact=1.98, nearby=2.51, period=5.03, answer=0.46, base=0.05, crowd=16.24, name_alone=1.08, no_name=0.42, no_role=0.65, unknown=0.98, no_number=0.21, assistant=0.0)  # for an episode with answer vectors
+READ_CONFIDENCE = Confidence(
+    likeness=0.8,
+    cosine=0.0,
+    fact=1.98,
+    nearby=2.51,
+    period=5.03,
+    answer=0.46,
+    base=0.05,
+    crowd=16.24,
+    name_alone=1.08,
+    no_name=0.42,
+    no_role=0.65,
+    unknown=0.98,
+    no_number=0.21,
+    assistant=0.0,
+)  # for an episode with answer vectors
 
 
 @kernel

@@ -14,7 +14,8 @@ from mnemolog.workers.extraction.calendar_spans import MONTH, Mention, Span, men
 NONE = np.zeros((0, 2), np.int64)
 _MAX_CUE_CHARS = 1000
 _MAY_NAME_ONE = re.compile(
-    rf"\d\d\d\d|\d/\d|day|night|week|month|year|quarter|this |spring|summer|autumn|fall|winter|last |\b{MONTH}\b"
+    rf"\d\d\d\d|\d/\d|day|night|week|month|year|quarter|this |last |\b{MONTH}\b"
+    "|spring|summer|autumn|fall|winter"
 )
 _DAWN, _DUSK = datetime.min.replace(tzinfo=UTC), times.to_datetime(times.LATEST)
 _ON = r"(?: the)?(?: \w+day(?: ,)?)?(?: the)? $"
