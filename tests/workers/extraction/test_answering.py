@@ -61,7 +61,7 @@ def test_a_purge_takes_those_that_were_made_with_its_turn_in_sight(talk, tmp_pat
         return {row["blob"] for row in rows if row["kind"] == "read"} - {None}
 
     before = blobs()
-    talk.purge(talk.unlearn(UnlearnTarget.episode(secret), "asked").audit_event_id)
+    talk.purge(talk.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
     talk.flush()
     assert (len(before), len(blobs()), before & blobs()) == (2, 1, set())
     assert holding(files_under(tmp_path), "Zanzibar") == []
