@@ -8,7 +8,7 @@ from typing import TypeAlias
 import pyarrow as pa
 
 from mnemolog.eventlog.bulk import collector_paused
-from mnemolog.eventlog.rows import Row, to_rows
+from mnemolog.eventlog.rows import Row, to_rows, to_table
 from mnemolog.projections.batches import Batch
 from mnemolog.projections.scope import Scope
 
@@ -78,4 +78,4 @@ def _by_scope(part: _Part) -> Iterator[tuple[str, Batch]]:
     for row in part:
         by_scope[row.scope].append(row)
     for scope_id, rows in by_scope.items():
-        yield scope_id, Batch.of_rows(rows)
+        yield scope_id, Batch.of_table(to_table(rows)) if len(rows) >= _ROWS_OF_ONE else Batch.of_rows(rows)

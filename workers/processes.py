@@ -17,7 +17,7 @@ from typing import Any, Generic, TypeVar
 
 R = TypeVar("R")
 
-_IDLE_SECONDS = 1.0
+_IDLE_SECONDS = 3.0  # longer than the gap between two large writes
 
 
 class ProcessFailedError(Exception):
@@ -145,3 +145,4 @@ def serve() -> None:
             function, arguments = pickle.load(sys.stdin.buffer)
             pickle.dump(pickle.dumps(function(*arguments)), replies)
             replies.flush()
+            del arguments  # users' text
