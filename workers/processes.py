@@ -15,6 +15,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
+from mnemolog.eventlog.bulk import collector_paused
+
 R = TypeVar("R")
 
 _IDLE_SECONDS = 3.0  # longer than the gap between two large writes
@@ -143,6 +145,7 @@ def serve() -> None:
     with contextlib.suppress(EOFError):
         while True:
             function, arguments = pickle.load(sys.stdin.buffer)
-            pickle.dump(pickle.dumps(function(*arguments)), replies)
+            with collector_paused():
+                pickle.dump(pickle.dumps(function(*arguments)), replies)
             replies.flush()
             del arguments  # users' text

@@ -15,7 +15,6 @@ from mnemolog.actors.background.read_ahead import Found, ReadAhead, Started
 from mnemolog.actors.config import Config
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import checks, events, times
-from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.projections.columns import Mask
 from mnemolog.projections.scope import Scope
@@ -153,8 +152,7 @@ class ExtractionJob:
             worker = self._worker.get(f"extractor/{llm.name}", lambda: ReadingWorker(llm))
             read = spread(worker, "read", [EpisodeInContext(item, []) for item in items])
             return [one if isinstance(one, Failure) else one.findings for one in read]
-        with collector_paused(len(items) if self.is_quick else 0):
-            return spread(self._loaded(), "read", items)
+        return spread(self._loaded(), "read", items)
 
     def gentle_batch(self) -> None:
         return None

@@ -19,6 +19,7 @@ from mnemolog.actors.config import Config
 from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import diagnostics
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.projections.columns import ABSENT, positions
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.batches import Failure
@@ -203,7 +204,9 @@ class JobLoop:
             for scope_id, share in turns.shares.items():
                 batches += filter(None, [self._take(scope_id, share)])
             if batches:
-                self._complete(batches, turns.are_awaited)
+                # Only the rules have batches that are large enough for this.
+                with collector_paused(min(sum(len(batch.rows) for batch in batches), self._job.batch)):
+                    self._complete(batches, turns.are_awaited)
 
     def _next_turns(self) -> _Turns:
         with self._changed:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.eventlog import diagnostics, events
-from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.projections.columns import Mask
 from mnemolog.projections.cpus import cpu_count
 from mnemolog.projections.scope import Scope
@@ -69,9 +68,8 @@ class ReadAhead:
 
     def _start(self, scope: Scope, waiting: Mask, first: int) -> _Block:
         rows = (first + np.flatnonzero(waiting[first : first + BLOCK_ROWS])).tolist()
-        with collector_paused():
-            read = ExtractionWorker(RuleExtractor()).read
-            return _Block(rows, self._processes.submit(read, [self._text_of(scope, row) for row in rows]))
+        texts = [self._text_of(scope, row) for row in rows]
+        return _Block(rows, self._processes.submit(ExtractionWorker(RuleExtractor()).read, texts))
 
     def started(self, scope: Scope, row: int) -> Started | None:
         block = self._blocks.get(scope, {}).get(row // BLOCK_ROWS) if self._is_on else None

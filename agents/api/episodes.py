@@ -12,6 +12,7 @@ from mnemolog.api.handle import Handle
 from mnemolog.client import sharing
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
+from mnemolog.eventlog.bulk import collector_paused
 from mnemolog.eventlog.errors import InvalidInputError, warn_of_schema
 from mnemolog.eventlog.times import TimeLike
 from mnemolog.projections.records import Episode, Visibility
@@ -134,6 +135,7 @@ def store(client: ScopeClient, observations: list[episodes.Observation], now: in
         raise InvalidInputError(
             "one call is one commit, so it stores in one place: this scope, one team or the organisation"
         )
-    stored = sharing.destination(client, *audiences.pop()).ask(episodes.Observe(observations), now)
+    with collector_paused(len(observations)):
+        stored = sharing.destination(client, *audiences.pop()).ask(episodes.Observe(observations), now)
     warn_of_schema(stored.warnings, stacklevel=3)
     return stored
