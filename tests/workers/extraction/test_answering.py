@@ -62,6 +62,7 @@ def test_a_purge_takes_those_that_were_made_with_its_turn_in_sight(talk, tmp_pat
 
     before = blobs()
     talk.purge(talk.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
+    talk.recall("garage")  # loads the scope again
     talk.flush()
     assert (len(before), len(blobs()), before & blobs()) == (2, 1, set())
     assert holding(files_under(tmp_path), "Zanzibar") == []
