@@ -23,8 +23,9 @@ def turn(number):
     return f"{opening} We went over it for {number} minutes on the way back, and then the rain came down."
 
 
-def measure(folder, encoder, extractor, pattern):
+def measure(folder, encoder, extractor, pattern, scale=1.0):
     rounds, calls = PATTERNS[pattern]
+    calls = max(round(calls * scale), 1)
     bare, observes = [], []
     with Memory.open(folder / "store", encoder=encoder, extractor=extractor) as db:
         db.observe("the first write loads the model")

@@ -214,7 +214,7 @@ def durable(folder):
     for encoder in ("minilm", "lexical"):
         for number, pattern in enumerate(observe.PATTERNS):
             (own := folder / f"{encoder}{number}").mkdir()
-            ratio = observe.measure(own, encoder, "rules", pattern)[-1]
+            ratio = observe.measure(own, encoder, "rules", pattern, OPTIONS.scale)[-1]
             yield f"`observe` in times a bare durable write, by the wall clock, {encoder}, {pattern}", ratio
 
 
