@@ -46,7 +46,7 @@ from mnemolog.projections.semantic.triples import triples_signature
 from mnemolog.projections.semantic.unread import Unread
 from mnemolog.projections.semantic.verdicts import Verdicts
 
-_EMPTY_BYTES = 24_000
+_EMPTY_BYTES = 30_000  # once its columns have room to grow
 _EPISODE_BYTES = 150
 _SIGNATURE_BYTES = 1400  # with room to grow
 _OBJECT_BYTES = 900
