@@ -50,6 +50,7 @@ class _Loaded(NamedTuple):
     session: Any
     tokenizer: Any
     inputs: frozenset[str]
+    files: _Files
 
 
 class OnnxEncoder:
@@ -110,7 +111,7 @@ class OnnxEncoder:
         return side_by_side(self._encode_one, texts)
 
     def _encode_one(self, text: str) -> Array:
-        session, tokenizer, inputs = self.load()
+        session, tokenizer, inputs, _ = self.load()
         ids = token_ids(tokenizer, text, _WINDOW_TOKENS)[None]
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return pooled(session.run(None, {name: feed[name] for name in inputs})[0][0])
@@ -195,4 +196,4 @@ def _start(files: _Files, allow_cuda: bool) -> _Loaded:
         tokenizer = models.tokenizer(files.tokenizer)
     except Exception as error:
         raise EncoderError(f"cannot load the model {files.model}: {error}. {_ALTERNATIVES}") from error
-    return _Loaded(session, tokenizer, frozenset(given.name for given in session.get_inputs()))
+    return _Loaded(session, tokenizer, frozenset(given.name for given in session.get_inputs()), files)

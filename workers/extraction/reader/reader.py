@@ -68,7 +68,8 @@ class ModelReader:
 
     def load(self) -> tuple[Any, Network, Checker]:
         with _loading:
-            return self.encoder.load().tokenizer, *_networks(self.encoder.files.model)
+            loaded = self.encoder.load()
+            return loaded.tokenizer, *_networks(loaded.files.model)
 
     def checker_of(self, text: str) -> TurnChecker:
         tokenizer, _, second = self.load()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 TOKEN_TYPES = 4
@@ -64,10 +64,11 @@ def parts_of(tokenizer: Any, text: str) -> Iterator[list[Word]]:
 
 def words_of(tokenizer: Any, text: str) -> list[Word]:
     encoded = tokenizer.encode(text, add_special_tokens=False)
-    tokens = zip(encoded.word_ids, encoded.ids, encoded.offsets, strict=True)
-    grouped = (list(group) for _, group in groupby(tokens, lambda token: token[0]))
+    owners, ids, offsets = encoded.word_ids, encoded.ids, encoded.offsets
+    firsts = [at for at, owner in enumerate(owners) if not at or owner != owners[at - 1]]
     return [
-        Word(text, word[0][2][0], word[-1][2][1], [one[1] for one in word[:_WORD_TOKENS]]) for word in grouped
+        Word(text, offsets[first][0], offsets[end - 1][1], ids[first : min(end, first + _WORD_TOKENS)])
+        for first, end in pairwise([*firsts, len(ids)])
     ]
 
 
