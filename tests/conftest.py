@@ -100,7 +100,10 @@ def shared_stores(runtime, tmp_path_factory):
     def fresh_scope(encoder):
         if encoder not in opened:
             path = tmp_path_factory.mktemp(f"{runtime}-{encoder}")
-            opened[encoder] = Memory.open(path, runtime=runtime, encoder=encoder, clock=_CLOCK, partitions=4)
+            # On a busy machine, a read would give up on the reader while its model loads.
+            opened[encoder] = Memory.open(
+                path, runtime=runtime, encoder=encoder, clock=_CLOCK, partitions=4, encode_wait=60
+            )
         return opened[encoder].scope(f"scope-{next(_SCOPE_NUMBERS)}")
 
     yield fresh_scope

@@ -29,7 +29,7 @@ _SPRING = [
         "2025-02-03",
         "Hi! I live in Porto, and I keep four beehives on the roof.",
         "Lovely. And what do you do for a living?",
-        "nurse, mostly nights. My sister Clara helps with the bees",
+        "nurse, mostly nights. My sister Clara is a vet",
     ),
     (_PRIVATE_SESSION, "2025-02-17", "I'm allergic to wasp stings. What should go in my kit?"),
 ]
