@@ -1,12 +1,15 @@
 """The order in which scopes get their background work done."""
 
 import threading
+import time
 
 from actor_groups import wait_until
 from toy_encoders import toy_encoder
 
+from mnemolog.actors.background import loop
 from mnemolog.actors.background.encoding import EncodingJob
 from mnemolog.actors.background.loop import JobLoop
+from mnemolog.actors.background.reading import ReadingJob
 
 USERS = 40
 
@@ -36,3 +39,26 @@ def test_a_read_does_not_wait_for_other_scopes_backlog(open_local, monkeypatch):
     assert db.scope("late").recall("automobile").pending == 0
     assert "blue car" in encoded[1]
     wait_until(lambda: len(encoded) == USERS + 1)
+
+
+def test_the_reader_sits_out_a_run_of_writes_until_someone_waits(open_local, monkeypatch):
+    paused, give_way = threading.Event(), JobLoop._give_way
+
+    def told(self, seconds):
+        if self.name == ReadingJob.name:
+            assert both_stored.wait(60)
+            paused.set()
+        give_way(self, 600)
+
+    both_stored = threading.Event()
+    monkeypatch.setattr(JobLoop, "_give_way", told)
+    monkeypatch.setattr(loop, "_LULL_SECONDS", 600)
+    db = open_local(encoder="minilm")
+    db.observe("first week at Brill")
+    db.observe("the canteen is good")
+    both_stored.set()
+    assert paused.wait(60)
+    [reading] = [one for one in db._client.connection.runtime.background.loops if one.name == ReadingJob.name]
+    assert (reading.lag, reading._resume_at > time.monotonic()) == (2, True)
+    db.flush()
+    assert [one.object for one in db.query_knowledge("user", predicate="works_at")] == ["Brill"]
