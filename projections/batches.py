@@ -14,7 +14,7 @@ from mnemolog.eventlog.rows import Row, to_rows
 T = TypeVar("T")
 
 _ENVELOPE_FIELDS = ("id", "kind", "version", "key_hash", "sources")
-_envelope_of = attrgetter(*_ENVELOPE_FIELDS)
+_ENVELOPE_GETTERS = [attrgetter(name) for name in _ENVELOPE_FIELDS]
 _TIME_AND_REST = r'(?s)^\{"at":(?P<at>-?\d{1,18})(?P<rest>[,}].*)'
 
 
@@ -27,7 +27,7 @@ class Envelopes(NamedTuple):
 
     @classmethod
     def of_rows(cls, rows: Sequence[Row]) -> Self:
-        return cls(*zip(*map(_envelope_of, rows), strict=True))
+        return cls(*[list(map(field_of, rows)) for field_of in _ENVELOPE_GETTERS])
 
     @classmethod
     def of_table(cls, table: pa.Table) -> Self:
