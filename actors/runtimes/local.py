@@ -22,7 +22,7 @@ from mnemolog.projections.cpus import cpu_count
 from mnemolog.workers.encoding.encoders import EncoderChoice
 from mnemolog.workers.processes import Processes, ProcessFailedError
 
-_PROCESSES_FROM_EVENTS = 100_000  # beside the largest partition's: more time than a process takes to start
+_PROCESSES_FROM_EVENTS = 200_000  # beside the largest partition's: more time than a process takes to start
 _PROCESS_BYTES = 200 << 20
 _EVENT_BYTES = 2000
 
