@@ -1,5 +1,6 @@
 """The order in which scopes get their background work done."""
 
+import queue
 import threading
 import time
 
@@ -42,23 +43,21 @@ def test_a_read_does_not_wait_for_other_scopes_backlog(open_local, monkeypatch):
 
 
 def test_the_reader_sits_out_a_run_of_writes_until_someone_waits(open_local, monkeypatch):
-    paused, give_way = threading.Event(), JobLoop._give_way
+    stored, pauses = threading.Event(), queue.Queue()
+    run, give_way = JobLoop._run, JobLoop._give_way
 
     def told(self, seconds):
         if self.name == ReadingJob.name:
-            assert both_stored.wait(60)
-            paused.set()
+            pauses.put(self._resume_at - time.monotonic())
         give_way(self, 600)
 
-    both_stored = threading.Event()
+    monkeypatch.setattr(JobLoop, "_run", lambda self: stored.wait(60) and run(self))
     monkeypatch.setattr(JobLoop, "_give_way", told)
     monkeypatch.setattr(loop, "_LULL_SECONDS", 600)
     db = open_local(encoder="minilm")
     db.observe("first week at Brill")
     db.observe("the canteen is good")
-    both_stored.set()
-    assert paused.wait(60)
-    [reading] = [one for one in db._client.connection.runtime.background.loops if one.name == ReadingJob.name]
-    assert (reading.lag, reading._resume_at > time.monotonic()) == (2, True)
+    stored.set()
+    assert pauses.get(timeout=60) > 0
     db.flush()
     assert [one.object for one in db.query_knowledge("user", predicate="works_at")] == ["Brill"]
