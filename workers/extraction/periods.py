@@ -63,6 +63,7 @@ def _read(cue: str, now: int) -> tuple[str, datetime, list[Mention]]:
     lower = re.sub(rf"\b({MONTH})\.(?= ?\d)", r"\1 ", lower.replace('"', " "))
     lower = re.sub(rf"\b({MONTH}) ['’](\d\d)\b", r"\1 20\2", lower)
     lower = re.sub(rf"\b(\d\d?)-({MONTH})-(\d{{4}})\b", r"\1 \2 \3", lower)
+    lower = re.sub(rf"\b({MONTH})[-/](\d{{4}})\b", r"\1 \2", lower)
     lower = re.sub(rf"\b(mid|{MONTH})-(?={MONTH}\b|\d{{4}})", r"\1 - ", lower).replace("mid - ", "mid ")
     text = " ".join(english.tokens(lower)).lower()
     return text, today, mentions(text, today)

@@ -13,6 +13,7 @@ from mnemolog.eventlog.errors import DamagedLogError, InvalidInputError, SchemaM
 from mnemolog.eventlog.rows import CONTROL, NO_SCOPE, Row, log_of
 from mnemolog.eventlog.store import decode_header, genesis_of, partition_of
 from mnemolog.eventlog.verification import problem_with
+from mnemolog.projections.search import answer_vectors
 
 _FORMAT = 1
 _HEX_FIELDS = ("key_hash", "content_hash", "chain_hash", "salt")
@@ -75,7 +76,7 @@ class Reader:
                     unread.remove(number := log_of(row.id))
                     head = Head(0, genesis_of(self.header, number))
                 if not (problem := problem_with(row, number, head)):
-                    events.to_event(row)
+                    problem = _problem_with_vectors(row, events.to_event(row))
                     if row.scope != NO_SCOPE and partition_of(row.scope) != number:
                         problem = "is in another log than its scope"
             except (KeyError, TypeError, ValueError, AttributeError, struct.error):
@@ -113,6 +114,18 @@ class Reader:
 
     def _fault(self, cause: str) -> InvalidInputError:
         return InvalidInputError(f"{self._name}, line {self._line_number}: {cause}")
+
+
+def _problem_with_vectors(row: Row, event: events.Event | None) -> str | None:
+    """Its hashes may hold although another program wrote it, and its scope would then not open."""
+    if not isinstance(event, events.Read | events.Encoded | events.MediaEncoded):
+        return None
+    if not row.sources:
+        return "does not cite what it was made from"
+    width = answer_vectors.WIDTH if isinstance(event, events.Read) else event.dimensions
+    if width < 1 or len(event.blob or b"") % width:
+        return f"has a blob that is no whole number of vectors of {width} bytes"
+    return None
 
 
 def _line(fields: dict[str, Any]) -> bytes:

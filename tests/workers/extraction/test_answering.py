@@ -1,11 +1,16 @@
 """Recall by the reader's answer vectors."""
 
+import base64
+import json
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from raw_logs import files_under, holding
 
-from mnemolog import Memory, UnlearnTarget
+from mnemolog import InvalidInputError, Memory, UnlearnTarget
+from mnemolog.eventlog.chain import chain_hash, content_hash
+from mnemolog.eventlog.rows import Row
 from mnemolog.projections.search.answer_vectors import AnswerVectors
 
 TURNS = [
@@ -66,3 +71,32 @@ def test_a_purge_takes_those_that_were_made_with_its_turn_in_sight(talk, tmp_pat
     talk.flush()
     assert (len(before), len(blobs()), before & blobs()) == (2, 1, set())
     assert holding(files_under(tmp_path), "Zanzibar") == []
+
+
+def test_they_outlast_a_reread_a_snapshot_and_an_export(tmp_path):
+    options = {"clock": lambda: "2025-03-01T12:00Z", "snapshot_after_events": 1}
+    with Memory.open(tmp_path / "store", **options) as db:
+        db.observe_many([{"text": text, "session": "1"} for text in TURNS])
+        db.flush()
+        before = answers(db), db.state_digest()
+        db.reread()
+        db.export_jsonl(tmp_path / "all.jsonl")
+    with Memory.open(tmp_path / "store", **options) as db, Memory.open(tmp_path / "copy", **options) as copy:
+        copy.import_jsonl(tmp_path / "all.jsonl")
+        assert (answers(db), db.state_digest()) == (answers(copy), copy.state_digest()) == before
+
+
+@pytest.mark.parametrize("kind", ["read", "encoded"])
+def test_an_import_refuses_a_cut_vector_whose_hashes_hold(talk, tmp_path, kind):
+    talk.observe(TURNS[0])
+    talk.export_jsonl(path := tmp_path / "all.jsonl")
+    lines = list(map(json.loads, path.read_text().splitlines()))
+    place = next(place for place, line in enumerate(lines) if line.get("kind") == kind)
+    line, blob = lines[place], base64.b64decode(lines[place]["blob"])[:-1]
+    digest = content_hash(bytes.fromhex(line["salt"]), line["text"], line["payload"], blob)
+    link = chain_hash(bytes.fromhex(lines[place - 1]["chain_hash"]), Row(**line | {"content_hash": digest}))
+    line.update(blob=base64.b64encode(blob).decode(), content_hash=digest.hex(), chain_hash=link.hex())
+    path.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    cause = f"line {place + 1}: the event has a blob that is no whole number of vectors"
+    with Memory.open(tmp_path / "copy") as copy, pytest.raises(InvalidInputError, match=cause):
+        copy.import_jsonl(path)

@@ -26,6 +26,25 @@ def test_a_role_keeps_its_hyphens(reader):
     assert ("Ana", "has_father_in_law", "Walt") in found
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mein Bruder heißt Jonas und wohnt in Bremen.",
+        "Ich habe keine Katze.",
+        "Mi hermana se llama Inés y vive en Málaga.",
+        "Mon frère habite à Lyon.",
+        "Jag bor inte i Malmö.",
+    ],
+)
+def test_another_language_gives_no_facts(reader, text):
+    assert facts(reader, text) == set()
+
+
+@pytest.mark.parametrize("text", ["I live in Bor", "I live in Köln, und ich liebe es, but it rains"])
+def test_a_foreign_name_or_phrase_leaves_a_turn_english(reader, text):
+    assert "lives_in" in {predicate for _, predicate, _ in facts(reader, text)}
+
+
 def test_facts_are_worded_from_the_speakers_point_of_view():
     assert worded("Ana", "works_at", "Brill", True, "ana") == "me not works at : Brill"
     assert worded("Ana's sister", "age", 9, False, "Ana") == "my sister age : 9"

@@ -15,7 +15,7 @@ from mnemolog.projections.search.terms import telling_terms
 from mnemolog.projections.semantic import english, names, roles
 from mnemolog.projections.semantic.triples import Value, in_words, name_key, predicate_key
 from mnemolog.workers.encoding.onnx_encoder import OnnxEncoder
-from mnemolog.workers.extraction import dates, quoting, sentences, vocabulary
+from mnemolog.workers.extraction import dates, languages, quoting, sentences, vocabulary
 from mnemolog.workers.extraction.base import Change, Extraction, Reading, Statement, Turn
 from mnemolog.workers.extraction.clauses import FOR_NOW
 from mnemolog.workers.extraction.findings import Findings
@@ -89,6 +89,8 @@ class ModelReader:
         for window in windows(tokenizer, said.text, context):
             spans += first.spans(window, words := first.words(window))
             vectors.append(answering.vectors_of(words[window.own :]).tobytes())
+        if languages.is_foreign(said.text):
+            spans = []
         found = extraction_of(turn, spans, self.checker_of(said.text))
         return Reading(found.concepts, found.statements, found.beliefs, found.dates, b"".join(vectors))
 
