@@ -157,9 +157,8 @@ def _combined(
         if isinstance(part, MnemologError):
             raise part
     own, search = parts[0], search_of(query)
-    result = merged(
-        own.recall, [part.recall for part in parts[1:]], search.k, 0 if reranker is None else reranking.DEPTH
-    )
+    depth = 0 if reranker is None else reranking.DEPTH
+    result = merged(own.recall, [part.recall for part in parts[1:]], search.k, depth, search.text)
     result = _retraced(result, "outranked by shared memories")
     if reranker is not None:
         least_sure = client.connection.config.similarity_threshold_tier_c

@@ -28,6 +28,7 @@ from mnemolog.projections.search.wording import wording_of
 from mnemolog.projections.semantic.triples import Triple, TriplePattern
 
 M = TypeVar("M", RecallMatch, BeliefMatch)
+_SURELY_OWN = 0.9  # a confidence past which a colleague's "I" is only surer by chance
 
 
 class Cue(NamedTuple):
@@ -134,10 +135,12 @@ def _fitting(scope: Scope, pattern: TriplePattern) -> Iterator[Lead]:
     )
 
 
-def merged(own: Recall, shared: Sequence[Recall], k: int, depth: int = 0) -> Recall:
+def merged(own: Recall, shared: Sequence[Recall], k: int, depth: int = 0, cue: str = "") -> Recall:
     """One ranking over several scopes. Scores are each scope's own, so it goes by confidence."""
     parts = [own, *shared]
-    matches = _interleaved([part.matches for part in parts if part.matches], max(k, depth))
+    rankings = [part.matches for part in parts if part.matches]
+    own_first = len(rankings) > 1 and bool(own.matches) and _is_own_answer(own.matches[0], cue)
+    matches = _interleaved(rankings, max(k, depth), own_first)
     return replace(
         own,
         matches=matches,
@@ -150,11 +153,19 @@ def merged(own: Recall, shared: Sequence[Recall], k: int, depth: int = 0) -> Rec
     )
 
 
-def _interleaved(rankings: list[list[RecallMatch]], k: int) -> list[RecallMatch]:
+def _is_own_answer(match: RecallMatch, cue: str) -> bool:
+    """The speaker whom the cue's "I" or "you" stands for said it, and it surely holds."""
+    addressed = set(wording_of(cue).roles).intersection(telling_terms(match.speaker or ""))
+    return bool(addressed) and match.confidence >= _SURELY_OWN and not match.outdated
+
+
+def _interleaved(rankings: list[list[RecallMatch]], k: int, own_first: bool) -> list[RecallMatch]:
     """Each scope's order is kept. Scores move to the common scale, and confidence still falls with rank."""
     if len(rankings) == 1:
         return rankings[0]
-    rescored = ([(m.confidence * (1 + m.goal_bias), m) for m in one] for one in rankings)
+    rescored = [[(m.confidence * (1 + m.goal_bias), m) for m in one] for one in rankings]
+    if own_first:
+        rescored[0][0] = max(one[0][0] for one in rescored), rankings[0][0]
     matches, score, confidence = [], math.inf, math.inf
     for own_score, match in islice(heapq.merge(*rescored, key=lambda pair: -pair[0]), k):
         score, confidence = min(own_score, score), min(match.confidence, confidence)

@@ -4,7 +4,15 @@ import pytest
 from answers import DAWN, DUSK, atoms, every_read, ids, stored_texts, texts
 from refusals import refused
 
-from mnemolog import NeurosymbolicQuery, NotFoundError, Procedure, SensoryFrame, UnlearnTarget, Visibility
+from mnemolog import (
+    Memory,
+    NeurosymbolicQuery,
+    NotFoundError,
+    Procedure,
+    SensoryFrame,
+    UnlearnTarget,
+    Visibility,
+)
 
 SECRET = "Ines lives in Quokkaville"
 INVOICES = [f"Invoice {number} was paid" for number in range(40)]
@@ -216,3 +224,14 @@ def test_bad_input_is_refused_with_its_cause(db, crew):
         with refused(db, cause):
             call()
     assert stored_texts(db.team(crew)) == []
+
+
+def test_a_colleagues_i_does_not_go_before_the_users_own(tmp_path):
+    with Memory.open(tmp_path / "store") as db:
+        db.join_team("ops")
+        db.observe("I moved to Derry.", speaker="user")
+        db.observe("I live in Hull.", speaker="Tom", team="ops")
+        db.flush()
+        db.team("ops").flush()
+        assert [match.speaker for match in db.recall("Where do I live?").matches] == ["user", "Tom"]
+        assert db.recall("Where does Tom live?").matches[0].speaker == "Tom"
