@@ -57,6 +57,7 @@ _ABOUT_ASSISTANT = re.compile(
     r"\b(?:did|have|had) you\b|\byou(?:'ve| have| had)? (?:said|told|gave|wrote|made|\w+[^e]ed)\b"
     r"|\byour (?:advice|answer|recommendation|reply|response|suggestion)"
 )
+_ASKS_SUMMARY = re.compile(r"\b(?:summar(?:i[sz]e|y of)|recap|sum up|overview of)\b")
 _JOB, _AGE = tuple(telling_terms("job living")), tuple(telling_terms("age old"))
 _USER, ASSISTANT = telling_terms("user human"), telling_terms("assistant ai")
 
@@ -85,6 +86,8 @@ class Wording(NamedTuple):
         about_assistant = "you" in cue and bool(_ABOUT_ASSISTANT.search(cue))
         first_person = bool(_ABOUT_USER.search(cue))
         roles = (_USER if first_person else []) + (ASSISTANT if about_assistant else [])
+        if _ASKS_SUMMARY.search(cue):  # of what both sides have said
+            roles, about_assistant = [], True
         present = bool(_PRESENT.search(cue))
         earlier = not present and bool(_ASKS_EARLIER.search(cue))
         now = present or not (earlier or _PAST_TENSE.search(cue))
