@@ -10,7 +10,7 @@ import numpy as np
 
 from mnemolog.projections.columns import ABSENT, Array
 from mnemolog.projections.jit import kernel
-from mnemolog.projections.search import weights
+from mnemolog.projections.search import weights, wrong_person
 from mnemolog.projections.search.gists import LEXICAL, QUOTED_COSINE
 from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.selection import Selection
@@ -21,6 +21,7 @@ _CHANCE_COSINE = 0.15  # texts on different subjects still share this much
 _KEYWORD_TRUST = 0.8  # the confidence that all of a cue's words give by themselves
 _ANSWER_SHARE = 0.6  # of its question's likeness
 _CHANCE_SLOPE, _CHANCE_FROM, _MAX_CHANCE = 0.26, 1.05, 0.4
+_WRONG_PERSON_SHARE = 0.25
 _FEWEST_FITTED = 50  # episodes in a scope
 
 
@@ -78,6 +79,7 @@ def of_candidates(selection: Selection, ranking: Ranking, alike: Array, by_knowl
     evident = (ranking.cosines >= QUOTED_COSINE) | (chunks == 0) | (ranking.singled_out & (chunks > 1))
     evident |= ranking.singled_out & ranking.by_identifier
     sure: Array = np.maximum(1 / (1 + np.exp(-odds)), plain * evident)
+    sure[wrong_person.among(selection, ranking)] *= _WRONG_PERSON_SHARE
     return sure
 
 

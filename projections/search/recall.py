@@ -4,7 +4,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -51,7 +51,8 @@ class Cue(NamedTuple):
 def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     search = search_of(cue.query)
     cue_terms = telling_terms(search.text)
-    names = _with_aliases(scope, cue_terms)
+    aliases = _aliases(scope, cue_terms)
+    names = _with_terms_of(aliases, cue_terms)
     selection, hits = Selection(scope, search, now), []
     if cue.pattern is not None:
         hits = semantics.fact_hits(selection, _fitting(scope, cue.pattern), cue_terms, exhaustive=True)
@@ -74,7 +75,9 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         rest = telling_terms(cue.undated) if len(cue.periods) else []
         dates = Dates(cue.periods, [term for term in rest if not term & STOP_BIT])
 
-        terms = Terms(cue_terms, dates.other_terms or cue_terms, names)
+        # A question about the user's sister is not about the user.
+        people = _with_terms_of([name.rpartition("'s ")[2] for name in aliases], cue_terms)
+        terms = Terms(cue_terms, dates.other_terms or cue_terms, people)
 
         asks = scope.answer_vectors.in_use and wording_of(search.text).asks
         question = cue.question() if asks and cue.question else None
@@ -113,17 +116,14 @@ def _probe(scope: Scope, text: str, vector: Array | None) -> Probe:
     return Probe(terms, scope.signatures(terms, vector)[0])
 
 
-def _with_aliases(scope: Scope, cue_terms: list[int]) -> list[int]:
-    """The cue's terms, and those of the other names of any concept that it names."""
-    if not (aliases := scope.concepts.aliases):
-        return cue_terms
-    terms = dict.fromkeys(cue_terms)
-    named = [
-        pair for pair in sorted(aliases.items()) if any(terms.keys() >= set(telling_terms(n)) for n in pair)
-    ]
-    return list(
-        terms | dict.fromkeys(term for pair in named for name in pair for term in telling_terms(name))
-    )
+def _aliases(scope: Scope, cue_terms: list[int]) -> list[str]:
+    """The names of any concept that the cue calls by one of them."""
+    pairs, terms = sorted(scope.concepts.aliases.items()), set(cue_terms)
+    return [name for pair in pairs if any(terms >= set(telling_terms(one)) for one in pair) for name in pair]
+
+
+def _with_terms_of(names: list[str], terms: list[int]) -> list[int]:
+    return list(dict.fromkeys([*terms, *chain.from_iterable(map(telling_terms, names))])) if names else terms
 
 
 def _fitting(scope: Scope, pattern: TriplePattern) -> Iterator[Lead]:

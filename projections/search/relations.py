@@ -18,7 +18,7 @@ from mnemolog.projections.semantic import roles
 from mnemolog.projections.semantic.facts import Facts
 from mnemolog.projections.semantic.names import DEFAULT_SPEAKER, label_of
 
-_USER = np.uint64(terms(DEFAULT_SPEAKER)[0])
+USER = np.uint64(terms(DEFAULT_SPEAKER)[0])
 _MAX_HOPS = 16
 _HOP_STRENGTH = 0.99  # a word that is merely related to a role leads to nobody
 _NAME_CHARS = 200
@@ -204,7 +204,7 @@ def _hops(
     for at, predicate in enumerate(predicates):
         if held_as[predicate]:
             subject, value = names[wordings[at], 0], names[wordings[at], 2]
-            is_owner = by_user and subject == _USER
+            is_owner = by_user and subject == USER
             for name in named:
                 is_owner |= name == subject
             for place, term in enumerate(asked):
@@ -232,5 +232,5 @@ def _about(
             people[place] |= asked[place] == first or asked[place] == last
         others += own[at]
     for at in range(len(own) if by_user and not others else 0):
-        own[at] = subjects[at] == _USER
+        own[at] = subjects[at] == USER
     return subjects, own, people

@@ -52,3 +52,25 @@ def test_a_rare_word_that_a_long_text_drowns_is_sure(db):
     filler = "The committee went over the budget for the harbour wall once more. " * 40
     db.observe(text := f"{filler} Quokka. {filler}")
     assert sure(db, "What about the quokka?") == [text]
+
+
+@pytest.mark.parametrize(
+    ("said", "answered", "unanswered"),
+    [
+        ("Mum's birthday: 14 Feb", "When is my mother's birthday?", "When is dad's birthday?"),
+        ("got a rescue cat!! her name's Pierogi", "What is my cat called?", "What is my dog called?"),
+        ("I'm allergic to peanuts.", "What am I allergic to?", "What is Ana allergic to?"),
+    ],
+)
+def test_the_right_fact_of_plainly_the_wrong_person_is_flagged(model_db, said, answered, unanswered):
+    model_db.observe_many(
+        {"text": one, "speaker": "user", "session": one} for one in (said, "Ana is my sister")
+    )
+    assert (sure(model_db, answered), said in sure(model_db, unanswered)) == ([said], False)
+
+
+def test_a_summary_is_of_the_assistants_turns_too(model_db):
+    advice = "For the kitchen renovation, order the cabinets first and keep a tenth of the budget back."
+    model_db.observe_many([{"text": text, "speaker": "user"} for text in SAID])
+    model_db.observe(advice, speaker="assistant")
+    assert sure(model_db, "Can you summarise how I planned my kitchen renovation?") == [advice]

@@ -20,30 +20,42 @@ def chatter(rng, count):
     return " ".join(rng.choice(WORDS, count))
 
 
+def request_in_english(rng):
+    verbs, things = (
+        ["Proofread", "Shorten", "Translate", "Print"],
+        ["essay", "invoice", "poem", "menu", "memo"],
+    )
+    return f"{rng.choice(verbs)} the {rng.choice(things)} on page {rng.integers(2, 90)}, please."
+
+
 def day(rng):
     return utc(2021, 1, 1) + timedelta(int(rng.integers(700)))
 
 
 class History:
-    def __init__(self, db, seed, size):
-        self.db, self.rng, self._size = db, np.random.default_rng(seed), size
+    def __init__(self, db, seed, size, said=lambda rng: chatter(rng, rng.integers(3, 12))):
+        self.db, self.rng, self._size, self._said = db, np.random.default_rng(seed), size, said
 
     def bury(self, planted):
         """Store these at random places among unrelated turns, and return their ids."""
         rng = self.rng
-        turns = [
-            {"text": chatter(rng, rng.integers(3, 12)), "speaker": "user", "at": day(rng)}
-            for _ in range(self._size)
-        ]
+        turns = [{"text": self._said(rng), "speaker": "user", "at": day(rng)} for _ in range(self._size)]
         turns += [{"speaker": "user", **turn} for turn in planted]
         order = rng.permutation(len(turns))
         stored = self.db.observe_many({**turns[n], "session": f"s{at // 8}"} for at, n in enumerate(order))
         return [stored[at] for at in order.argsort()[self._size :]]
 
 
-@pytest.fixture(params=[(0, 5), (1, 60), (2, 400), (3, SCORE_ALL_UP_TO + 200)], ids=str)
+@pytest.fixture(
+    params=[(0, 5), (1, 60), (2, 400), (3, SCORE_ALL_UP_TO + 200), (4, 40, "minilm")],
+    ids=str,
+)
 def history(request, open_local):
-    return History(open_local(extractor="rules"), *request.param)
+    """With MiniLM the reader is on as well, and that needs real words."""
+    seed, size, *encoder = request.param
+    if encoder:
+        return History(open_local(encoder=encoder[0], encode_wait=60), seed, size, request_in_english)
+    return History(open_local(extractor="rules"), seed, size)
 
 
 def test_what_holds_comes_before_what_it_replaced_unless_the_past_is_asked_for(history):
