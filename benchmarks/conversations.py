@@ -151,9 +151,9 @@ def by_halves(scores):
     return [f"{np.mean(part):.3f}" if part else "" for part in parts]
 
 
-def fitting_arguments(description):
+def fitting_parser(description):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("--stores", type=Path, help="keep a store for each folder here")
     parser.add_argument("--folds", type=int, default=2)
-    return parser.parse_args()
+    return parser

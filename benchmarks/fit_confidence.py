@@ -130,7 +130,7 @@ def report(outcomes):
 
 
 def main():
-    arguments = conversations.fitting_arguments(__doc__)
+    arguments = conversations.fitting_parser(__doc__).parse_args()
     with contextlib.ExitStack() as stack:
         questions = [
             question

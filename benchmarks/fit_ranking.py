@@ -18,6 +18,7 @@ import numpy as np
 from measuring import print_table
 
 from mnemolog.projections.search import recall, succession, weights
+from mnemolog.projections.search.answer_vectors import AnswerVectors
 
 CANDIDATES = 64  # of each question, the best by the weights in use
 RELEVANCE_PENALTY, SUCCESSION_PENALTY = 2e-3, 1e-3  # on squared weights
@@ -98,12 +99,13 @@ def succession_examples(question):
     return found
 
 
-def fitted(questions, examples, without):
+def fitted(questions, examples, without, prefix):
     """Both sets of weights, from all folds but one."""
     relevance = weights.Relevance(*fit([one for one in examples if one.fold != without], RELEVANCE_PENALTY))
-    with mock.patch.object(weights, "RELEVANCE", relevance):
+    with mock.patch.object(weights, f"{prefix}RELEVANCE", relevance):
         second = [one for asked in questions if asked.fold != without for one in succession_examples(asked)]
-    return {"RELEVANCE": relevance, "SUCCESSION": weights.Succession(*fit(second, SUCCESSION_PENALTY))}
+    sequels = weights.Succession(*fit(second, SUCCESSION_PENALTY))
+    return {f"{prefix}RELEVANCE": relevance, f"{prefix}SUCCESSION": sequels}
 
 
 def measures(question):
@@ -116,8 +118,15 @@ def measures(question):
 
 
 def main():
-    arguments = conversations.fitting_arguments(__doc__)
+    parser = conversations.fitting_parser(__doc__)
+    parser.add_argument(
+        "--unread", action="store_true", help="fit the sets that serve without answer vectors"
+    )
+    arguments = parser.parse_args()
+    prefix = "" if arguments.unread else "READ_"
     with contextlib.ExitStack() as stack:
+        if arguments.unread:
+            stack.enter_context(mock.patch.object(AnswerVectors, "in_use", False))
         questions = []
         for folder in arguments.folders:
             stored = stack.enter_context(conversations.stored_under(arguments.stores, folder))
@@ -127,13 +136,13 @@ def main():
                 questions += [Question(folder.name, fold, asked, turns, scope) for asked in answerable]
         examples, marks = list(map(relevance_example, questions)), defaultdict(list)
         for fold in range(arguments.folds):
-            with mock.patch.multiple(weights, **fitted(questions, examples, fold)):
+            with mock.patch.multiple(weights, **fitted(questions, examples, fold, prefix)):
                 for question in (one for one in questions if one.fold == fold):
                     for measure, mark in measures(question):
                         marks[question.kind, measure].append(mark)
         rows = [[*key, len(found), f"{np.mean(found):.3f}"] for key, found in sorted(marks.items())]
         print_table(["kind", "measure", "questions", "held out"], rows)
-        print(*fitted(questions, examples, None).values(), sep="\n")
+        print(*fitted(questions, examples, None, prefix).items(), sep="\n")
 
 
 if __name__ == "__main__":

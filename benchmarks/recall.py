@@ -19,6 +19,7 @@ from mnemolog.projections.search import weights
 K = 10
 HEADER = ["Recall@10", "1st, 3rd, ...", "2nd, 4th, ...", "Recall@1"]
 ABLATIONS = {
+    "answer vectors": ["answer", "long_answer", "own_answer", "later_answer"],
     "signatures": ["gist"],
     "keywords": ["words", "few_words", "covered", "nearby"],
     "centring": ["centring"],
@@ -78,7 +79,11 @@ def compare(stored, arguments):
 def ablate(stored):
     rows = []
     for name, zeroed in {"nothing": [], **ABLATIONS}.items():
-        sets = {name: getattr(weights, name) for name in ("FUSION", "RELEVANCE", "SUCCESSION")}
+        sets = {
+            name: one
+            for name, one in vars(weights).items()
+            if name.endswith(("FUSION", "RELEVANCE", "SUCCESSION"))
+        }
         changed = {
             name: one._replace(**{field: 0.0 for field in zeroed if field in one._fields})
             for name, one in sets.items()

@@ -8,10 +8,11 @@ from mnemolog.operations.files import FilePath
 from mnemolog.operations.proof import bundles, certificates, verify
 from mnemolog.operations.proof.certificates import Certificate, CertificateCheck
 from mnemolog.operations.proof.receipts import Receipt
+from mnemolog.operations.proof.verify import VerifyReport
 
 
 class ProofMethods(Handle):
-    def verify(self, anchor: str | None = None) -> verify.VerifyReport:
+    def verify(self, anchor: str | None = None) -> VerifyReport:
         """Check every file and hash of the whole store, with its branches.
 
         With an earlier report's `anchor`, also check that the store still has all that it had then.

@@ -85,6 +85,7 @@ class Ranking(NamedTuple):
     support: Support
     relations: Relations
     by_identifier: bool  # some episode has an identifier of the cue
+    by_answers: bool  # answer vectors have a say
 
     @property
     def dated(self) -> Mask:
@@ -168,7 +169,9 @@ def rank(
         _nearness(episodes.local_starts(rows), marks, periods) if len(periods) else np.zeros(len(rows)),
         (wording.asks_when, wording.asks_number, wording.asks_name, wording.about_assistant),
     )
-    scores = weights.weighted(table, np.array(weights.RELEVANCE))
+    scores = weights.weighted(
+        table, np.array(weights.RELEVANCE if question is None else weights.READ_RELEVANCE)
+    )
     scores -= np.add.reduce(scores[sampled]) / len(sampled)
     unit = max(scores.item(scores.argmax()), 1.0)
     singled_out = np.zeros(len(rows), np.bool_)
@@ -194,6 +197,7 @@ def rank(
         support,
         asked.relations,
         bool(exact),
+        question is not None,
     )
 
 

@@ -231,7 +231,8 @@ def _follow_on(
     What overtakes the best episode answers the cue as surely, and a rare word does not hold it back.
     """
     table = succession.signals(selection, ranking, standings, head, scores)
-    gains, best = weights.weighted(table, np.array(weights.SUCCESSION)), head.item(0)
+    each = weights.READ_SUCCESSION if ranking.by_answers else weights.SUCCESSION
+    gains, best = weights.weighted(table, np.array(each)), head.item(0)
     ahead, singled_out = _overtake(head, gains, scores, sure), ranking.singled_out
     if singled_out[best] and not ranking.by_identifier and np.count_nonzero(ahead):
         singled_out = singled_out.copy()

@@ -1,6 +1,4 @@
-"""The weights of the ranking. `benchmarks/fit_ranking.py` fits `RELEVANCE` and `SUCCESSION`, and
-`benchmarks/fit_confidence.py` fits the two sets of `Confidence`.
-"""
+"""The ranking's weights. `benchmarks/fit_ranking.py` and `benchmarks/fit_confidence.py` fit all but `FUSION`."""
 
 from typing import NamedTuple
 
@@ -27,69 +25,69 @@ class Fusion(NamedTuple):
 class Relevance(NamedTuple):
     """What each signal adds to the log-odds that an episode is on the cue's subject."""
 
-    fused: float = 0.35
-    share_of_best: float = 1.32  # the fused score, as a share of the best
-    gist: float = 0.09
-    words: float = 0.03
-    few_words: float = 0.06  # against the first steps of the keyword score, which one common word can earn
-    covered: float = 1.06  # these nine are the fields of `Support`
-    nearby: float = 0.0
-    by_related: float = 0.96
-    by_fact: float = 0.19
-    by_hop: float = 0.39
-    mentions: float = 0.34
-    person: float = 0.22
+    fused: float = 0.37
+    share_of_best: float = 1.52  # the fused score, as a share of the best
+    gist: float = 0.24
+    words: float = 0.01
+    few_words: float = 0.18  # against the first steps of the keyword score, which one common word can earn
+    covered: float = 1.43  # these nine are the fields of `Support`
+    nearby: float = 0.17
+    by_related: float = 1.13
+    by_fact: float = 1.24
+    by_hop: float = 0.34
+    mentions: float = 0.32
+    person: float = 0.27
     relation: float = 0.25
-    answers: float = 0.61
-    question: float = 0.24  # the fused score of the question just before it
-    before: float = 0.07  # of the turn before it
-    two_before: float = 0.22
-    after: float = 0.09
-    speaker: float = 0.77  # the cue names its speaker
-    role: float = 0.37  # the cue says "I", or "you said", and its speaker is the user, or the assistant
-    not_assistant: float = 1.71  # against the assistant's turns, unless the cue is about those
-    period: float = 3.68  # it is from a time that the cue names
+    answers: float = 0.69
+    question: float = 0.28  # the fused score of the question just before it
+    before: float = 0.04  # of the turn before it
+    two_before: float = 0.24
+    after: float = 0.1
+    speaker: float = 0.58  # the cue names its speaker
+    role: float = 0.44  # the cue says "I", or "you said", and its speaker is the user, or the assistant
+    not_assistant: float = 1.89  # against the assistant's turns, unless the cue is about those
+    period: float = 3.57  # it is from a time that the cue names
     told_later: float = 0.45  # it is from the days after that
-    when: float = 1.33  # it has a word of time, and the cue asks when
-    number: float = 0.5  # it has a digit, and the cue asks how many or the like
-    name: float = 0.41  # it has a name, and the cue asks who, where or which
+    when: float = 1.51  # it has a word of time, and the cue asks when
+    number: float = 0.69  # it has a digit, and the cue asks how many or the like
+    name: float = 0.83  # it has a name, and the cue asks who, where or which
     # These count only for a turn with a speaker.
-    personal: float = 0.0  # it is in the first person
-    dated: float = 0.12
-    statement: float = 0.37  # against ending with a question
-    opening: float = 0.36  # it starts a conversation of several turns
-    size: float = 0.54
+    personal: float = 0.11  # it is in the first person
+    dated: float = 0.15
+    statement: float = 0.4  # against ending with a question
+    opening: float = 0.41  # it starts a conversation of several turns
+    size: float = 0.49
     # Where texts are long, these two come in, and those of the turns around and the last four fade out.
-    long_gist: float = 0.52
+    long_gist: float = 0.35
     long_role: float = 0.0
-    looks_back: float = 0.44  # it is from the days after a time that the cue names, and has a word of time
-    speaker_on_subject: float = 2.25  # `nearby`, for a speaker whom the cue names
-    answer: float = 0.4  # its answer vectors' best match, where texts are short
-    long_answer: float = 0.12  # and where they are long
-    own_answer: float = 0.72  # `answer`, where the cue names no speaker
+    looks_back: float = 0.45  # it is from the days after a time that the cue names, and has a word of time
+    speaker_on_subject: float = 1.95  # `nearby`, for a speaker whom the cue names
+    answer: float = 0.0  # its answer vectors' best match, where texts are short
+    long_answer: float = 0.0  # and where they are long
+    own_answer: float = 0.0  # `answer`, where the cue names no speaker
 
 
 class Succession(NamedTuple):
     """What each signal adds to the score of one of the best episodes, held against the first few."""
 
-    same_kind: float = 1.05  # it has a fact of the same subject and predicate
+    same_kind: float = 0.96  # it has a fact of the same subject and predicate
     # Where the cue asks about the present:
     later: float = 0.0
-    later_change: float = 0.4
-    later_alike: float = 0.45
-    later_words: float = 1.64
-    later_same_kind: float = 1.1
-    before_a_change: float = 0.19  # against it
+    later_change: float = 0.78
+    later_alike: float = 0.93
+    later_words: float = 2.38
+    later_same_kind: float = 1.72
+    before_a_change: float = 0.42  # against it
     # Where it asks what held before:
-    earlier: float = 0.56
-    earlier_alike: float = 0.67
+    earlier: float = 0.46
+    earlier_alike: float = 0.7
     # By the episode alone:
-    current: float = 0.99  # against an outdated one, for the present
-    replaced: float = 1.65  # for an outdated one, for what held before
-    unchanged: float = 2.47  # against a word of change, for what held before
-    early: float = 1.83  # the share of the others that are later, for what held before
-    later_on_subject: float = 1.06  # a later one's signature is like the cue's, for the present
-    later_answer: float = 2.31  # and its chance of being an answer, by its answer vectors
+    current: float = 0.73  # against an outdated one, for the present
+    replaced: float = 1.47  # for an outdated one, for what held before
+    unchanged: float = 2.08  # against a word of change, for what held before
+    early: float = 1.85  # the share of the others that are later, for what held before
+    later_on_subject: float = 1.1  # a later one's signature is like the cue's, for the present
+    later_answer: float = 0.0  # and its chance of being an answer, by its answer vectors
 
 
 class Confidence(NamedTuple):
@@ -113,6 +111,64 @@ class Confidence(NamedTuple):
 
 
 FUSION, RELEVANCE, SUCCESSION, CONFIDENCE = Fusion(), Relevance(), Succession(), Confidence()
+# In place of those, where answer vectors have a say.
+READ_RELEVANCE = Relevance(
+    fused=0.35,
+    share_of_best=1.32,
+    gist=0.09,
+    words=0.03,
+    few_words=0.06,
+    covered=1.06,
+    nearby=0.0,
+    by_related=0.96,
+    by_fact=0.19,
+    by_hop=0.39,
+    mentions=0.34,
+    person=0.22,
+    relation=0.25,
+    answers=0.61,
+    question=0.24,
+    before=0.07,
+    two_before=0.22,
+    after=0.09,
+    speaker=0.77,
+    role=0.37,
+    not_assistant=1.71,
+    period=3.68,
+    told_later=0.45,
+    when=1.33,
+    number=0.5,
+    name=0.41,
+    personal=0.0,
+    dated=0.12,
+    statement=0.37,
+    opening=0.36,
+    size=0.54,
+    long_gist=0.52,
+    long_role=0.0,
+    looks_back=0.44,
+    speaker_on_subject=2.25,
+    answer=0.4,
+    long_answer=0.12,
+    own_answer=0.72,
+)
+READ_SUCCESSION = Succession(
+    same_kind=1.05,
+    later=0.0,
+    later_change=0.4,
+    later_alike=0.45,
+    later_words=1.64,
+    later_same_kind=1.1,
+    before_a_change=0.19,
+    earlier=0.56,
+    earlier_alike=0.67,
+    current=0.99,
+    replaced=1.65,
+    unchanged=2.47,
+    early=1.83,
+    later_on_subject=1.06,
+    later_answer=2.31,
+)
 READ_CONFIDENCE = Confidence(
     likeness=0.8,
     cosine=0.0,
@@ -128,7 +184,7 @@ READ_CONFIDENCE = Confidence(
     unknown=0.98,
     no_number=0.21,
     assistant=0.0,
-)  # for an episode with answer vectors
+)
 
 
 @kernel
