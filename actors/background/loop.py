@@ -6,6 +6,7 @@ Only the scopes that may have some are listed here, and they take turns. One tha
 
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -94,6 +95,11 @@ class _Record:
             self.job.record(transaction, results)
 
 
+def _version_of(scope: Scope) -> object:
+    """Not by `id`: the scope that is loaded after a purge has fewer rows, and often the same address."""
+    return weakref.ref(scope), scope.revision
+
+
 class JobLoop:
     def __init__(self, scopes: Scopes, job: BackgroundJob, in_lulls: bool = False) -> None:
         """With `in_lulls`, a gentle batch that nobody waits for is put off while episodes keep coming."""
@@ -121,11 +127,11 @@ class JobLoop:
                 if self._in_lulls and len(scope.episodes) > progress.known_rows:
                     self.pause(_LULL_SECONDS)
                 progress.known_rows = len(scope.episodes)
-                if progress.version != (version := (id(scope), scope.revision)):
+                if progress.version != (version := _version_of(scope)):
                     progress.version, progress.done_rows = version, 0  # earlier rows may be pending again
             elif not self._stopped and np.count_nonzero(pending := self._job.pending(scope)):
                 self._list(scope.id, len(scope.episodes), int(pending.argmax()))
-                self._listed[scope.id].version = id(scope), scope.revision
+                self._listed[scope.id].version = _version_of(scope)
 
     def scopes_with_work(self) -> set[str]:
         with self._changed:

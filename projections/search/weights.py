@@ -1,4 +1,4 @@
-"""The ranking's weights. `benchmarks/fit_ranking.py` and `benchmarks/fit_confidence.py` fit all but `FUSION`."""
+"""The weights of the ranking. The scripts `benchmarks/fit_*.py` fit all but `FUSION`."""
 
 from typing import NamedTuple
 
