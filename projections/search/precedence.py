@@ -15,6 +15,7 @@ from mnemolog.projections.search.selection import Selection
 
 _CENTURY_MICROS = 36_525 * 86_400 * 10**6
 _JUDGED = 10  # the first places, in which an outdated episode yields to its successor
+_NO_ANSWER, _FAR_SURER = 0.1, 4
 _ALIKE_COSINE = 0.25  # how much less like the cue an episode may be, and count as otherwise alike
 _ALIKE_COVERED = 0.1  # and how much less of the cue it may bear out
 _SPELLS_DATE = 0.99  # the coverage of an episode whose own text has the date too
@@ -52,6 +53,15 @@ def surer_first(order: Array, sure: Array, least: float, dated: Mask) -> Array:
     if guesses == sorted(guesses):
         return order
     return np.concatenate([head[np.array(guesses).argsort(kind="stable")], order[_JUDGED:]])
+
+
+def by_chance(order: Array, sure: Array) -> Mask:
+    """The candidates that are no answer to a question, beside one that may be, whatever word they share.
+
+    "Follow your label" alone has a word of "Do I follow any diet?".
+    """
+    unlikely: Mask = sure < min(_NO_ANSWER, sure[order[:_JUDGED]].max() / _FAR_SURER)
+    return unlikely
 
 
 def alike_in_period(selection: Selection, ranking: Ranking, best: int, dates: Dates) -> tuple[Mask, Array]:

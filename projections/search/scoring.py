@@ -131,6 +131,8 @@ class ScoredCandidates:
         if selection.named is None:  # or else the entity decides what is first
             order = precedence.surer_first(order, sure, confidence.SURE, ranking.dated)
             if np.count_nonzero(singled_out):
+                if ranking.wording.asks and not ranking.by_identifier:
+                    singled_out = singled_out & ~precedence.by_chance(order, sure)
                 order = precedence.first(order, singled_out)
         if len(dates.periods):
             dated, rest = precedence.alike_in_period(selection, ranking, order.item(0), dates)

@@ -74,3 +74,11 @@ def test_a_summary_is_of_the_assistants_turns_too(model_db):
     model_db.observe_many([{"text": text, "speaker": "user"} for text in SAID])
     model_db.observe(advice, speaker="assistant")
     assert sure(model_db, "Can you summarise how I planned my kitchen renovation?") == [advice]
+
+
+def test_a_word_that_one_turn_has_by_chance_does_not_hold_back_the_answer(model_db):
+    answer = "veggie lasagne recipe please. went vegetarian in sept and its stuck"
+    model_db.observe_many({"text": one, "speaker": "user", "session": one} for one in (answer, *SAID[:2]))
+    model_db.observe("Usually in the morning, but follow your label.", speaker="assistant")
+    assert sure(model_db, "Do I follow any diet?") == [answer]
+    assert "label" in model_db.recall("follow").matches[0].text
