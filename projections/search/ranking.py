@@ -146,8 +146,9 @@ def rank(
     own = weight.gist * by_gist + weight.words * by_words
     context = index.threads.of_row[rows], weight.neighbour, weight.answer, weight.conversation
     odds, by_answer = np.full(len(rows), np.nan), np.zeros(len(rows))
-    if question is not None:
-        matches = scope.answer_vectors.match(question, rows)
+    matches = odds if question is None else scope.answer_vectors.match(question, rows)
+    by_answers = question is not None and not np.isnan(matches).all()  # all vectors may be unlearned
+    if question is not None and by_answers:
         by_answer = signals.standardised(matches, sizes, sampled, _PRIOR_ODDS_SPREAD, 0.0, weight.length)
         odds = matches + question.by_cosine * cosines
     support = Support.of(selection, asked, rows, around)
@@ -169,9 +170,7 @@ def rank(
         _nearness(episodes.local_starts(rows), marks, periods) if len(periods) else np.zeros(len(rows)),
         (wording.asks_when, wording.asks_number, wording.asks_name, wording.about_assistant),
     )
-    scores = weights.weighted(
-        table, np.array(weights.RELEVANCE if question is None else weights.READ_RELEVANCE)
-    )
+    scores = weights.weighted(table, np.array(weights.READ_RELEVANCE if by_answers else weights.RELEVANCE))
     scores -= np.add.reduce(scores[sampled]) / len(sampled)
     unit = max(scores.item(scores.argmax()), 1.0)
     singled_out = np.zeros(len(rows), np.bool_)
@@ -197,7 +196,7 @@ def rank(
         support,
         asked.relations,
         bool(exact),
-        question is not None,
+        by_answers,
     )
 
 

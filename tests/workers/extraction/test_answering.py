@@ -100,3 +100,13 @@ def test_an_import_refuses_a_cut_vector_whose_hashes_hold(talk, tmp_path, kind):
     cause = f"line {place + 1}: the event has a blob that is no whole number of vectors"
     with Memory.open(tmp_path / "copy") as copy, pytest.raises(InvalidInputError, match=cause):
         copy.import_jsonl(path)
+
+
+def test_they_have_no_say_once_the_only_turn_that_was_read_is_unlearned(talk):
+    twin = talk.scope("twin")
+    for db in talk, twin:
+        db.observe_many([{"text": text, "speaker": "assistant", "session": text} for text in TURNS])
+    said = talk.observe("I drive a Skoda.")
+    talk.flush()
+    talk.unlearn(UnlearnTarget.episode(said), "asked")
+    assert answers(talk) == answers(twin)
