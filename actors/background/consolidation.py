@@ -43,7 +43,8 @@ class ConsolidationJob:
     def pending(self, scope: Scope) -> Mask:
         if not scope.readings.in_use or self._reading.reader(scope.encoder) is None:
             return np.zeros(len(scope.episodes), np.bool_)
-        return scope.verdicts.pending() & ~scope.readings.pending()
+        waiting = scope.verdicts.pending()
+        return waiting & ~scope.readings.pending() if np.count_nonzero(waiting) else waiting
 
     def item(self, scope: Scope, row: int) -> _Item:
         case = _case(scope, int(scope.episodes.ids[row]))

@@ -9,6 +9,7 @@ from mnemolog.projections.columns import ABSENT, Array, Saved
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc.kernels import Kernels
+from mnemolog.projections.search import wording
 from mnemolog.projections.search.filters import MetadataIndex
 from mnemolog.projections.search.gists import Gists
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
@@ -19,6 +20,8 @@ from mnemolog.projections.semantic.names import label_of
 _ROWS_AT_ONCE = 16_384
 _BYTES_AT_ONCE = 1 << 21
 _BULK_FROM_ROWS = 64
+_SIZES_THAT_KEEP_TRAITS = range(64, 4097)  # in a larger scope, a recall needs those of few rows
+_NO_TRAITS = np.zeros(0, np.uint8)
 
 
 class TextIndex(Saved):
@@ -29,6 +32,7 @@ class TextIndex(Saved):
         "_lexical_gists",
         "_speaker_terms",
         "_speakers_by_term",
+        "_traits",
         "keywords",
         "metadata",
         "threads",
@@ -41,6 +45,7 @@ class TextIndex(Saved):
         self._episodes, self._lexical_gists, self._kernels = episodes, lexical_gists, kernels
         self._speaker_terms: list[list[int]] = []
         self._speakers_by_term: dict[int, list[int]] = {}
+        self._traits = _NO_TRAITS
 
     def catch_up(self) -> None:
         episodes = self._episodes
@@ -56,6 +61,14 @@ class TextIndex(Saved):
             self.threads.catch_up(episodes)
             if np.count_nonzero(~episodes.alive[start : len(self.keywords)]):
                 forget_text()  # another process may have purged those rows since they were loaded
+
+    def traits(self, rows: Array) -> Array:
+        texts = self._episodes.texts
+        if len(texts) not in _SIZES_THAT_KEEP_TRAITS:
+            return wording.traits(*texts.raw, rows)
+        if (known := len(self._traits)) < len(texts):
+            self._traits = np.append(self._traits, wording.traits(*texts.raw, np.arange(known, len(texts))))
+        return self._traits[rows]
 
     def speakers_named(self, cue_terms: list[int]) -> list[int]:
         """The codes of the speakers whose whole name is among the terms."""

@@ -31,7 +31,6 @@ from mnemolog.projections.search.wording import (
     PERSONAL,
     YESTERDAY,
     Wording,
-    traits,
     wording_of,
 )
 
@@ -135,7 +134,7 @@ def rank(
 
     around, sizes = _placed(rows, index.threads.around(rows, allowed, _REACH), lengths)
     bm25, coverage = signals.by_words(*words, rows, around, weight.borrowed_words)
-    marks = traits(*episodes.texts.raw, rows)
+    marks = index.traits(rows)
     if len(periods):
         wording = wording._replace(asks_now=False, asks_earlier=False)
     floor = count / (count + _BM25_FLOOR_ROWS)

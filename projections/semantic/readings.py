@@ -89,9 +89,10 @@ class Readings(Saved):
                 retired += [int(latest[row, 0])] if latest[row, 0] > _WANTED else []
                 latest[row] = [reading, *context, *[0] * (CONTEXT_TURNS - len(context))]
         self._ledger.retire(retired)
-        if self._generation == self._ledger.generation:
-            self._catch_up()
-            self._review(present(rows))
+        if self._generation != self._ledger.generation:
+            return
+        if len(seen := present(rows[rows < len(self._previous)])):  # the others, when it catches up
+            self._review(seen)
 
     def pending(self) -> Mask:
         """The living episodes that wait for the reader."""
