@@ -97,9 +97,15 @@ class Relations(NamedTuple):
     hops: Alternatives  # the names behind the cue's roles, and the roles behind its names
     people: Mask  # which of the cue's terms stand for someone
 
+    @property
+    def fit(self) -> Array:
+        """How well the cue's terms ask for each assertion's predicate."""
+        fit: Array = self.fits[:-1].max(axis=0, initial=0)[self.predicates]
+        return fit
+
     def best_rows(self, count: int) -> Array:
         """The episodes that best fit both the person and the relation, the newer among equals."""
-        fit = self.fits[:-1].max(axis=0, initial=0)[self.predicates] * self.own
+        fit = self.fit * self.own
         chosen = fit.nonzero()[0]
         rows: Array = self.rows[chosen[np.lexsort((self.rows[chosen], fit[chosen]))[-count:]]]
         return rows

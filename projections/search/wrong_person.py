@@ -44,8 +44,7 @@ def among(selection: Selection, ranking: Ranking) -> Mask:
             found |= holders(rivals)
     # "What is Ana allergic to?", and the user's own allergy.
     if wording.names and not wording.about_user and len(relations.rows):
-        fitting = relations.fits[:-1].max(axis=0, initial=0)[relations.predicates] == 1
-        told = relations.rows[fitting & ~relations.own & (relations.subjects == USER)]
+        told = relations.rows[(relations.fit == 1) & ~relations.own & (relations.subjects == USER)]
         if len(places := present(positions(ranking.rows, told))):
             found[places] |= ~holders(list(wording.names))[places] & (ranking.support.mentions[places] == 0)
     return found
