@@ -130,14 +130,22 @@ def read_pack(
     path = f"{folder}/{pack.name}"
     metadata, tables = _FOOTERS.of(storage, path, pack, cached=wanted is not None), []
     for run in _nearby(pack, indices):
-        spans = [pack.groups[index].span for index in run]
-        window = _Window(_read_spans(storage, path, spans), spans[0].start, pack.size_on_disk)
-        file = pq.ParquetFile(window, metadata=metadata, pre_buffer=False)
-        tables.append(file.read_row_groups(run, use_threads=False))
+        data = _read_spans(storage, path, [pack.groups[index].span for index in run])
+        tables.append(_decode_groups(data, pack, run, metadata))
     table = pa.concat_tables(tables)
     if wanted is not None:
         table = table.filter(pc.is_in(table["scope"], pa.array(wanted, pa.string())))
     return table.filter(pc.greater(table["seq"], after)) if after >= pack.first_seq else table
+
+
+def _decode_groups(data: bytes, pack: Pack, indices: list[int], metadata: pq.FileMetaData) -> pa.Table:
+    window = _Window(data, pack.groups[indices[0]].span.start, pack.size_on_disk)
+    file = pq.ParquetFile(window, metadata=metadata, pre_buffer=False)
+    return file.read_row_groups(indices, use_threads=False)
+
+
+def _decode_footer(data: bytes) -> pq.FileMetaData:
+    return pq.read_metadata(pa.BufferReader(data))
 
 
 def _holds_any(group: Group, sorted_scopes: list[str]) -> bool:
@@ -178,7 +186,7 @@ class _Footers:
     def of(self, storage: Storage, path: str, pack: Pack, cached: bool) -> pq.FileMetaData:
         if cached and (metadata := self._parsed.get(pack.footer.sha256)) is not None:
             return metadata
-        metadata = pq.read_metadata(pa.BufferReader(_read_spans(storage, path, [pack.footer])))
+        metadata = _decode_footer(_read_spans(storage, path, [pack.footer]))
         if cached:
             # Replaced and not changed, so that threads need no lock.
             kept, room = {pack.footer.sha256: metadata}, _CACHED_GROUPS - metadata.num_row_groups

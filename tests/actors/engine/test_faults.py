@@ -18,7 +18,7 @@ from scheduler import Scheduler
 
 from mnemolog.actors.background import reading
 from mnemolog.actors.engine import compactor
-from mnemolog.eventlog import backends, log, segments, survey
+from mnemolog.eventlog import backends, log, manifests, packs, segments, survey
 
 FIRST_SEED = int(os.environ.get("MNEMOLOG_FAULT_SEED", "0"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("MNEMOLOG_FAULT_SCHEDULES", "150")))
@@ -44,12 +44,22 @@ def _compact_inline(monkeypatch, caplog):
 
 
 @pytest.fixture(autouse=True)
-def _decode_each_segment_once(monkeypatch):
+def _decode_each_file_once(monkeypatch):
     """Every writer and every check reads the same few files again. Equal bytes give equal rows."""
     table, rows = lru_cache(256)(segments.segment_table), lru_cache(256)(segments.decode_segment)
     for module in log, segments, survey:
         monkeypatch.setattr(module, "segment_table", table)
     monkeypatch.setattr(log, "decode_segment", lambda *arguments: list(rows(*arguments)))
+    for module, name in (packs, "_decode_footer"), (manifests, "_decode"), (manifests, "manifest_number"):
+        monkeypatch.setattr(module, name, lru_cache(256)(getattr(module, name)))
+    decode, decoded = packs._decode_groups, lru_cache(256)(lambda *key: [])
+
+    def groups(data, pack, indices, metadata):
+        if not (found := decoded(data, pack, *indices)):
+            found.append(decode(data, pack, indices, metadata))
+        return found[0]
+
+    monkeypatch.setattr(packs, "_decode_groups", groups)
 
 
 class Schedule:
