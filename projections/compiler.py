@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,34 @@ class NotCompiledError(Exception):
 
     def __init__(self, types: Types) -> None:
         self.types = types
+
+
+def dispatcher_of(function: Callable[..., Any]) -> Any:
+    """numba's, with the functions that this one calls as parts of it."""
+    import numba
+
+    dispatcher, parts = numba.njit(nogil=True, cache=True)(function), _parts_of(function)
+    if parts:  # numba's cache only knows the kernel's own file
+        _remove_code_before(dispatcher, max(os.path.getmtime(inspect.getfile(part)) for part in parts))
+    for part in parts:
+        _register(part)
+    return dispatcher
+
+
+def _parts_of(function: Callable[..., Any]) -> set[Callable[..., Any]]:
+    """The plain functions that it calls, by name or as a module's, and theirs in turn."""
+    names, known = function.__code__.co_names, function.__globals__
+    spaces = [known, *(vars(known[name]) for name in names if inspect.ismodule(known.get(name)))]
+    found = (space.get(name) for space in spaces for name in names)
+    called = {one for one in found if inspect.isfunction(one) and not one.__module__.startswith("numpy")}
+    return set(called).union(*map(_parts_of, called))
+
+
+@functools.cache
+def _register(part: Callable[..., Any]) -> None:
+    from numba.extending import register_jitable
+
+    register_jitable(part)
 
 
 def watched(dispatcher: Any) -> Any:
@@ -56,20 +85,18 @@ def _listen() -> None:
 def now(kernel: Any, types: Types) -> Any:
     """Compile in this thread, and return the dispatcher."""
     _PERMITTED[kernel.compiled].add(types)
-    _remove_stale_code(kernel.compiled)
+    # numba names a file in its index before it writes it, and uses the names of older code again. A process
+    # that looked in between would run what was compiled before an upgrade.
+    _remove_code_before(kernel.compiled, os.path.getctime(inspect.getfile(kernel.compiled.py_func)))
     kernel.compiled.compile(types)
     return kernel.compiled
 
 
-def _remove_stale_code(dispatcher: Any) -> None:
-    """numba names a file in its index before it writes it, and uses the names of older code again.
-
-    A process that looked in between would run what was compiled before an upgrade.
-    """
+def _remove_code_before(dispatcher: Any, time: float) -> None:
     source = Path(inspect.getfile(dispatcher.py_func))
     for code in Path(dispatcher.stats.cache_path).glob(f"{source.stem}.{dispatcher.__name__}-*.nbc"):
         with contextlib.suppress(FileNotFoundError):
-            if code.stat().st_mtime < source.stat().st_ctime:
+            if code.stat().st_mtime < time:
                 code.unlink()
 
 

@@ -63,17 +63,25 @@ class Kernel(Generic[P, R]):
 
 
 def _may_interpret(arguments: tuple[object, ...]) -> bool:
-    elements = sum(one.size for one in arguments if isinstance(one, np.ndarray))
-    return elements <= _SMALL_ELEMENTS and not Kernel.always_compiled
+    return _elements(arguments) <= _SMALL_ELEMENTS and not Kernel.always_compiled
+
+
+def _elements(value: object) -> int:
+    if isinstance(value, tuple):
+        return sum(map(_elements, value))
+    return value.size if isinstance(value, np.ndarray) else 0
 
 
 def kernel(function: Callable[P, R]) -> Kernel[P, R]:
     """A loop that is its own plain form. It is called from Python, and calls no other kernel.
 
+    The project's plain functions that it calls are compiled into it. A call from Python costs as much as a
+    small scope's whole loop, so steps that follow one another belong in one kernel.
+
     numba widens scalars and numpy does not, so read a float32 with `np.float64` and a byte with `int`. Take
     `exp` and `log1p` from `math`, square by multiplying, and add floats in a loop: numpy rounds otherwise.
     """
-    return Kernel(function, lambda: importlib.import_module("numba").njit(nogil=True, cache=True)(function))
+    return Kernel(function, lambda: compiler.dispatcher_of(function))
 
 
 def compiled_in(module: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:

@@ -36,27 +36,26 @@ def likeness(cosines: Array, coverage: Array) -> Array:
     return combined
 
 
-def beyond_chance(alike: Array, considered: int) -> Array:
-    """A likeness as a confidence. What chance would give the best of so many episodes becomes `SURE`."""
-    return _pivoted(alike, SURE + (1 - SURE) * _chance(considered))
+def beyond_chance(alike: Array, ranking: Ranking, lending: bool = False) -> Array:
+    """A likeness as a confidence. What chance would give the best of so many episodes becomes `SURE`.
+
+    With `lending`, an answer is about what its question is about.
+    """
+    return _pivoted(alike, ranking.questions, lending, SURE + (1 - SURE) * _chance(ranking.considered))
 
 
 @kernel
-def _pivoted(alike: Array, pivot: float) -> Array:
+def _pivoted(alike: Array, questions: Array, lending: bool, pivot: float) -> Array:
     sure = np.empty(len(alike))
-    for index, one in enumerate(alike):
+    for index, question in enumerate(questions):
+        one = max(alike[index], _ANSWER_SHARE * alike[question] * (lending and question != ABSENT))
         sure[index] = one * SURE / pivot if one < pivot else 1 - (1 - one) * (1 - SURE) / (1 - pivot)
     return sure
 
 
 @kernel
-def _with_questions(alike: Array, questions: Array) -> Array:
-    """An answer is about what its question is about."""
-    lent = alike.copy()
-    for index, question in enumerate(questions):
-        if question != ABSENT:
-            lent[index] = max(alike[index], _ANSWER_SHARE * alike[question])
-    return lent
+def _odds(table: Array, answer_odds: Array, unread: Array, read: Array) -> Array:
+    return np.where(np.isnan(answer_odds), weights.weighted(table, unread), weights.weighted(table, read))
 
 
 def _chance(considered: int) -> float:
@@ -66,14 +65,11 @@ def _chance(considered: int) -> float:
 
 def of_candidates(selection: Selection, ranking: Ranking, alike: Array, by_knowledge: Array) -> Array:
     """`alike` is each one's likeness, and `by_knowledge` the relevance of a fact that it is evidence for."""
-    plain = beyond_chance(_with_questions(alike, ranking.questions), ranking.considered)
+    plain = beyond_chance(alike, ranking, lending=True)
     if not ranking.wording.asks or selection.scope.encoder == LEXICAL:
         return plain
-    table = signals(ranking, plain, by_knowledge)
-    unread, read = (
-        weights.weighted(table, np.array(one)) for one in (weights.CONFIDENCE, weights.READ_CONFIDENCE)
-    )
-    odds = np.where(np.isnan(ranking.answer_odds), unread, read)
+    both = weights.as_array(weights.CONFIDENCE), weights.as_array(weights.READ_CONFIDENCE)
+    odds = _odds(signals(ranking, plain, by_knowledge), ranking.answer_odds, *both)
     # The model was fitted on no quotation, pending episode, identifier, or rare word drowned in a long text.
     chunks = selection.scope.gists.chunk_counts[ranking.rows]
     evident = (ranking.cosines >= QUOTED_COSINE) | (chunks == 0) | (ranking.singled_out & (chunks > 1))

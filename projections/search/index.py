@@ -72,6 +72,8 @@ class TextIndex(Saved):
 
     def speakers_named(self, cue_terms: list[int]) -> list[int]:
         """The codes of the speakers whose whole name is among the terms."""
+        if not self._speakers_by_term:
+            return []
         present = set(cue_terms)
         candidates = (code for term in cue_terms for code in self._speakers_by_term.get(term, ()))
         return [code for code in candidates if present.issuperset(self._speaker_terms[code])]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.projections.columns import Array, Mask, position
+from mnemolog.projections.jit import kernel
 from mnemolog.projections.search import shortlist, signals
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.ranking import Ranking
@@ -36,32 +37,22 @@ class Dates(NamedTuple):
 def first(order: Array, chosen: Mask) -> Array:
     """The chosen candidates, then the others."""
     ahead = chosen[order]
-    return np.concatenate([order[ahead], order[~ahead]])
+    return np.concatenate((order[ahead], order[~ahead]))
 
 
-def surer_first(order: Array, sure: Array, least: float, dated: Mask) -> Array:
-    """Among the first places, a mere guess goes after the episodes with twice its confidence.
+@kernel
+def surest_first(
+    order: Array, sure: Array, least: float, dated: Mask, singled_out: Mask, doubting: bool
+) -> Array:
+    """The singled out come first. Among the first places, a mere guess goes after those twice as sure.
 
-    One that is `dated`, from a period that the cue names, is no mere guess.
+    One that is `dated`, from a period that the cue names, is no mere guess. With `doubting`, a word singles
+    out nothing that is no answer: "Follow your label" alone has a word of "Do I follow any diet?".
     """
-    head = order[:_JUDGED]
-    confidences = sure[head].tolist()
-    least = min(least, max(confidences) / 2)
-    guesses = [
-        one < least and not dated.item(index) for index, one in zip(head.tolist(), confidences, strict=True)
-    ]
-    if guesses == sorted(guesses):
-        return order
-    return np.concatenate([head[np.array(guesses).argsort(kind="stable")], order[_JUDGED:]])
-
-
-def by_chance(order: Array, sure: Array) -> Mask:
-    """The candidates that are no answer to a question, beside one that may be, whatever word they share.
-
-    "Follow your label" alone has a word of "Do I follow any diet?".
-    """
-    unlikely: Mask = sure < min(_NO_ANSWER, sure[order[:_JUDGED]].max() / _FAR_SURER)
-    return unlikely
+    best = sure[order[:_JUDGED]].max()
+    head = first(order[:_JUDGED], (sure >= min(least, best / 2)) | dated)
+    likely = sure >= min(_NO_ANSWER, best / _FAR_SURER) * doubting
+    return first(np.concatenate((head, order[_JUDGED:])), singled_out & likely)
 
 
 def alike_in_period(selection: Selection, ranking: Ranking, best: int, dates: Dates) -> tuple[Mask, Array]:

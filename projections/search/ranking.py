@@ -18,9 +18,12 @@ from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search import identifiers, shortlist, signals, weights
 from mnemolog.projections.search.answer_vectors import Question
+from mnemolog.projections.search.index import TextIndex
 from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.search.support import FRAMING, Asked, Support
+from mnemolog.projections.search.signals import CueWords
+from mnemolog.projections.search.support import FRAMING, Asked, Support, support_of
+from mnemolog.projections.search.threads import walk
 from mnemolog.projections.search.wording import (
     ASKS,
     ASSISTANT,
@@ -56,6 +59,7 @@ _DAY_MICROS = 86_400 * 10**6
 _TOLD_LATER_MICROS = 7 * _DAY_MICROS
 _SIGNALS = len(weights.Relevance._fields)
 _SUPPORTS: Final = 9
+_NOBODY = np.zeros(0, np.int64)
 
 
 class Terms(NamedTuple):
@@ -83,17 +87,53 @@ class Ranking(NamedTuple):
     signals: Array  # (candidates, the fields of `Relevance`)
     support: Support
     relations: Relations
+    dated: Mask  # from a period that the cue names
     by_identifier: bool  # some episode has an identifier of the cue
     by_answers: bool  # answer vectors have a say
-
-    @property
-    def dated(self) -> Mask:
-        """The candidates from a period that the cue names."""
-        return self.signal("period") > 0
 
     def signal(self, name: str) -> Array:
         """By its name in `Relevance`."""
         return self.signals[:, weights.Relevance._fields.index(name)]
+
+
+class _Candidates(NamedTuple):
+    """What is known of the rows to be scored, before their words are weighed."""
+
+    rows: Array
+    sampled: Array  # the places of those that statistics are taken over
+    marks: Array
+    centred: Array  # their cosines, without the scope's common theme
+    answers: Array  # their answer vectors' best matches; NaN where those have no say
+    nearness: Array  # to the periods that the cue names
+    held: Array  # as `Asked.held_by` gives it
+
+
+class _Turns(NamedTuple):
+    """Columns over all of a scope's rows."""
+
+    allowed: Mask
+    links: Array
+    threads: Array
+    speakers: Array
+
+
+class _Asking(NamedTuple):
+    """The speakers that a cue bears on, by their codes, and what its wording asks for."""
+
+    named: Array
+    addressed: Array
+    assistants: Array
+    when: bool
+    number: bool
+    name: bool
+    about_assistant: bool
+
+    @classmethod
+    def of(cls, index: TextIndex, cue_terms: list[int], wording: Wording) -> "_Asking":
+        names = cue_terms, wording.roles, [] if wording.about_assistant else ASSISTANT
+        codes = [np.array(one) if (one := index.speakers_named(terms)) else _NOBODY for terms in names]
+        asks = wording.asks_when, wording.asks_number, wording.asks_name, wording.about_assistant
+        return cls._make([*codes, *asks])
 
 
 def rank(
@@ -114,12 +154,12 @@ def rank(
         found = offsets, np.append(found[1], holding), np.append(found[2], np.ones(len(holding), np.uint8))
     whole = count <= SCORE_ALL_UP_TO
     sample = allowed.nonzero()[0] if whole else shortlist.sample_of(allowed, count)
-    words = (*found, *signals.word_statistics(found[0], count, lengths, sample), lengths)
     framing = np.array([wording.asks and term in FRAMING for term in cue_terms] + [False] * len(exact))
-    rare, least_coverage = _sole_holders(found[0], found[1], words[3], framing)
+    rarities, mean_length, rare, least_coverage = _rarity(*found[:2], framing, count, lengths, sample)
+    words = CueWords(*found, rarities, mean_length, lengths)
     if exact:
-        rare, least_coverage = reduce(np.intersect1d, exact)[-_BY_WORDS:], 0.0
-    rarity = dict(zip(cue_terms, words[3].tolist(), strict=False))
+        rare, least_coverage = reduce(np.intersect1d, exact)[-_BY_WORDS:].astype(np.int64), 0.0
+    rarity = dict(zip(cue_terms, rarities.tolist(), strict=False))
     rarity = {term: rarity[term] for term in terms.undated if term in rarity} or rarity
     asked = Asked.of(selection, rarity, terms.names, wording, sample)
     if whole:
@@ -132,53 +172,29 @@ def rank(
         )
         sampled = rows.searchsorted(sample)
 
-    around, sizes = _placed(rows, index.threads.around(rows, allowed, _REACH), lengths)
-    bm25, coverage = signals.by_words(*words, rows, around, weight.borrowed_words)
-    marks = index.traits(rows)
     if len(periods):
         wording = wording._replace(asks_now=False, asks_earlier=False)
-    floor = count / (count + _BM25_FLOOR_ROWS)
-    by_words = signals.standardised(bm25, sizes, sampled, _PRIOR_BM25_SPREAD, floor, weight.length)
-
+    marks = index.traits(rows)
+    nearness = _nearness(episodes.local_starts(rows), marks, periods) if len(periods) else np.zeros(len(rows))
     cosines, centred = signals.by_meaning(scope.gists, cue, rows, sampled, weight.centring)
-    by_gist = signals.standardised(centred, sizes, sampled, _PRIOR_COSINE_SPREAD, 0.0, weight.length)
-    own = weight.gist * by_gist + weight.words * by_words
-    context = index.threads.of_row[rows], weight.neighbour, weight.answer, weight.conversation
-    odds, by_answer = np.full(len(rows), np.nan), np.zeros(len(rows))
-    matches = odds if question is None else scope.answer_vectors.match(question, rows)
-    by_answers = question is not None and not np.isnan(matches).all()  # all vectors may be unlearned
+    odds = answers = cosines + np.nan if question is None else scope.answer_vectors.match(question, rows)
+    by_answers = question is not None and not np.isnan(answers).all()  # all vectors may be unlearned
     if question is not None and by_answers:
-        by_answer = signals.standardised(matches, sizes, sampled, _PRIOR_ODDS_SPREAD, 0.0, weight.length)
-        odds = matches + question.by_cosine * cosines
-    support = Support.of(selection, asked, rows, around)
-    table = _signals(
-        _in_context(own, around, marks, *context),
-        own,
-        by_gist,
-        by_words,
-        by_answer,
-        support[:_SUPPORTS],
-        around,
-        marks,
-        sizes,
-        sampled,
-        episodes.speakers.codes[rows],
-        np.array(index.speakers_named(cue_terms), np.int64),
-        np.array(index.speakers_named(wording.roles), np.int64),
-        np.array([] if wording.about_assistant else index.speakers_named(ASSISTANT), np.int64),
-        _nearness(episodes.local_starts(rows), marks, periods) if len(periods) else np.zeros(len(rows)),
-        (wording.asks_when, wording.asks_number, wording.asks_name, wording.about_assistant),
+        odds = answers + question.by_cosine * cosines
+    scores, unit, coverage, table, supports, borne_out, questions = _scored(
+        _Candidates(rows, sampled, marks, centred, answers, nearness, asked.held_by(index.keywords, rows)),
+        _Turns(allowed, index.threads.links, index.threads.of_row, episodes.speakers.codes),
+        _Asking.of(index, cue_terms, wording),
+        words,
+        asked.shares,
+        asked.relations,
+        count / (count + _BM25_FLOOR_ROWS),
+        weight,
+        weights.as_array(weights.READ_RELEVANCE if by_answers else weights.RELEVANCE),
     )
-    scores = weights.weighted(table, np.array(weights.READ_RELEVANCE if by_answers else weights.RELEVANCE))
-    scores -= np.add.reduce(scores[sampled]) / len(sampled)
-    unit = max(scores.item(scores.argmax()), 1.0)
-    singled_out = np.zeros(len(rows), np.bool_)
-    if len(rare):
-        places = rows.searchsorted(rare)
-        singled_out[places] = coverage[places] >= max(coverage.item(coverage.argmax()), least_coverage)
-        if wording.asks and not exact and np.count_nonzero(complete := support.covered > _ALL_COVERED):
-            # The graph may have led to another that answers it all.
-            singled_out &= complete & (scores >= scores[complete].max())
+    support = Support._make([*supports, asked, borne_out])
+    doubting = wording.asks and not exact
+    singled_out = _singled_out(rows, rare, coverage, least_coverage, support.covered, scores, doubting)
     return Ranking(
         rows,
         scores,
@@ -190,16 +206,62 @@ def rank(
         marks,
         wording,
         singled_out,
-        _questions(around, marks),
+        questions,
         table,
         support,
         asked.relations,
+        nearness == 1,
         bool(exact),
         by_answers,
     )
 
 
 @kernel
+def _scored(
+    candidates: _Candidates,
+    turns: _Turns,
+    asking: _Asking,
+    words: CueWords,
+    shares: Array,
+    relations: Relations,
+    least_spread: float,
+    weight: weights.Fusion,
+    relevance: Array,
+) -> tuple[Array, float, Array, Array, Array, Array, Array]:
+    """The scores, their unit, the coverage, the signals, what `support_of` gives, and the questions."""
+    rows, sampled, marks, centred, answers, _, held = candidates
+    around, sizes = _placed(rows, walk(turns.links, rows, turns.allowed, _REACH), words.lengths)
+    bm25, coverage = signals.by_words(words, rows, around, weight.borrowed_words)
+    by_words = signals.standardised(bm25, sizes, sampled, _PRIOR_BM25_SPREAD, least_spread, weight.length)
+    by_gist = signals.standardised(centred, sizes, sampled, _PRIOR_COSINE_SPREAD, 0.0, weight.length)
+    by_answer = signals.standardised(answers, sizes, sampled, _PRIOR_ODDS_SPREAD, 0.0, weight.length)
+    own = weight.gist * by_gist + weight.words * by_words
+    fused = _in_context(own, around, marks, turns.threads[rows], weight)
+    supports, borne_out = support_of(held, shares, relations, rows, around, words.lengths)
+    evidence = fused, own, by_gist, by_words, by_answer
+    table = _signals(evidence, supports, around, sizes, candidates, turns.speakers, asking)
+    scores, total = weights.weighted(table, relevance), 0.0
+    for index in sampled:
+        total += scores[index]
+    scores -= total / len(sampled)
+    return scores, max(scores.max(), 1.0), coverage, table, supports, borne_out, _questions(around, marks)
+
+
+@kernel
+def _singled_out(
+    rows: Array, rare: Array, coverage: Array, least: float, covered: Array, scores: Array, doubting: bool
+) -> Mask:
+    singled_out, least, rival = np.zeros(len(rows), np.bool_), max(coverage.max(), least), -np.inf
+    for index in range(len(rows) if doubting else 0):
+        if covered[index] > _ALL_COVERED:  # the graph may have led to another that answers it all
+            rival = max(rival, scores[index])
+    for row in rare:
+        index = np.searchsorted(rows, row)
+        unrivalled = rival == -np.inf or (covered[index] > _ALL_COVERED and scores[index] >= rival)
+        singled_out[index] = coverage[index] >= least and unrivalled
+    return singled_out
+
+
 def _questions(around: Array, marks: Array) -> Array:
     questions = np.full(len(marks), ABSENT)
     for index, before in enumerate(around[:, 0]):
@@ -209,8 +271,11 @@ def _questions(around: Array, marks: Array) -> Array:
 
 
 @kernel
-def _sole_holders(offsets: Array, postings: Array, rarity: Array, framing: Mask) -> tuple[Array, float]:
-    """The rows that alone have a term, and the coverage that is most of what any rows have between them."""
+def _rarity(
+    offsets: Array, postings: Array, framing: Mask, documents: int, lengths: Array, sample: Array
+) -> tuple[Array, float, Array, float]:
+    """The words' statistics, the rows that alone have a term, and the coverage that is most of all rows'."""
+    rarity, mean_length = signals.word_statistics(offsets, documents, lengths, sample)
     rows, count, held, total = np.empty(len(rarity), np.int64), 0, 0.0, 0.0
     for term in range(len(rarity)):
         holding = offsets[term + 1] - offsets[term]
@@ -218,13 +283,13 @@ def _sole_holders(offsets: Array, postings: Array, rarity: Array, framing: Mask)
         if holding == 1 and not framing[term]:
             rows[count] = postings[offsets[term]]
             count += 1
-    return rows[:count], max(_RARE_SHARE_OF_HELD * held / total, _RARE_SHARE_OF_CUE)
+    return rarity, mean_length, rows[:count], max(_RARE_SHARE_OF_HELD * held / total, _RARE_SHARE_OF_CUE)
 
 
 def _shortlist(
     selection: Selection,
     cue: Words,
-    words: tuple[Array, Array, Array, Array, float, Array],
+    words: CueWords,
     periods: Array,
     also: Array,
     sample: Array,
@@ -240,7 +305,7 @@ def _shortlist(
     if selection.named is not None and (named := selection.named & allowed).any():
         masks.append(named)
         also = np.concatenate([also, shortlist.newest(named, k)])
-    best = [shortlist.best_by_words(*words, mask, max(_BY_WORDS, 2 * k)) for mask in masks]
+    best = [shortlist.best_by_words(words, mask, max(_BY_WORDS, 2 * k)) for mask in masks]
     best += [scope.gists.table.search(cue[None], max(_BY_MEANING, 2 * k), mask).labels[0] for mask in masks]
     seeds = np.concatenate([*best, also])
     neighbours = present(scope.index.threads.around(seeds, allowed, _REACH))
@@ -250,7 +315,6 @@ def _shortlist(
     return distinct
 
 
-@kernel
 def _placed(rows: Array, around: Array, lengths: Array) -> tuple[Array, Array]:
     """Where each row's neighbours stand among the rows, the turn before it first; and its size."""
     places, sizes = np.full((len(rows), 2 * _REACH), ABSENT), np.empty(len(rows))
@@ -267,39 +331,31 @@ def _placed(rows: Array, around: Array, lengths: Array) -> tuple[Array, Array]:
     return places, sizes
 
 
-@kernel
 def _signals(
-    fused: Array,
-    own: Array,
-    by_gist: Array,
-    by_words: Array,
-    by_answer: Array,
-    supports: tuple[Array, ...],
+    evidence: tuple[Array, Array, Array, Array, Array],
+    supports: Array,
     around: Array,
-    marks: Array,
     sizes: Array,
-    sampled: Array,
+    candidates: _Candidates,
     speakers: Array,
-    named: Array,
-    addressed: Array,
-    assistants: Array,
-    nearness: Array,
-    asks: tuple[bool, bool, bool, bool],
+    asking: _Asking,
 ) -> Array:
     """In the order of the fields of `Relevance`. More is better in each."""
+    fused, own, by_gist, by_words, by_answer = evidence
+    rows, sampled, marks, _, _, nearness, _ = candidates
+    named, addressed, assistants, asks_when, asks_number, asks_name, about_assistant = asking
     table, best, mean_size = np.zeros((len(fused), _SIGNALS)), 1.0, 0.0
     for score in own:
         best = max(best, score)
     for index in sampled:
         mean_size += sizes[index] / len(sampled)
-    asks_when, asks_number, asks_name, about_assistant = asks
     long = min(max(mean_size - _LONG_FROM_SIZE, 0.0), 1.0)
     for index, mark in enumerate(marks):
-        row, words, speaker = table[index], by_words[index], speakers[index]
+        row, words, speaker = table[index], by_words[index], speakers[rows[index]]
         row[0], row[1], row[2], row[3] = fused[index], fused[index] / best, by_gist[index], words
         row[4] = -np.sign(words) * math.log1p(abs(words))
         for column in range(_SUPPORTS):
-            row[5 + column] = supports[column][index]
+            row[5 + column] = supports[column, index]
         for place in range(3):
             other = around[index, place]
             if other != ABSENT:
@@ -348,16 +404,8 @@ def _nearness(times: Array, marks: Array, periods: Array) -> Array:
     return nearness
 
 
-@kernel
-def _in_context(
-    scores: Array,
-    around: Array,
-    marks: Array,
-    threads: Array,
-    neighbour: float,
-    answer: float,
-    conversation: float,
-) -> Array:
+def _in_context(scores: Array, around: Array, marks: Array, threads: Array, weight: weights.Fusion) -> Array:
+    neighbour, answer, conversation = weight.neighbour, weight.answer, weight.conversation
     # Each conversation's best score, in an open-addressed table.
     keys, best = np.full(2 * len(scores) + 1, ABSENT), np.full(2 * len(scores) + 1, -np.inf)
     slots = np.empty(len(scores), np.int64)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemolog.projections.columns import Array
-from mnemolog.projections.jit import kernel
 
 TABLE = Path(__file__).with_name("related_words.npz")
 FULL_STRENGTH = 255
@@ -27,15 +26,12 @@ class Alternatives(NamedTuple):
 NO_ALTERNATIVES = Alternatives(np.zeros(0, np.uint64), np.zeros(0, np.int64), np.zeros(0))
 
 
-@kernel
-def with_own(
-    own: Array, terms: Array, stands_for: Array, strengths: Array, share: float, shift: int
-) -> tuple[Array, Array, Array]:
-    """The arrays of `Alternatives`: `own`, each for itself, and then others, weakened and moved along."""
-    return (
-        np.concatenate((own, terms)),
-        np.concatenate((np.arange(len(own)), stands_for + shift)),
-        np.concatenate((np.ones(len(own)), share * strengths)),
+def with_own(own: Array, others: Alternatives, share: float, shift: int) -> Alternatives:
+    """`own`, each for itself, and then the others, weakened and moved along."""
+    return Alternatives(
+        np.concatenate((own, others.terms)),
+        np.concatenate((np.arange(len(own)), others.stands_for + shift)),
+        np.concatenate((np.ones(len(own)), share * others.strengths)),
     )
 
 

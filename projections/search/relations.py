@@ -160,20 +160,35 @@ class RelationIndex(Saved):
         self._catch_up()
         assertions = self._facts.assertions
         fits = self._predicates.strongest(*wordings, len(asked) + 1, np.arange(len(self._roles)))
-        counted = _counted(self._rows.values, known, allowed)
-        facts = assertions.wordings.codes[counted], self._names.values
-        predicates, named = assertions.predicates.codes[counted], np.array(names, np.uint64)
-        hops = NO_ALTERNATIVES
+        told = _Told(
+            self._rows.values,
+            assertions.wordings.codes,
+            assertions.predicates.codes,
+            self._names.values,
+            known,
+            allowed,
+        )
+        named, hops = np.array(names, np.uint64), NO_ALTERNATIVES
         if np.count_nonzero(self._roles.values):
-            reached, places = _hops(*facts, predicates, self._roles.values, fits, asked, named, by_user)
+            reached, places = _hops(told, self._roles.values, fits, asked, named, by_user)
             # Sorted, since the order of the assertions depends on when a worker got to them.
             pairs = sorted(set(zip(reached.tolist(), places.tolist(), strict=True)))[:_MAX_HOPS]
             reached = np.array([term for term, _ in pairs], np.uint64)
             places = np.array([place for _, place in pairs], np.int64)
             hops, named = Alternatives(reached, places, np.ones(len(pairs))), np.concatenate([named, reached])
-        subjects, own, people = _about(*facts, asked, named, hops.stands_for, by_user)
-        rows, changes = self._rows.values[counted], self._changes.values[counted]
-        return Relations(rows, predicates, subjects, own, changes, fits, hops, people)
+        *counted, people = _about(told, self._changes.values, asked, named, hops.stands_for, by_user)
+        return Relations._make([*counted, fits, hops, people])
+
+
+class _Told(NamedTuple):
+    """The assertions, and which of them count."""
+
+    rows: Array
+    wordings: Array
+    predicates: Array
+    names: Array  # of each wording
+    known: Mask
+    allowed: Mask  # over the episodes
 
 
 def _name_terms(key: str) -> tuple[int, int]:
@@ -185,29 +200,23 @@ def _name_terms(key: str) -> tuple[int, int]:
 _NAMED = TextCache(_name_terms, _CACHE_BYTES)
 
 
-@kernel
-def _counted(rows: Array, known: Mask, allowed: Mask) -> Array:
-    counted, size = np.empty(len(rows), np.int64), 0
-    for at, row in enumerate(rows):
+def _counted(told: _Told) -> Array:
+    counted, size = np.empty(len(told.rows), np.int64), 0
+    for at, row in enumerate(told.rows):
         counted[size] = at
-        size += row != ABSENT and known[at] and allowed[row]
+        size += row != ABSENT and told.known[at] and told.allowed[row]
     return counted[:size]
 
 
 @kernel
 def _hops(
-    wordings: Array,
-    names: Array,
-    predicates: Array,
-    held_as: Array,
-    fits: Array,
-    asked: Array,
-    named: Array,
-    by_user: bool,
+    told: _Told, held_as: Array, fits: Array, asked: Array, named: Array, by_user: bool
 ) -> tuple[Array, Array]:
     """The terms that facts about roles lead to, and the places of the asked terms that they lead from."""
+    wordings, names = told.wordings, told.names
     reached, places, size = np.empty(len(wordings), np.uint64), np.empty(len(wordings), np.int64), 0
-    for at, predicate in enumerate(predicates):
+    for at in _counted(told):
+        predicate = told.predicates[at]
         if held_as[predicate]:
             subject, value = names[wordings[at], 0], names[wordings[at], 2]
             is_owner = by_user and subject == USER
@@ -223,9 +232,11 @@ def _hops(
 
 @kernel
 def _about(
-    wordings: Array, names: Array, asked: Array, named: Array, hopped_from: Array, by_user: bool
-) -> tuple[Array, Mask, Mask]:
-    """`subjects`, `own` and `people` of `Relations`. The cue is about the user if it is about nobody else."""
+    told: _Told, changes: Mask, asked: Array, named: Array, hopped_from: Array, by_user: bool
+) -> tuple[Array, Array, Array, Mask, Mask, Mask]:
+    """The first five of `Relations`, and `people`. The cue is about the user if it is about nobody else."""
+    counted, names = _counted(told), told.names
+    wordings = told.wordings[counted]
     subjects, own = np.empty(len(wordings), np.uint64), np.zeros(len(wordings), np.bool_)
     people, others = np.zeros(len(asked), np.bool_), len(hopped_from)
     for place in hopped_from:
@@ -239,4 +250,4 @@ def _about(
         others += own[at]
     for at in range(len(own) if by_user and not others else 0):
         own[at] = subjects[at] == USER
-    return subjects, own, people
+    return told.rows[counted], told.predicates[counted], subjects, own, changes[counted], people

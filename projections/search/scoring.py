@@ -129,16 +129,15 @@ class ScoredCandidates:
             singled_out = _follow_on(selection, ranking, standings, by_score[: succession.HEAD], scores, sure)
         order = by_score
         if selection.named is None:  # or else the entity decides what is first
-            order = precedence.surer_first(order, sure, confidence.SURE, ranking.dated)
-            if np.count_nonzero(singled_out):
-                if ranking.wording.asks and not ranking.by_identifier:
-                    singled_out = singled_out & ~precedence.by_chance(order, sure)
-                order = precedence.first(order, singled_out)
+            doubting = ranking.wording.asks and not ranking.by_identifier
+            order = precedence.surest_first(
+                order, sure, confidence.SURE, ranking.dated, singled_out, doubting
+            )
         if len(dates.periods):
             dated, rest = precedence.alike_in_period(selection, ranking, order.item(0), dates)
             dated &= named >= named[order[0]]
             order = precedence.first(order, dated)
-            in_period = confidence.beyond_chance(likeness(ranking.cosines, rest), ranking.considered)
+            in_period = confidence.beyond_chance(likeness(ranking.cosines, rest), ranking)
             sure = np.maximum(sure, in_period * dated)
         order = repeats.spread(selection, rows, order, direct)
         self.missing: list[int] = []  # rows that belong among the matches, and are not on the shortlist
@@ -147,9 +146,7 @@ class ScoredCandidates:
         elif ranking.wording.asks_earlier:
             order = precedence.replaced_first(standings, rows, order)
         self._order = order
-        # Both fall along the order, and no match is surer than its own evidence.
-        self._scores, self._confidences = np.empty(len(rows)), np.empty(len(rows))
-        self._scores[order], self._confidences[order] = scores[by_score], np.minimum.accumulate(sure[order])
+        self._scores, self._confidences = _falling(order, by_score, scores, sure)
         self._least_confidence = max(search.min_confidence, limits.nearest)
         self._floor = _TIERS.index(search.tier_floor)
         bounds = limits.gist, self._least_confidence, self._floor, max(search.k, depth)
@@ -234,24 +231,38 @@ def _follow_on(
     """
     table = succession.signals(selection, ranking, standings, head, scores)
     each = weights.READ_SUCCESSION if ranking.by_answers else weights.SUCCESSION
-    gains, best = weights.weighted(table, np.array(each)), head.item(0)
-    ahead, singled_out = _overtake(head, gains, scores, sure), ranking.singled_out
-    if singled_out[best] and not ranking.by_identifier and np.count_nonzero(ahead):
-        singled_out = singled_out.copy()
-        singled_out[head[ahead & succession.are_sequels(table)]] = True
-    head[:] = head[(-scores[head]).argsort(kind="stable")]
+    return _overtake(
+        head, table, weights.as_array(each), scores, sure, ranking.singled_out, ranking.by_identifier
+    )
+
+
+@kernel
+def _overtake(
+    head: Array, table: Array, each: Array, scores: Array, sure: Array, singled_out: Mask, by_identifier: bool
+) -> Mask:
+    gains, best, singled_out = weights.weighted(table, each), head[0], singled_out.copy()
+    least = gains.min()
+    for place, index in enumerate(head.copy()):
+        scores[index] += gains[place] - least
+        if scores[index] > scores[best]:
+            sure[index] = max(sure[index], sure[best])
+            singled_out[index] |= (
+                singled_out[best] and not by_identifier and succession.is_sequel(table[place])
+            )
+        ahead = place
+        while ahead and scores[head[ahead - 1]] < scores[index]:  # an insertion sort
+            head[ahead], head[ahead - 1], ahead = head[ahead - 1], index, ahead - 1
     return singled_out
 
 
 @kernel
-def _overtake(head: Array, gains: Array, scores: Array, sure: Array) -> Mask:
-    """Add the gains. Returns which are now ahead of the best, and makes them as sure."""
-    ahead, best, least = np.zeros(len(head), np.bool_), head[0], gains.min()
-    for place, index in enumerate(head):
-        scores[index] += gains[place] - least
-        if scores[index] > scores[best]:
-            ahead[place], sure[index] = True, max(sure[index], sure[best])
-    return ahead
+def _falling(order: Array, by_score: Array, scores: Array, sure: Array) -> tuple[Array, Array]:
+    """Scores and confidences that both fall along the order. No match is surer than its own evidence."""
+    falling, confidences, least = np.empty(len(order)), np.empty(len(order)), np.inf
+    for place, index in enumerate(order):
+        least = min(least, sure[index])
+        falling[index], confidences[index] = scores[by_score[place]], least
+    return falling, confidences
 
 
 @kernel

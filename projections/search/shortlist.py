@@ -8,6 +8,7 @@ import numpy as np
 from mnemolog.projections.columns import Array, Mask
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.keywords import K1, B
+from mnemolog.projections.search.signals import CueWords
 
 _SAMPLE = 512
 _BLOCK = 1 << 14  # rows whose scores stay in the cache
@@ -48,17 +49,9 @@ def newest(allowed: Mask, count: int) -> Array:
 
 
 @kernel
-def best_by_words(
-    offsets: Array,
-    postings: Array,
-    counts: Array,
-    rarity: Array,
-    mean_length: float,
-    lengths: Array,
-    within: Mask,
-    size: int,
-) -> Array:
+def best_by_words(words: CueWords, within: Mask, size: int) -> Array:
     """The rows with the highest BM25 scores, the newer among equals. The cost is that of the postings."""
+    offsets, postings, counts, rarity, mean_length, lengths = words
     best: list[tuple[Any, Any]] = [(np.float32(0), -1)] * size
     least, scores, ends = np.float32(0), np.zeros(_BLOCK, np.float32), offsets[1:].copy()
     firsts = np.empty_like(ends)

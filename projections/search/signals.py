@@ -26,6 +26,17 @@ class Likenesses(NamedTuple):
     centred: Array
 
 
+class CueWords(NamedTuple):
+    """Where a cue's terms occur, and the statistics of the allowed rows."""
+
+    offsets: Array  # of each term's postings
+    postings: Array
+    counts: Array
+    rarity: Array
+    mean_length: float
+    lengths: Array
+
+
 def by_meaning(gists: Gists, cue: bits.Words, rows: Array, sampled: Array, centring: float) -> Likenesses:
     """The turns of one chat all resemble each other and any cue about it, so that direction is taken off."""
     if len(sampled) >= _CENTRE_FROM_ROWS:
@@ -63,16 +74,20 @@ def _best_chunks(
 
 def coverage(keywords: KeywordIndex, terms: list[int], allowed: Mask, rows: Array) -> Array:
     """Each row's share of the terms, weighted by their rarity."""
-    found, lengths, alone = (
-        keywords.occurrences(terms, allowed),
-        keywords.lengths,
-        np.zeros((len(rows), 0), int),
+    return _coverage(
+        *keywords.occurrences(terms, allowed), int(np.count_nonzero(allowed)), keywords.lengths, rows
     )
-    statistics = word_statistics(found[0], int(np.count_nonzero(allowed)), lengths, rows)
-    return by_words(*found, *statistics, lengths, rows, alone, 0.0)[1]
 
 
 @kernel
+def _coverage(
+    offsets: Array, postings: Array, counts: Array, documents: int, lengths: Array, rows: Array
+) -> Array:
+    rarity, mean_length = word_statistics(offsets, documents, lengths, rows)
+    words = CueWords(offsets, postings, counts, rarity, mean_length, lengths)
+    return by_words(words, rows, np.zeros((len(rows), 0), np.int64), 0.0)[1]
+
+
 def word_statistics(offsets: Array, documents: int, lengths: Array, sample: Array) -> tuple[Array, float]:
     """Each term's rarity, and the mean length of the sampled rows."""
     rarity, total = np.empty(len(offsets) - 1), 0
@@ -84,19 +99,9 @@ def word_statistics(offsets: Array, documents: int, lengths: Array, sample: Arra
     return rarity, total / len(sample)
 
 
-@kernel
-def by_words(
-    offsets: Array,
-    postings: Array,
-    counts: Array,
-    rarity: Array,
-    mean_length: float,
-    lengths: Array,
-    rows: Array,
-    around: Array,
-    borrowed: float,
-) -> tuple[Array, Array]:
+def by_words(words: CueWords, rows: Array, around: Array, borrowed: float) -> tuple[Array, Array]:
     """Each row's BM25 score, with the words that it borrows, and its own share of the cue's rarity."""
+    offsets, postings, counts, rarity, mean_length, lengths = words
     bm25, coverage, weights = np.zeros(len(rows)), np.zeros(len(rows)), np.empty(len(rows))
     total = 0.0
     for one in rarity:
@@ -125,7 +130,6 @@ def by_words(
     return bm25, coverage
 
 
-@kernel
 def standardised(
     values: Array, sizes: Array, sampled: Array, prior_spread: float, least_spread: float, by_size: float
 ) -> Array:

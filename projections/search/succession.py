@@ -6,6 +6,7 @@ same kind. This serves where no verdict was given. It is a guess, so it marks no
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.ranking import Ranking
 from mnemolog.projections.search.selection import Selection
 from mnemolog.projections.search.terms import telling_terms
-from mnemolog.projections.search.weights import Succession
+from mnemolog.projections.search.weights import Relevance, Succession
 from mnemolog.projections.search.wording import CHANGED
 
 HEAD = 24  # the places that it reorders
@@ -31,6 +32,7 @@ _MOST_BY_GIST = 3.0  # z-scores
 _COVERED_SLACK, _BONUS_SLACK = 0.05, 0.005
 _SIGNALS = len(Succession._fields)
 _LATER_CHANGE, _LATER_SAME_KIND = map(Succession._fields.index, ("later_change", "later_same_kind"))
+_GIST, _LONG_GIST, _SPEAKER = map(Relevance._fields.index, ("gist", "long_gist", "speaker"))
 
 
 def applies(ranking: Ranking, best: int) -> bool:
@@ -39,69 +41,69 @@ def applies(ranking: Ranking, best: int) -> bool:
     return wording.asks and not wording.asks_advice and not quoted and len(ranking.rows) > 1
 
 
-def are_sequels(table: Array) -> Mask:
-    """From `signals`: the later episodes that tell of a change, or have a fact of the same kind."""
-    found: Mask = table[:, _LATER_CHANGE] + table[:, _LATER_SAME_KIND] > 0
-    return found
+def is_sequel(signals: Array) -> bool:
+    """From its row of `signals`: it is later, and tells of a change or has a fact of the same kind."""
+    return signals[_LATER_CHANGE] + signals[_LATER_SAME_KIND] > 0  # type: ignore[no-any-return]
+
+
+class _Compared(NamedTuple):
+    """What only a cue about the present, or about what held earlier, needs."""
+
+    alike: Array  # (anchors, head and then a baseline): their cosines
+    held: Array  # (the anchors' words, candidates)
+    word_counts: Array  # of each anchor
+    outdated: Array
+
+    @classmethod
+    def of(cls, selection: Selection, rows: Array, standings: Standings, head: Array) -> "_Compared":
+        scope, own, outdated = selection.scope, rows[head], np.zeros(len(head))
+        anchors = own[:_ANCHORS].tolist()
+        compared = np.concatenate([own, rows[:: len(rows) // _BASELINE_ROWS | 1]])
+        words = [telling_terms(scope.episodes.texts[row][:_READ_CHARS]) for row in anchors]
+        terms = np.array([term for one in words for term in one], np.uint64)
+        outdated[:_JUDGED] = [standings.of(row).outdated for row in own[:_JUDGED].tolist()]
+        return cls(
+            np.array([scope.gists.cosines_to(row, compared) for row in anchors]),
+            scope.index.keywords.strongest(
+                terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows
+            ),
+            np.array([len(one) for one in words]),
+            outdated,
+        )
+
+
+_UNCOMPARED = _Compared(
+    np.zeros((_ANCHORS, HEAD)), np.zeros((0, 0), np.float32), np.zeros(_ANCHORS, np.int64), np.zeros(HEAD)
+)
 
 
 def signals(
     selection: Selection, ranking: Ranking, standings: Standings, head: Array, scores: Array
 ) -> Array:
     """(head, the fields of `Succession`). `head` lists the best candidates, the best first."""
-    scope, wording, rows, relations = selection.scope, ranking.wording, ranking.rows, ranking.relations
-    episodes, own = scope.episodes, rows[head]
-    anchors = own[:_ANCHORS].tolist()
-    alike, outdated = np.zeros((len(anchors), len(head) + 1)), np.zeros(len(head))
-    words: list[list[int]] = [[] for _ in anchors]
-    if wording.asks_now or wording.asks_earlier:
-        compared = np.concatenate([own, rows[:: len(rows) // _BASELINE_ROWS | 1]])
-        alike = np.array([scope.gists.cosines_to(row, compared) for row in anchors])
-        words = [telling_terms(episodes.texts[row][:_READ_CHARS]) for row in anchors]
-        outdated[:_JUDGED] = [standings.of(row).outdated for row in own[:_JUDGED].tolist()]
-    terms = np.array([term for one in words for term in one], np.uint64)
-    support = ranking.support
-    followers = _followers(
-        head,
-        scores - ranking.scores,
-        ranking.marks,
-        ranking.singled_out,
-        (support.covered, support.person, support.relation, support.changes),
-        (ranking.signal("gist"), ranking.signal("long_gist"), ranking.signal("speaker")),
-    )
+    wording, rows, relations, support = ranking.wording, ranking.rows, ranking.relations, ranking.support
+    episodes, index = selection.scope.episodes, selection.scope.index
     return _signals(
         head,
-        rows,
         scores,
-        episodes.valid_starts,
-        episodes.speakers.codes,
-        scope.index.threads.of_row,
-        scope.index.keywords.lengths,
-        *followers,
-        outdated,
-        ranking.answer_odds[head],
-        alike,
-        scope.index.keywords.strongest(terms, np.arange(len(terms)), np.ones(len(terms)), len(terms), rows),
-        np.array([len(one) for one in words]),
-        relations.rows,
-        relations.subjects + relations.predicates.astype(np.uint64),
+        (rows, ranking.scores, ranking.marks, ranking.singled_out, ranking.signals, ranking.answer_odds),
+        (support.covered, support.person, support.relation, support.changes),
+        (episodes.valid_starts, episodes.speakers.codes, index.threads.of_row, index.keywords.lengths),
+        (relations.rows, relations.subjects, relations.predicates),
+        _Compared.of(selection, rows, standings, head)
+        if wording.asks_now or wording.asks_earlier
+        else _UNCOMPARED,
         wording.asks_now,
         wording.asks_earlier,
     )
 
 
-@kernel
 def _followers(
-    head: Array,
-    bonuses: Array,
-    marks: Array,
-    singled_out: Mask,
-    support: tuple[Array, Array, Array, Array],
-    ranked_by: tuple[Array, Array, Array],
+    head: Array, bonuses: Array, marks: Array, singled_out: Mask, support: tuple[Array, ...], ranked_by: Array
 ) -> tuple[Mask, Mask, Mask, Array]:
     """Against the best: whether each tells of a change, may follow on, or restates it; and its likeness."""
     covered, person, relation, changes = support
-    gist, long_gist, speaker = ranked_by
+    gist, long_gist, speaker = ranked_by[:, _GIST], ranked_by[:, _LONG_GIST], ranked_by[:, _SPEAKER]
     changed, may_follow, restates = (
         np.empty(len(head), np.bool_),
         np.empty(len(head), np.bool_),
@@ -132,30 +134,25 @@ def _followers(
 @kernel
 def _signals(
     head: Array,
-    rows: Array,
     scores: Array,
-    times: Array,
-    speakers: Array,
-    threads: Array,
-    lengths: Array,
-    changed: Mask,
-    may_follow: Mask,
-    restates: Mask,
-    by_gist: Array,
-    outdated: Array,
-    answer_odds: Array,
-    alike: Array,
-    held: Array,
-    word_counts: Array,
-    fact_rows: Array,
-    slots: Array,
+    ranked: tuple[Array, Array, Array, Mask, Array, Array],
+    support: tuple[Array, ...],
+    episodes: tuple[Array, Array, Array, Array],
+    facts: tuple[Array, Array, Array],
+    compared: _Compared,
     now: bool,
     earlier: bool,
 ) -> Array:
+    rows, before_bonuses, marks, singled_out, ranked_by, answer_odds = ranked
+    times, speakers, threads, lengths = episodes
+    fact_rows, slots = facts[0], facts[1] + facts[2].astype(np.uint64)
+    alike, held, word_counts, outdated = compared
+    followers = _followers(head, scores - before_bonuses, marks, singled_out, support, ranked_by)
+    changed, may_follow, restates, by_gist = followers
     size, found, total, first_word = len(head), np.zeros((len(head), _SIGNALS)), 0.0, 0
     for index in head:
         total += math.exp(scores[index] - scores[head[0]])
-    for anchor, words in enumerate(word_counts):
+    for anchor, words in enumerate(word_counts[:size]):
         row, chance = rows[head[anchor]], math.exp(scores[head[anchor]] - scores[head[0]]) / total
         count, summed, squares = 1e-9, 0.0, 0.0
         for cosine in alike[anchor, size:]:
@@ -199,8 +196,8 @@ def _signals(
             own[0] += chance * same_kind[place]
             if now and later:
                 own[13] += chance * min(max(by_gist[place], 0.0), _MOST_BY_GIST)
-                if by_gist[place] and not np.isnan(answer_odds[place]):
-                    own[14] += chance / (1 + math.exp(-answer_odds[place]))
+                if by_gist[place] and not np.isnan(answer_odds[index]):
+                    own[14] += chance / (1 + math.exp(-answer_odds[index]))
                 if not (changed[place] or restates[place] or same_kind[place]):
                     continue  # a mere look-alike, which answers less of the cue
                 own[1] += chance

@@ -1,11 +1,13 @@
 """How well each episode bears out each word of a cue: by that word, a related one, a fact, or a name."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mnemolog.projections.columns import ABSENT, Array, Mask
-from mnemolog.projections.jit import kernel
+from mnemolog.projections.caches import TextCache
+from mnemolog.projections.columns import ABSENT, Array
+from mnemolog.projections.search.keywords import KeywordIndex
 from mnemolog.projections.search.related import Alternatives, related_to, with_own
 from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
@@ -25,6 +27,17 @@ _RELATED_WORD, _RELATED_PREDICATE = 0.8, 0.6
 _SOMEONE_ELSE = 0.5  # what a fact counts for if the cue asks about another person
 _SHORT_TERMS = 16  # a longer text has some related word by chance, so one counts for less in it
 _NEARBY = (0.7, 0.5, 0.5, 0.0)  # what the turn before, the one before that and those after can lend
+_CACHE_BYTES = 1 << 21
+
+
+def _alternatives(cue: tuple[int, ...]) -> tuple[Array, Alternatives, Alternatives]:
+    """From a cue's terms and its question word: the terms, and their stand-ins in texts and predicates."""
+    own = np.array(cue, np.uint64)
+    related = related_to(asked := own[:-1])
+    return asked, with_own(asked, related, 1.0, len(asked)), with_own(own, related, _RELATED_PREDICATE, 0)
+
+
+_ALTERNATIVES = TextCache(_alternatives, _CACHE_BYTES)
 
 
 class Asked(NamedTuple):
@@ -32,7 +45,7 @@ class Asked(NamedTuple):
 
     terms: Array
     shares: Array  # by rarity; they add up to 1
-    related: Alternatives
+    words: Alternatives  # each term for itself and, as many places on as there are terms, its related words
     relations: Relations
     names: frozenset[int]  # the terms that are written as names
 
@@ -50,10 +63,8 @@ class Asked(NamedTuple):
         speaking = scope.index.terms_of_speakers(names, sample)
         kept = [term for term in rarity if term not in speaking] or list(rarity)
         kept = sorted(kept, key=lambda term: -rarity[term])[:_MAX_TERMS]
-        weights = np.array([rarity[term] * (_FRAMING_SHARE if term in FRAMING else 1) for term in kept])
-        related = related_to(asked := np.array(kept, np.uint64))
-        own = np.array([*kept, wording.question_word], np.uint64)
-        wordings = Alternatives(*with_own(own, *related, _RELATED_PREDICATE, 0))
+        weights = [rarity[term] * (_FRAMING_SHARE if term in FRAMING else 1) for term in kept]
+        asked, words, wordings = _ALTERNATIVES[*kept, wording.question_word]
         relations = scope.relation_index.bearing_on(
             asked, wordings, names, wording.about_user, selection.known.mask, selection.allowed
         )
@@ -61,7 +72,15 @@ class Asked(NamedTuple):
             speaking = scope.index.terms_of_speakers(hops.tolist(), sample)
             others = np.array([term not in speaking for term in hops.tolist()])
             relations = relations._replace(hops=Alternatives(*(part[others] for part in relations.hops)))
-        return cls(asked, weights / weights.sum(), related, relations, wording.names)
+        return cls(asked, np.divide(weights, math.fsum(weights)), words, relations, wording.names)
+
+    def held_by(self, keywords: KeywordIndex, rows: Array) -> Array:
+        """(3 * terms, rows): how strongly each row has each term, a related word, and a name behind it."""
+        words, count = self.words, len(self.terms)
+        if len((hops := self.relations.hops).terms):
+            beyond = hops._replace(stands_for=hops.stands_for + 2 * count)
+            words = Alternatives(*map(np.concatenate, zip(words, beyond, strict=True)))
+        return keywords.strongest(*words, 3 * count, rows)
 
 
 class Gaps(NamedTuple):
@@ -112,36 +131,12 @@ class Support(NamedTuple):
     def gaps(self) -> Gaps:
         return Gaps.of(self.asked, self.borne_out)
 
-    @classmethod
-    def of(cls, selection: Selection, asked: Asked, rows: Array, around: Array) -> "Support":
-        keywords, count, relations = selection.scope.index.keywords, len(asked.terms), asked.relations
-        words = with_own(asked.terms, *asked.related, 1.0, count)
-        if len((hops := relations.hops).terms):
-            beyond = hops._replace(stands_for=hops.stands_for + 2 * count)
-            words = Alternatives(*map(np.concatenate, zip(words, beyond, strict=True)))
-        held = keywords.strongest(*words, 3 * count, rows)
-        facts = relations.rows, relations.predicates, relations.own, relations.changes, relations.fits
-        found, borne_out = _support(
-            held, asked.shares, relations.people, rows, around, keywords.lengths, *facts
-        )
-        return cls._make([*found, asked, borne_out])
 
-
-@kernel
-def _support(
-    held: Array,
-    shares: Array,
-    people: Mask,
-    rows: Array,
-    around: Array,
-    lengths: Array,
-    fact_rows: Array,
-    predicates: Array,
-    own: Mask,
-    changes: Mask,
-    fits: Array,
+def support_of(
+    held: Array, shares: Array, relations: Relations, rows: Array, around: Array, lengths: Array
 ) -> tuple[Array, Array]:
     """The arrays of `Support`, and how well each candidate bears out each term."""
+    fact_rows, predicates, _, own, changes, fits, _, people = relations
     count, found = len(shares), np.zeros((10, len(rows)))
     covered, nearby, by_related, by_fact, by_hop = found[0], found[1], found[2], found[3], found[4]
     mentions, person, relation, answers, changed = found[5], found[6], found[7], found[8], found[9]

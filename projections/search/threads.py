@@ -41,7 +41,7 @@ class Threads(Saved):
 
     def around(self, rows: Array, allowed: Mask, reach: int) -> Array:
         """(rows, 2, reach): the nearest allowed turns before and after each row, or ABSENT."""
-        return _walk(self._links.values, rows, allowed, reach)
+        return _around(self._links.values, rows, allowed, reach)
 
 
 @kernel
@@ -59,7 +59,11 @@ def _link(
 
 
 @kernel
-def _walk(links: Array, rows: Array, allowed: Array, reach: int) -> Array:
+def _around(links: Array, rows: Array, allowed: Array, reach: int) -> Array:
+    return walk(links, rows, allowed, reach)
+
+
+def walk(links: Array, rows: Array, allowed: Array, reach: int) -> Array:
     found = np.full((len(rows), 2, reach), ABSENT, np.int64)
     for index in range(len(rows)):
         for side in range(2):

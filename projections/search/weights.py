@@ -1,11 +1,11 @@
 """The weights of the ranking. The scripts `benchmarks/fit_*.py` fit all but `FUSION`."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from mnemolog.projections.columns import Array
-from mnemolog.projections.jit import kernel
 
 
 class Fusion(NamedTuple):
@@ -187,7 +187,11 @@ READ_CONFIDENCE = Confidence(
 )
 
 
-@kernel
+@functools.lru_cache(32)
+def as_array(weights: tuple[float, ...]) -> Array:
+    return np.array(weights, np.float64)
+
+
 def weighted(signals: Array, weights: Array) -> Array:
     """Not BLAS, which may give equal rows unequal sums."""
     sums = np.zeros(len(signals))

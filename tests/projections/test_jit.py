@@ -86,7 +86,7 @@ def test_kernels_that_the_cache_lacks(tmp_path):
 import sys, time
 import numpy as np
 from mnemolog.projections.search.shortlist import newest
-from mnemolog.projections.search.weights import weighted
+from mnemolog.projections.search.confidence import likeness
 
 def until_compiled(kernel, arguments, expected):
     calls, known = 0, len(kernel.compiled.signatures)
@@ -100,7 +100,7 @@ assert until_compiled(newest, (np.ones(300_000, bool), 1), [299_999]) == ("at on
 python, sys.executable = sys.executable, "false"
 assert until_compiled(newest, (np.ones(9, bool)[::2], 1), [4]) == ("later", "made here")
 sys.executable = python
-assert until_compiled(weighted, (np.ones((1, 2)), np.ones(2)), [2]) == ("later", "loaded")
+assert until_compiled(likeness, (np.ones(1), np.ones(1)), [1]) == ("later", "loaded")
 """
     run(program, tmp_path)
 
@@ -117,3 +117,19 @@ def test_code_from_before_an_upgrade_is_not_run_if_the_compiler_stops_halfway(tm
     (tmp_path / "sized.py").write_text(source.format(22))
     run(f"{program}{halfway}sized.size()", tmp_path)
     run(f"{program}assert sized.size() == 22", tmp_path)
+
+
+def test_a_change_to_a_function_that_a_kernel_calls_reaches_it(tmp_path):
+    (tmp_path / "sized.py").write_text(
+        "import part\nfrom mnemolog.projections.jit import kernel\n"
+        "@kernel\ndef size():\n    return part.size()\n"
+    )
+    program = (
+        "import sys; sys.dont_write_bytecode = True; import sized\n"
+        "from mnemolog.projections import jit; jit.Kernel.always_compiled = True\n"
+    )
+    for size, changed in (1, True), (1, False), (22, True):
+        if changed:
+            (tmp_path / "part.py").write_text(f"def size():\n    return {size}\n")
+        loaded = "bool(sized.size.compiled.stats.cache_hits)"
+        run(f"{program}assert (sized.size(), {loaded}) == ({size}, {not changed})", tmp_path)

@@ -63,14 +63,14 @@ def test_sparse_keyword_scores_are_those_of_the_whole_index():
     index.extend(Postings.of_terms(2 * rng.zipf(1.3, offsets[-1]).astype(np.uint64), offsets, 0))
     allowed, cue, lengths = rng.random(40_000) < 0.8, [2, 10, 60, 900, 1], index.lengths
     wanted, found = index.score(cue, allowed), index.occurrences(cue, allowed)
-    words = (
+    words = signals.CueWords(
         *found,
         *signals.word_statistics(found[0], allowed.sum(), lengths, allowed.nonzero()[0]),
         lengths,
     )
     for rows in (allowed.nonzero()[0], allowed.nonzero()[0][::400].copy()):
-        bm25, coverage = signals.by_words(*words, rows, np.zeros((len(rows), 0), int), 0.0)
+        bm25, coverage = signals.by_words(words, rows, np.zeros((len(rows), 0), int), 0.0)
         np.testing.assert_allclose(bm25, wanted.bm25[rows], rtol=1e-5)
         np.testing.assert_allclose(coverage, wanted.coverage[rows], rtol=1e-5)
-    best = shortlist.best_by_words(*words, allowed, 100)
+    best = shortlist.best_by_words(words, allowed, 100)
     np.testing.assert_allclose(np.sort(wanted.bm25[best]), np.sort(wanted.bm25)[-100:], rtol=1e-5)
