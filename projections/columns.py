@@ -56,10 +56,11 @@ class Column:
         return len(self.values)
 
     def extend(self, values: Sequence[Any] | Array) -> None:
-        if (count := len(values)) == 1:
-            self._lengthen(1)[-1] = values[0]  # several times as quick as a slice
+        count, start = len(values), len(self.values)
+        if count == 1 and start < len(buffer := self._buffer):  # as after most commits
+            buffer[start], self.values = values[0], buffer[: start + 1]
         elif count:
-            self._lengthen(count)[-count:] = values
+            self.grow(count)[:] = values
 
     def pad(self, size: int, fill: ArrayLike) -> None:
         """Append `fill` until there are `size` rows."""
@@ -76,17 +77,13 @@ class Column:
     def grow(self, count: int) -> Array:
         """Append `count` rows, and return them for the caller to fill."""
         start = len(self.values)
-        return self._lengthen(count)[start:]
+        if (size := start + count) > len(self._buffer):
+            self._enlarge(size)
+        self.values = self._buffer if size == len(self._buffer) else self._buffer[:size]
+        return self.values[start:]
 
     def take_over(self, other: "Column") -> None:
         self._buffer, self.values, self.blocks = other._buffer, other.values, other.blocks
-
-    def _lengthen(self, count: int) -> Array:
-        size = len(self.values) + count
-        if size > len(self._buffer):
-            self._enlarge(size)
-        self.values = self._buffer if size == len(self._buffer) else self._buffer[:size]
-        return self.values
 
     def _enlarge(self, size: int) -> None:
         old = self.values
@@ -157,7 +154,8 @@ class Strings(Saved):
 
     def __getitem__(self, row: int) -> str:
         offsets = self._offsets.values
-        return self._bytes.values[offsets.item(row) : offsets.item(row + 1)].tobytes().decode()
+        start, end = offsets.item(row), offsets.item(row + 1)
+        return self._bytes.values[start:end].tobytes().decode() if start < end else ""
 
     @property
     def raw(self) -> tuple[Array, Array]:
@@ -311,10 +309,10 @@ class Labels(Saved, Generic[T]):
     def extend(self, values: Iterable[T | None]) -> None:
         known = self._code_of
         codes = [ABSENT if one is None else known[one] if one in known else self.add(one) for one in values]
-        if len(self.distinct):
+        if known or len(self.distinct):
             self._codes.extend(codes)
         else:
-            self._codes.pad_alike(len(self) + len(codes), ABSENT)
+            self._codes.pad_alike(len(self._codes.values) + len(codes), ABSENT)
 
     def equal_to(self, value: T) -> Mask:
         code = self.code(value)

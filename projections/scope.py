@@ -61,6 +61,7 @@ class Scope(Saved):
         "_cites_others",
         "_claim_index",
         "_index",
+        "_indexed",
         "_last_hash",
         "_projections",
         "_self_vector",
@@ -154,6 +155,7 @@ class Scope(Saved):
         self._claim_index: ClaimIndex | None = None
         self._self_vector: SelfVector | None = None
         self._index = TextIndex(self.episodes, self.gists if encoder == LEXICAL else None, kernels)
+        self._indexed = 0  # how many episodes there were when it last caught up
         self.journals: tuple[Journal, ...] = (
             self.concepts,
             self.beliefs,
@@ -227,7 +229,9 @@ class Scope(Saved):
 
     @property
     def index(self) -> TextIndex:
-        self._index.catch_up()
+        if self._indexed != (size := len(self.episodes.ids)):
+            self._index.catch_up()
+            self._indexed = size
         return self._index
 
     def apply(self, batch: Batch) -> None:

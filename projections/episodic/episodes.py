@@ -67,7 +67,7 @@ class Episodes(Members):
         return self.valid_starts[rows] + self._utc_offsets.values[rows].astype(np.int64) * 60_000_000
 
     def valid_start(self, row: int) -> datetime:
-        return times.to_datetime(self.valid_starts.item(row), self.utc_offset(row))
+        return times.to_datetime(self._valid_starts.values.item(row), self._utc_offsets.values.item(row))
 
     def visible_in(self, session: str | None) -> Mask:
         """What a reader sees who names this session, or none."""
@@ -105,9 +105,9 @@ class Episodes(Members):
         return self._detail(row)[3:5] or [None, None]
 
     def provenance(self, row: int) -> Provenance:
-        metadata, trace_id, *rest = self._detail(row)
-        subjects = rest[3] if len(rest) > 3 else []
-        return Provenance(self.sources[row], self.sessions[row], trace_id, metadata or {}, subjects)
+        detail = self._detail(row)
+        subjects = detail[5] if len(detail) > 5 else []
+        return Provenance(self.sources[row], self.sessions[row], detail[1], detail[0] or {}, subjects)
 
     def labelled(self, field: str, value: str) -> Array:
         return self.ids[(self.sources if field == "source" else self.sessions).equal_to(value)]

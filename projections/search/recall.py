@@ -10,12 +10,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from mnemolog.eventlog import times
+from mnemolog.projections.caches import TextCache
 from mnemolog.projections.columns import Array
+from mnemolog.projections.hdc.bits import Words
 from mnemolog.projections.mind.attention import goal_signature
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search import semantics
 from mnemolog.projections.search.answer_vectors import Question
 from mnemolog.projections.search.knowledge import Lead
+from mnemolog.projections.search.lexical import text_signature
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.precedence import Dates
 from mnemolog.projections.search.query import Query, search_of
@@ -29,6 +32,7 @@ from mnemolog.projections.semantic.triples import Triple, TriplePattern
 
 M = TypeVar("M", RecallMatch, BeliefMatch)
 _SURELY_OWN = 0.9  # a confidence past which a colleague's "I" is only surer by chance
+_LEXICAL: TextCache[str, Words] = TextCache(lambda text: text_signature(text).bits, 1 << 20)
 
 
 class Cue(NamedTuple):
@@ -50,7 +54,8 @@ class Cue(NamedTuple):
 
 def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     search = search_of(cue.query)
-    cue_terms = telling_terms(search.text)
+    wording = wording_of(search.text)
+    cue_terms = list(wording.terms)
     aliases = _aliases(scope, cue_terms)
     names = _with_terms_of(aliases, cue_terms)
     selection, hits = Selection(scope, search, now), []
@@ -69,8 +74,8 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
 
     scored, considered = None, int(np.count_nonzero(selection.allowed))
     if considered:
-        signature, standings = scope.signatures(cue_terms, cue.vector)[0], Standings(selection, cue_terms)
-        goals = [_probe(scope, *goal) for goal in cue.goals]
+        signature, standings = _signature(scope, search.text, cue.vector), Standings(selection, cue_terms)
+        goals = [Probe(telling_terms(text), _signature(scope, text, vector)) for text, vector in cue.goals]
 
         rest = telling_terms(cue.undated) if len(cue.periods) else []
         dates = Dates(cue.periods, [term for term in rest if not term & STOP_BIT])
@@ -79,7 +84,7 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         people = _with_terms_of([name.rpartition("'s ")[2] for name in aliases], cue_terms)
         terms = Terms(cue_terms, dates.other_terms or cue_terms, people)
 
-        asks = scope.answer_vectors.in_use and wording_of(search.text).asks
+        asks = scope.answer_vectors.in_use and wording.asks
         question = cue.question() if asks and cue.question else None
 
         def score(also: Array) -> ScoredCandidates:
@@ -111,9 +116,9 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
     )
 
 
-def _probe(scope: Scope, text: str, vector: Array | None) -> Probe:
-    terms = telling_terms(text)
-    return Probe(terms, scope.signatures(terms, vector)[0])
+def _signature(scope: Scope, text: str, vector: Array | None) -> Words:
+    signature: Words = _LEXICAL[text] if vector is None else scope.signatures([], vector)[0]
+    return signature
 
 
 def _aliases(scope: Scope, cue_terms: list[int]) -> list[str]:

@@ -139,7 +139,7 @@ class RelationIndex(Saved):
         wordings = assertions.wordings.distinct[len(self._names) :]
         self._names.extend([(*_NAMED[subject], _NAMED[value][0]) for subject, _, value in wordings])
         if predicates := assertions.predicates.distinct[len(self._roles) :]:
-            asked_as = [sorted(predicate_terms(one)) for one in predicates]
+            asked_as = [_ASKED_BY[one] for one in predicates]
             self._predicates.extend(Postings.of(asked_as, len(self._roles)))
             held = map(roles.of_predicate, predicates)
             self._roles.extend([terms(role)[0] if role in roles.PEOPLE else 0 for role in held])
@@ -147,6 +147,7 @@ class RelationIndex(Saved):
     def bearing_on(
         self,
         asked: Array,
+        shares: Array,
         wordings: Alternatives,
         names: list[int],
         by_user: bool,
@@ -170,7 +171,8 @@ class RelationIndex(Saved):
         )
         named, hops = np.array(names, np.uint64), NO_ALTERNATIVES
         if np.count_nonzero(self._roles.values):
-            reached, places = _hops(told, self._roles.values, fits, asked, named, by_user)
+            rarest_first = (-shares).argsort(kind="stable")
+            reached, places = _hops(told, self._roles.values, fits, asked, rarest_first, named, by_user)
             # Sorted, since the order of the assertions depends on when a worker got to them.
             pairs = sorted(set(zip(reached.tolist(), places.tolist(), strict=True)))[:_MAX_HOPS]
             reached = np.array([term for term, _ in pairs], np.uint64)
@@ -198,6 +200,7 @@ def _name_terms(key: str) -> tuple[int, int]:
 
 
 _NAMED = TextCache(_name_terms, _CACHE_BYTES)
+_ASKED_BY: TextCache[str, tuple[int, ...]] = TextCache(lambda one: tuple(sorted(predicate_terms(one))), _CACHE_BYTES)
 
 
 def _counted(told: _Told) -> Array:
@@ -210,7 +213,7 @@ def _counted(told: _Told) -> Array:
 
 @kernel
 def _hops(
-    told: _Told, held_as: Array, fits: Array, asked: Array, named: Array, by_user: bool
+    told: _Told, held_as: Array, fits: Array, asked: Array, order: Array, named: Array, by_user: bool
 ) -> tuple[Array, Array]:
     """The terms that facts about roles lead to, and the places of the asked terms that they lead from."""
     wordings, names = told.wordings, told.names
@@ -222,7 +225,8 @@ def _hops(
             is_owner = by_user and subject == USER
             for name in named:
                 is_owner |= name == subject
-            for place, term in enumerate(asked):
+            for place in order:
+                term = asked[place]
                 if term == value or (is_owner and fits[place, predicate] > _HOP_STRENGTH):
                     reached[size], places[size] = held_as[predicate] if term == value else value, place
                     size += 1

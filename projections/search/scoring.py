@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -153,33 +154,31 @@ class ScoredCandidates:
         self._kept: list[int] = _kept(self._order, self._confidences, self._tiers, named, *bounds).tolist()
 
     def matches(self) -> list[RecallMatch]:
-        scope, rows = self._selection.scope, self._ranking.rows
-        episodes, space = scope.episodes, scope.space
-        ids, session_only = episodes.ids, episodes.session_only
+        scope, notes, ranking = self._selection.scope, self._selection.notes, self._ranking
+        episodes, space, any_media, matches = scope.episodes, scope.space, len(scope.tracks), []
+        ids, session_only, noted = episodes.ids, episodes.session_only, notes.in_use
         shared, team = space and Visibility(space), scope.name if space == Visibility.Team else None
-        notes = self._selection.notes
-        noted, any_media, matches = notes.in_use, len(scope.tracks), []
         for index in self._kept:
-            row, tier, bias = rows.item(index), self._tiers.item(index), self._goal_bias.item(index)
+            row, tier, bias = ranking.rows.item(index), self._tiers.item(index), self._goal_bias.item(index)
             match = RecallMatch(
-                episode_id=ids.item(row),
-                text=episodes.texts[row],
-                confidence=self._confidences.item(index),
-                tier=_TIERS[tier],
+                ids.item(row),
+                episodes.texts[row],
+                self._confidences.item(index),
+                _TIERS[tier],
                 low_confidence=tier == _NEAREST,
-                similarity=0.0 if math.isnan(cosine := self._ranking.cosines.item(index)) else cosine,
-                **(notes.shown(row) if noted else {"provenance": episodes.provenance(row)}),
+                provenance=episodes.provenance(row),
                 speaker=episodes.speakers[row],
                 t_valid_start=episodes.valid_start(row),
                 score=self._scores.item(index),
                 goal_biased=bias > 0,
                 goal_bias=bias,
-                visibility=shared or (Visibility.Session if session_only[row] else Visibility.Private),
+                visibility=shared or (Visibility.Session if session_only.item(row) else Visibility.Private),
                 team=team,
                 modalities=scope.tracks.modalities(row) if any_media else [Modality.Text],
+                similarity=0.0 if math.isnan(cosine := ranking.cosines.item(index)) else cosine,
                 outdated=self._standings.of(row).outdated,
             )
-            matches.append(match)
+            matches.append(replace(match, **notes.shown(row)) if noted else match)
         return matches
 
     def trace(self) -> list[AttentionCandidate]:

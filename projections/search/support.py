@@ -62,17 +62,19 @@ class Asked(NamedTuple):
             }
         speaking = scope.index.terms_of_speakers(names, sample)
         kept = [term for term in rarity if term not in speaking] or list(rarity)
-        kept = sorted(kept, key=lambda term: -rarity[term])[:_MAX_TERMS]
+        if len(kept) > _MAX_TERMS:
+            kept = sorted(kept, key=lambda term: -rarity[term])[:_MAX_TERMS]
         weights = [rarity[term] * (_FRAMING_SHARE if term in FRAMING else 1) for term in kept]
+        shares = np.array(weights) / math.fsum(weights)
         asked, words, wordings = _ALTERNATIVES[*kept, wording.question_word]
         relations = scope.relation_index.bearing_on(
-            asked, wordings, names, wording.about_user, selection.known.mask, selection.allowed
+            asked, shares, wordings, names, wording.about_user, selection.known.mask, selection.allowed
         )
         if len(hops := relations.hops.terms):  # a speaker's name is a term of all of their turns
             speaking = scope.index.terms_of_speakers(hops.tolist(), sample)
             others = np.array([term not in speaking for term in hops.tolist()])
             relations = relations._replace(hops=Alternatives(*(part[others] for part in relations.hops)))
-        return cls(asked, np.divide(weights, math.fsum(weights)), words, relations, wording.names)
+        return cls(asked, shares, words, relations, wording.names)
 
     def held_by(self, keywords: KeywordIndex, rows: Array) -> Array:
         """(3 * terms, rows): how strongly each row has each term, a related word, and a name behind it."""

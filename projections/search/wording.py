@@ -65,6 +65,7 @@ _USER, ASSISTANT = telling_terms("user human"), telling_terms("assistant ai")
 class Wording(NamedTuple):
     """The wording of a cue."""
 
+    terms: tuple[int, ...]  # its telling ones
     asks_when: bool
     roles: list[int]  # the terms of the speakers that "I" and "you" stand for in a chat with an assistant
     about_assistant: bool
@@ -81,6 +82,7 @@ class Wording(NamedTuple):
 
     @classmethod
     def of(cls, cue: str) -> "Wording":
+        terms = tuple(telling_terms(cue))
         capitalised = [word for word in _CAPITALISED.findall(cue[:_READ_BYTES]) if word.istitle()]
         cue = cue[:_READ_BYTES].lower()
         about_assistant = "you" in cue and bool(_ABOUT_ASSISTANT.search(cue))
@@ -94,6 +96,7 @@ class Wording(NamedTuple):
         asks = present or bool(_QUESTION.search(cue))
         word = _QUESTION_WORD.search(cue)
         return cls(
+            terms=terms,
             asks_when=bool(_ASKS_WHEN.search(cue)),
             roles=roles,
             about_assistant=about_assistant,
