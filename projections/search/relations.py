@@ -200,7 +200,9 @@ def _name_terms(key: str) -> tuple[int, int]:
 
 
 _NAMED = TextCache(_name_terms, _CACHE_BYTES)
-_ASKED_BY: TextCache[str, tuple[int, ...]] = TextCache(lambda one: tuple(sorted(predicate_terms(one))), _CACHE_BYTES)
+_ASKED_BY: TextCache[str, tuple[int, ...]] = TextCache(
+    lambda one: tuple(sorted(predicate_terms(one))), _CACHE_BYTES
+)
 
 
 def _counted(told: _Told) -> Array:
