@@ -34,6 +34,7 @@ class Event(PickledAsFields):
     kind: ClassVar[str]
     version: ClassVar[int] = 1
     lineage: ClassVar[Lineage] = Lineage.NEEDS_ALL
+    expires: ClassVar[bool] = False  # whether a retention rule takes it by its own age
     roles: ClassVar[dict[str, Role | Nested]] = {}  # by field
     references: ClassVar[list[str]]  # the fields that hold ids of other events
 
@@ -75,9 +76,11 @@ class CallerEvent(Event):
     """An event that callers write, which moves the scope's clock unless it names an `extractor`.
 
     Traces, workers' results and other bookkeeping do not: whether and when they are logged is chance.
+    It expires, unless its type says otherwise: as a change to another event, which it goes with, or a setting.
     """
 
     __slots__ = ()
+    expires = True
 
 
 def to_content(event: Event) -> tuple[str | None, str, bytes | None]:

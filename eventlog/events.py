@@ -110,6 +110,7 @@ class Superseded(CallerEvent):
     """The second source replaces the first."""
 
     kind = "superseded"
+    expires = False
 
 
 @dataclass(slots=True)
@@ -117,6 +118,7 @@ class Annotated(CallerEvent):
     """Changes to its source episode. `decay` is the share that it takes off the importance."""
 
     kind = "annotated"
+    expires = False
     importance: System[float | None] = None
     decay: System[float | None] = None
     tags: Content[list[str] | None] = None
@@ -128,6 +130,7 @@ class Annotated(CallerEvent):
 @dataclass(slots=True)
 class EpisodesUsed(CallerEvent):
     kind = "episodes_used"
+    expires = False
     lineage = Lineage.NEEDS_ONE
 
 
@@ -136,6 +139,7 @@ class Linked(CallerEvent):
     """From its first source to its second."""
 
     kind = "linked"
+    expires = False
     relation: Content[str]
     strength: System[float]
 
@@ -145,6 +149,7 @@ class OutcomeRecorded(CallerEvent):
     """How acting on its source episode went. `text` is a note."""
 
     kind = "outcome_recorded"
+    expires = False
     score: System[float]
     text: Title[str | None] = None
     metadata: Content[dict[str, Any] | None] = None
@@ -153,6 +158,7 @@ class OutcomeRecorded(CallerEvent):
 @dataclass(slots=True)
 class SchemaRegistered(CallerEvent):
     kind = "schema_registered"
+    expires = False
     name: Title[str]
     fields: SchemaParts
     first_version: System[int]  # if the scope has no schema yet
@@ -163,6 +169,7 @@ class SchemaMigrated(CallerEvent):
     """Its source made the schema that it changes. A backfill applies to every earlier episode."""
 
     kind = "schema_migrated"
+    expires = False
     from_version: System[int]
     to_version: System[int]
     changes: SchemaParts
@@ -206,6 +213,7 @@ class Mentioned(Event):
     """The concepts and days that its source names; or, with no source, a caller's definition."""
 
     kind = "mentioned"
+    expires = True
     concepts: Names
     dates: System[list[int] | None] = None
     extractor: System[str | None] = None
@@ -270,6 +278,7 @@ class Consolidated(CallerEvent):
     """
 
     kind = "consolidated"
+    expires = False
     at: Now
     manual: System[bool]
     min_evidence: System[int]
@@ -305,6 +314,7 @@ class EvidenceJudged(CallerEvent):
     """What its source episode means for the belief that any of the events in `belief` gives rise to."""
 
     kind = "evidence_judged"
+    expires = False
     belief: TargetIds[list[int]]
     stance: System[str]
     judge: System[str]  # "caller", "rules" or "llm"
@@ -316,6 +326,7 @@ class BeliefWithdrawn(CallerEvent):
     """`text` is the reason, and the sources are the events that give rise to the belief."""
 
     kind = "belief_withdrawn"
+    expires = False
     lineage = Lineage.NEEDS_ONE
     text: Title[str]
 
@@ -340,6 +351,7 @@ class GoalRevised(CallerEvent):
     """Changes the goal that is its first source. A second source is the new parent."""
 
     kind = "goal_revised"
+    expires = False
     text: Title[str | None] = None
     criteria: Content[list[tuple[str, bool]] | None] = None
     deadline: System[int | None] = None
@@ -367,6 +379,7 @@ class ProcedureObserved(CallerEvent):
 @dataclass(slots=True)
 class ProcedureExecuted(CallerEvent):
     kind = "procedure_executed"
+    expires = False
     success: System[bool]
     duration_ms: System[float]
     steps: Steps
@@ -402,6 +415,7 @@ class ContextCleared(CallerEvent):
     """Ends one key, whose values are its sources. `episode` is what the last became, if it was committed."""
 
     kind = "context_cleared"
+    expires = False
     lineage = Lineage.NEEDS_ONE
     episode: EventIds[int | None] = None
 
@@ -411,6 +425,7 @@ class AttentionTraced(Event):
     """A recall's query, and a row of figures for each source, which are its candidates."""
 
     kind = "attention_traced"
+    expires = True
     recall_id: System[int]
     query: QueryFields
     candidates: System[list[list[Any]]]

@@ -51,6 +51,11 @@ _EPISODE_BYTES = 150
 _SIGNATURE_BYTES = 1400  # with room to grow
 _OBJECT_BYTES = 900
 _CACHE_BYTES = 40  # for each event: masks, and what reads have unpacked
+# Any later projection adds nothing to the digest while it is empty, so that old stores keep theirs.
+_IN_FORMAT_1 = (
+    *(Episodes, Supersessions, Gists, Tracks, Unread, Facts, Epochs),
+    *(Concepts, Beliefs, Goals, Procedures, Frames, WorkingMemory, Attention, Notes),
+)
 
 
 class Scope(Saved):
@@ -401,8 +406,7 @@ class Scope(Saved):
         digest = Digest()
         self.index.digest(digest)
         for part in self._projections:
-            # These three add nothing to a scope without a reader.
-            if part not in (self.readings, self.answer_vectors, self.verdicts):
+            if type(part) in _IN_FORMAT_1:
                 digest.add()  # a boundary, so that no part can pass for the next
             part.digest(digest)
         for epoch in self.effective_epochs():

@@ -22,12 +22,6 @@ from mnemolog.projections.erasure.targets import UnlearnTarget
 from mnemolog.projections.rules import RuleEvent
 from mnemolog.projections.scope import Scope
 
-# What can stand without an episode. Notes go with theirs, and a schema is a setting.
-_EXPIRING = (
-    *(events.Observed, events.Learned, events.Mentioned, events.BeliefAsserted, events.GoalSet),
-    *(events.ProcedureObserved, events.Sensed, events.ContextSet, events.AttentionTraced),
-)
-
 
 @dataclass(frozen=True, slots=True)
 class Record(Operation[int]):
@@ -136,7 +130,7 @@ class StoredBefore(Operation[dict[str, list[int]]]):
         log, found = owner.store.log(call.partition), defaultdict[str, list[int]](list)
         log.refresh()
         wanted = (
-            pc.field("kind").isin([one.kind for one in _EXPIRING])
+            pc.field("kind").isin([kind for kind, one in events.EVENT_TYPES.items() if one.expires])
             & pc.field("salt").is_valid()
             & (pc.field("tx_time").cast(pa.int64()) < self.cutoff)
             & ~pc.field("id").isin(pa.array(owner.control_log.current().hidden_by_main))

@@ -1,4 +1,4 @@
-"""A kind of event that has only a definition, a command and a fold is planned, erased, diffed and copied."""
+"""A kind of event that has only a definition, a command and a fold is erased, expired, diffed and copied."""
 
 from dataclasses import dataclass
 
@@ -102,3 +102,20 @@ def test_a_fork_leaves_out_what_is_unlearned(bookmark, open_local, tmp_path):
     fork = open_local("fork")
     assert fork.state_digest() == db.state_digest()
     assert "Ottilie" not in logged_payloads(fork)
+
+
+def test_it_expires(bookmark, open_local, clock):
+    db = open_local()
+    bookmark(db, "chapter one", [])
+    clock.advance(days=2)
+    bookmark(db, "chapter two", [])
+    assert db.privacy.plan_retention("1d").expired == 1
+
+
+def test_a_store_without_it_keeps_its_digest(open_local, request):
+    db = open_local()
+    db.observe("the tide tables")
+    before = db.state_digest()
+    db.close()
+    request.getfixturevalue("bookmark")
+    assert open_local().state_digest() == before
