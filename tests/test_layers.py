@@ -107,9 +107,10 @@ def test_front_ends_import_no_client_or_request():
 def test_front_ends_use_no_private_member_of_a_handle(open_local):
     private = {name for name in dir(open_local()) if name.startswith("_") and not name.endswith("__")}
     assert "_client" in private
+    server = (ROOT / "agents" / "server").rglob("*.py")  # its access control works on scopes' ids and tokens
     used = [
         (path.name, node.attr)
-        for path in FRONT_ENDS
+        for path in [*FRONT_ENDS, *(path for path in server if path.name != "access.py")]
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Attribute) and node.attr in private and ast.unparse(node.value) != "self"
     ]

@@ -89,7 +89,7 @@ class HistoryMethods(Handle):
         return positions.resolve(present.open_store, present.control(), point)
 
     def _client_at(self, position: Position) -> ScopeClient:
-        return self._client.through(PastConnection(self._client.connection.present, position))
+        return self._client.through(PastConnection.at(self._client.connection.present, position))
 
     def _finish_work(self) -> None:
         self._client.connection.require_writable()

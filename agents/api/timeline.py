@@ -45,7 +45,7 @@ class History:
             ends, clients = [], []
             for client in self._client, other:
                 ends.append(position_of(client.connection))
-                then = PastConnection(client.connection.present, ends[-1])
+                then = PastConnection.at(client.connection.present, ends[-1])
                 clients.append(client.through(stack.enter_context(contextlib.closing(then))))
             return comparing.between(ends[0], ends[1], clients[0], clients[1])
 

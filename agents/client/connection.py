@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 from mnemolog.actors import policy
 from mnemolog.actors.background.extraction import extractor_of
@@ -36,7 +36,7 @@ class Connection:
 
     def __init__(self, shared: SharedConnection, config: Config, encoder: EncoderChoice | None) -> None:
         self.config, self.encoder = config, encoder
-        self._current = [shared]  # an import replaces it, for this connection and those from `acting_as`
+        self._current = [shared]  # an import replaces it, for this connection and those tied to it
 
     @staticmethod
     def open(storage: Storage, config: Config, mode: OpenMode, branch: str | None = None) -> "Connection":
@@ -110,11 +110,14 @@ class Connection:
         with contextlib.closing(self.on(line, config)) as connection:
             yield connection
 
-    def acting_as(self, principal: str) -> Self:
+    def acting_as(self, principal: str) -> "Connection":
         """The same connection, whose calls the audit trail puts down to another principal."""
-        other = object.__new__(type(self))
-        vars(other).update(vars(self), config=self.config.model_copy(update={"principal": principal}))
+        other = Connection(self.shared, self.config.model_copy(update={"principal": principal}), self.encoder)
+        other._tie_to(self)
         return other
+
+    def _tie_to(self, original: "Connection") -> None:
+        self._current, self.timed_consolidation = original._current, original.timed_consolidation
 
     @property
     def shared(self) -> SharedConnection:

@@ -34,7 +34,8 @@ class _RepeatableConnection(Connection):
     """Its calls carry tokens made from the caller's idempotency key, so the log itself knows a retry."""
 
     def __init__(self, connection: Connection, key: str) -> None:
-        vars(self).update(vars(connection))
+        super().__init__(connection.shared, connection.config, connection.encoder)
+        self._tie_to(connection)
         self._key = key
 
     def token(self, scope_id: str, request: type) -> bytes:

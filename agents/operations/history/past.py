@@ -27,8 +27,12 @@ def control_at(store: Store, position: Position) -> Control:
 
 
 class PastConnection(Connection):
-    def __init__(self, present: Connection, position: Position) -> None:
+    def __init__(self, view: Connection, present: Connection, position: Position) -> None:
+        super().__init__(view.shared, view.config, view.encoder)
         self._present, self.position = present, position
+
+    @classmethod
+    def at(cls, present: Connection, position: Position) -> "PastConnection":
         then = control_at(present.open_store, position)
         config = present.config.changed(
             background=False, track_access=False, auto_purge=False, snapshot_after_events=None
@@ -36,10 +40,14 @@ class PastConnection(Connection):
         encoder = present.encoder if present.encoder and present.encoder.name == then.encoder else None
         store = present.store.until({**position.seqs, CONTROL: sys.maxsize})
         engine = _PastEngine(store, config, encoder, _PastControlLog(store, then))
-        super().__init__(SharedConnection(store, engine.control_log, engine, config), config, encoder)
+        shared = SharedConnection(store, engine.control_log, engine, config)
+        return cls(Connection(shared, config, encoder), present, position)
+
+    def acting_as(self, principal: str) -> Connection:
+        return PastConnection(super().acting_as(principal), self._present.acting_as(principal), self.position)
 
     def __reduce__(self) -> tuple[Callable[..., Connection], tuple[Any, ...]]:
-        return PastConnection, (self.present, self.position)
+        return PastConnection.at, (self.present, self.position)
 
     @property
     def present(self) -> Connection:

@@ -56,3 +56,14 @@ def test_a_principal_is_a_short_text(open_local, bad):
         open_local(principal=bad)
     with pytest.raises(InvalidInputError, match="principal"):
         open_local().scope("default", principal=bad)
+
+
+def test_a_handle_on_the_past_takes_a_principal_too(open_local):
+    db = open_local(principal="ana")
+    db.observe("Marta Kowalska rang.")
+    with db.at(db.position()) as past:
+        db.observe("A later note.")
+        bo = past.scope("default", principal="bo")
+        assert bo.stats().episodes == 1
+        bo.privacy.export(db.privacy.find("Marta Kowalska"))
+    assert [one.principal for one in db.privacy.trail()] == ["bo"]
