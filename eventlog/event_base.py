@@ -76,7 +76,7 @@ class CallerEvent(Event):
     """An event that callers write, which moves the scope's clock unless it names an `extractor`.
 
     Traces, workers' results and other bookkeeping do not: whether and when they are logged is chance.
-    It expires, unless its type says otherwise: as a change to another event, which it goes with, or a setting.
+    It expires, unless its type is a setting or a change to another event, which it then goes with.
     """
 
     __slots__ = ()

@@ -11,7 +11,7 @@ from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError
 from mnemolog.eventlog.rows import log_of
 from mnemolog.eventlog.times import TimeLike
-from mnemolog.operations.erasure import coordinator, reach
+from mnemolog.operations.erasure import coordinator, purges, reach
 from mnemolog.operations.erasure.reports import (
     PurgeReport,
     RestoreReport,
@@ -74,14 +74,14 @@ class ErasureMethods(Handle):
 
         Under a legal hold it raises `HeldError`, and removes nothing.
         """
-        return coordinator.purge(self._client, checks.identifier(audit_id, "audit_id"))
+        return purges.purge(self._client, checks.identifier(audit_id, "audit_id"))
 
     def purge_due(self) -> list[PurgeReport]:
         """Purge every unlearn in the store whose window has ended, and finish any that was cut short.
 
         It leaves those under a legal hold, which `admin.plan_purge().held` lists.
         """
-        return coordinator.purge_due(self._client, {})
+        return purges.purge_due(self._client, {})
 
     def _reach(self, target: UnlearnTarget, scopes: Scopes) -> list[str]:
         client = self._client

@@ -88,3 +88,22 @@ def descendants(client: ScopeClient, episodes: list[int]) -> dict[str, list[int]
                 found[scope_id] += new
                 episodes += new
     return found
+
+
+def follow_latecomers(client: ScopeClient, audit_id: int) -> None:
+    """Add to an unlearn what was derived from its episodes while it was being made."""
+    control = client.connection.control()
+    if not control.citing_partitions:
+        return
+    audit = control.audits[audit_id]
+    held = client.ask_scopes(hiding.DoomedEpisodes(audit.selected), audit.event.scopes)
+    known = set(audit.selected.tolist())
+    late = {
+        scope: new
+        for scope, ids in zip(audit.event.scopes, held, strict=True)
+        if (new := [event for event in ids if event not in known])
+    }
+    for scope, ids in descendants(client, [event for part in held for event in part]).items():
+        late[scope] = late.get(scope, []) + ids
+    if late:
+        client.ask(hiding.RecordExtension(audit_id, late))

@@ -24,7 +24,7 @@ from mnemolog.eventlog.lines import MAIN
 from mnemolog.eventlog.rows import NO_SCOPE
 from mnemolog.eventlog.store import Store
 from mnemolog.operations import files
-from mnemolog.operations.erasure import coordinator, holds, in_branches
+from mnemolog.operations.erasure import coordinator, holds, in_branches, purges
 from mnemolog.operations.erasure.reports import PurgeReport, UnlearnPlan, UnlearnReport, report_of
 from mnemolog.operations.history import branches, erasure_ledger
 from mnemolog.operations.history.erasure_ledger import BlockEntry, Entry, Original
@@ -236,7 +236,7 @@ class Erasures:
 
     def _purge(self, audit_id: int) -> None:
         try:
-            self._purges.append(coordinator.purge(self._client, audit_id))
+            self._purges.append(purges.purge(self._client, audit_id))
         except HeldError as refusal:
             self._refusals.append(refusal)
         else:

@@ -13,7 +13,7 @@ from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, events, times
 from mnemolog.eventlog.errors import HeldError
 from mnemolog.eventlog.lines import MAIN
-from mnemolog.operations.erasure import coordinator, holds, in_branches, reach
+from mnemolog.operations.erasure import coordinator, holds, in_branches, purges, reach
 from mnemolog.operations.erasure.reports import UnlearnReport, report_of
 from mnemolog.projections.columns import Array
 from mnemolog.projections.erasure.targets import UnlearnTarget
@@ -54,7 +54,7 @@ def upkeep(client: ScopeClient) -> None:
                 applied[rule.id] = now
     finally:
         if policy.purges_when_due:
-            coordinator.purge_due(client, connection.shared.held_unlearns)
+            purges.purge_due(client, connection.shared.held_unlearns)
 
 
 def apply(
@@ -92,7 +92,7 @@ def _apply(client: ScopeClient, rule: LoggedRule[events.RetentionSet], dry_run: 
         ).audit_id
         with contextlib.suppress(HeldError):  # a hold has just come, and the record says "hidden"
             if event.purge:
-                coordinator.purge(client, audit_id)
+                purges.purge(client, audit_id)
         reports.append(report_of(connection.control().audits[audit_id]))
     expired = len(going) + sum(map(len, elsewhere.values()))
     held = len(every) - len(going) + sum(one.held for one in branches.values())

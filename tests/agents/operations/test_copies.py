@@ -22,7 +22,7 @@ from mnemolog.eventlog.events import Observed
 from mnemolog.eventlog.rows import event_id
 from mnemolog.eventlog.storage import LocalStorage
 from mnemolog.eventlog.store import Store
-from mnemolog.operations.erasure import coordinator
+from mnemolog.operations.erasure import purges
 from mnemolog.operations.history import jsonl, placing
 
 MARKERS = ["Hiddenmark", "Purgedmark", "target-hidden", "target-purged", "target-restored"]
@@ -313,7 +313,7 @@ def test_an_interrupted_apply_is_finished_by_the_next(small, tmp_path, monkeypat
     db.unlearn(UnlearnTarget.episode(secret), "asked")
     fork = small("fork")
     with monkeypatch.context() as patch:
-        patch.setattr(coordinator, "purge", lambda *_: 1 / 0)
+        patch.setattr(purges, "purge", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             fork.apply_erasures(tmp_path / "store")
     assert fork.apply_erasures(tmp_path / "store").events_erased == 2

@@ -19,7 +19,7 @@ from mnemolog import (
     UnlearnTarget,
 )
 from mnemolog.actors.requests.erasure import purging
-from mnemolog.operations.erasure import coordinator, selecting
+from mnemolog.operations.erasure import purges, reach, selecting
 
 
 def texts(db):
@@ -218,7 +218,7 @@ def test_what_is_derived_during_an_unlearn_goes_too(open_local, monkeypatch, cra
     origin, select, follow = (
         first.observe("the bridge is down"),
         selecting.by_target,
-        coordinator._follow_latecomers,
+        reach.follow_latecomers,
     )
 
     def select_then_race(*arguments, **keywords):
@@ -227,7 +227,7 @@ def test_what_is_derived_during_an_unlearn_goes_too(open_local, monkeypatch, cra
         return selections
 
     monkeypatch.setattr(selecting, "by_target", select_then_race)
-    monkeypatch.setattr(coordinator, "_follow_latecomers", (lambda *_: None) if crash else follow)
+    monkeypatch.setattr(reach, "follow_latecomers", (lambda *_: None) if crash else follow)
     report = first.unlearn(UnlearnTarget.episode(origin), "false")
     assert (texts(second), texts(third)) == ([], ["stay home"] if crash else [])
     monkeypatch.undo()
@@ -264,8 +264,8 @@ def test_an_unlearn_is_purged_once_its_window_has_ended(open_local, clock, autom
 
 
 def test_an_open_store_purges_by_the_wall_clock(tmp_path, monkeypatch):
-    purged, purge = threading.Event(), coordinator._finish
-    monkeypatch.setattr(coordinator, "_finish", lambda *arguments: (purge(*arguments), purged.set())[0])
+    purged, purge = threading.Event(), purges._finish
+    monkeypatch.setattr(purges, "_finish", lambda *arguments: (purge(*arguments), purged.set())[0])
     with Memory.open(tmp_path, encoder="lexical", tombstone_retention=0.01) as db:
         audit = db.unlearn(UnlearnTarget.episode(db.observe("fog")), "asked").audit_id
         assert purged.wait(60)
