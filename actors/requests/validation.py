@@ -1,4 +1,4 @@
-"""Holding a write's metadata to its scope's schema."""
+"""Validating a write's metadata against its scope's schema."""
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Taking in a chat, and what it comes to about a person."""
+"""Storing a chat's messages, and reading a person's profile."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any

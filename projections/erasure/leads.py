@@ -1,4 +1,4 @@
-"""What one scope gives as a person's nickname, address or number, for all scopes to be searched for."""
+"""A person's nicknames, addresses and numbers in one scope, to search all scopes for."""
 
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""What the consolidator's verdicts come to, under one reading of the aliases."""
+"""The effects of the consolidator's verdicts on facts, given the current aliases."""
 
 from collections import defaultdict
 from typing import NamedTuple

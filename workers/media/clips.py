@@ -1,4 +1,4 @@
-"""`VideoClip`, `AudioClip` and `ImageClip`: a file that was found to be sound, and is decoded on demand."""
+"""`VideoClip`, `AudioClip` and `ImageClip`: a validated media file, which is decoded on demand."""
 
 from __future__ import annotations
 

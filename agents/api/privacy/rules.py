@@ -1,4 +1,4 @@
-"""Rules that hold by themselves: legal holds, retention and blocked names; and who did what."""
+"""Legal holds, retention rules, blocked names and the audit trail."""
 
 from collections.abc import Sequence
 from datetime import timedelta
