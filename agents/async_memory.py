@@ -14,12 +14,13 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from mnemolog.api.admin import Admin
 from mnemolog.api.extension import Extension
+from mnemolog.api.opening import StorePath
 from mnemolog.api.population import Population
 from mnemolog.api.privacy import Privacy
 from mnemolog.api.runner import CALLERS_LOOP
 from mnemolog.api.timeline import History
 from mnemolog.client.settings import ConfigSource
-from mnemolog.memory import Memory, StorePath
+from mnemolog.memory import Memory
 from mnemolog.operations.history.positions import Point
 
 P = ParamSpec("P")

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from mnemolog.eventlog import events
@@ -48,8 +47,11 @@ class Citations:
 
 def cited_by_envelopes(table: pa.Table, log: int) -> tuple[int, ...]:
     """The last event of each other log that these rows of `log` name in `control_seq` or `sources`."""
-    control = event_id(CONTROL, pc.max(table["control_seq"]).as_py() or 0)
-    ids = np.append(pc.list_flatten(table["sources"]).to_numpy(), control)
+    # Every open comes here. `to_numpy` would import pandas, where it is installed, and `flatten` imports
+    # pyarrow.compute: either takes longer than reading a small store.
+    control_seqs, sources = table["control_seq"].combine_chunks(), table["sources"].combine_chunks()
+    cited = np.from_dlpack(sources.values[sources.offsets[0].as_py() : sources.offsets[-1].as_py()])
+    ids = np.append(cited, event_id(CONTROL, int(np.from_dlpack(control_seqs).max(initial=0))))
     return _last_of_each_log(ids[ids % ID_STRIDE != log])
 
 
@@ -71,6 +73,6 @@ def cited_by_positions(rows: Iterable[Row]) -> tuple[int, ...]:
 
 
 def _last_of_each_log(ids: ArrayLike) -> tuple[int, ...]:
-    descending = np.unique(np.asarray(ids, np.int64))[::-1]
+    descending = np.sort(np.asarray(ids, np.int64))[::-1]
     _, firsts = np.unique(descending % ID_STRIDE, return_index=True)
     return tuple(descending[firsts].tolist())

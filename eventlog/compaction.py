@@ -9,7 +9,6 @@ from collections.abc import Collection, Sequence
 from typing import Self
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mnemolog.eventlog import diagnostics, manifests
 from mnemolog.eventlog.chain import Head
@@ -165,6 +164,8 @@ def _is_outdated(view: LogView) -> bool:
 
 
 def _erase_once(view: LogView, rewrite: _Rewrite, wanted: pa.Array) -> int:
+    import pyarrow.compute as pc
+
     seqs = {seq_of(event) for event in wanted.to_pylist()}
     packs = list(view.manifest.packs)
     changed = 0

@@ -15,7 +15,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mnemolog.eventlog import manifests
 from mnemolog.eventlog.chain import Head
@@ -261,7 +260,7 @@ class Log:
                 if self.manifest is manifest:
                     raise
                 continue
-            yield table.filter(pc.less_equal(table["seq"], until)) if pack.last_seq > until else table
+            yield table.filter(table["seq"].to_numpy() <= until) if pack.last_seq > until else table
             after = pack.last_seq
 
     def _unpacked(self, scopes: Collection[str] | None, after: int) -> list[Row]:

@@ -14,7 +14,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from mnemolog.eventlog.citations import cited_by_envelopes
@@ -75,6 +74,8 @@ def parse_pack_name(name: str) -> PackName | None:
 
 
 def encode_pack(table: pa.Table, manifest: int) -> tuple[Pack, bytes]:
+    import pyarrow.compute as pc
+
     table = table.sort_by([("scope", "ascending"), ("seq", "ascending")])
     parts = [table.slice(start, end - start) for start, end in pairwise(_cuts(table["scope"]))]
     sink = pa.BufferOutputStream()
@@ -107,6 +108,8 @@ def encode_pack(table: pa.Table, manifest: int) -> tuple[Pack, bytes]:
 
 def _cuts(scopes: pa.ChunkedArray) -> list[int]:
     """Small groups for small scopes, so that loading one decodes little else."""
+    import pyarrow.compute as pc
+
     cuts = [0]
     for end in pc.run_end_encode(scopes.combine_chunks()).run_ends.to_pylist():
         cuts += range(cuts[-1] + _MAX_GROUP_ROWS, end, _MAX_GROUP_ROWS)
@@ -119,6 +122,8 @@ def read_pack(
     storage: Storage, folder: str, pack: Pack, scopes: Collection[str] | None = None, after: int = 0
 ) -> pa.Table:
     """The pack's events past sequence number `after`, of the given scopes or of all."""
+    import pyarrow.compute as pc
+
     wanted = None if scopes is None else sorted(scopes)
     indices = [
         index

@@ -104,7 +104,7 @@ def to_table(rows: Sequence[Row]) -> pa.Table:
 
 def to_rows(table: pa.Table) -> list[Row]:
     columns = table.columns
-    columns[_TX_TIME] = columns[_TX_TIME].cast(pa.int64())
+    columns[_TX_TIME] = columns[_TX_TIME].combine_chunks().view(pa.int64())
     with collector_paused(len(table)):
         return list(map(_new_row, zip(*[column.to_pylist() for column in columns], strict=True)))
 

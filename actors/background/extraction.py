@@ -6,6 +6,7 @@ commit. Large writes, and other extractors, go through the background job. Both 
 
 import re
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,7 +24,6 @@ from mnemolog.workers.batches import Failure
 from mnemolog.workers.encoding import encoders
 from mnemolog.workers.encoding.onnx_encoder import MINILM, OnnxEncoder
 from mnemolog.workers.extraction.base import Extractor, Reader, Utterance
-from mnemolog.workers.extraction.llm_extractor import LlmExtractor
 from mnemolog.workers.extraction.reader.reader import ModelReader
 from mnemolog.workers.extraction.rules import RuleExtractor
 from mnemolog.workers.extraction.worker import (
@@ -33,6 +33,9 @@ from mnemolog.workers.extraction.worker import (
     ReadingWorker,
     triple_of,
 )
+
+if TYPE_CHECKING:
+    from mnemolog.workers.extraction.llm_extractor import LlmExtractor
 
 RULES_PER_SECOND = 6000  # roughly, of chat turns on one core
 _QUICK_BATCH_EPISODES = 1024  # or else its commits take as long as the rules
@@ -63,7 +66,9 @@ def extractor_of(config: Config) -> Extractor | None:
     return option
 
 
-def _llm_extractor(config: Config) -> LlmExtractor:
+def _llm_extractor(config: Config) -> "LlmExtractor":
+    from mnemolog.workers.extraction.llm_extractor import LlmExtractor  # slow to load
+
     if config.llm is None:
         raise InvalidInputError('extractor="llm" needs llm=LlmProvider(...)')
     return LlmExtractor(config.llm)

@@ -13,7 +13,6 @@ from mnemolog.eventlog.log import Log
 from mnemolog.eventlog.rows import event_id, seq_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
-from mnemolog.projections.erasure import blocked_names
 from mnemolog.projections.scope import Scope
 from mnemolog.workers.extraction.worker import CALLER
 
@@ -34,7 +33,11 @@ class Transaction:
         self._epoch_ends: dict[str, int] = {}  # by scope, where a staged event has changed it
         self._chars = 0
         self._scheduled_for: Call | None = None
-        self._blocked_names = blocked_names.in_force(store, control)
+        self._blocked_names = None
+        if control.rules:
+            from mnemolog.projections.erasure import blocked_names  # slow to load
+
+            self._blocked_names = blocked_names.in_force(store, control)
         self._screened = 0  # how many of the drafts
 
     def admits(self, blind: bool, scope_id: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Unpack
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.recall import GetTrace, KeepTrace, Recalled, RecallQuery
 from mnemolog.api.handle import Handle, name_of
-from mnemolog.client import media, reranking
+from mnemolog.client import reranking
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks
@@ -59,6 +59,8 @@ class RecallMethods(Handle):
     ) -> Recall:
         """The episodes, facts and beliefs that best answer a cue. Keywords override a `Query`'s fields."""
         if isinstance(query, Clip | MultimodalFrame):
+            from mnemolog.client import media
+
             by_words = functools.partial(self._recall, pattern=None)
             return media.recall(self._client, query, as_query(Query(), k, options), by_words)
         return self._recall(as_query(query, k, options), None)

@@ -1,12 +1,9 @@
 """The list of commands, and one run of the program."""
 
-import atexit
 import contextlib
-import gc
 import importlib
 import inspect
 import logging
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
@@ -19,7 +16,6 @@ from mnemolog.cli.options import Common
 from mnemolog.eventlog import diagnostics
 
 Command = Callable[..., output.Result]
-_COLLECT_AFTER_OBJECTS = 200_000
 
 # Each is a module of `commands` and a function in it, or a key of `GROUPS`. Only what runs is imported.
 _SECTIONS = {
@@ -41,8 +37,8 @@ _SECTIONS = {
         "conversation.reread",
     ],
     "Reading": [
-        "episodes.recall",
-        "episodes.context",
+        "recall.recall",
+        "recall.context",
         "conversation.profile",
         "browsing.episodes",
         "browsing.show",
@@ -153,14 +149,9 @@ GROUPS = {
 }
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: Sequence[str]) -> int:
     """Run one command, and return the exit code."""
-    if arguments is None:
-        # Or Python spends a third of a short command searching the imported modules for garbage.
-        gc.freeze()
-        gc.set_threshold(_COLLECT_AFTER_OBJECTS)
-        atexit.register(gc.freeze)
-    given = options.command_first(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
+    given = options.command_first(list(arguments) or ["--help"])
     if given and given[0] in GROUPS:
         given[1:] = options.command_first(given[1:] or ["--help"])
     try:

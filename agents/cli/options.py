@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from mnemolog import Config
+from mnemolog.api.opening import DEFAULT_SCOPE
 from mnemolog.client import settings
 from mnemolog.eventlog.errors import InvalidInputError
-from mnemolog.ingest import jsonl
-from mnemolog.memory import DEFAULT_SCOPE
+from mnemolog.workers.media.clips import CLIPS
 
 StoreArgument = Annotated[
     str, typer.Argument(metavar="STORE", help="A folder, or an s3://, gs:// or az:// URL.")
@@ -24,6 +24,9 @@ SubjectOption = Annotated[
 ]
 TagOption = Annotated[list[str] | None, typer.Option("--tag", metavar="NAME", help="Repeatable.")]
 ImportanceOption = Annotated[float | None, typer.Option(metavar="0..1", help="How much it matters.")]
+ImageOption = Annotated[str | None, typer.Option(metavar="FILE", help="A picture, with or without words.")]
+AudioOption = Annotated[str | None, typer.Option(metavar="FILE", help="A recording, or a film's sound.")]
+VideoOption = Annotated[str | None, typer.Option(metavar="FILE", help="A film's pictures.")]
 SessionFilter = Annotated[str | None, typer.Option(metavar="ID", help="Only this session.")]
 MetadataFilter = Annotated[str | None, typer.Option(metavar="JSON", help="Conditions on the metadata.")]
 TagFilter = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Only with this tag. Repeatable.")]
@@ -101,8 +104,12 @@ def declare(function: Callable[..., Any], parameters: Iterable[inspect.Parameter
 
 
 def metadata(text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    from mnemolog.ingest import jsonl
+
     try:
-        return None if text is None else jsonl.parse_object(text)
+        return jsonl.parse_object(text)
     except InvalidInputError as error:
         raise InvalidInputError(f"""--metadata takes JSON such as '{{"topic": "food"}}': {error}""") from None
 
@@ -118,3 +125,9 @@ def filters(
         "min_importance": min_importance,
     }
     return {name: value for name, value in given.items() if value is not None}
+
+
+def clips(words: str | None, name: str, **files: str | None) -> dict[str, Any]:
+    if words is None and not any(files.values()):
+        raise InvalidInputError(f"give a {name}, or --image, --audio or --video")
+    return {kind: CLIPS[kind].from_file(path) for kind, path in files.items() if path}

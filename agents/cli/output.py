@@ -11,7 +11,7 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any, NamedTuple, TextIO
 
-from mnemolog import HV, Position
+import mnemolog
 from mnemolog.cli import views
 from mnemolog.eventlog.errors import IoError, MnemologError
 
@@ -78,9 +78,9 @@ def plain(value: object) -> Any:
             return int(value)
         case Decimal() if Decimal(str(float(value))) == value:
             return float(value)
-        case Position():
+        case mnemolog.Position():
             return str(value)
-        case bytes() | HV():
+        case bytes() | mnemolog.HV():
             return bytes(value).hex()
         case date() | time():
             return value.isoformat()

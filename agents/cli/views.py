@@ -9,14 +9,12 @@ from datetime import datetime
 from typing import TextIO
 
 from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+
+from mnemolog import Fact
 
 CELL_CHARS = 200
 _UNBROKEN_CELLS = 24  # ids and times stay on one line, to be copied
 _GAP_CELLS = 2
-_UNLIMITED_CELLS = 1_000_000
 # Controls, line separators, lone surrogates, and what hides or reorders text. Joiners are part of scripts.
 _INVISIBLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u061c\u180e\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\ufffb"
@@ -74,43 +72,62 @@ def listing(
 def render(parts: Sequence[Part], destination: TextIO | None) -> str:
     """Styled and wrapped for a terminal. Anywhere else a row is one line, so that grep finds it."""
     on_terminal = destination is not None and destination.isatty()
-    buffer = io.StringIO()
-    console = Console(file=buffer, force_terminal=on_terminal)
-    width = console.width if on_terminal else _UNLIMITED_CELLS
+    lines = []
     for part in parts:
         if isinstance(part, str):
-            buffer.write(visible(part) + "\n")
+            lines.append(visible(part))
         elif isinstance(part, Quotation):
-            buffer.writelines(f"> {visible(line.expandtabs(4))}\n" for line in part.text.split("\n"))
+            lines += [f"> {visible(line.expandtabs(4))}" for line in part.text.split("\n")]
         elif isinstance(part, Verbatim):
-            buffer.write(part.text)
+            lines += part.text.splitlines()
         elif isinstance(part, Heading):
-            console.print(Text(visible(part.text), "bold"), soft_wrap=True)
+            lines += _styled(visible(part.text)) if on_terminal else [visible(part.text)]
         else:
-            table, narrowest = _table(part if isinstance(part, Rows) else Rows([], list(part.items())))
-            console.size = (max(width, narrowest), console.height)  # or Rich would drop columns
-            console.print(table)
-    return "".join(line.rstrip(" ") + "\n" for line in buffer.getvalue().splitlines())
+            table = part if isinstance(part, Rows) else Rows([], list(part.items()))
+            rows = [list(map(_cell, row)) for row in [table.headers] * bool(table.headers) + list(table.rows)]
+            widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+            lines += _wrapped(rows, widths, bool(table.headers)) if on_terminal else _aligned(rows, widths)
+    return "".join(line.rstrip(" ") + "\n" for line in lines)
 
 
-def _table(part: Rows) -> tuple[Table, int]:
-    """The table, and the least width in which it can be read."""
-    headers = [_cell(header) for header in part.headers]
-    rows = [[_cell(value) for value in row] for row in part.rows]
-    table = Table(box=None, pad_edge=False, show_header=bool(headers), header_style="bold")
-    narrowest = 0
-    for index, column in enumerate(zip(*([headers] if headers else []), *rows, strict=True)):
-        widest = max(cell_len(cell.plain) for cell in column)
-        table.add_column(column[0] if headers else "", no_wrap=widest <= _UNBROKEN_CELLS, overflow="fold")
-        narrowest += min(widest, _UNBROKEN_CELLS) + (_GAP_CELLS if index else 0)
-    for row in rows:
-        table.add_row(*row)
-    return table, narrowest
+def _aligned(rows: list[list[str]], widths: list[int]) -> list[str]:
+    return [
+        "".join(
+            cell + " " * (width - cell_len(cell) + _GAP_CELLS)
+            for cell, width in zip(row, widths, strict=True)
+        )
+        for row in rows or [[]]  # as Rich leaves a blank line for an empty table
+    ]
 
 
-def _cell(value: object) -> Text:
+def _styled(heading: str) -> list[str]:
+    from rich.console import Console  # slow to load, and only a terminal needs it
+    from rich.text import Text
+
+    Console(file=(buffer := io.StringIO()), force_terminal=True).print(Text(heading, "bold"), soft_wrap=True)
+    return buffer.getvalue().splitlines()
+
+
+def _wrapped(rows: list[list[str]], widths: list[int], has_header: bool) -> list[str]:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, show_header=has_header, header_style="bold")
+    for index, width in enumerate(widths):
+        table.add_column(Text(rows[0][index]), no_wrap=width <= _UNBROKEN_CELLS, overflow="fold")
+    for row in rows[has_header:]:
+        table.add_row(*map(Text, row))
+    console = Console(file=(buffer := io.StringIO()), force_terminal=True)
+    narrowest = sum(min(width, _UNBROKEN_CELLS) + _GAP_CELLS for width in widths) - _GAP_CELLS
+    console.size = (max(console.width, narrowest), console.height)  # or Rich would drop columns
+    console.print(table)
+    return buffer.getvalue().splitlines()
+
+
+def _cell(value: object) -> str:
     text = _words(value)
-    return Text(visible(text if len(text) <= CELL_CHARS else text[: CELL_CHARS - 1] + "…"))
+    return visible(text if len(text) <= CELL_CHARS else text[: CELL_CHARS - 1] + "…")
 
 
 def _words(value: object) -> str:
@@ -126,3 +143,21 @@ def _words(value: object) -> str:
         case list() | dict():
             return json.dumps(value, ensure_ascii=False, default=_words)
     return str(value)
+
+
+def spoken(speaker: str | None, text: str) -> str:
+    return text if speaker is None else f"{speaker}: {text}"
+
+
+def fact_rows(facts: Sequence[Fact]) -> Rows:
+    rows = [
+        (
+            fact.id,
+            f"{fact.subject} {fact.predicate} {fact.object}",
+            fact.t_valid_start.date(),
+            fact.t_valid_end and fact.t_valid_end.date(),
+            f"{fact.confidence:.2f}",
+        )
+        for fact in facts
+    ]
+    return Rows(["Fact", "Statement", "From", "Until", "Confidence"], rows)

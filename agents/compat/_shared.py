@@ -12,9 +12,9 @@ from typing import Any
 from mnemolog import InvalidInputError, Memory, NotFoundError, RecallMatch, UnlearnTarget, Visibility
 from mnemolog.actors.requests.notes import records as records_of
 from mnemolog.api.erasure import Scopes
+from mnemolog.api.opening import StorePath
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import ClosedError
-from mnemolog.memory import StorePath
 from mnemolog.projections.records import Episode
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import MAX_K

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeVar, get_a
 from urllib.parse import quote
 
 from mnemolog import Config, InvalidInputError, Memory, MnemologError, Recall, UnlearnTarget
+from mnemolog.api.opening import StorePath
 from mnemolog.compat._shared import LazyStore, now, widening
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.backends import is_url
 from mnemolog.eventlog.buckets.address import Address, checked_options
 from mnemolog.eventlog.credentials import is_credential
 from mnemolog.eventlog.extras import require
-from mnemolog.memory import StorePath
 from mnemolog.projections.search.query import MAX_K
 from mnemolog.projections.semantic.triples import in_words
 

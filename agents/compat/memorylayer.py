@@ -14,10 +14,10 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 import mnemolog
 from mnemolog import Episode, InvalidInputError, Link, NotFoundError, RecallMatch, UnlearnTarget
+from mnemolog.api.opening import StorePath
 from mnemolog.compat import _shared
 from mnemolog.compat._shared import TYPE_KEY, LazyStore
 from mnemolog.eventlog import checks
-from mnemolog.memory import StorePath
 from mnemolog.projections.records import checked_tags
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.query import MAX_K

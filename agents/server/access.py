@@ -10,12 +10,12 @@ from mnemolog.actors.requests import notes, upkeep
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.episodes import Observation
 from mnemolog.actors.requests.erasure.hiding import RecordUnlearn
+from mnemolog.api.opening import DEFAULT_SCOPE
 from mnemolog.client.connection import Connection
 from mnemolog.client.scope_client import ScopeClient
 from mnemolog.eventlog import checks, times
 from mnemolog.eventlog.errors import InvalidInputError, NotFoundError
 from mnemolog.eventlog.store import partition_of
-from mnemolog.memory import DEFAULT_SCOPE
 from mnemolog.server.errors import forbidden
 from mnemolog.server.keys import EVERYTHING, Key, KeyRing, Role
 from mnemolog.server.table import Body, InScope, Reading, Repeatable

@@ -83,8 +83,6 @@ _INDEXES: weakref.WeakKeyDictionary[Control, BlockedNames | None] = weakref.Weak
 
 def in_force(store: Store, control: Control) -> BlockedNames | None:
     """The index of a control state's blocks, which is made once. None if there are none."""
-    if not control.rules:
-        return None
     if control not in _INDEXES:
         blocks = control.in_force(events.NamesBlocked)
         _INDEXES[control] = BlockedNames(store, blocks) if blocks else None

@@ -15,9 +15,13 @@ def test_each_name_is_the_exported_object():
         _ = mnemolog.Memry
 
 
-def test_the_recall_command_does_not_load_the_rest():
-    program = "import sys, mnemolog.cli.commands.episodes; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-P", "-c", program], text=True).split()
-    unwanted = ["exports", "async_memory", "api.privacy", "bams", "ingest.formats"]
-    assert "mnemolog.memory" in loaded
-    assert [name for name in unwanted if f"mnemolog.{name}" in loaded] == []
+def test_the_recall_command_does_not_load_the_rest(tmp_path):
+    with mnemolog.Memory.open(tmp_path, encoder="lexical") as db:
+        db.observe("Ana lives in Oslo.")
+    program = "import sys, mnemolog.cli; mnemolog.cli.main(); print(*sys.modules)"
+    command = [sys.executable, "-P", "-c", program, "recall", tmp_path, "Where does Ana live?"]
+    loaded = subprocess.check_output(command, text=True).split()
+    own = ["exports", "memory", "operations", "ingest", "projections.erasure.escapes"]
+    unwanted = ["asyncio", "pandas", "pyarrow.compute", "rich.console", *(f"mnemolog.{name}" for name in own)]
+    assert {"Oslo.", "mnemolog.api.recall"} <= set(loaded)
+    assert [name for name in unwanted if name in loaded] == []

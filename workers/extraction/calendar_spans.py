@@ -63,7 +63,7 @@ def mentions(text: str, today: datetime) -> list[Mention]:
         return all(end <= other.start or other.end <= start for other in found)
 
     for pattern, read, bare in _FORMS:
-        for match in pattern.finditer(text):
+        for match in re.finditer(pattern, text):
             if is_free(*match.span()) and (not bare or _is_led(text, match, found)):
                 spans = []
                 for year in _years(match, today):
@@ -159,8 +159,8 @@ def _recent(match: re.Match[str], year: int, today: datetime) -> list[Span]:
 _Read = Callable[[re.Match[str], int, datetime], list[Span]]
 
 
-def _form(pattern: str, read: _Read, bare: bool = False) -> tuple[re.Pattern[str], _Read, bool]:
-    return re.compile(rf"(?<!\S){pattern}(?!\S)"), read, bare
+def _form(pattern: str, read: _Read, bare: bool = False) -> tuple[str, _Read, bool]:
+    return rf"(?<!\S){pattern}(?!\S)", read, bare  # compiled at its first use: most cues name no time
 
 
 _DAYS = rf"(?P<day>\d\d?){_TH}(?:{_TO}(?P<last>\d\d?){_TH})?"

@@ -6,10 +6,10 @@ import typer
 
 from mnemolog import Modality, NotFoundError
 from mnemolog.cli import options, output, views
-from mnemolog.cli.commands.episodes import spoken
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import AtOption, Common, LimitOption, StoreArgument
 from mnemolog.cli.output import Result
+from mnemolog.cli.views import spoken
 from mnemolog.ingest.options import choice
 
 EpisodeId = Annotated[int, typer.Argument(metavar="EPISODE", help="Its id.")]

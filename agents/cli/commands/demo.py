@@ -10,14 +10,12 @@ import pyarrow.parquet as pq
 
 from mnemolog import EncoderError, Memory, MnemologError, UnlearnTarget
 from mnemolog.cli import progress
-from mnemolog.cli.commands.episodes import spoken
 from mnemolog.cli.commands.erasure import erased, unlearned
-from mnemolog.cli.commands.knowledge import fact_rows
 from mnemolog.cli.commands.proof import intact
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import Common
 from mnemolog.cli.output import Result
-from mnemolog.cli.views import Heading, Part, Rows, count
+from mnemolog.cli.views import Heading, Part, Rows, count, fact_rows, spoken
 
 _SECRET = "marzipan"
 _PRIVATE_SOURCE = "voicemail"

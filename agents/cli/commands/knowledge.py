@@ -1,16 +1,16 @@
 """Facts, concepts, beliefs and goals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
-from mnemolog import Fact, Goal, GoalTree, Triple
+from mnemolog import Goal, GoalTree, Triple
 from mnemolog.cli import progress, views
 from mnemolog.cli.opening import opened
 from mnemolog.cli.options import AtOption, Common, LimitOption, StoreArgument, SubjectOption
 from mnemolog.cli.output import Result
-from mnemolog.cli.views import count
+from mnemolog.cli.views import count, fact_rows
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.semantic.triples import checked_triples
 
@@ -74,20 +74,6 @@ def facts(
         {"facts": found},
         [fact_rows(found) if found else f"Nothing is known about it in the scope {common.scope_name!r}."],
     )
-
-
-def fact_rows(facts: Sequence[Fact]) -> views.Rows:
-    rows = [
-        (
-            fact.id,
-            f"{fact.subject} {fact.predicate} {fact.object}",
-            fact.t_valid_start.date(),
-            fact.t_valid_end and fact.t_valid_end.date(),
-            f"{fact.confidence:.2f}",
-        )
-        for fact in facts
-    ]
-    return views.Rows(["Fact", "Statement", "From", "Until", "Confidence"], rows)
 
 
 def concepts(common: Common, store: StoreArgument, limit: LimitOption = 50, at: AtOption = None) -> Result:

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any, Self
 
 from mnemolog import InvalidInputError, Memory
+from mnemolog.api.opening import StorePath
 from mnemolog.compat import _shared
 from mnemolog.compat.cogdb import retrieval
 from mnemolog.compat.cogdb.agents import Agents
@@ -24,7 +25,6 @@ from mnemolog.compat.cogdb.schema import MetadataSchema, SchemaMigration, Schema
 from mnemolog.compat.cogdb.stores import EpisodicStore, ProceduralStore, SemanticStore
 from mnemolog.compat.cogdb.utils.config import MINILM_DIMENSIONS, CogDBConfig, native_options
 from mnemolog.eventlog import checks
-from mnemolog.memory import StorePath
 from mnemolog.workers.encoding import encoders
 from mnemolog.workers.encoding.onnx_encoder import MINILM
 from mnemolog.workers.encoding.worker import EncodingWorker

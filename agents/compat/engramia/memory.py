@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import mnemolog
 from mnemolog import Episode, InvalidInputError, Outcome, RecallMatch, UnlearnTarget
+from mnemolog.api.opening import StorePath
 from mnemolog.compat import _shared
 from mnemolog.compat.engramia import feedback as clustering
 from mnemolog.compat.engramia import judging, patterns, providers
@@ -31,7 +32,6 @@ from mnemolog.compat.engramia.types import (
     Stage,
 )
 from mnemolog.eventlog import checks
-from mnemolog.memory import StorePath
 from mnemolog.projections.search.query import MAX_K
 
 _DUPLICATE_FROM, _ADAPT_FROM = 0.92, 0.70

@@ -58,3 +58,13 @@ def test_the_keys_that_stores_remember_stay_the_same():
     [entries] = observations.batches(reading_of(2 * line, "a.jsonl"), 0)
     keys = [entry.observation.idempotency_key for entry in entries]
     assert keys == [f"ingest/26149fd89d03359a9890e367ebef1b16/{n}" for n in (1, 2)]
+
+
+def test_repeats_are_numbered_across_batches(monkeypatch):
+    monkeypatch.setattr(observations, "BATCH_RECORDS", 3)
+    said = "abc" + "aad" + "eee" + "bea"
+    batches = observations.batches(
+        reading_of("".join(f'{{"text": "{one}"}}\n' for one in said), "a.jsonl"), 0
+    )
+    numbers = [int(entry.observation.idempotency_key.split("/")[2]) for batch in batches for entry in batch]
+    assert numbers == [said[: index + 1].count(one) for index, one in enumerate(said)]

@@ -14,7 +14,7 @@ import pytest
 from served import Caller, as_process, use_tools
 
 from mnemolog import Memory
-from mnemolog.cli.app import main
+from mnemolog.cli import main
 
 WRITERS = 8
 

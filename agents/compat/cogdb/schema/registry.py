@@ -6,10 +6,10 @@ from typing import Any
 
 import mnemolog
 from mnemolog import FieldSchema, Memory, SchemaValidationError
+from mnemolog.api.opening import StorePath
 from mnemolog.compat._shared import LazyStore
 from mnemolog.eventlog import checks
 from mnemolog.eventlog.errors import warn_of_schema
-from mnemolog.memory import StorePath
 
 __all__ = ["MetadataSchema", "SchemaRegistry"]
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mnemolog.api.opening import StorePath
 from mnemolog.eventlog import checks
-from mnemolog.memory import StorePath
 
 MINILM_DIMENSIONS = 384
 _MOST = 100_000_000
