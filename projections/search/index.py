@@ -13,7 +13,7 @@ from mnemolog.projections.search import wording
 from mnemolog.projections.search.filters import MetadataIndex
 from mnemolog.projections.search.gists import Gists
 from mnemolog.projections.search.keywords import KeywordIndex, Postings
-from mnemolog.projections.search.terms import each_term, telling_terms, terms, terms_between
+from mnemolog.projections.search.terms import Vocabulary, each_term, telling_terms, terms
 from mnemolog.projections.search.threads import Threads
 from mnemolog.projections.semantic.names import label_of
 
@@ -48,13 +48,13 @@ class TextIndex(Saved):
         self._traits = _NO_TRAITS
 
     def catch_up(self) -> None:
-        episodes = self._episodes
+        episodes, vocabulary = self._episodes, Vocabulary()
         if len(self._speaker_terms) < len(episodes.speakers.distinct):
             for speaker in episodes.speakers.distinct[len(self._speaker_terms) :]:
                 self._speaker_terms.append(spoken := telling_terms(label_of(speaker)))
                 self._speakers_by_term.setdefault(spoken[0], []).append(len(self._speaker_terms) - 1)
         while (start := len(self.keywords)) < (end := len(episodes)):
-            postings = self._next(start, end)
+            postings = self._next(start, end, vocabulary)
             if self._lexical_gists is not None:  # first, since a device may fail and the scope is kept
                 self._lexical_gists.add_next(self._kernels.bundle_seeds(*postings.telling))
             self.keywords.extend(postings)
@@ -87,7 +87,7 @@ class TextIndex(Saved):
     def digest(self, digest: Digest) -> None:
         digest.add_array(self.keywords.fingerprints()[self._episodes.alive])
 
-    def _next(self, start: int, end: int) -> Postings:
+    def _next(self, start: int, end: int, vocabulary: Vocabulary) -> Postings:
         """Of as many of these rows as are done at once."""
         texts = self._episodes.texts
         offsets = texts.raw[1]
@@ -98,14 +98,14 @@ class TextIndex(Saved):
             return Postings.of_long_text(
                 chain(each_term(texts[start]), *self._spoken(start, start + 1)), start
             )
-        return self._few(start, end) if end - start < _BULK_FROM_ROWS else self._many(start, end)
+        return self._few(start, end) if end - start < _BULK_FROM_ROWS else self._many(start, end, vocabulary)
 
     def _few(self, start: int, end: int) -> Postings:
         texts = self._episodes.texts.between(start, end)
         return Postings.of(list(map(list.__add__, map(terms, texts), self._spoken(start, end))), start)
 
-    def _many(self, start: int, end: int) -> Postings:
-        found, counts = terms_between(self._episodes.texts, start, end)
+    def _many(self, start: int, end: int, vocabulary: Vocabulary) -> Postings:
+        found, counts = vocabulary.terms_between(self._episodes.texts, start, end)
         spoken = self._spoken(start, end)
         sizes = np.fromiter(map(len, spoken), np.int64, len(spoken))
         names = np.fromiter(chain.from_iterable(spoken), np.uint64, sizes.sum())

@@ -134,34 +134,53 @@ def terms(text: str) -> list[int]:
     return list(each_term(text))
 
 
-def terms_between(texts: Strings, start: int, end: int) -> tuple[Array, Array]:
-    """As `terms` for many texts: all terms end to end, and each text's count of them.
+# A hash table's slots, where each word starts, and the words, each followed by a space.
+_WordTable = tuple[Array, Array, Array]
+_NO_WORDS = np.zeros(0, np.int32), np.zeros(1, np.int32), np.zeros(0, np.uint8)
+_NO_TERMS = np.zeros(0, np.uint64)
 
-    ASCII texts are split by a kernel, and each distinct word of theirs is stemmed once.
-    """
-    data, offsets = texts.raw
-    vocabulary, codes, counts = _split_ascii(data, offsets[start : end + 1])
-    found = _new_terms(vocabulary.tobytes().decode().split())[codes]
-    if len(others := np.flatnonzero(counts == 0)):
-        theirs = [terms(texts[start + index]) for index in others.tolist()]
-        sizes = list(map(len, theirs))
-        places = np.repeat(np.cumsum(counts)[others], sizes)
-        found = np.insert(found, places, np.fromiter(chain.from_iterable(theirs), np.uint64, len(places)))
-        counts[others] = sizes
-    return found, counts
+
+class Vocabulary:
+    """For one pass over many texts. A kernel splits those in ASCII, whose words are each stemmed once."""
+
+    def __init__(self) -> None:
+        self._table, self._terms = _NO_WORDS, _NO_TERMS
+
+    def terms_between(self, texts: Strings, start: int, end: int) -> tuple[Array, Array]:
+        """As `terms` for these rows: all terms end to end, and each text's count of them."""
+        data, offsets = texts.raw
+        self._table, kept, new, codes, counts = _split_ascii(
+            data, offsets[start : end + 1], self._table, len(self._terms)
+        )
+        self._terms = np.append(self._terms[:kept], _new_terms(new.tobytes().decode().split()))
+        found = self._terms[codes]
+        if len(others := np.flatnonzero(counts == 0)):
+            theirs = [terms(texts[start + index]) for index in others.tolist()]
+            sizes = list(map(len, theirs))
+            places = np.repeat(np.cumsum(counts)[others], sizes)
+            found = np.insert(found, places, np.fromiter(chain.from_iterable(theirs), np.uint64, len(places)))
+            counts[others] = sizes
+        return found, counts
 
 
 @kernel
-def _split_ascii(data: Array, offsets: Array) -> tuple[Array, Array, Array]:
-    """The distinct words, each followed by a space; each word's place among them; each text's word count."""
+def _split_ascii(
+    data: Array, offsets: Array, table: _WordTable, kept: int
+) -> tuple[_WordTable, int, Array, Array, Array]:
+    """Add the texts' words to a table that has `kept` words, or to an empty one if they might not fit.
+
+    Returns the table, how many words it kept, its new words, each word's place in it, and each text's count.
+    """
     most = (offsets[-1] - offsets[0] + len(offsets)) // 2
-    size = 16
-    while size < most + most // 4:
-        size *= 2
-    slots, starts = np.zeros(size, np.int32), np.zeros(most + 1, np.int64)
-    vocabulary = np.empty(2 * most + 2, np.uint8)
+    slots, starts, vocabulary = table
+    if starts[kept] + 2 * most + 2 > len(vocabulary):  # a word takes two bytes, so the slots last as long
+        size, kept = 16, 0
+        while size < most + most // 2:
+            size *= 2
+        slots, starts = np.zeros(size, np.int32), np.zeros(size, np.int32)
+        vocabulary = np.zeros(2 * size, np.uint8)
     codes, counts = np.empty(most, np.int32), np.zeros(len(offsets) - 1, np.int64)
-    distinct = found = 0
+    size, distinct, found = len(slots), kept, 0
     for text in range(len(counts)):
         own, highest = data[offsets[text] : offsets[text + 1]], 0
         for byte in own:
@@ -190,7 +209,8 @@ def _split_ascii(data: Array, offsets: Array) -> tuple[Array, Array, Array]:
                 codes[found] = slots[slot] - 1
                 found, length, hashed = found + 1, 0, np.uint64(0)
                 counts[text] += 1
-    return vocabulary[: starts[distinct]], codes[:found], counts
+    new = vocabulary[starts[kept] : starts[distinct]]
+    return (slots, starts, vocabulary), kept, new, codes[:found], counts
 
 
 def is_negated(text: str) -> bool:

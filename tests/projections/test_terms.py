@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mnemolog.projections.columns import Strings
-from mnemolog.projections.search.terms import STOP_BIT, telling_terms, terms, terms_between, words
+from mnemolog.projections.search import terms as terms_module
+from mnemolog.projections.search.terms import STOP_BIT, Vocabulary, telling_terms, terms, words
 
 
 def test_the_terms_never_change():
@@ -71,6 +72,18 @@ def test_ascii_is_cut_the_same_beside_other_scripts(text):
 def test_many_texts_at_once_give_the_terms_of_each(texts):
     strings = Strings()
     strings.extend(texts)
-    found, counts = terms_between(strings, 1, len(texts))
+    found, counts = Vocabulary().terms_between(strings, 1, len(texts))
     assert found.tolist() == [term for text in texts[1:] for term in terms(text)]
     assert counts.tolist() == [len(terms(text)) for text in texts[1:]]
+
+
+def test_a_vocabulary_stems_a_word_once_until_it_is_full(monkeypatch):
+    texts = [f"the {number:x} {number // 2:x}" for number in range(400)]
+    strings, vocabulary, stemmed = Strings(), Vocabulary(), []
+    strings.extend(texts)
+    expected = [term for text in texts for term in terms(text)]
+    new_terms = terms_module._new_terms
+    monkeypatch.setattr(terms_module, "_new_terms", lambda new: stemmed.extend(new) or new_terms(new))
+    parts = [vocabulary.terms_between(strings, start, start + 8)[0] for start in range(0, 400, 8)]
+    assert [term for part in parts for term in part.tolist()] == expected
+    assert 1 < stemmed.count("the") < len(parts) / 2
