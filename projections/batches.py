@@ -15,7 +15,8 @@ T = TypeVar("T")
 
 _ENVELOPE_FIELDS = ("id", "kind", "version", "key_hash", "sources")
 _ENVELOPE_GETTERS = [attrgetter(name) for name in _ENVELOPE_FIELDS]
-_TIME_AND_REST = r'(?s)^\{"at":(?P<at>-?\d{1,18})(?P<rest>[,}].*)'
+_TIME = r'^\{"at":(?P<at>-?\d{1,18})[,}]'
+_TIME_CHARACTERS = '{"at:-0123456789'  # trimming these is much quicker than capturing what follows
 
 
 class Envelopes(NamedTuple):
@@ -69,16 +70,16 @@ class Observations(NamedTuple):
         """A conversation's turns repeat their session, speaker and source, so few payloads are parsed."""
         import pyarrow.compute as pc
 
-        parts = pc.extract_regex(table["payload"], _TIME_AND_REST).combine_chunks()
-        if parts.null_count:  # the format leaves the order of the fields to the writer
+        starts = pc.extract_regex(payloads := table["payload"].combine_chunks(), _TIME)
+        if starts.null_count:  # the format leaves the order of the fields to the writer
             return cls.of_rows(to_rows(table))
-        rests = parts.field("rest").dictionary_encode().indices.to_numpy()
+        rests = pc.ascii_ltrim(payloads, _TIME_CHARACTERS).dictionary_encode().indices.to_numpy()
         alike = table["version"].to_numpy().astype(np.int64) << 32 | rests
         _, firsts, places = np.unique(alike, return_index=True, return_inverse=True)
         return cls(
             table["id"].to_pylist(),
             table["tx_time"].cast(pa.int64()).to_pylist(),
-            parts.field("at").cast(pa.int64()).to_pylist(),
+            starts.field("at").cast(pa.int64()).to_pylist(),
             table["text"].to_pylist(),
             pc.list_flatten(table["sources"]).to_pylist(),
             sum(pc.sum(pc.utf8_length(table[name])).as_py() for name in ("text", "payload")),
