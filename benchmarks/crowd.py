@@ -1,6 +1,6 @@
 """Many agents, each observing once and recalling once a tick, with the lexical encoder.
 
-    python benchmarks/crowd.py [RUN ...] [--agents 10000] [--ticks 20]
+    python benchmarks/crowd.py [RUN ...] [--agents 10000] [--ticks 20] [--memory-budget 2GiB]
 
 Run `mnemolog warm --encoder lexical` first, or the kernels are interpreted until they are compiled.
 Each run has a process and a store of its own. Only the time inside the store's calls counts. Memory is
@@ -78,8 +78,8 @@ def forget_a_concept(db):
     )
 
 
-def simulate(run, agents, ticks):
-    options = {"runtime": "local" if run == "local" else "ray"}
+def simulate(run, agents, ticks, memory_budget):
+    options = {"runtime": "local" if run == "local" else "ray", "memory_budget": memory_budget}
     if run != "consolidation":
         options["consolidation_interval"] = None
     if run == "eviction":
@@ -152,12 +152,13 @@ def main():
     parser.add_argument("runs", nargs="*", metavar="RUN", help=", ".join([*SIMULATIONS, "restart", "idle"]))
     parser.add_argument("--agents", type=int, default=10_000)
     parser.add_argument("--ticks", type=int, default=20)
+    parser.add_argument("--memory-budget", default="2GiB", help="for each owner")
     arguments = parser.parse_args()
     runs, rows = arguments.runs or [*SIMULATIONS, "restart", "idle"], []
     if unknown := set(runs) - {*SIMULATIONS, "restart", "idle"}:
         parser.error(f"unknown runs: {', '.join(sorted(unknown))}")
     for run in filter(SIMULATIONS.__contains__, runs):
-        rows.append(apart(simulate, run, arguments.agents, arguments.ticks))
+        rows.append(apart(simulate, run, arguments.agents, arguments.ticks, arguments.memory_budget))
         print(*rows[-1], file=sys.stderr)
     if rows:
         print_table(
