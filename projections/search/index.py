@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 
 from mnemolog.projections.caches import forget_text
-from mnemolog.projections.columns import ABSENT, Array, Saved
+from mnemolog.projections.columns import ABSENT, Array, Column, Saved
 from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc.kernels import Kernels
@@ -20,8 +20,7 @@ from mnemolog.projections.semantic.names import label_of
 _ROWS_AT_ONCE = 16_384
 _BYTES_AT_ONCE = 1 << 21
 _BULK_FROM_ROWS = 64
-_SIZES_THAT_KEEP_TRAITS = range(64, 4097)  # in a larger scope, a recall needs those of few rows
-_NO_TRAITS = np.zeros(0, np.uint8)
+_KEEP_TRAITS_FROM_ROWS = 64
 
 
 class TextIndex(Saved):
@@ -45,7 +44,7 @@ class TextIndex(Saved):
         self._episodes, self._lexical_gists, self._kernels = episodes, lexical_gists, kernels
         self._speaker_terms: list[list[int]] = []
         self._speakers_by_term: dict[int, list[int]] = {}
-        self._traits = _NO_TRAITS
+        self._traits = Column(np.int16)  # ABSENT until a recall has needed them
 
     def catch_up(self) -> None:
         episodes, vocabulary = self._episodes, Vocabulary()
@@ -64,11 +63,13 @@ class TextIndex(Saved):
 
     def traits(self, rows: Array) -> Array:
         texts = self._episodes.texts
-        if len(texts) not in _SIZES_THAT_KEEP_TRAITS:
+        if len(texts) < _KEEP_TRAITS_FROM_ROWS:
             return wording.traits(*texts.raw, rows)
-        if (known := len(self._traits)) < len(texts):
-            self._traits = np.append(self._traits, wording.traits(*texts.raw, np.arange(known, len(texts))))
-        return self._traits[rows]
+        self._traits.pad(len(texts), ABSENT)
+        kept = self._traits.values
+        if len(new := rows[kept[rows] == ABSENT]):
+            kept[new] = wording.traits(*texts.raw, new)
+        return kept[rows].astype(np.uint8)
 
     def speakers_named(self, cue_terms: list[int]) -> list[int]:
         """The codes of the speakers whose whole name is among the terms."""

@@ -256,6 +256,18 @@ def _gather(
     return offsets, rows[:size], counts[:size]
 
 
+def _gallop(values: Array, below: int, end: int, wanted: int) -> int:
+    """The first place past `below`, and at most `end`, whose value is at least `wanted`."""
+    step = 1
+    while below + step < end and values[below + step] < wanted:
+        below, step = below + step, 2 * step
+    while step > 1:
+        step //= 2
+        if below + step < end and values[below + step] < wanted:
+            below += step
+    return below + 1
+
+
 @kernel
 def _raise_held(
     run_terms: Array,
@@ -273,9 +285,9 @@ def _raise_held(
             at, end, place = run_offsets[slot], run_offsets[slot + 1], 0
             while at < end and place < len(rows):  # whichever list is behind leaps to the other
                 if run_rows[at] < rows[place]:
-                    at += np.searchsorted(run_rows[at:end], rows[place])
+                    at = _gallop(run_rows, at, end, rows[place])
                 elif run_rows[at] > rows[place]:
-                    place += np.searchsorted(rows[place:], run_rows[at])
+                    place = _gallop(rows, place, len(rows), run_rows[at])
                 else:
                     held[groups[index], place] = max(held[groups[index], place], strengths[index])
                     at, place = at + 1, place + 1

@@ -92,3 +92,14 @@ def test_occurrences_come_by_term_and_then_by_row(cuts):
             (row, text.count(term)) for row, text in enumerate(texts) if allowed[row] and term in text
         ]
         assert list(zip(rows[start:end], counts[start:end], strict=True)) == expected
+
+
+def test_strongest_finds_a_term_in_any_rows_however_far_apart():
+    rng = np.random.default_rng(0)
+    shares, terms = [0.9, 0.3, 0.01], np.array([2, 4, 6], np.uint64)
+    has = rng.random((3, 1500)) < np.array(shares)[:, None]
+    index = KeywordIndex()
+    index.extend(Postings.of([terms[column].tolist() for column in has.T]))
+    for share in shares:
+        rows = np.flatnonzero(rng.random(1500) < share)
+        assert (index.strongest(terms, np.arange(3), np.ones(3), 3, rows) == has[:, rows]).all()
