@@ -59,6 +59,7 @@ class Branch:
     may_share: "set[Note] | None" = None  # once it is acknowledged, all that its parent may have had by then
     drop_tried: "set[Note] | None" = None  # the notes that had been acknowledged at the first try
     dropped: bool = False
+    read: set[int] = field(default_factory=set)  # the episodes that a worker has taken up there
 
     @property
     def ancestry(self):

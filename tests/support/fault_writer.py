@@ -152,9 +152,9 @@ class Writer:
             assert tried
             return
         except HeldError:
-            assert any(one.maybe_held for note in world.own(branch) for one in note.line), (
-                "refused for no hold"
-            )
+            # A fact that was read in the branch is its own, even if the episode is shared.
+            notes = [*world.own(branch), *(one for one in world.notes if one.id in branch.read)]
+            assert any(one.maybe_held for note in notes for one in note.line), "refused for no hold"
         except InvalidInputError:
             assert any(one.parent is branch for one in world.branches)
         else:
@@ -167,9 +167,9 @@ class Writer:
         """One turn of the reader's job and of the consolidator's. Returns whether there was any work."""
         client = self.memory(*place)._client
         with client.connection.control_log.unless_dropped():
-            return self._work(client)
+            return self._work(client, place[1])
 
-    def _work(self, client):
+    def _work(self, client, branch):
         engine, done = client.connection.runtime, False
         for job in (
             loop._job for loop in engine.background.loops if loop.name in ("reading", "consolidation")
@@ -181,6 +181,8 @@ class Writer:
                     {int(scope.episodes.ids[r]): job.item(scope, r) for r in rows},
                 )
             if items:
+                if branch:
+                    branch.read.update(items)
                 results = dict(zip(items, job.compute(list(items.values())), strict=True))
                 with contextlib.suppress(Failure):  # others may act meanwhile
                     self._step("compute", job.name)
