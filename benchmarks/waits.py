@@ -197,7 +197,7 @@ def large(folder):
         yield f"The folder `{name}`, {size:,} episodes, MB", sum(one.stat().st_size for one in files) / 2**20
     with opened(folder) as db:
         yield "... `replay`, s", seconds(db.replay)
-        yield "... `verify`, which only reads and hashes, s", seconds(db.verify)
+        yield "... `verify`, which reads, hashes and follows lineage, s", seconds(db.verify)
 
 
 def partitions(folder):

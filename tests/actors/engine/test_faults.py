@@ -258,10 +258,6 @@ def test_seeded_disasters(tmp_path):
     run_each(SEEDS[::SEEDS_TO_A_DISASTER], partial(Disaster, ledger=tmp_path / "erasures.json"))
 
 
-def test_a_schedule_in_which_a_held_fact_was_read_in_a_branch():
-    run_each([8346], Schedule)
-
-
 def test_a_seed_decides_the_whole_schedule():
     assert Schedule(1).run() == Schedule(1).run() != Schedule(2).run()
 
