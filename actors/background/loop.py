@@ -7,7 +7,7 @@ Only the scopes that may have some are listed here, and they take turns. One tha
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
@@ -18,6 +18,7 @@ import numpy as np
 from mnemolog.actors.background.jobs import BackgroundJob, FailedJob
 from mnemolog.actors.config import Config
 from mnemolog.actors.engine.control_log import ControlLog
+from mnemolog.actors.engine.scope_cache import ScopeCache
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog import diagnostics
 from mnemolog.eventlog.bulk import collector_paused
@@ -27,6 +28,7 @@ from mnemolog.workers.batches import Failure
 
 _CHARS_PER_EPISODE = 500  # a batch of long texts has fewer
 _MIN_SHARE = 8
+_LOADED_ROWS = 4096  # a batch takes in no more evicted scopes once they have this many episodes
 _LINGER_SECONDS = 0.05
 _MAX_LINGERS = 20
 _MAX_GIVE_WAY_SECONDS = 2
@@ -43,6 +45,7 @@ class Scopes(Protocol):
 
     config: Config
     control_log: ControlLog
+    scope_cache: ScopeCache
 
     def holding(self, scope_id: str) -> AbstractContextManager[Scope]:
         """The scope, caught up and under its partition's lock."""
@@ -239,13 +242,23 @@ class JobLoop:
     def _chosen_turns(self) -> _Turns:
         batch, least = self._job.batch, min(_MIN_SHARE, self._job.batch)
         awaited = dict.fromkeys(filter(self._listed.__contains__, self._awaited))
-        first = list(islice(awaited or self._listed, batch))
+        first = list(self._worth_loading(islice(awaited or self._listed, batch)))
         shares = {scope_id: max(batch // len(first), least) for scope_id in first}
         if awaited:  # so that reads cannot keep the others waiting for ever
             shares |= dict.fromkeys(islice((one for one in self._listed if one not in shares), 1), least)
         for scope_id in shares:
             self._listed[scope_id] = self._listed.pop(scope_id)
         return _Turns(shares, bool(awaited))
+
+    def _worth_loading(self, scope_ids: Iterable[str]) -> Iterator[str]:
+        """The first of these. Were a batch shared by many large scopes, each would be loaded for little."""
+        room = _LOADED_ROWS
+        for scope_id in scope_ids:
+            yield scope_id
+            if scope_id not in self._scopes.scope_cache:
+                room -= self._listed[scope_id].known_rows
+            if room <= 0:
+                return
 
     def _linger(self) -> None:
         """Let a burst of writes end first, unless someone is waiting. It then needs fewer commits, too."""

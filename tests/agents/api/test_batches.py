@@ -20,6 +20,7 @@ from mnemolog import (
     Query,
     UnlearnTarget,
 )
+from mnemolog.actors.background.encoding import EncodingJob
 from mnemolog.actors.background.loop import JobLoop
 from mnemolog.actors.requests.generic import ReadFunction
 from mnemolog.actors.requests.recall import RecallQuery
@@ -177,6 +178,19 @@ def test_background_work_keeps_to_the_budget(open_local):
     db.flush()
     partitions = db._client.connection.runtime._partitions.values()
     wait_until(lambda: sum(len(partition._scopes) for partition in partitions) < len(NAMES) / 4)
+
+
+def test_a_backlog_in_more_scopes_than_fit_does_not_reload_each_for_a_few_episodes(open_local, monkeypatch):
+    monkeypatch.setattr(EncodingJob, "batch", 64)
+    monkeypatch.setattr("mnemolog.actors.background.loop._LOADED_ROWS", 128)
+    options = {"encoder": toy_encoder(), "extractor": None, "snapshot_after_events": None}
+    with open_local(background=False, **options) as db:
+        db.observe_batch((name, f"note {number}") for name in NAMES[:12] for number in range(256))
+    db = open_local(memory_budget="1MB", encode_wait=0, **options)
+    db.recall_batch(dict.fromkeys(NAMES[:12], "note"), 1)
+    db.flush()
+    assert db.status().owners[0].evictions < 12 * 16  # four full batches each, and not 32 shares of eight
+    assert not any(one.pending for one in db.recall_batch(dict.fromkeys(NAMES[:12], "note"), 1))
 
 
 def test_a_replay_in_the_middle_of_a_read_shows_nothing_unlearned(open_local, monkeypatch):
