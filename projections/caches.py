@@ -1,5 +1,6 @@
 """Caches whose keys are users' text. Each is bounded in bytes, and a purge empties them all."""
 
+import re
 import sys
 import threading
 import weakref
@@ -52,6 +53,7 @@ def forget_text() -> None:
             cache._purges += 1
             cache._empty()
     regex.purge()  # the patterns of erased names
+    re.purge()  # those of aliases, and of the addresses and other identifiers in cues
 
 
 def _bytes_of(value: object) -> int:

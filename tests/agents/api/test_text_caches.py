@@ -1,5 +1,6 @@
 """Caches of users' text are bounded in bytes, and don't outlive a purge."""
 
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -21,7 +22,7 @@ class Lengths:
 
 
 def holders(word):
-    tables = [*caches._CACHES.values(), regex._main._cache, regex._main._locale_sensitive]
+    tables = [*caches._CACHES.values(), re._cache, regex._main._cache, regex._main._locale_sensitive]
     return sum(any(word in repr(key).lower() for key in list(table)) for table in tables)
 
 
@@ -38,6 +39,15 @@ def test_a_purge_empties_the_caches(tmp_path):
         db.purge(db.unlearn(UnlearnTarget.concept("Zyxwana"), "asked").audit_id)
         assert not db.recall("Cork").matches
         assert holders("zyxwana") == 0
+
+
+def test_a_purge_leaves_no_pattern_of_an_address_or_an_alias(tmp_path):
+    with Memory.open(tmp_path, runtime="local", encoder="lexical") as db:
+        db.observe("My friends call me Qwixly.", speaker="Zyxwana")
+        db.observe("Write to vorpal@example.com", speaker="Zyxwana")
+        assert db.recall("vorpal@example.com").matches
+        db.purge(db.unlearn(UnlearnTarget.concept("Zyxwana"), "asked").audit_id)
+        assert (holders("vorpal"), holders("qwixly")) == (0, 0)
 
 
 def test_a_purge_by_another_process_empties_them_at_the_next_call(tmp_path):
