@@ -170,7 +170,7 @@ def model_rates(store):
     turns, model = chatter.turns(MODEL_EPISODES), OnnxEncoder()
     texts = [f"{turn['speaker']}: {turn['text']}" for turn in turns]
     model.encode(texts[:16])
-    with Memory.open(store, encoder="minilm") as db:
+    with Memory.open(store, encoder="minilm", extractor="rules") as db:
         db.scope("warm").observe_many(turns[:100])
         db.scope("warm").recall("anything")
         bare_ms = timed(model.encode, texts[::2])

@@ -172,7 +172,7 @@ class Strings(Saved):
         """The different strings in these rows, and each row's place among them."""
         buffers = [None, pa.py_buffer(self._offsets.values), pa.py_buffer(self._bytes.values)]
         coded = pa.Array.from_buffers(pa.large_string(), len(self), buffers)[start:end].dictionary_encode()
-        return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+        return coded.dictionary.to_pylist(), np.from_dlpack(coded.indices)  # `to_numpy` imports pandas
 
     def between(self, start: int, end: int) -> list[str]:
         offsets = self._offsets.values[start : end + 1].tolist()
