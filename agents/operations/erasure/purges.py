@@ -35,6 +35,12 @@ def purge(client: ScopeClient, audit_id: int) -> PurgeReport:
             "line, which reaches every branch, or drop the branch"
         )
     _begin(client, audit_id)
+    # This unlearn could not select what an earlier purge had erased, nor follow that to what derives from it.
+    earlier = (one for one in client.connection.control().audits.values() if one.id < audit_id)
+    if unfinished := [one.id for one in earlier if one.status == "purging"]:
+        for one in unfinished:
+            _start_purge(client, one)  # which makes another writer's start durable
+        _finish(client, unfinished)
     return _finish(client, [audit_id])[0]
 
 
@@ -74,7 +80,8 @@ def _begin(client: ScopeClient, audit_id: int) -> None:
     backends.require_erasable(client.connection.store.storage)
     _start_purge(client, audit_id)
     for attempt in idle:
-        purge(client, attempt)
+        _begin(client, attempt)
+        _finish(client, [attempt])
 
 
 def _finish(client: ScopeClient, audit_ids: list[int]) -> list[PurgeReport]:

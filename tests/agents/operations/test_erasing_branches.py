@@ -8,6 +8,8 @@ from raw_logs import files_under, holding
 
 import mnemolog
 from mnemolog import Belief, HeldError, InvalidInputError, UnlearnTarget
+from mnemolog.eventlog.errors import IoError
+from mnemolog.operations.erasure import reach
 from mnemolog.operations.proof import verifier
 
 NAME = "Zyxqua Vorn"
@@ -120,6 +122,23 @@ def test_a_branch_after_a_purge_equals_its_twin_that_was_never_told(open_local, 
             db.purge(db.unlearn(UnlearnTarget.episode(secret[0]), "asked").audit_id)
         digests.append(branch.state_digest())
     assert digests[0] == digests[1]
+
+
+def test_a_purge_finishes_an_earlier_one_that_had_taken_its_target_already(db, tmp_path, monkeypatch):
+    def cut_short(*arguments, **options):
+        raise IoError("the disk is away")
+
+    secret = db.observe(NAME, source="letter")
+    db.branch("what-if").observe("Zyxqua told me", derived_from=[secret])
+    first = db.unlearn(UnlearnTarget.episode(secret), "asked").audit_id
+    with monkeypatch.context() as patch:
+        patch.setattr(reach, "each_branch", cut_short)
+        with pytest.raises(IoError):
+            db.purge(first)
+    second = db.unlearn(UnlearnTarget.source("letter"), "asked again")
+    assert (second.episodes_removed, bool(residue(tmp_path))) == (0, True)
+    db.purge(second.audit_id)
+    assert (residue(tmp_path), db.audit(first).content_gone) == ([], True)
 
 
 def test_a_hold_covers_a_branchs_own_data_against_a_purge_and_a_drop(db, tmp_path):
