@@ -34,7 +34,7 @@ def warm(encoder: object, device: str) -> None:
 
 
 def exercise(path: Path, episodes: int, **options: Any) -> None:
-    """Make a store, and use it twice: kernels are compiled anew for the read-only arrays of a snapshot."""
+    """Make a store, and use it twice: as it is built, and from its snapshot."""
     turns = [
         {
             "text": f"{_TURNS[index % len(_TURNS)]} {'And so on. ' * (index % 7)}",
@@ -62,4 +62,5 @@ def _ask(memory: Memory) -> None:
     memory.recall(Query("tea", metadata={"part": 1}, exact=True))
     memory.recall(Query.entity("Tom"))
     memory.recall(Query("tea", extracted_triples=[("Tom", "likes", "coffee")]))
+    memory.recall_batch([(memory.scope_name, cue) for cue in _CUES] * 2)
     memory.introspect()

@@ -36,6 +36,7 @@ from mnemolog.projections.hdc.bits import BYTES  # noqa: E402
 from mnemolog.projections.hdc.devices import Device  # noqa: E402
 
 K, BATCH, TERMS, AT_ONCE = 10, 64, 13, 100_000
+POOLED = 16_384  # the signatures of 64 small scopes
 TARGET = 0.7
 
 
@@ -71,10 +72,15 @@ def compare(on_gpu, on_cpu, count, repeats):
         for table in tables.values():
             table.append(made, start + np.arange(len(made)))
     cues, vectors = texts(on_cpu, rng, BATCH), rng.integers(-127, 128, (min(count, 10_000), 384), np.int8)
+    pooled, pairs = {kernels: kernels.table() for kernels in tables}, min(count, POOLED)
+    for table in pooled.values():
+        table.append(tables[on_cpu].read(0, pairs), np.arange(pairs))
+    crowd = cues, np.arange(pairs) * BATCH // pairs, rng.permutation(pairs)
     calls = {
         f"exact top {K}": lambda kernels: tables[kernels].nearest(cues[:1], K),
         f"exact top {K} for {BATCH} cues": lambda kernels: tables[kernels].nearest(cues, K),
         f"prefiltered top {K}": lambda kernels: tables[kernels].search(cues[:1], K),
+        f"{BATCH} cues over a pool of {pairs:,}": lambda kernels: pooled[kernels].distances(*crowd),
         f"projecting {len(vectors):,} vectors": lambda kernels: kernels.project(vectors),
     }
     rows = []

@@ -25,6 +25,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _SMALL_ELEMENTS = 1 << 18  # in all of a call's arrays; a signature has 128
+_SMALL_LOOKUP_ROWS = 1 << 15
 _LOADING_SECONDS = 0.5  # about what it costs to start numba and load a recall's kernels
 
 
@@ -34,9 +35,9 @@ class Kernel(Generic[P, R]):
     plain_seconds_left = _LOADING_SECONDS  # for all kernels together
     always_compiled = False
 
-    def __init__(self, plain: Callable[P, R], load: Callable[[], Any]) -> None:
+    def __init__(self, plain: Callable[P, R], load: Callable[[], Any], looks_up: bool = False) -> None:
         functools.update_wrapper(self, plain)
-        self.plain, self._load = plain, load
+        self.plain, self._load, self._looks_up = plain, load, looks_up
 
     def __reduce__(self) -> str:
         return self.plain.__name__
@@ -47,13 +48,13 @@ class Kernel(Generic[P, R]):
         return compiler.watched(self._load())
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        if Kernel.plain_seconds_left <= 0 or not _may_interpret(args):
+        if Kernel.plain_seconds_left <= 0 or not self._may_interpret(args):
             Kernel.plain_seconds_left = 0
             try:
                 return self.compiled(*args, **kwargs)  # type: ignore[no-any-return]
             except compiler.NotCompiledError as missing:
                 types = missing.types
-            if not (_may_interpret(args) and compiler.in_background(self, types)):
+            if not (self._may_interpret(args) and compiler.in_background(self, types)):
                 return compiler.now(self, types)(*args, **kwargs)  # type: ignore[no-any-return]
         started = time.thread_time()
         with np.errstate(all="ignore"):  # hashes overflow
@@ -61,9 +62,12 @@ class Kernel(Generic[P, R]):
         Kernel.plain_seconds_left -= time.thread_time() - started
         return result
 
-
-def _may_interpret(arguments: tuple[object, ...]) -> bool:
-    return _elements(arguments) <= _SMALL_ELEMENTS and not Kernel.always_compiled
+    def _may_interpret(self, arguments: tuple[Any, ...]) -> bool:
+        if self._looks_up:  # the matrix may be that of many scopes
+            small = _elements(arguments[-1]) <= _SMALL_LOOKUP_ROWS
+        else:
+            small = _elements(arguments) <= _SMALL_ELEMENTS
+        return small and not Kernel.always_compiled
 
 
 def _elements(value: object) -> int:
@@ -84,9 +88,14 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function, lambda: compiler.dispatcher_of(function))
 
 
-def compiled_in(module: str) -> Callable[[Callable[P, R]], Kernel[P, R]]:
-    """For the plain form of the compiled function that has the same name in another module."""
-    return lambda plain: Kernel(plain, lambda: getattr(importlib.import_module(module), plain.__name__))
+def compiled_in(module: str, looks_up: bool = False) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+    """For the plain form of the compiled function that has the same name in another module.
+
+    One that `looks_up` reads only some rows of a matrix, about as many as its last argument has elements.
+    """
+    return lambda plain: Kernel(
+        plain, lambda: getattr(importlib.import_module(module), plain.__name__), looks_up
+    )
 
 
 @functools.cache

@@ -234,10 +234,13 @@ class Scope(Saved):
 
     @property
     def index(self) -> TextIndex:
+        self.catch_up_index()
+        return self._index
+
+    def catch_up_index(self) -> None:
         if self._indexed != (size := len(self.episodes.ids)):
             self._index.catch_up()
             self._indexed = size
-        return self._index
 
     def apply(self, batch: Batch) -> None:
         envelopes, self._last_hash, observations, rows = batch

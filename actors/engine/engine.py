@@ -19,10 +19,11 @@ from mnemolog.actors.engine.control_log import ControlLog
 from mnemolog.actors.engine.lineage_index import LineageIndex
 from mnemolog.actors.engine.partition import Partition
 from mnemolog.actors.engine.purge_eviction import PurgeEviction
+from mnemolog.actors.engine.reads import answers
 from mnemolog.actors.engine.scope_cache import ScopeCache
 from mnemolog.actors.engine.snapshots.keeper import Snapshots
 from mnemolog.actors.requests.base import Command, Operation, OwnerRequest, Read
-from mnemolog.actors.requests.calls import Call, raising
+from mnemolog.actors.requests.calls import Call, attempt, raising
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.eventlog.errors import MnemologError
 from mnemolog.eventlog.lines import Line
@@ -188,11 +189,11 @@ class Engine:
     def _run(self, partition: Partition, runner: _Runner, calls: list[Call]) -> list[Any]:
         with self.control_log.head_checks.sharing():
             if len(calls) > 1 and not isinstance(calls[0].request, Operation):
-                _attempt(partition.load, (call.scope_id for call in calls))  # each call meets its own error
-            outcomes = [_attempt(cast(OwnerRequest[Any], call.request).prepare, self, call) for call in calls]
+                attempt(partition.load, (call.scope_id for call in calls))  # each call meets its own error
+            outcomes = [attempt(cast(OwnerRequest[Any], call.request).prepare, self, call) for call in calls]
             ready = [index for index, one in enumerate(outcomes) if not isinstance(one, MnemologError)]
             pairs = [(calls[index], outcomes[index]) for index in ready]
-            results = _attempt(runner, partition, pairs) if ready else []
+            results = attempt(runner, partition, pairs) if ready else []
         for position, index in enumerate(ready):
             outcomes[index] = results if isinstance(results, MnemologError) else results[position]
         return outcomes
@@ -206,15 +207,8 @@ class Engine:
         return partition.submit([call._replace(prepared=prepared) for call, prepared in ready])
 
     def _read(self, partition: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
-        def answer(call: Call, prepared: Any) -> Any:
-            scope = scope_of(call.scope_id).at(call.now)
-            if (now := scope.clock.now(call.now)) != call.now:
-                call = call._replace(now=now)
-            assert isinstance(call.request, Read)
-            return call.request.answer(scope, call, prepared)
-
         with partition.reading() as scope_of:
-            return [_attempt(answer, *pair) for pair in ready]
+            return answers(ready, scope_of, partition.signature_pool)
 
     def _operate(self, _: Partition, ready: list[tuple[Call, Any]]) -> list[Any]:
         def run(call: Call) -> Any:
@@ -222,7 +216,7 @@ class Engine:
             return call.request.run(self, call)
 
         with self.control_log.head_checks.sharing(False):
-            return [_attempt(run, call) for call, _ in ready]
+            return [attempt(run, call) for call, _ in ready]
 
 
 class ScopeReader:
@@ -243,10 +237,3 @@ def reading_engine(store: Store, config: Config) -> Engine:
     """An engine that runs beside the owners, and leaves all background work to them."""
     device = "cpu" if config.device == "cpu" else "auto"  # it may run on a node without a GPU
     return Engine(store, config.changed(background=False, extractor=None, device=device), None, in_process)
-
-
-def _attempt(function: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return function(*arguments)
-    except MnemologError as error:
-        return error

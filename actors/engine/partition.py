@@ -28,7 +28,7 @@ from mnemolog.eventlog.rows import NO_SCOPE, Row, log_of
 from mnemolog.eventlog.store import Store
 from mnemolog.projections.control import Control
 from mnemolog.projections.folding import fold
-from mnemolog.projections.hdc.devices import Device
+from mnemolog.projections.hdc.pool import SignaturePool
 from mnemolog.projections.scope import Scope
 
 
@@ -59,6 +59,7 @@ class Partition:
         self._used: set[str] = set()  # since their sizes were last taken
         self._writing = threading.Lock()  # taken before `_lock`, and kept while a commit waits for the disk
         self._lock = threading.RLock()
+        self._pool: SignaturePool | None = None
         self._queue: deque[_PendingCommand] = deque()  # bounded by its callers, each of whom waits
         self.reload()
 
@@ -71,8 +72,9 @@ class Partition:
             self._control = Control()
 
     def unload(self, scope_id: str) -> None:
-        with self._lock:
+        with self._holding():
             if (scope := self._scopes.pop(scope_id, None)) is not None:
+                scope.gists.leave_pool()
                 self._snapshots.consider(scope, self._control, parting=True)
             self._scope_cache.forget([scope_id])
 
@@ -81,12 +83,17 @@ class Partition:
         """The control log's state when this last caught up."""
         return self._control
 
+    def signature_pool(self) -> SignaturePool:
+        """Where the small scopes that are read in batches keep their signatures. Call while `reading`."""
+        self._pool = self._pool or SignaturePool(self._config.compute.kernels())
+        return self._pool
+
     def drop(self, is_outdated: Callable[[Scope], bool]) -> None:
         """Unload some scopes without saving them."""
-        with self._lock:
+        with self._holding():
             outdated = [scope.id for scope in self._scopes.values() if is_outdated(scope)]
             for scope_id in outdated:
-                del self._scopes[scope_id]
+                self._scopes.pop(scope_id).gists.leave_pool()
             self._scope_cache.forget(outdated)
             self._log.forget_shared()
 
@@ -263,6 +270,7 @@ class Partition:
         fold(self._log.parts([scope.id], 0, self._applied_seq), lambda _: scope)
         scope.follow(self._control)
         self._scopes[scope.id] = scope
+        stale.gists.leave_pool()
         self._on_change(scope)
         return scope
 
@@ -270,7 +278,7 @@ class Partition:
         missing = dict.fromkeys(scope_id for scope_id in scope_ids if scope_id not in self._scopes)
         if not missing:
             return
-        control, kernels = self._control, Device(self._config.device, self._config.fallback_to_cpu).kernels()
+        control, kernels = self._control, self._config.compute.kernels()
         saved = self._snapshots.load(missing, self._log, self._applied_seq, control, kernels)
         scopes = {scope.id: scope for scope in saved}
         if new := {one: Scope(one, control.encoder, kernels) for one in missing if one not in scopes}:
@@ -285,3 +293,4 @@ class Partition:
     def _unload_all(self) -> None:
         self._scope_cache.forget(self._scopes)
         self._scopes.clear()
+        self._pool = None

@@ -7,6 +7,7 @@ from mnemolog.actors.requests.calls import Call, Request
 from mnemolog.actors.requests.owner import Owner
 from mnemolog.actors.requests.transaction import Transaction
 from mnemolog.projections.scope import Scope
+from mnemolog.projections.search.lockstep import Steps
 
 R = TypeVar("R")
 
@@ -26,6 +27,16 @@ class Read(OwnerRequest[R]):
     __slots__ = ()
 
     def answer(self, scope: Scope, call: Call, prepared: Any) -> R:
+        raise NotImplementedError
+
+
+class StepwiseRead(Read[R]):
+    """A read whose work can be interleaved with that of the others in its batch."""
+
+    __slots__ = ()
+
+    def steps(self, scope: Scope, call: Call, prepared: Any) -> Steps[Any]:
+        """The result is passed on to `answer`, which is called in the batch's order."""
         raise NotImplementedError
 
 

@@ -1,5 +1,6 @@
 """A request, and the call that addresses it to a scope."""
 
+from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from mnemolog.eventlog.errors import MnemologError
@@ -29,6 +30,14 @@ class Call(NamedTuple):
 
     def key(self, index: int = 0) -> bytes | None:
         return None if self.token is None else self.token + index.to_bytes(4, "little")
+
+
+def attempt(function: Callable[..., Any], *arguments: Any) -> Any:
+    """The function's result, or its `MnemologError` as a value."""
+    try:
+        return function(*arguments)
+    except MnemologError as error:
+        return error
 
 
 def raising(outcomes: list[Any]) -> list[Any]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import ClassVar, NamedTuple
 
 from mnemolog.actors.background.extraction import triples_in
-from mnemolog.actors.requests.base import Command, Read
+from mnemolog.actors.requests.base import Command, Read, StepwiseRead
 from mnemolog.actors.requests.calls import Call
 from mnemolog.actors.requests.owner import Owner
 from mnemolog.actors.requests.transaction import Transaction
@@ -14,6 +14,7 @@ from mnemolog.eventlog.bulk import PickledAsFields
 from mnemolog.projections.mind import attention
 from mnemolog.projections.scope import Scope
 from mnemolog.projections.search.gists import LEXICAL
+from mnemolog.projections.search.lockstep import Steps
 from mnemolog.projections.search.query import Query, search_of
 from mnemolog.projections.search.recall import Cue, recall
 from mnemolog.projections.search.results import AttentionTrace, Recall
@@ -41,7 +42,7 @@ class _Prepared(NamedTuple):
 
 
 @dataclass(slots=True)
-class RecallQuery(Read[Recalled], PickledAsFields):
+class RecallQuery(StepwiseRead[Recalled], PickledAsFields):
     query: Query
     recall_id: int
     pattern: TriplePattern | None = None
@@ -88,11 +89,13 @@ class RecallQuery(Read[Recalled], PickledAsFields):
         )
         return _Prepared(owner, encoder, cue)
 
-    def answer(self, scope: Scope, call: Call, prepared: _Prepared) -> Recalled:
-        owner, encoder, cue = prepared
-        if encoder not in (None, scope.encoder):
-            raise encoders.mismatch(str(scope.encoder), str(encoder))
-        result = recall(scope, cue, call.now)
+    def steps(self, scope: Scope, call: Call, prepared: _Prepared) -> Steps[tuple[_Prepared, Recall]]:
+        if prepared.encoder not in (None, scope.encoder):
+            raise encoders.mismatch(str(scope.encoder), str(prepared.encoder))
+        return prepared, (yield from recall(scope, prepared.cue, call.now))
+
+    def answer(self, scope: Scope, call: Call, prepared: tuple[_Prepared, Recall]) -> Recalled:
+        (owner, _, cue), result = prepared
         notes = _uses(result, call.now) if result.semantic_atoms and call.track_access else []
         trace, wordings = result.attention_trace, list[int]()
         if trace is not None:

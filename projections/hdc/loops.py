@@ -4,7 +4,7 @@ A scan leaves each query's least keys in its row of `heaps`, in any order. An em
 """
 
 import functools
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from mnemolog.projections.hdc.tables import LABEL_BITS
 from mnemolog.projections.jit import compiled_in
 
 _scan = compiled_in("mnemolog.projections.hdc.numba_scans")
+_lookup = compiled_in("mnemolog.projections.hdc.numba_scans", looks_up=True)
 _encoding = compiled_in("mnemolog.projections.hdc.numba_encoding")
 
 _SEEDS_AT_ONCE = 255  # so that a bit's count fits in a byte
@@ -61,18 +62,28 @@ def rescore(
     _offer(heaps[0], _distances(matrix[rows], query[0]), labels[rows])
 
 
-@_scan
+def rows_of_runs(starts: Array, counts: Array) -> Array:
+    rows: Array = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+    return rows
+
+
+@_lookup
 def closest_in_runs(matrix: Array, queries: Array, starts: Array, counts: Array) -> Array:
-    distances = _distances(matrix, queries[0]).tolist()
-    runs = zip(starts.tolist(), counts.tolist(), strict=True)
-    return np.array([min(distances[start : start + count], default=-1) for start, count in runs], np.int64)
+    distances = _distances(matrix[rows_of_runs(starts, counts)], queries[0]).tolist()
+    runs = pairwise(accumulate(counts.tolist(), initial=0))
+    return np.array([min(distances[start:end], default=-1) for start, end in runs], np.int64)
 
 
-@_scan
+@_lookup
+def pair_distances(matrix: Array, queries: Array, askers: Array, slots: Array) -> Array:
+    found: Array = np.bitwise_count(matrix[slots] ^ queries[askers]).sum(axis=1, dtype=np.int64)
+    return found
+
+
+@_lookup
 def count_bits(matrix: Array, starts: Array, counts: Array) -> Array:
     """For each run of rows together, how many have each bit set."""
-    rows = [row for start, count in zip(starts, counts, strict=True) for row in range(start, start + count)]
-    ones: Array = bits.unpack(matrix[rows]).sum(axis=0, dtype=np.int64)
+    ones: Array = bits.unpack(matrix[rows_of_runs(starts, counts)]).sum(axis=0, dtype=np.int64)
     return ones
 
 

@@ -50,6 +50,9 @@ class NumbaTable:
     def evict(self, alive: Mask) -> None:
         """There is no device."""
 
+    def erase(self, slots: Array) -> None:
+        self._whole.values[slots] = self._prefixes.values[slots] = 0
+
     def read(self, start: int, end: int) -> Words:
         return self._whole.values[start:end]
 
@@ -90,6 +93,9 @@ class NumbaTable:
 
     def closest_in_runs(self, query: Words, starts: Array, counts: Array) -> NDArray[np.int64]:
         return loops.closest_in_runs(self._whole.values, np.array(query, ndmin=2), starts, counts)
+
+    def distances(self, queries: Words, askers: Array, slots: Array) -> NDArray[np.int64]:
+        return loops.pair_distances(self._whole.values, np.array(queries, order="C"), askers, slots)
 
 
 class _Sieve:

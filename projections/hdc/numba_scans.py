@@ -165,6 +165,15 @@ def closest_in_runs(matrix: Array, queries: Array, starts: Array, counts: Array)
 
 
 @compiled
+def pair_distances(matrix: Array, queries: Array, askers: Array, slots: Array) -> Array:
+    found = np.empty(len(slots), np.int64)
+    for pair in range(len(slots)):
+        _fetch(matrix, slots[min(pair + 2, len(slots) - 1)], 0, WORDS)
+        found[pair] = distance(matrix, slots[pair], queries, askers[pair], 0, WORDS)
+    return found
+
+
+@compiled
 def count_bits(matrix: Array, starts: Array, counts: Array) -> Array:
     ones = np.zeros((WORDS, 8, 8), np.int64)  # by word, byte and bit
     tallies = np.zeros((8, WORDS), np.uint64)  # eight counters of a byte each in a word, by bit

@@ -43,6 +43,9 @@ class SignatureTable(Protocol):
         A signature goes to the device, or back to it, only when a call allows its label.
         """
 
+    def erase(self, slots: Array) -> None:
+        """Overwrite the host's signatures in these slots with zeros. The table must be in no snapshot."""
+
     def read(self, start: int, end: int) -> Words:
         """The signatures in a range of slots."""
 
@@ -65,3 +68,6 @@ class SignatureTable(Protocol):
 
     def closest_in_runs(self, query: Words, starts: Array, counts: Array) -> NDArray[np.int64]:
         """For each run of slots, the least distance to the query; -1 for an empty run."""
+
+    def distances(self, queries: Words, askers: Array, slots: Array) -> NDArray[np.int64]:
+        """For each i, the distance from `queries[askers[i]]` to the signature in `slots[i]`."""

@@ -14,6 +14,8 @@ from mnemolog.projections.digest import Digest
 from mnemolog.projections.episodic.episodes import Episodes
 from mnemolog.projections.hdc import bits
 from mnemolog.projections.hdc.kernels import Kernels
+from mnemolog.projections.hdc.pool import MAX_POOLED_ROWS, PooledTable, SignaturePool
+from mnemolog.projections.hdc.tables import SignatureTable
 from mnemolog.projections.hdc.vector import HV
 
 LEXICAL = "lexical"
@@ -28,7 +30,7 @@ class Gists(Saved):
     saved = ("_counts", "_starts", "dimensions", "done", "table")
 
     def __init__(self, episodes: Episodes, encoder: str | None, kernels: Kernels) -> None:
-        self.table = kernels.table()  # labelled by episode row
+        self.table: SignatureTable | PooledTable = kernels.table()  # labelled by episode row
         self.dimensions: int | None = None
         self._episodes, self._encoder, self._kernels = episodes, encoder, kernels
         self.done = 0  # how many episodes, alive or not, have their signatures
@@ -67,7 +69,7 @@ class Gists(Saved):
         self.done += len(set(rows[self.chunk_counts[rows] == 0].tolist()))
         self.chunk_counts[rows] = counts
         self.starts[rows] = len(self.table) + np.cumsum(counts) - counts
-        self.table.append(signatures, np.repeat(rows, counts))
+        self._append(signatures, np.repeat(rows, counts))
 
     def add_next(self, signatures: bits.Words) -> None:
         """Lexical ones: they come in the order of the rows, one for each."""
@@ -78,7 +80,19 @@ class Gists(Saved):
             self._starts.extend(rows)
         else:  # a reader has padded them
             self.chunk_counts[first : self.done], self.starts[first : self.done] = 1, rows
-        self.table.append(signatures, rows)
+        self._append(signatures, rows)
+
+    def join(self, pool: SignaturePool) -> PooledTable | None:
+        """Keep the signatures in a pool, unless they are too many or none."""
+        if not isinstance(self.table, PooledTable):
+            if not 0 < len(self.table) <= MAX_POOLED_ROWS:
+                return None
+            self.table = pool.adopt(self.table)
+        return self.table
+
+    def leave_pool(self) -> None:
+        if isinstance(self.table, PooledTable):
+            self.table = self.table.leave()
 
     def cosines(self, cue: bits.Words, rows: Array) -> Array:
         """The similarity of each row's best chunk to the cue; NaN where it is not encoded yet."""
@@ -109,6 +123,11 @@ class Gists(Saved):
         counts = self.chunk_counts[self._episodes.alive]
         digest.add_array(counts)
         digest.add_runs(self.table.read(0, len(self.table)), self.starts[self._episodes.alive], counts)
+
+    def _append(self, signatures: bits.Words, rows: Array) -> None:
+        if len(self.table) + len(signatures) > MAX_POOLED_ROWS:
+            self.leave_pool()
+        self.table.append(signatures, rows)
 
     def _chunks(self, row: int) -> bits.Words:
         count = int(self.chunk_counts[row])

@@ -19,9 +19,10 @@ from mnemolog.projections.jit import kernel
 from mnemolog.projections.search import identifiers, shortlist, signals, weights
 from mnemolog.projections.search.answer_vectors import Question
 from mnemolog.projections.search.index import TextIndex
+from mnemolog.projections.search.lockstep import Steps
 from mnemolog.projections.search.relations import Relations
 from mnemolog.projections.search.selection import Selection
-from mnemolog.projections.search.signals import CueWords
+from mnemolog.projections.search.signals import CueMeaning, CueWords
 from mnemolog.projections.search.support import FRAMING, Asked, Support, support_of
 from mnemolog.projections.search.threads import walk
 from mnemolog.projections.search.wording import (
@@ -137,8 +138,13 @@ class _Asking(NamedTuple):
 
 
 def rank(
-    selection: Selection, cue: Words, question: Question | None, terms: Terms, periods: Array, also: Array
-) -> Ranking:
+    selection: Selection,
+    cue: CueMeaning,
+    question: Question | None,
+    terms: Terms,
+    periods: Array,
+    also: Array,
+) -> Steps[Ranking]:
     """Score the allowed rows, or a shortlist of them that includes the rows in `also`.
 
     `periods` are the (start, end) times that the cue names.
@@ -161,14 +167,18 @@ def rank(
         rare, least_coverage = reduce(np.intersect1d, exact)[-_BY_WORDS:].astype(np.int64), 0.0
     rarity = dict(zip(cue_terms, rarities.tolist(), strict=False))
     rarity = {term: rarity[term] for term in terms.undated if term in rarity} or rarity
+    yield None
     asked = Asked.of(selection, rarity, terms.names, wording, sample)
+    yield None
     if whole:
         rows, sampled = sample, np.arange(count)
     else:
         also = np.concatenate([also, rare, asked.relations.best_rows(_BY_RELATION)])
         everything = search.exact or count <= 4 * search.k
         rows = (
-            allowed.nonzero()[0] if everything else _shortlist(selection, cue, words, periods, also, sample)
+            allowed.nonzero()[0]
+            if everything
+            else _shortlist(selection, cue.signature, words, periods, also, sample)
         )
         sampled = rows.searchsorted(sample)
 

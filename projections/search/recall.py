@@ -19,6 +19,7 @@ from mnemolog.projections.search import semantics
 from mnemolog.projections.search.answer_vectors import Question
 from mnemolog.projections.search.knowledge import Lead
 from mnemolog.projections.search.lexical import text_signature
+from mnemolog.projections.search.lockstep import Comparison, Steps
 from mnemolog.projections.search.outdated import Standings
 from mnemolog.projections.search.precedence import Dates
 from mnemolog.projections.search.query import Query, search_of
@@ -26,6 +27,7 @@ from mnemolog.projections.search.ranking import Terms, rank
 from mnemolog.projections.search.results import AttentionTrace, BeliefMatch, Recall, RecallMatch, surest_tier
 from mnemolog.projections.search.scoring import Links, Probe, ScoredCandidates, Thresholds
 from mnemolog.projections.search.selection import Selection
+from mnemolog.projections.search.signals import CueMeaning
 from mnemolog.projections.search.terms import STOP_BIT, telling_terms
 from mnemolog.projections.search.wording import wording_of
 from mnemolog.projections.semantic.triples import Triple, TriplePattern
@@ -52,7 +54,8 @@ class Cue(NamedTuple):
     question: Callable[[], Question] | None = None  # for answer vectors, if the encoder suits them
 
 
-def recall(scope: Scope, cue: Cue, now: int) -> Recall:
+def recall(scope: Scope, cue: Cue, now: int) -> Steps[Recall]:
+    """Other recalls may run at each `yield`, but no write does."""
     search = search_of(cue.query)
     wording = wording_of(search.text)
     cue_terms = list(wording.terms)
@@ -74,7 +77,11 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
 
     scored, considered = None, int(np.count_nonzero(selection.allowed))
     if considered:
-        signature, standings = _signature(scope, search.text, cue.vector), Standings(selection, cue_terms)
+        yield None
+        scope.catch_up_index()  # which makes the lexical signatures
+        signature = _signature(scope, search.text, cue.vector)
+        meaning = CueMeaning(signature, (yield Comparison(scope.gists, signature, selection.allowed)))
+        standings = Standings(selection, cue_terms)
         goals = [Probe(telling_terms(text), _signature(scope, text, vector)) for text, vector in cue.goals]
 
         rest = telling_terms(cue.undated) if len(cue.periods) else []
@@ -87,15 +94,17 @@ def recall(scope: Scope, cue: Cue, now: int) -> Recall:
         asks = scope.answer_vectors.in_use and wording.asks
         question = cue.question() if asks and cue.question else None
 
-        def score(also: Array) -> ScoredCandidates:
-            ranking = rank(selection, signature, question, terms, cue.periods, also)
+        def score(also: Array) -> Steps[ScoredCandidates]:
+            ranking = yield from rank(selection, meaning, question, terms, cue.periods, also)
+            yield None
             return ScoredCandidates(
                 selection, ranking, links, standings, dates, goals, cue.goal_weight, cue.thresholds, cue.depth
             )
 
-        scored = score(links.rows)
+        scored = yield from score(links.rows)
         if scored.missing:
-            scored = score(np.concatenate([links.rows, scored.missing]))
+            scored = yield from score(np.concatenate([links.rows, scored.missing]))
+        yield None
     matches = [] if scored is None else scored.matches()
     goals_then = scope.goals.known_at(search.goals_as_of)
     active_goals, trace = goals_then.active(), None

@@ -7,6 +7,7 @@ import numpy as np
 
 from mnemolog.projections.columns import ABSENT, Array, Mask
 from mnemolog.projections.hdc import bits
+from mnemolog.projections.hdc.loops import rows_of_runs
 from mnemolog.projections.jit import kernel
 from mnemolog.projections.search.gists import Gists
 from mnemolog.projections.search.keywords import K1, B, KeywordIndex
@@ -26,6 +27,11 @@ class Likenesses(NamedTuple):
     centred: Array
 
 
+class CueMeaning(NamedTuple):
+    signature: bits.Words
+    to_chunks: Array | None  # its cosine to each allowed chunk, by slot, if that is known already
+
+
 class CueWords(NamedTuple):
     """Where a cue's terms occur, and the statistics of the allowed rows."""
 
@@ -37,8 +43,9 @@ class CueWords(NamedTuple):
     lengths: Array
 
 
-def by_meaning(gists: Gists, cue: bits.Words, rows: Array, sampled: Array, centring: float) -> Likenesses:
+def by_meaning(gists: Gists, cue: CueMeaning, rows: Array, sampled: Array, centring: float) -> Likenesses:
     """The turns of one chat all resemble each other and any cue about it, so that direction is taken off."""
+    signature, to_chunks = cue
     if len(sampled) >= _CENTRE_FROM_ROWS:
         counts, starts = gists.chunk_counts[rows], gists.starts[rows]
         voters = sampled[counts[sampled] > 0]
@@ -47,14 +54,29 @@ def by_meaning(gists: Gists, cue: bits.Words, rows: Array, sampled: Array, centr
             voters = voters[:: len(voters) // _CENTRE_ROWS | 1]
             ones = gists.table.count_bits(starts[voters], np.ones(len(voters), counts.dtype))
             centre = bits.pack(2 * ones > len(voters))
-            slots = np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+            slots = rows_of_runs(starts, counts)
             each = np.ones(len(slots), counts.dtype)
             to_centre = bits.cosine(gists.table.closest_in_runs(centre, slots, each))
-            to_cue = bits.cosine(gists.table.closest_in_runs(cue, slots, each))
-            shared = float(bits.cosine(int(np.bitwise_count(cue ^ centre).sum())))
+            if to_chunks is None:
+                to_cue = bits.cosine(gists.table.closest_in_runs(signature, slots, each))
+            else:
+                to_cue = to_chunks[slots]
+            shared = float(bits.cosine(int(np.bitwise_count(signature ^ centre).sum())))
             return Likenesses(*_best_chunks(to_cue, to_centre, counts, shared, strength))
-    cosines = gists.cosines(cue, rows)
+    if to_chunks is None:
+        cosines = gists.cosines(signature, rows)
+    else:
+        cosines = _best_in_runs(to_chunks, gists.starts, gists.chunk_counts, rows)
     return Likenesses(cosines, cosines)
+
+
+@kernel
+def _best_in_runs(to_chunks: Array, starts: Array, counts: Array, rows: Array) -> Array:
+    cosines = np.full(len(rows), np.nan)
+    for index, row in enumerate(rows):
+        for slot in range(starts[row], starts[row] + counts[row]):
+            cosines[index] = np.fmax(cosines[index], to_chunks[slot])
+    return cosines
 
 
 @kernel

@@ -173,6 +173,15 @@ def test_reading_and_closest_in_runs(kernels, rng):
     assert_array_equal(table.count_bits(*runs[1:]), plain.count_bits(*runs[1:]), strict=True)
 
 
+@pytest.mark.parametrize("count", [0, 1, 2, 7, 8, 9, 70])
+def test_distances_of_pairs(kernels, rng, count):
+    stored = signatures(rng, 50)
+    table, plain = tables(kernels, stored, rng.permutation(50) // 2)
+    cues = np.stack([stored[0], ~stored[0], *signatures(rng, 3)])
+    pairs = cues, rng.integers(0, 5, count), rng.integers(0, 50, count) * rng.integers(0, 2, count)
+    assert_array_equal(table.distances(*pairs), plain.distances(*pairs), strict=True)
+
+
 def test_counting_bits_past_what_a_byte_holds(kernels, rng):
     stored = signatures(rng, 600) | np.uint64(0x8001)
     table, plain = tables(kernels, stored, np.arange(600))

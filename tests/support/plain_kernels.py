@@ -48,6 +48,10 @@ class PlainTable:
             [min(distances[start : start + count], default=-1) for start, count in runs], np.int64
         )
 
+    def distances(self, queries, askers, slots):
+        pairs = zip(askers, slots, strict=True)
+        return np.array([bits.unpack(queries[a] ^ self.signatures[b]).sum() for a, b in pairs], np.int64)
+
 
 class _PlainSieve:
     def __init__(self, signatures, labels, query):

@@ -102,5 +102,6 @@ def _sample_results(kernels: Kernels) -> Iterator[tuple[str, Array]]:
     allowed = np.arange(rows) % 9 > 0
     yield "the scan", np.array(table.nearest(cues[:1], 5, allowed))
     yield "the scan of a batch", np.array(table.nearest(cues, 5))
+    yield "pairs of a cue and a signature", table.distances(cues, offsets % 2, offsets)
     table.evict(allowed)
     yield "the prefiltered search", np.array(table.search(cues, 5, allowed))

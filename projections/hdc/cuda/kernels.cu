@@ -150,6 +150,19 @@ extern "C" __global__ void rescore(const ulonglong2* whole, const int* labels, i
             (int)(own >> 16) <= limit ? (i64)(own & 0xffff) << LABEL_BITS | labels[own_row] : NO_KEY;
 }
 
+// A warp for each pair of a query and a slot.
+extern "C" __global__ void measure_pairs(const ulonglong2* whole, const ulonglong2* queries, const int* askers,
+                                         const int* slots, i64 pairs, u16* out) {
+    const int lane = threadIdx.x % WARP;
+    const i64 pair = ((i64)blockIdx.x * THREADS + threadIdx.x) / WARP;
+    if (pair >= pairs) return;
+    const ulonglong2* stored = whole + (i64)slots[pair] * PAIRS;
+    const ulonglong2* cue = queries + (i64)askers[pair] * PAIRS;
+    const u32 distance =
+        warp_sum(differing(stored[lane], cue[lane]) + differing(stored[WARP + lane], cue[WARP + lane]));
+    if (lane == 0) out[pair] = (u16)distance;
+}
+
 __device__ __forceinline__ void hadamard(int* cells, int size) {
     for (int gap = 1; gap < size; gap *= 2) {
         __syncthreads();

@@ -5,6 +5,7 @@ rows and the scans of small tables, which are over sooner than a kernel can be l
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from mnemolog.projections.hdc.cuda.mirror import Mirror
 from mnemolog.projections.hdc.numba_backend import NumbaTable
 from mnemolog.projections.hdc.tables import NO_KEY, Neighbours
 
+_WARP = 32
 _QUERIES_AT_ONCE = 64
 _DISTANCES_AT_ONCE = 1 << 27  # 256 MB
 _ROWS_PER_THREAD = 16  # when distances are counted and collected
@@ -55,6 +57,15 @@ class CudaTable(NumbaTable):
             return np.stack([prefilter.sift(_Sieve(scan, query), k) for query in queries])
 
         return self._run(find, lambda: NumbaTable.search(self, queries, k, allowed), queries, k, allowed)
+
+    def distances(self, queries: Words, askers: Array, slots: Array) -> Array:
+        def on_gpu(scratch: Scratch) -> Array:
+            labels = self._labels.values
+            allowed = np.bincount(labels[slots], minlength=labels.max() + 1) > 0
+            return self.scan(scratch, allowed).measure_pairs(queries, askers, slots)
+
+        on_cpu = partial(NumbaTable.distances, self, queries, askers, slots)
+        return on_cpu() if len(slots) < self._min_rows else self._offload.run(on_gpu, on_cpu)
 
     def scan(self, scratch: Scratch, allowed: Mask | None = None) -> "Scan":
         """Bring the device's copy up to date for these labels."""
@@ -102,6 +113,14 @@ class Scan:
         distances = self._scratch.empty((count, mirror.size), np.uint16)
         grid = (blocks_for(mirror.size) * tiles,)
         self._gpu.launch(name, grid, matrix, *self._rows, *self._mask, cues, np.int32(count), distances)
+        return distances
+
+    def measure_pairs(self, queries: Words, askers: Array, slots: Array) -> Array:
+        pairs = [self._scratch.upload(one, np.int32) for one in (askers, slots)]
+        out = self._scratch.empty(len(slots), np.uint16)
+        arguments = self._mirror.whole, self.cues(queries), *pairs, np.int64(len(slots)), out
+        self._gpu.launch("measure_pairs", (blocks_for(_WARP * len(slots)),), *arguments)
+        distances: Array = out.get().astype(np.int64)
         return distances
 
     def histograms(self, distances: DeviceArray, prefix: bool) -> Array:

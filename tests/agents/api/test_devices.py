@@ -6,7 +6,7 @@ import onnxruntime
 import pytest
 from cuda_on_cpu import Cupy
 
-from mnemolog import DeviceError, EncoderError, InvalidInputError, Memory, UnlearnTarget
+from mnemolog import BatchError, DeviceError, EncoderError, InvalidInputError, Memory, UnlearnTarget
 from mnemolog.projections.hdc.bits import PREFIX_WORDS
 from mnemolog.projections.hdc.cuda import backend
 from mnemolog.projections.search import ranking
@@ -55,6 +55,44 @@ def test_a_gpu_gives_the_cpus_answers_and_forgets_what_is_unlearned(tmp_path, mo
         db.purge(db.unlearn(UnlearnTarget.episode(secret), reason="asked again").audit_id)
         assert answers(db) != before
         assert not cupy.holds(prefix)
+
+
+@pytest.fixture
+def crowd(tmp_path, monkeypatch):
+    """A store of small scopes on a GPU, its cupy, and a cue for each scope."""
+    gpus.install(monkeypatch, cupy := Cupy(remember=True))
+    monkeypatch.setattr(backend, "_MIN_TABLE_ROWS", 12)
+    cues = {f"agent {number}": "the harbour" for number in range(10)}
+    with Memory.open(tmp_path, device="cuda", encoder="lexical", partitions=1) as db:
+        db.observe_batch(zip([*cues] * 3, TEXTS, strict=False))
+        yield db, cupy, cues
+
+
+def test_a_batch_of_recalls_is_one_launch_and_the_gpu_forgets_what_is_unlearned(crowd):
+    db, cupy, cues = crowd
+    agent = db.scope("agent 3")
+    secret = agent.observe("the key lies by the harbour")
+    prefix = agent.get_episode(secret).gist_signature.bits[:PREFIX_WORDS]
+    singly = [db.scope(name).recall(cue).matches for name, cue in cues.items()]
+    cupy.launched.clear()
+    assert [one.matches for one in db.recall_batch(cues)] == singly
+    assert cupy.launched == ["measure_pairs"]
+    assert cupy.holds(prefix)
+    report = agent.unlearn(UnlearnTarget.episode(secret), reason="asked")
+    assert not cupy.holds(prefix)
+    assert [one.matches for one in db.recall_batch(cues)] != singly
+    assert not cupy.holds(prefix)
+    agent.restore_within_window(report.audit_id)
+    assert [one.matches for one in db.recall_batch(cues)] == singly
+
+
+def test_a_batch_does_not_hide_that_the_gpu_has_failed(crowd):
+    db, cupy, cues = crowd
+    cupy.free_bytes = 0
+    with pytest.raises(BatchError, match=r"10 of 10 items failed.*OutOfMemoryError"):
+        db.recall_batch(cues)
+    cupy.free_bytes = 1 << 30
+    assert len(db.recall_batch(cues)) == 10
 
 
 @pytest.mark.parametrize(("device", "first"), [("auto", "CUDA"), ("cpu", "CPU")])
