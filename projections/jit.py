@@ -23,9 +23,9 @@ from mnemolog.projections.cpus import cpu_count
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_Test = Callable[[tuple[Any, ...]], bool]
 
 _SMALL_ELEMENTS = 1 << 18  # in all of a call's arrays; a signature has 128
-_SMALL_LOOKUP_ROWS = 1 << 15
 _LOADING_SECONDS = 0.5  # about what it costs to start numba and load a recall's kernels
 
 
@@ -35,9 +35,9 @@ class Kernel(Generic[P, R]):
     plain_seconds_left = _LOADING_SECONDS  # for all kernels together
     always_compiled = False
 
-    def __init__(self, plain: Callable[P, R], load: Callable[[], Any], looks_up: bool = False) -> None:
+    def __init__(self, plain: Callable[P, R], load: Callable[[], Any], is_small: _Test) -> None:
         functools.update_wrapper(self, plain)
-        self.plain, self._load, self._looks_up = plain, load, looks_up
+        self.plain, self._load, self._is_small = plain, load, is_small
 
     def __reduce__(self) -> str:
         return self.plain.__name__
@@ -63,11 +63,11 @@ class Kernel(Generic[P, R]):
         return result
 
     def _may_interpret(self, arguments: tuple[Any, ...]) -> bool:
-        if self._looks_up:  # the matrix may be that of many scopes
-            small = _elements(arguments[-1]) <= _SMALL_LOOKUP_ROWS
-        else:
-            small = _elements(arguments) <= _SMALL_ELEMENTS
-        return small and not Kernel.always_compiled
+        return self._is_small(arguments) and not Kernel.always_compiled
+
+
+def _has_few_elements(arguments: tuple[object, ...]) -> bool:
+    return _elements(arguments) <= _SMALL_ELEMENTS
 
 
 def _elements(value: object) -> int:
@@ -85,16 +85,16 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
     numba widens scalars and numpy does not, so read a float32 with `np.float64` and a byte with `int`. Take
     `exp` and `log1p` from `math`, square by multiplying, and add floats in a loop: numpy rounds otherwise.
     """
-    return Kernel(function, lambda: compiler.dispatcher_of(function))
+    return Kernel(function, lambda: compiler.dispatcher_of(function), _has_few_elements)
 
 
-def compiled_in(module: str, looks_up: bool = False) -> Callable[[Callable[P, R]], Kernel[P, R]]:
+def compiled_in(module: str, is_small: _Test = _has_few_elements) -> Callable[[Callable[P, R]], Kernel[P, R]]:
     """For the plain form of the compiled function that has the same name in another module.
 
-    One that `looks_up` reads only some rows of a matrix, about as many as its last argument has elements.
+    `is_small` says of a call's arguments whether the plain form will do.
     """
     return lambda plain: Kernel(
-        plain, lambda: getattr(importlib.import_module(module), plain.__name__), looks_up
+        plain, lambda: getattr(importlib.import_module(module), plain.__name__), is_small
     )
 
 

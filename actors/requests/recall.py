@@ -94,8 +94,8 @@ class RecallQuery(StepwiseRead[Recalled], PickledAsFields):
             raise encoders.mismatch(str(scope.encoder), str(prepared.encoder))
         return prepared, (yield from recall(scope, prepared.cue, call.now))
 
-    def answer(self, scope: Scope, call: Call, prepared: tuple[_Prepared, Recall]) -> Recalled:
-        (owner, _, cue), result = prepared
+    def answer(self, scope: Scope, call: Call, found: tuple[_Prepared, Recall]) -> Recalled:
+        (owner, _, cue), result = found
         notes = _uses(result, call.now) if result.semantic_atoms and call.track_access else []
         trace, wordings = result.attention_trace, list[int]()
         if trace is not None:

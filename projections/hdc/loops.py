@@ -15,8 +15,11 @@ from mnemolog.projections.hdc.prefilter import CHECK_WORDS, HIDDEN
 from mnemolog.projections.hdc.tables import LABEL_BITS
 from mnemolog.projections.jit import compiled_in
 
-_scan = compiled_in("mnemolog.projections.hdc.numba_scans")
-_lookup = compiled_in("mnemolog.projections.hdc.numba_scans", looks_up=True)
+_SCANS = "mnemolog.projections.hdc.numba_scans"
+_scan = compiled_in(_SCANS)
+# A matrix may be that of many scopes, so these go by how many of its rows they read.
+_over_runs = compiled_in(_SCANS, lambda arguments: arguments[-1].sum() <= 2048)
+_over_pairs = compiled_in(_SCANS, lambda arguments: len(arguments[-1]) <= 1 << 15)
 _encoding = compiled_in("mnemolog.projections.hdc.numba_encoding")
 
 _SEEDS_AT_ONCE = 255  # so that a bit's count fits in a byte
@@ -67,20 +70,20 @@ def rows_of_runs(starts: Array, counts: Array) -> Array:
     return rows
 
 
-@_lookup
+@_over_runs
 def closest_in_runs(matrix: Array, queries: Array, starts: Array, counts: Array) -> Array:
     distances = _distances(matrix[rows_of_runs(starts, counts)], queries[0]).tolist()
     runs = pairwise(accumulate(counts.tolist(), initial=0))
     return np.array([min(distances[start:end], default=-1) for start, end in runs], np.int64)
 
 
-@_lookup
+@_over_pairs
 def pair_distances(matrix: Array, queries: Array, askers: Array, slots: Array) -> Array:
     found: Array = np.bitwise_count(matrix[slots] ^ queries[askers]).sum(axis=1, dtype=np.int64)
     return found
 
 
-@_lookup
+@_over_runs
 def count_bits(matrix: Array, starts: Array, counts: Array) -> Array:
     """For each run of rows together, how many have each bit set."""
     ones: Array = bits.unpack(matrix[rows_of_runs(starts, counts)]).sum(axis=0, dtype=np.int64)

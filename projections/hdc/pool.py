@@ -1,7 +1,8 @@
 """One table for the signatures of many small scopes, so that one kernel call can serve all their cues.
 
 Rows are only appended. Those of a scope that leaves are zeroed at once, on the host and on the device, and
-the others move to a new table when a quarter are vacant. The caller holds the lock of all these scopes.
+the others move to a new table when a quarter are vacant. The caller holds the lock of all these scopes,
+and drops them all if a change is cut short.
 """
 
 from collections.abc import Sequence
@@ -112,10 +113,6 @@ class PooledTable:
 
     def search(self, queries: Words, k: int, allowed: Mask | None = None) -> Neighbours:
         return self._copy().search(queries, k, allowed)
-
-    def columns(self) -> dict[str, Column]:
-        """A copy, for a snapshot."""
-        return self._copy().columns()
 
     def _copy(self) -> SignatureTable:
         table = self._pool.kernels.table()

@@ -53,7 +53,7 @@ def test_tables_that_come_grow_and_go(seed):
             assert_array_equal(table.closest_in_runs(cue, *runs), plain.closest_in_runs(cue, *runs))
             assert_array_equal(table.count_bits(*runs), plain.count_bits(*runs))
             assert_array_equal(table.search(cue[None], 2, mask), plain.search(cue[None], 2, mask))
-            assert_array_equal(table.columns()["signatures"].values, plain.signatures)
+            assert_array_equal(table.read(1, len(table)), plain.signatures[1:])
 
 
 def test_the_device_keeps_nothing_of_a_table_that_left_and_uploads_the_others_once():
@@ -80,3 +80,5 @@ def test_a_large_pool_makes_no_small_table_wait_for_the_compiler(monkeypatch):
     tables[0].closest_in_runs(cues[0], *(runs := (np.arange(100), np.ones(100, np.int32))))
     tables[0].count_bits(*runs)
     assert jit.Kernel.plain_seconds_left > 0
+    pool.shared.count_bits(np.array([0]), np.array([6000], np.int32))  # one run, but a long one
+    assert jit.Kernel.plain_seconds_left <= 0

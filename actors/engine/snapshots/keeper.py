@@ -101,6 +101,7 @@ class Snapshots:
         scope.saved_events = size  # also if this fails: a full disk is not tried again at every call
         if scope.holds_any_of(purged := control.purged):
             return
+        scope.gists.leave_pool()  # a failure below must not leave other scopes' signatures half extended
         try:
             job = _Job(
                 scope, folder_of(self._storage, scope.id, control.line), self._control_log, control, purged

@@ -7,8 +7,10 @@ import pytest
 from toy_encoders import toy_encoder
 
 from mnemolog import BatchError, EncoderError, Query, UnlearnTarget
+from mnemolog.projections.hdc.numba_backend import NumbaTable
 from mnemolog.projections.hdc.pool import PooledTable
 from mnemolog.projections.search import gists, lockstep, recall
+from mnemolog.projections.search.lexical import text_signature
 
 NAMES = [f"agent {number}" for number in range(12)]
 THINGS = ["tea", "a kite", "chess", "the harbour", "Ana", "Oslo", "Bergen"]
@@ -58,8 +60,8 @@ def test_a_batch_answers_as_single_calls_on_another_engine_do(open_local, monkey
     ]
 
 
-@pytest.mark.parametrize("how", ["purged here", "purged by another", "evicted"])
-def test_the_pool_keeps_nothing_of_a_scope_that_goes(open_local, how):
+@pytest.mark.parametrize("how", ["purged here", "purged by another", "evicted", "folded again"])
+def test_the_pool_keeps_nothing_of_a_scope_that_goes(open_local, clock, how):
     db = open_local(partitions=1)
     secret, *_ = db.observe_batch({name: f"the code of {name} is {n * 77}" for n, name in enumerate(NAMES)})
     prefix = bytes(db.scope(NAMES[0]).get_episode(secret).gist_signature)[:64]
@@ -71,11 +73,35 @@ def test_the_pool_keeps_nothing_of_a_scope_that_goes(open_local, how):
     assert is_held()
     if how == "evicted":
         db._client.connection.runtime.unload(1, [db.scope(NAMES[0])._client.scope_id])
+    elif how == "folded again":
+        clock.advance(hours=-1)
+        (agent := db.scope(NAMES[0])).observe("moved up to the time of the code")
+        agent.unlearn(UnlearnTarget.episode(secret), "asked")
+        agent.recall("code")
     else:
         agent = (db if how == "purged here" else open_local()).scope(NAMES[0])
         agent.purge(agent.unlearn(UnlearnTarget.episode(secret), "asked").audit_id)
         db.scope(NAMES[1]).recall("code")
     assert not is_held()
+
+
+def test_a_snapshot_that_runs_out_of_memory_harms_no_other_scope(open_local, monkeypatch):
+    db, append = open_local(partitions=1, snapshot_after_events=40, extractor=None), NumbaTable.append
+    db.observe_batch({name: f"{name} has a kite" for name in NAMES})
+    db.recall_batch(dict.fromkeys(NAMES, "kite"))
+
+    def torn(table, signatures, labels):
+        if len(labels) == 40:
+            table.columns()["signatures"].extend(signatures)
+            raise MemoryError
+        append(table, signatures, labels)
+
+    monkeypatch.setattr(NumbaTable, "append", torn)
+    db.scope(NAMES[0]).observe_many(f"secret {number}" for number in range(40))
+    monkeypatch.undo()
+    other = db.scope(NAMES[1])
+    stored = other.observe("the ferry leaves at nine")
+    assert other.get_episode(stored).gist_signature == text_signature("the ferry leaves at nine")
 
 
 def test_a_recall_that_fails_midway_takes_no_other_with_it(open_local, monkeypatch):
