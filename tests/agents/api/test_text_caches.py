@@ -27,7 +27,7 @@ def holders(word):
 
 
 def remember(db):
-    db.observe("Zyxwana lives in Cork.")
+    db.observe("Zyxwana lives in Cork.", source="chat")
     assert db.recall("where is Zyxwana").matches
     filler("zyxwana")
     assert holders("zyxwana") >= 3
@@ -55,6 +55,7 @@ def test_a_purge_by_another_process_empties_them_at_the_next_call(tmp_path):
         remember(db)
         db.observe("Cork is in Ireland.")
         db.observe("Zyxwana again, and not indexed yet.", source="chat")
+        db.flush()  # or else a worker may be the first to hear of the purge
         audit = db.unlearn(UnlearnTarget.source("chat"), "asked").audit_id
         code = f"import mnemolog; mnemolog.Memory.open({str(tmp_path)!r}, runtime='local').purge({audit})"
         subprocess.run([sys.executable, "-c", code], check=True)
