@@ -65,6 +65,7 @@ def crowd(tmp_path, monkeypatch):
     cues = {f"agent {number}": "the harbour" for number in range(10)}
     with Memory.open(tmp_path, device="cuda", encoder="lexical", partitions=1) as db:
         db.observe_batch(zip([*cues] * 3, TEXTS, strict=False))
+        db.flush()
         yield db, cupy, cues
 
 
@@ -72,6 +73,7 @@ def test_a_batch_of_recalls_is_one_launch_and_the_gpu_forgets_what_is_unlearned(
     db, cupy, cues = crowd
     agent = db.scope("agent 3")
     secret = agent.observe("the key lies by the harbour")
+    agent.flush()
     prefix = agent.get_episode(secret).gist_signature.bits[:PREFIX_WORDS]
     singly = [db.scope(name).recall(cue).matches for name, cue in cues.items()]
     cupy.launched.clear()
