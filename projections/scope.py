@@ -293,7 +293,7 @@ class Scope(Saved):
         return ABSENT in positions(self._blank.values, doomed)
 
     def save(self) -> State:
-        self._index.catch_up()
+        self.catch_up_index()
         return {
             **super().save(),
             "last_hash": self._last_hash.hex(),
@@ -360,12 +360,12 @@ class Scope(Saved):
         return [epoch for epoch in range(len(ends)) if epoch in covered or epochs[epoch].rules.manual]
 
     def self_snapshots(self) -> list[SelfVectorSnapshot]:
-        self._index.catch_up()  # lexical signatures are made on first use
+        self.catch_up_index()  # lexical signatures are made on first use
         return self.self_vector.snapshots()
 
     def episode_records(self, rows: Array | Sequence[int]) -> list[Episode]:
         episodes, replaced = self.episodes, self.supersessions.known_at()
-        self._index.catch_up()
+        self.catch_up_index()
         records = []
         for row in map(int, rows):
             event, link = int(episodes.ids[row]), position(replaced.old, row)
